@@ -1,0 +1,1 @@
+"""An agent that writes, tests and keeps the tools it needs to answer you."""

@@ -1,0 +1,1 @@
+"""What every part of the host shares: events, errors, settings and values."""

@@ -1,0 +1,18 @@
+"""Errors that end a run. Each message says what happened and what to do about it."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class AgentError(Exception):
+    """The run ended without an answer (exit status 1)."""
+
+
+class UsageError(AgentError):
+    """The command or its set-up is wrong (exit status 2)."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence, with a space before it, that names the nearest choice; empty if none is near."""
+    nearest = difflib.get_close_matches(word, list(choices), n=1)
+    return f" Did you mean {nearest[0]}?" if nearest else ""

@@ -1,0 +1,1 @@
+"""Turns an answer into text, Markdown, CSV or JSON."""
