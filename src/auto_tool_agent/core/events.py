@@ -23,4 +23,13 @@ class TextStreamed(Event):
     text: str
 
 
+@dataclass(frozen=True)
+class Progress(Event):
+    """How far a long task has come, in bytes. It is over when `done` reaches `total`."""
+
+    task: str
+    done: int
+    total: int
+
+
 Emit = Callable[[Event], None]
