@@ -84,14 +84,16 @@ def _tokens(text):
 class ScriptedModel:
     """Gives `replies` in order, each once, and counts a token for every four characters."""
 
-    def __init__(self, replies: Iterable[Scripted] = ()):
+    def __init__(self, replies: Iterable[Scripted] = (), name="scripted"):
+        self.name = name
+        """Under the name of one of OpenAI's models, its replies have that model's price."""
         self.replies = list(replies)
         """Those not yet given."""
         self.requests: list[dict] = []
         """The JSON body of each POST. `headers` (names in lower case) and `paths` match it, item for item."""
         self.headers: list[dict[str, str]] = []
         self.paths: list[str] = []
-        self.pages: dict[str, dict] = {"/v1/models": {"object": "list", "data": [{"id": "scripted"}]}}
+        self.pages: dict[str, dict] = {"/v1/models": {"object": "list", "data": [{"id": name}]}}
         """What a GET of each path returns."""
         self.connections: list[socket.socket] = []
         self.closed = threading.Event()
@@ -103,7 +105,7 @@ class ScriptedModel:
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
-        self.env = {"OPENAI_API_KEY": "scripted-key", "OPENAI_BASE_URL": self.url, "OPENAI_MODEL_NAME": "scripted"}
+        self.env = {"OPENAI_API_KEY": "scripted-key", "OPENAI_BASE_URL": self.url, "OPENAI_MODEL_NAME": self.name}
         return self
 
     def __exit__(self, *_):
@@ -176,12 +178,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _complete(self, text, finish_reason, request):
         used = _tokens("".join(str(message["content"]) for message in request["messages"])), _tokens(text)
+        named = {"model": self.server.script.name}
         if not request.get("stream"):
             choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": finish_reason}
-            self._send_json(200, _completion("chat.completion", [choice], usage=_usage(*used)))
+            self._send_json(200, _completion("chat.completion", [choice], usage=_usage(*used)) | named)
             return
         half = len(text) // 2
-        events = [chunk(text[:half]), chunk(text[half:], finish_reason)]
+        events = [chunk(text[:half]), chunk(text[half:], finish_reason) | named]
         if (request.get("stream_options") or {}).get("include_usage"):
             events.append(usage_chunk(*used))
         self._stream(Raw([*events, b"data: [DONE]\n\n"]))

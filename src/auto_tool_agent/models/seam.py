@@ -33,6 +33,8 @@ class Model(Protocol):
     name: str
     """As shown to the user: PROVIDER/NAME."""
     context_tokens: int
+    embedded: bool
+    """The small model that this product runs, in this process or behind `model serve`."""
     requests: int
     """Requests sent so far, retries and failures included."""
 

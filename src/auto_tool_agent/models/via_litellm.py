@@ -1,0 +1,89 @@
+"""Every provider but OpenAI and Azure, through litellm. Importing this module takes seconds."""
+
+import logging
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.models.catalog import look_up
+from auto_tool_agent.models.chat import ChatModel
+from auto_tool_agent.models.choice import Choice
+from auto_tool_agent.models.profile import SILENCE_SECONDS, Profile
+from auto_tool_agent.models.providers import NO_KEY, setting
+
+# litellm has no other switches for these. Without them it loads any `.env` above it, and fetches tables from GitHub.
+os.environ.update(
+    LITELLM_MODE="PRODUCTION", LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS="True"
+)
+
+import litellm
+from langchain_core.callbacks import BaseCallbackHandler, CallbackManagerForLLMRun
+from langchain_core.exceptions import IncompleteStreamError
+from langchain_litellm import ChatLiteLLM
+from pydantic import Field
+
+litellm.suppress_debug_info = True
+litellm.disable_hf_tokenizer_download = True
+litellm.disable_streaming_logging = True
+logging.getLogger("LiteLLM").disabled = True
+
+# The system prompt lasts from run to run, and the messages so far are the start of the next step's.
+_CACHE_POINTS = ({"location": "message", "role": "system"}, {"location": "message", "index": -1})
+_AWS_LOGIN = {
+    "AWS_ACCESS_KEY_ID": "aws_access_key_id",
+    "AWS_SECRET_ACCESS_KEY": "aws_secret_access_key",
+    "AWS_SESSION_TOKEN": "aws_session_token",
+}
+
+
+class _OneWholeStream(ChatLiteLLM):
+    """Sends each request once, and fails if its stream ends early, where litellm would make up a finish reason."""
+
+    login: dict[str, str | None] = Field(default_factory=dict, repr=False, exclude=True)
+    """Kept out of `model_kwargs`, which LangSmith's traces show."""
+
+    def completion_with_retry(
+        self, run_manager: CallbackManagerForLLMRun | None = None, **kwargs: Any
+    ) -> Iterator[Any]:
+        stream: Any = litellm.completion(**kwargs, **self.login)
+        yield from stream
+        if not (stream.received_finish_reason or stream.received_any_finish_reason):
+            raise IncompleteStreamError
+
+
+def litellm_model(choice: Choice, environment: Environment, callbacks: list[BaseCallbackHandler]) -> ChatModel:
+    listing = look_up(choice.provider, str(choice.model))
+    options: dict[str, Any] = {"num_retries": 0, "max_retries": 0, "drop_params": True}
+    if listing.caches_prompts and "claude" in choice.name:
+        options["cache_control_injection_points"] = list(_CACHE_POINTS)
+    keyless = choice.url and choice.provider != "bedrock"  # Bedrock signs its requests unless it is given a key.
+    chat = _OneWholeStream(
+        model=choice.name,
+        api_key=choice.key or (NO_KEY if keyless else None),
+        api_base=choice.url,
+        request_timeout=SILENCE_SECONDS,
+        model_kwargs=options,
+        login=_aws_login(environment) if choice.provider in ("bedrock", "sagemaker") else {},
+        callbacks=callbacks,
+    )
+    profile = Profile(
+        name=choice.name,
+        context_tokens=listing.context_tokens,
+        cost=listing.cost,
+        endpoint=choice.endpoint,
+        key=choice.key,
+        key_remedy=choice.key_remedy,
+    )
+    return ChatModel(chat, profile)
+
+
+def _aws_login(environment: Environment) -> dict[str, str | None]:
+    """The region, and the first source's login: halves of two logins make none."""
+    region = {"aws_region_name": setting(environment, ("AWS_REGION", "AWS_DEFAULT_REGION"))}
+    for source in (environment.process, environment.working_file, environment.data_file):
+        if "AWS_ACCESS_KEY_ID" in source:
+            return region | {option: source.get(variable) for variable, option in _AWS_LOGIN.items()}
+        if "AWS_PROFILE" in source:
+            return region | {"aws_profile_name": source["AWS_PROFILE"]}
+    return region
