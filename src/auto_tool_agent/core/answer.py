@@ -2,12 +2,13 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import IO, Any
 
-_decode = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None).decode
+decode = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None).decode
+_BATCH_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -19,18 +20,24 @@ class Answer:
 
     spool: IO[bytes]
     listed: bool
+    columns: tuple[str, ...] = ()  # known without any row, so an empty answer keeps its header
+    mend: Callable[[Any], Any] | None = None  # changes each item as it is read, which saves a second spool
 
     @classmethod
-    def of(cls, value: object) -> "Answer":
+    def of(cls, value: object, columns: tuple[str, ...] = ()) -> "Answer":
         from auto_tool_agent.guest.plain import to_lines
 
         listed, lines = to_lines(value)
-        return cls(io.BytesIO(b"".join(lines)), listed)
+        return cls(io.BytesIO(b"".join(lines)), listed, columns)
 
     def items(self) -> Iterator[Any]:
-        """Reads the lines from the start, lazily. One reading at a time."""
+        """Reads the lines from the start, lazily. Readings may overlap within a thread."""
         self.spool.seek(0)
-        return (_decode(line.decode()) for line in self.spool)
+        while lines := self.spool.readlines(_BATCH_BYTES):
+            position = self.spool.tell()
+            batch = decode(f"[{b','.join(lines).decode()}]")  # several times faster than a call for each line
+            yield from map(self.mend, batch) if self.mend else batch
+            self.spool.seek(position)
 
     @property
     def value(self) -> Any:

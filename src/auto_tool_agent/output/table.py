@@ -1,0 +1,106 @@
+"""Lays any value out in columns and rows."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from typing import Any
+
+from auto_tool_agent.core.answer import Answer
+
+VALUE = "value"
+_MOST_COLUMN_LISTS = 20  # more lists than this are groups, whatever their lengths
+
+Rows = Callable[[], Iterator[Sequence[Any]]]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Each call of `rows` reads them anew. `facts` is what a dict held beside its one list of rows."""
+
+    columns: Sequence[str]
+    rows: Rows
+    facts: Mapping[str, Any] = field(default_factory=dict)
+
+
+def table_of(answer: Answer) -> Table:
+    if answer.listed:
+        return _of_items(answer.items, answer.columns)
+    value = answer.value
+    if isinstance(value, dict) and not (answer.columns and value.keys() >= set(answer.columns)):
+        return _of_dict(value)
+    return _of_list([value])
+
+
+def key_of_rows(value: dict[str, Any]) -> str | None:
+    """The key under which a dict wraps its only list, if that is a list of rows."""
+    keys = [key for key, item in value.items() if isinstance(item, list)]
+    return keys[0] if len(keys) == 1 and _all(dict, value[keys[0]]) else None
+
+
+def numbered(names: Sequence[str], width: int) -> list[str]:
+    """The names, and made-up ones for the columns beyond them."""
+    return [*names, *(f"column_{number + 1}" for number in range(len(names), width))]
+
+
+def _of_list(items: list[Any]) -> Table:
+    return _of_items(lambda: iter(items))
+
+
+def _of_items(items: Callable[[], Iterator[Any]], known: Sequence[str] = ()) -> Table:
+    seen: dict[str, Any] = dict.fromkeys(known)
+    width, only_lists = 0, True
+    for item in items():
+        seen.update(_record(item))
+        if only_lists := only_lists and isinstance(item, list):
+            width = max(width, len(item))
+    if only_lists and width:
+        return _of_lists(items, width)
+    columns = list(seen)
+    return Table(columns, lambda: (list(map(_record(item).get, columns)) for item in items()))
+
+
+def _of_lists(items: Callable[[], Iterator[list[Any]]], width: int) -> Table:
+    first, *second = itertools.islice(items(), 2)
+    # Only text above a number marks a header: text above text may as well be data.
+    headed = bool(first) and _all(str, first) and any(isinstance(cell, int | Decimal) for row in second for cell in row)
+    return Table(
+        numbered(first if headed else [], width),
+        lambda: (row + [None] * (width - len(row)) for row in itertools.islice(items(), int(headed), None)),
+    )
+
+
+def _of_dict(value: dict[str, Any]) -> Table:
+    parts = list(value.values())
+    if (key := key_of_rows(value)) is not None and (value[key] or len(value) == 1):
+        return replace(_of_list(value[key]), facts={name: item for name, item in value.items() if name != key})
+    if _all(dict, parts):
+        return _keyed(list(value), parts)
+    if not _all(list, parts):
+        return Table(["key", VALUE], lambda: iter(value.items()))
+    if _are_columns(parts):
+        return Table(list(value), lambda: zip(*parts, strict=True))
+    pairs = [(key, item) for key, items in value.items() for item in items or [{}]]
+    return _keyed([key for key, _ in pairs], [_record(item) for _, item in pairs])
+
+
+def _are_columns(lists: list[list[Any]]) -> bool:
+    lengths = set(map(len, lists))
+    alike = len(lists) == 1 or (len(lists) <= _MOST_COLUMN_LISTS and len(lengths) == 1 and min(lengths) > 1)
+    return alike and not any(isinstance(item, dict) for items in lists for item in items)
+
+
+def _keyed(keys: list[str], records: list[dict[str, Any]]) -> Table:
+    taken = {name for record in records for name in record}
+    column = "key"
+    while column in taken:
+        column = f"_{column}"
+    return _of_list([{column: key, **record} for key, record in zip(keys, records, strict=True)])
+
+
+def _record(item: Any) -> dict[str, Any]:
+    return item if isinstance(item, dict) else {VALUE: item}
+
+
+def _all(kind: type, items: Iterable[Any]) -> bool:
+    return all(isinstance(item, kind) for item in items)
