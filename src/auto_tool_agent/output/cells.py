@@ -14,7 +14,7 @@ _LINE_BREAK = re.compile(r"\r\n?|\n")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")  # Excel also takes the full-width signs
 _SIGNED_NUMBER = re.compile(r" *[+-](?:[$€£]?[\d.,]+(?:[eE][+-]?\d+)?%?)? *")
 
-_MAY_BE_MARKUP = re.compile(r"[\\|<&*~`\[\x00-\x1f\x7f-\x9f\u2028\u2029]|(?<![^\W_])_|_(?![^\W_])|^\s|\s$")
+_MAY_BE_MARKUP = re.compile(r"[\\|<&*~`\[_](?:(?<![^\W_]_)|(?![^\W_]))")  # any mark but "_" within a word
 _ALWAYS_MARKUP = re.compile(r"\\(?![A-Za-z0-9])|[|<]|&(?=#?\w+;)")
 # These mean something only in pairs, so the one star of an ARN stays bare. Within a word, "_" means nothing.
 _PAIRED = tuple(map(re.compile, [r"\*+", "~+", "`+", r"(?<!\w)_+|(?<!_)_++(?!\w)"]))
@@ -50,7 +50,7 @@ def text_cell(value: object) -> str:
 def markdown_cell(value: object) -> str:
     """Escapes only what could be read as markup, since the source is read as often as the rendering."""
     text = as_text(value)
-    if not _MAY_BE_MARKUP.search(text):
+    if text.isprintable() and text == text.strip() and not _MAY_BE_MARKUP.search(text):
         return text
     text = "\n".join(map(text_cell, _LINE_BREAK.split(text)))
     text = _ALWAYS_MARKUP.sub(r"\\\g<0>", text)

@@ -27,6 +27,7 @@ _NOT_THE_ANSWER = re.compile(
     rf"(?:(?:a|an|the|my) )?(?:\w+ )?{_FILE}[ ,(]*$"
     r"|\b(?:read|load|open|parse|which|find|how many|is there|are there)\b(?: \S+){0,3}? "
     r"(?:files?|tables?|sheets?|csvs?)(?: \S+){0,3}[ ,(]*$"
+    r"|\b(?:how many|count)(?: the| all)? \w+(?: (?:in|of) \S+)? $"
     r"|\b(?:has|have|contains?|its|drop|remove|delete|hide|exclude|except|ignore|skip|without|not|don't|never|add|sum"
     r"|total|average|rename|swap|merge|join|compare|multiply|sort|group|by|on|of|in|input|missing|required)"
     r"(?: (?:up|the|these|those|following|it|them))* $",
@@ -39,7 +40,7 @@ _ASIDE = re.compile(r"(?<=[\w\"'`]) \([^()]*\)")
 _PREPOSITION = r"in|for|from|as|per|with|at|on|to|by|across|within|since|over"
 _MORE_SENTENCE = re.compile(
     r"(?:please|only|then|sorted|ordered|grouped|ranked|limited|filtered|descending|ascending"
-    r"|(?!and)\w+ first(?! \w))\b"
+    r"|nothing|top \d+|(?!and)\w+ first(?! \w))\b"
     rf"|(?:{_PREPOSITION}|where|that|which|if|when|but|so|using|excluding|including|save|write|show|put|skip|return"
     r"|give|keep|exclude|include|no|one|sort(?! key)"
     r"|(?:order|group|limit|format|output)(?= (?:by|it|them|to|as|the)\b))"

@@ -37,7 +37,7 @@ _WORKS_ON_DATA = re.compile(
     r"\b(?:convert|transform|turn|parse|validate|check|pretty|reformat|flatten|fix|explain|post|send|given|i have"
     r"|describe|infer|what is the (?:shape|schema|structure|format)|is this)\b"
 )
-_POINTS_AT_DATA = re.compile(r"\b(?:this(?! week| month| year| account)|these|following|below)\b")
+_POINTS_AT_DATA = re.compile(r"\b(?:this|these|following|below) (?!week|month|year|account|$)")
 _BRACKET_OR_TEXT = re.compile(r'"[^"\n]{0,200}"|[][{}]')
 _FIELD_NAME = re.compile(r"(?!(?:string|str)$)[^\W\d][\w -]*(?<!-\d)")  # not "<region>", "2026-01" or "us-east-1"
 _MOST_CANDIDATES, _LONGEST, _BEFORE = 20, 3000, 200
