@@ -1,8 +1,15 @@
+import json
+import logging
 import os
 import re
+import urllib.request
 
 import pytest
+from harness import Result, Site
 from hypothesis import settings
+from scripted import ScriptedModel
+
+from auto_tool_agent.cli import main
 
 settings.register_profile("quick", max_examples=100, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -23,3 +30,66 @@ def data_dir(monkeypatch, tmp_path):
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     return tmp_path / "data"
+
+
+@pytest.fixture
+def scripted(monkeypatch, data_dir):
+    with ScriptedModel() as model:
+        for name, value in model.env.items():
+            monkeypatch.setenv(name, value)
+        yield model
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs the command in this process, which spares each test the model library's import. The jail is real."""
+
+    def run(*arguments, report=None, requests=()):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        written = json.loads(report.read_text()) if report and report.exists() else {}
+        return Result(status, *capsys.readouterr(), written, requests)
+
+    return run
+
+
+@pytest.fixture
+def ask(scripted, command, tmp_path):
+    """Asks for JSON, with the model giving these replies."""
+
+    def run(*replies, request="do the job", options=()):
+        scripted.replies[:], scripted.requests = replies, []
+        report = tmp_path / "report.json"
+        return command("-f", "json", "--report", report, *options, request, report=report, requests=scripted.requests)
+
+    return run
+
+
+@pytest.fixture
+def site():
+    with Site() as served:
+        yield served
+
+
+@pytest.fixture(scope="session")
+def moto_url():
+    from moto.server import ThreadedMotoServer
+
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
+
+
+@pytest.fixture
+def aws(moto_url, monkeypatch, data_dir):
+    """An empty account as the user's own. Gives a function that makes clients."""
+    import boto3
+
+    urllib.request.urlopen(f"{moto_url}/moto-api/reset", data=b"").close()
+    monkeypatch.setenv("AWS_ENDPOINT_URL", moto_url)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "AKIACANARYKEY")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "canary-aws-secret")
+    session = boto3.Session("AKIACANARYKEY", "canary-aws-secret")
+    return lambda service, region="us-east-1": session.client(service, region, endpoint_url=moto_url)

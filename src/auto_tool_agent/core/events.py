@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,54 @@ class Progress(Event):
     task: str
     done: int
     total: int
+
+
+@dataclass(frozen=True)
+class Warned(Event):
+    """Something that may bear on the answer. The report keeps it."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class ModelChosen(Event):
+    name: str
+    endpoint: str | None
+
+
+@dataclass(frozen=True)
+class StepStarted(Event):
+    number: int
+
+
+@dataclass(frozen=True)
+class ToolChecked(Event):
+    name: str
+    lint_faults: tuple[str, ...]
+    tests_passed: int
+    tests_skipped: int
+    test_failures: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ToolSaved(Event):
+    name: str
+    path: Path
+    verdict: str
+
+
+@dataclass(frozen=True)
+class ToolUsed(Event):
+    name: str
+
+
+@dataclass(frozen=True)
+class StepFinished(Event):
+    number: int
+    reply: str
+    cell: str
+    observation: str
+    failed: bool
 
 
 Emit = Callable[[Event], None]

@@ -1,0 +1,58 @@
+PYTHON ?= python3
+UV := $(or $(shell command -v uv),.uv/bin/uv)
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: help setup demo test test-live bench lint typecheck format checkall run app_help depsupdate package
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z_-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' Makefile
+
+setup: $(READY) ## Install everything into .venv
+
+demo: $(READY) ## Ask about a throwaway AWS account, with your model or the embedded one
+	$(BIN)/python examples/demo.py
+
+test: $(READY) ## Run the tests; they need no key and download no model
+	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
+
+test-live: $(READY) ## Run the tests that use the real embedded model
+	$(BIN)/pytest -q -m live $(ARGS)
+
+bench: $(READY) ## Measure speed
+	$(BIN)/python benchmarks/speed.py $(ARGS)
+
+lint: $(READY) ## Check style and the direction of imports
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-cache
+
+typecheck: $(READY) ## Check the source's types
+	$(BIN)/mypy
+
+format: $(READY) ## Mend style
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+checkall: lint typecheck test ## All that CI checks
+
+run: $(READY) ## Run the command: make run ARGS='"list the SNS topics"'
+	@$(BIN)/auto_tool_agent $(ARGS)
+
+app_help: $(READY) ## Show the command's help
+	@$(BIN)/auto_tool_agent --help
+
+depsupdate: | $(UV) ## Pin the newest versions in requirements.txt
+	$(UV) pip compile --quiet --universal --upgrade --python-version 3.11 --no-header --no-annotate \
+		--all-extras --group dev pyproject.toml -o requirements.txt
+
+package: | $(UV) ## Build the wheel and the source archive into dist/
+	$(UV) build
+
+$(READY): pyproject.toml requirements.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
+	$(UV) pip install --quiet --python .venv --compile-bytecode -r requirements.txt -e .
+	@touch $@
+
+.uv/bin/uv:
+	$(PYTHON) -m pip install --quiet --target .uv uv || { $(PYTHON) -m venv .uv && .uv/bin/pip install --quiet uv; }

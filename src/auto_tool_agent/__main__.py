@@ -1,0 +1,3 @@
+from auto_tool_agent.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The loop, and what it needs to talk to a model: prompts, replies, context and limits."""

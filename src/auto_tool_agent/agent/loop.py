@@ -1,0 +1,40 @@
+"""The one loop: ask the model, run its cell, show it what happened, until there is an answer."""
+
+from auto_tool_agent.agent.budget import Budget
+from auto_tool_agent.agent.conversation import Conversation
+from auto_tool_agent.agent.review import Review
+from auto_tool_agent.agent.workbench import Workbench
+from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.core.events import Emit, Notice, StepFinished, StepStarted
+from auto_tool_agent.models.seam import ContextOverflow, Model, Reply
+
+
+def solve(
+    conversation: Conversation, model: Model, workbench: Workbench, review: Review, budget: Budget, emit: Emit
+) -> Answer:
+    while True:
+        number = budget.start_step(conversation.last_error)
+        emit(StepStarted(number))
+        reply = _ask(model, conversation, budget, emit)
+        step = review.judge(workbench.take_step(reply))
+        emit(StepFinished(number, step.reply, step.cell, step.observation, failed=step.error is not None))
+        if step.answer:
+            return step.answer
+        review.stop_if_stuck()
+        if step.ends_iteration:
+            budget.end_iteration()
+        conversation.steps.append(step)
+        conversation.tell(workbench.news())
+
+
+def _ask(model: Model, conversation: Conversation, budget: Budget, emit: Emit) -> Reply:
+    while True:
+        try:
+            messages = conversation.messages()
+            reply = model.reply(messages, emit=emit, seconds=budget.seconds_left, max_tokens=budget.reply_tokens)
+        except ContextOverflow:
+            conversation.shrink()
+            emit(Notice("The model's context is full. Asking again with less."))
+        else:
+            budget.charge(reply)
+            return reply

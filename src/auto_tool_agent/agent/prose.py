@@ -1,0 +1,36 @@
+"""Decides whether a reply with no code may stand as the answer. When in doubt it may not."""
+
+import re
+
+_NAMES_A_SOURCE = re.compile(r"https?://|(?<!\S)[~.]{0,2}/\w|\w\.[a-z][a-z0-9]{0,6}\b(?<!e\.g)(?<!i\.e)", re.I)
+_OWN_OR_CURRENT = re.compile(
+    r"\b(my|our|mine|(do|have|am|did) (i|we) (have|got|own|us\w+|run\w*|pay\w*|spen\w+)|this|these|here|there"
+    r"|today|yesterday|now|current\w*|latest|last|recent\w*|(big|larg|small|old|new)est)\b",
+    re.I,
+)
+_ASKS_FOR_KNOWLEDGE = re.compile(
+    r"\W*(please )?(hi|hello|hey|thanks|say|explain|define|translate|tell me (about|a)|who (are you|is|was|wrote)"
+    r"|write (a|an) |what can you|what (is|are|does|was)|what's|why (is|are|do|does)|how (do|does|can|to|should)"
+    r"|when (is|was|did|should)|where is)",
+    re.I,
+)
+_IS_CONCEPTUAL = re.compile(
+    r"\b(what(?: is|'s) an?|difference between|explain|define|mean|stand for|how (do|can) i)\b", re.I
+)
+_NAMES_DATA = re.compile(
+    r"\b(aws|account|region|bucket|instance|volume|queue|function|table|database|cluster|user|role|group|vpc|subnet"
+    r"|log|file|folder|row|bill|cost|size|total|sum|average|count|number|status|s3|ec2|iam|rds|lambda)s?\b",
+    re.I,
+)
+_PROMISES_WORK = re.compile(r"\b(let me|let's|i('ll| will| need to| am going to| would need))\b", re.I)
+
+
+def may_stand(request: str, prose: str) -> bool:
+    """True for a question of knowledge with a finished answer, such as "What is an S3 bucket?"."""
+    if not prose or _PROMISES_WORK.search(prose[:200].replace("me know", "")) or "final_answer(" in prose:
+        return False
+    if _NAMES_A_SOURCE.search(request) or _OWN_OR_CURRENT.search(request):
+        return False
+    return bool(
+        _IS_CONCEPTUAL.search(request) or (_ASKS_FOR_KNOWLEDGE.match(request) and not _NAMES_DATA.search(request))
+    )

@@ -1,0 +1,88 @@
+"""Carries out a reply: its tools go through the forge, and the rest of its cell runs in the jail."""
+
+import warnings
+from dataclasses import replace
+
+from auto_tool_agent.agent.reply import read_reply
+from auto_tool_agent.agent.step import Step
+from auto_tool_agent.forge.checks import Checked
+from auto_tool_agent.forge.extract import Parts, take_apart
+from auto_tool_agent.forge.statements import Statement
+from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.guest.preview import clip
+from auto_tool_agent.models.seam import Reply
+
+_FAULT_CHARACTERS = 3000
+_CUT = "Your reply was cut at the token limit, so nothing ran and nothing was saved. Write less in one reply."
+_VARIABLES_GONE = "A new process has started: all variables are gone, but the tools remain."
+_GO_ON = "Go on, and end with final_answer(value)."
+
+
+class Workbench:
+    def __init__(self, workshop: Workshop, request: str, model: str) -> None:
+        self._workshop, self._forge = workshop, workshop.forge
+        self._request, self._model = request, model
+        self._earlier: list[Statement] = []
+        self._news: list[str] = []
+
+    def news(self) -> str:
+        """What people have changed in the sandbox since the model was last told."""
+        self._adopt_edits()
+        news, self._news = "\n".join(self._news), []
+        return clip(news, _FAULT_CHARACTERS)
+
+    def take_step(self, reply: Reply) -> Step:
+        reading = read_reply(reply.text)
+        step = Step(reading.said, observation="", cell=reading.cell)
+        if reply.truncated:
+            return _failed(step, _CUT)
+        if not reading.cell:
+            return step
+        self._adopt_edits()
+        try:
+            with warnings.catch_warnings(action="ignore"):  # such as a bad escape in the model's string
+                parts = take_apart(reading.cell, self._earlier, self._forge.latest)
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            return _failed(step, _describe_syntax_error(error))
+        results = self._forge.submit(parts.drafts, self._request, self._model) if parts.drafts else []
+        step = replace(step, observation="\n".join(_describe(result) for result in results), wrote_tool=bool(results))
+        if any(result.faults for result in results):
+            # The model will write the tool again, but perhaps not the imports and helpers beside it.
+            self._earlier += [statement for statement in parts.rest if statement.is_import or statement.name]
+            return _failed(replace(step, observation=""), f"{step.observation}\nThe rest of the cell did not run.")
+        return self._run(step, parts)
+
+    def _run(self, step: Step, parts: Parts) -> Step:
+        outcome = self._workshop.run(parts.code)
+        self._earlier = [] if outcome.stopped else [*self._earlier, *parts.rest]
+        output = f"Output:\n{outcome.output.rstrip()}" if outcome.output.strip() else ""
+        ending = outcome.error or (
+            "" if outcome.answer else _GO_ON if output else f"The cell printed nothing. {_GO_ON}"
+        )
+        lines = [step.observation, output, ending, _VARIABLES_GONE if outcome.stopped else ""]
+        return replace(step, observation="\n".join(filter(None, lines)), error=outcome.error, answer=outcome.answer)
+
+    def _adopt_edits(self) -> None:
+        self._news += [f"A person added or changed the tool {version.line}" for version in self._forge.adopt_edits()]
+
+
+def _failed(step: Step, error: str) -> Step:
+    return replace(step, observation=error, error=error)
+
+
+def _describe(result: Checked) -> str:
+    name = result.version.name
+    if not result.faults:
+        return f"The tool {name} is loaded."
+    faults = clip("\n".join(f"- {fault}" for fault in result.faults), _FAULT_CHARACTERS)
+    advice = (
+        "Either the tool or the test is wrong: write the wrong one again."
+        if result.tests.failures
+        else "Write it again."
+    )
+    return f"The tool {name} was rejected:\n{faults}\n{advice}"
+
+
+def _describe_syntax_error(error: Exception) -> str:
+    line = f"In the cell: {clip(error.text.strip(), 200)}\n" if isinstance(error, SyntaxError) and error.text else ""
+    return f"{line}SyntaxError: {getattr(error, 'msg', error)}. Nothing ran."

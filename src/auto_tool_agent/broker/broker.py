@@ -1,0 +1,48 @@
+"""The table of functions that a jail may call."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from auto_tool_agent.broker.ledger import Ledger
+from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.core.settings import Settings
+from auto_tool_agent.guest.wire import CallFailed
+
+if TYPE_CHECKING:
+    from auto_tool_agent.broker.aws import Aws
+    from auto_tool_agent.broker.web import Web
+
+
+class Broker:
+    """Imports botocore and urllib3 only when the jail first needs them."""
+
+    def __init__(self, settings: Settings, environment: Environment) -> None:
+        self.ledger = Ledger()
+        self._settings, self._environment = settings, environment
+
+    @property
+    def functions(self) -> dict[str, Callable[..., Any]]:
+        return {
+            "aws_scope": lambda: self._aws.scope(),
+            "aws": lambda **call: self._aws.call(**call),
+            "http": lambda **call: self._web.call(**call),
+            "socket": _refuse_socket,
+        }
+
+    @cached_property
+    def _aws(self) -> "Aws":
+        from auto_tool_agent.broker.aws import Aws
+        from auto_tool_agent.broker.aws_sessions import Sessions
+
+        return Aws(Sessions(self._settings, self._environment), self.ledger)
+
+    @cached_property
+    def _web(self) -> "Web":
+        from auto_tool_agent.broker.web import Web
+
+        return Web(self._environment, self.ledger)
+
+
+def _refuse_socket() -> NoReturn:
+    raise CallFailed("refused", "There are no sockets here. Use boto3, requests, urllib.request or httpx.")

@@ -1,0 +1,27 @@
+"""The command. Each subcommand is a module with a `main`, imported only when it is called."""
+
+import importlib
+import sys
+
+from auto_tool_agent.core.errors import AgentError, UsageError
+
+COMMANDS = {
+    "ask": "answer a request (the default)",
+    "prompts": "list, show and make system prompts",
+    "model": "keep the embedded model loaded",
+}
+
+
+def main(arguments: list[str] | None = None) -> int:
+    words = sys.argv[1:] if arguments is None else arguments
+    command, rest = (words[0], words[1:]) if words and words[0] in COMMANDS else ("ask", words)
+    try:
+        status: int = importlib.import_module(f"auto_tool_agent.cli.{command}").main(rest)
+    except AgentError as error:
+        from auto_tool_agent.output.cells import harmless
+
+        print(f"Error: {harmless(str(error))}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return 130
+    return status

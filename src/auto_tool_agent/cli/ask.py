@@ -1,0 +1,75 @@
+"""`auto_tool_agent [ask] REQUEST`."""
+
+import argparse
+import sys
+
+from auto_tool_agent.cli import COMMANDS
+from auto_tool_agent.cli.options import Parser, add_model_options, add_run_options, path
+from auto_tool_agent.core.errors import UsageError
+
+_REQUEST_BYTES = 200_000
+
+
+def build_parser() -> Parser:
+    commands = "\n".join(f"  {name:10}{summary}" for name, summary in COMMANDS.items())
+    parser = Parser(
+        prog="auto_tool_agent",
+        usage="%(prog)s [ask] [options] REQUEST...\n       %(prog)s COMMAND ...",
+        description=f"Answers a request with a tool that it writes, tests and keeps.\n\ncommands:\n{commands}",
+        epilog="exit status: 0 answered, 1 no answer, 2 wrong usage or set-up, 3 incomplete, 130 interrupted",
+    )
+    parser.add_argument("request", nargs="*", metavar="REQUEST", help='such as "list the SNS topics"')
+    parser.add_argument("-u", "--user_prompt", metavar="FILE|-", help="read the request from a file or stdin")
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    add_run_options(parser)
+    add_model_options(parser)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    try:
+        options = build_parser().parse_intermixed_args(arguments)
+    except UsageError as error:
+        _report_mistake(arguments, error)
+        raise
+    if options.version:
+        from importlib.metadata import version
+
+        print(f"auto_tool_agent {version('auto_tool_agent')}")
+        return 0
+    from auto_tool_agent.cli.running import run_and_deliver
+
+    return run_and_deliver(options, lambda: _request(options), lambda run: run.answer())
+
+
+def _report_mistake(arguments: list[str], error: UsageError) -> None:
+    """A script that asked for a report gets one, even if another of its options is wrong."""
+    parser = Parser(prog="auto_tool_agent", add_help=False)
+    parser.add_argument("--report", type=path)
+    if destination := parser.parse_known_args(arguments)[0].report:
+        from auto_tool_agent.cli.running import write_report
+        from auto_tool_agent.core.report import Report
+
+        write_report(Report(status="usage", error=str(error)), destination)
+
+
+def _request(options: argparse.Namespace) -> str:
+    if options.user_prompt and options.request:
+        raise UsageError("Give the request either as words or with -u, not both.")
+    request = _read(options.user_prompt) if options.user_prompt else " ".join(options.request)
+    if not request.strip():
+        raise UsageError(f"There is no request.\n{build_parser().format_usage()}See: auto_tool_agent --help")
+    return request.strip().encode(errors="replace").decode()
+
+
+def _read(name: str) -> str:
+    try:
+        with sys.stdin.buffer if name == "-" else path(name).open("rb") as source:
+            data = source.read(_REQUEST_BYTES + 1)
+        if len(data) > _REQUEST_BYTES:
+            raise UsageError(
+                f"A request holds at most {_REQUEST_BYTES:,} bytes. Put data in a file, and name the file."
+            )
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
+    except (OSError, UnicodeDecodeError) as error:
+        raise UsageError(f"Cannot read the request from {name}: {error}. -u takes a UTF-8 text file, or -.") from error

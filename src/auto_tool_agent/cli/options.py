@@ -1,0 +1,76 @@
+"""The command's options. Nothing here is slow to import, so `--help` is quick."""
+
+import argparse
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from auto_tool_agent.core.errors import UsageError
+
+
+class Parser(argparse.ArgumentParser):
+    """Takes `-` or `_` in a long option and no abbreviations, and raises a mistake as a UsageError."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **options)
+
+    def respell(self, words: Sequence[str]) -> list[str]:
+        spellings = {option.replace("_", "-"): option for option in self._option_string_actions}
+        parts = [word.partition("=") for word in words]
+        return [spellings.get(name.replace("_", "-"), name) + sign + value for name, sign, value in parts]
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        return super().parse_known_args(self.respell(args), namespace)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See: {self.prog} --help")
+
+
+def above_zero(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not 0 < (value := kind(text)) < math.inf:
+            raise argparse.ArgumentTypeError(f"{text} is not a number above zero")
+        return value
+
+    return number
+
+
+def path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def add_data_dir(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-d", "--data_dir", type=path, metavar="DIR", help="where tools and prompts are kept")
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    """The options of every command that runs written code. One that is not given keeps the default of `Settings`."""
+    add_data_dir(parser)
+    add = parser.add_argument
+    formats = ["text", "markdown", "csv", "json"]
+    add("-f", "--format", choices=formats, help="default: by the ending of -o, else markdown")
+    add("-o", "--output", type=path, metavar="FILE", help="default: stdout; all else goes to stderr")
+    add("--files-dir", type=path, metavar="DIR", help="where made files go; default: outputs/RUN_ID")
+    add("--report", type=path, metavar="FILE", help="write JSON about the run, on failure too")
+    add("--strict", action="store_true", help="an incomplete answer is no answer")
+    add("-v", "--verbose", action="store_true", help="show each observation in full")
+    add("-q", "--quiet", action="store_true", help="show only warnings and errors")
+    add = parser.add_argument_group("AWS").add_argument
+    add("--profile", action="append", metavar="NAME", help="may be repeated")
+    add("--region", action="append", metavar="NAME", help="may be repeated")
+    add = parser.add_argument_group("limits of written code").add_argument
+    add("--timeout", type=above_zero(float), metavar="SECONDS", help="for a cell; default: 30")
+    add("--memory", type=above_zero(int), metavar="MB", help="default: 512")
+    add("--deadline", type=above_zero(float), metavar="SECONDS", help="for the whole run; default: 3,600")
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the model and its limits").add_argument
+    add("--model", metavar="PROVIDER/NAME", help='default: by the key that is set; "local" is the embedded one')
+    add("-s", "--system_prompt", metavar="NAME|PATH", help="default: aws.md")
+    add("-i", "-m", "--max_iterations", type=above_zero(int), metavar="N", help="tools written or failures; default: 5")
+    add("--max-steps", type=above_zero(int), metavar="N", help="replies; default: 30")
+    add("--max-cost", type=above_zero(float), metavar="USD", help="default: 5")
+    add("--token-budget", type=above_zero(int), metavar="N", help="default: 2,000,000")
+    add("--max-tokens", type=above_zero(int), metavar="N", help="for one reply")

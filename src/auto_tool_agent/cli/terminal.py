@@ -1,0 +1,132 @@
+"""Shows a run on stderr: live at a terminal, and as plain lines anywhere else."""
+
+import sys
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from auto_tool_agent.core import events
+from auto_tool_agent.core.report import Report
+from auto_tool_agent.output.cells import harmless
+
+if TYPE_CHECKING:
+    from auto_tool_agent.cli.screen import Screen
+
+_OBSERVATION_LINES = 8
+
+
+class Terminal:
+    def __init__(self, verbose: bool = False, quiet: bool = False) -> None:
+        self._verbose, self._quiet = verbose, quiet
+        self._lock = threading.RLock()
+        self._screen: Screen | None = None
+        self._reply = ""
+        self._task = ""
+
+    def __enter__(self) -> "Terminal":
+        if sys.stderr.isatty():
+            from auto_tool_agent.cli.screen import Screen
+
+            self._screen = Screen()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._end_reply()
+
+    @property
+    def questioner(self) -> Callable[[str, list[str]], str] | None:
+        """How to ask the user, if one is there."""
+        return self._ask if self._screen and sys.stdin and sys.stdin.isatty() else None
+
+    def __call__(self, event: events.Event) -> None:
+        with self._lock:
+            if isinstance(event, events.Warned):
+                self._line(f"Warning: {event.text}", "yellow")
+            elif not self._quiet:
+                self._show(event)
+
+    def show_ending(self, report: Report) -> None:
+        if report.error:
+            self._line(f"Error: {report.error}", "red")
+        if not self._quiet and (report.status != "usage" or report.steps):
+            for file in report.files:
+                self._line(f"Made {file}")
+            self._line(closing_line(report), "dim")
+
+    def _show(self, event: events.Event) -> None:
+        match event:
+            case events.TextStreamed(text):
+                self._stream(text)
+            case events.Progress():
+                self._progress(event)
+            case events.Notice(text):
+                self._line(text, "cyan")
+            case events.ModelChosen(name, endpoint):
+                self._line(f"Model: {name}" + (f" at {endpoint}" if endpoint else ""), "dim")
+            case events.StepStarted(number):
+                self._line(f"Step {number}", "bold")
+                self._stream("")
+            case events.ToolChecked():
+                self._line(describe_check(event), "red" if event.lint_faults or event.test_failures else "green")
+            case events.ToolSaved(name, path, verdict):
+                self._line(f"{name}: saved as {path}" + (", untested" if verdict == "untested" else ""), "green")
+            case events.StepFinished(observation=observation, failed=failed) if failed or self._verbose:
+                lines = observation.split("\n")
+                self._line("\n".join(lines if self._verbose else lines[-_OBSERVATION_LINES:]), "red" if failed else "")
+            case events.StepFinished():
+                self._end_reply()
+
+    def _stream(self, text: str) -> None:
+        self._reply += text
+        if self._screen:
+            self._screen.show_streaming(harmless(self._reply))
+
+    def _progress(self, progress: events.Progress) -> None:
+        if self._screen:
+            self._screen.show_progress(progress)
+        elif (task := f"{progress.task}: {progress.done * 10 // max(progress.total, 1) * 10}%") != self._task:
+            self._task = task
+            self._line(task)
+
+    def _end_reply(self) -> None:
+        reply, self._reply = harmless(self._reply.strip()), ""
+        if self._screen:
+            self._screen.settle(reply)
+        elif reply:
+            print(reply, file=sys.stderr)
+
+    def _line(self, text: str, style: str = "") -> None:
+        self._end_reply()
+        if text and self._screen:
+            self._screen.print(harmless(text), style)
+        elif text:
+            print(harmless(text), file=sys.stderr)
+
+    def _ask(self, question: str, choices: list[str]) -> str:
+        assert self._screen
+        with self._lock:
+            self._end_reply()
+            return self._screen.ask(harmless(question), choices)
+
+
+def describe_check(check: events.ToolChecked) -> str:
+    if check.lint_faults:
+        return f"{check.name}: lint failed"
+    counts = {"passed": check.tests_passed, "failed": len(check.test_failures), "skipped": check.tests_skipped}
+    tests = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+    return f"{check.name}: lint passed; tests: {tests or 'none'}"
+
+
+def closing_line(report: Report) -> str:
+    scope = report.aws_scope
+    parts = [
+        report.status.capitalize(),
+        report.model,
+        report.tools_written and f"wrote {', '.join(report.tools_written)}",
+        report.tools_used and f"used {', '.join(report.tools_used)}",
+        scope["accounts"] and f"read AWS {', '.join(scope['accounts'])} in {', '.join(scope['regions'])}",
+        f"{report.input_tokens:,} + {report.output_tokens:,} tokens",
+        "cost unknown" if report.cost_usd is None else f"${report.cost_usd:.4f}",
+        f"{report.seconds:.1f} s",
+    ]
+    return " | ".join(part for part in parts if isinstance(part, str))

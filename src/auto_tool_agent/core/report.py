@@ -1,0 +1,34 @@
+"""What is known about a run, whether or not it answered. `--report` writes it as JSON."""
+
+import os
+import time
+from dataclasses import dataclass, field
+from typing import Literal
+
+Status = Literal["answered", "incomplete", "failed", "usage", "interrupted"]
+
+EXIT_STATUS: dict[Status, int] = {"answered": 0, "failed": 1, "usage": 2, "incomplete": 3, "interrupted": 130}
+
+
+def _new_run_id() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+
+
+@dataclass
+class Report:
+    run_id: str = field(default_factory=_new_run_id)
+    status: Status = "failed"
+    error: str | None = None
+    model: str | None = None
+    replayed: bool = False
+    steps: int = 0
+    model_requests: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0
+    seconds: float = 0.0
+    tools_written: list[str] = field(default_factory=list)
+    tools_used: list[str] = field(default_factory=list)
+    aws_scope: dict[str, list[str]] = field(default_factory=lambda: {"accounts": [], "regions": []})
+    files: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)

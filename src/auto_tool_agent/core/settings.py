@@ -1,0 +1,35 @@
+"""The options of a run, under the names that the command gives them."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_IS_WHEEL = (_PACKAGE / "shipped").is_dir()
+
+SHIPPED = _PACKAGE / "shipped" if _IS_WHEEL else _PACKAGE.parents[1]
+"""The folder that holds the product's own `system_prompts/` and `tools_archive/`."""
+
+
+def find_data_dir(flag: Path | None = None) -> Path:
+    default = Path("~/.auto_tool_agent") if _IS_WHEEL else SHIPPED
+    return Path(flag or os.environ.get("AUTO_TOOL_AGENT_DATA_DIR") or default).expanduser().resolve()
+
+
+@dataclass(frozen=True)
+class Settings:
+    data_dir: Path = field(default_factory=find_data_dir)
+    working_dir: Path = field(default_factory=Path.cwd)
+    files_dir: Path | None = None
+    system_prompt: str = "aws.md"
+    model: str | None = None
+    profile: tuple[str, ...] = ()
+    region: tuple[str, ...] = ()
+    max_iterations: int = 5
+    max_steps: int = 30
+    max_cost: float = 5.0
+    token_budget: int = 2_000_000
+    deadline: float = 3600.0
+    max_tokens: int | None = None
+    timeout: float = 30.0
+    memory: int = 512

@@ -1,0 +1,1 @@
+"""Lint, test, load, save: the only way into the sandbox."""

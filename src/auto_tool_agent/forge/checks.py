@@ -1,0 +1,70 @@
+"""Lints and tests some versions together, and gives each its verdict. It saves nothing."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from auto_tool_agent.forge.imports import with_imports
+from auto_tool_agent.forge.lint import lint
+from auto_tool_agent.forge.naming import name_fault
+from auto_tool_agent.jail.running import Jail, TestResults
+from auto_tool_agent.library.table import ToolTable
+from auto_tool_agent.library.version import Verdict, Version
+
+_USES_AWS = re.compile(r"\b(boto3|botocore|moto|SCOPES)\b")
+
+
+@dataclass(frozen=True)
+class Checked:
+    version: Version
+    """As mended, with its verdict."""
+    lint_faults: tuple[str, ...]
+    tests: TestResults
+
+    @property
+    def faults(self) -> tuple[str, ...]:
+        return self.lint_faults + self.tests.failures
+
+
+def check(
+    versions: Sequence[Version], table: ToolTable, jail: Jail, *, tidy: bool, known: Mapping[str, Sequence[str]] = {}
+) -> list[Checked]:
+    """`known` holds the faults that were found before, by tool."""
+    mended, faults = _linted(versions, table, tidy)
+    faults = {name: [*known.get(name, []), *found] for name, found in faults.items()}
+    tests = {name: version.tests for name, version in mended.items() if version.tests and not faults[name]}
+    results = {}
+    if tests:
+        sources = table.sources_for(" ".join([*tests, *tests.values()]), mended)
+        results = jail.test(sources, tests, aws=any(map(_USES_AWS.search, [*sources.values(), *tests.values()])))
+    checked = [
+        Checked(version, tuple(faults[name]), results.get(name, TestResults())) for name, version in mended.items()
+    ]
+    return [replace(one, version=replace(one.version, verdict=_verdict(one))) for one in checked]
+
+
+def _linted(
+    versions: Sequence[Version], table: ToolTable, tidy: bool
+) -> tuple[dict[str, Version], dict[str, list[str]]]:
+    names = {version.name for version in versions}
+
+    def tools_among(missing: set[str]) -> set[str]:
+        return missing & names | table.resolve(missing).keys()
+
+    files = {f"tool {version.name}": version.source for version in versions}
+    files |= {f"tests {version.name}": version.tests for version in versions}
+    linted = lint({label: with_imports(source, tools_among) for label, source in files.items()}, tidy)
+    mended, faults = {}, {}
+    for version in versions:
+        name, tool, tests = version.name, linted[f"tool {version.name}"], linted[f"tests {version.name}"]
+        mended[name] = replace(version, source=tool.source, tests=tests.source)
+        faults[name] = [*filter(None, [name_fault(name)]), *tool.faults, *(f"In its tests: {f}" for f in tests.faults)]
+        if not faults[name] and mended[name].function is None:
+            faults[name] = [f"The file must define a function `{name}`. Name the file after its function."]
+    return mended, faults
+
+
+def _verdict(checked: Checked) -> Verdict:
+    if checked.faults:
+        return "failed"
+    return "passed" if checked.tests.passed else "untested"

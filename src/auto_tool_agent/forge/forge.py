@@ -1,0 +1,93 @@
+"""One run's forge: it checks what the model and people write, loads what is good, and decides when to save it."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from auto_tool_agent.core.events import Emit, ToolChecked, ToolSaved, ToolUsed, Warned
+from auto_tool_agent.forge.checks import Checked, check
+from auto_tool_agent.forge.scope import Draft
+from auto_tool_agent.jail.running import Jail, Use
+from auto_tool_agent.library.sandbox import Sandbox
+from auto_tool_agent.library.table import ToolTable
+from auto_tool_agent.library.version import Version, tools_imported_by
+
+
+class Forge:
+    def __init__(self, sandbox: Sandbox, table: ToolTable, jail: Jail, emit: Emit) -> None:
+        self._sandbox, self._table, self._jail, self._emit = sandbox, table, jail, emit
+        self._rejected: dict[str, Version] = {}
+        self._unproven: dict[str, Version] = {}
+        self._reported: dict[str, str] = {}
+
+    def latest(self, names: Collection[str]) -> dict[str, Version]:
+        """The last writing of each of these names that is a tool, even if it was rejected."""
+        return self._table.resolve(names) | {name: self._rejected[name] for name in names if name in self._rejected}
+
+    def submit(self, drafts: Sequence[Draft], request: str, model: str) -> list[Checked]:
+        """Loads each draft that has no fault, and saves those whose tests passed."""
+        versions = [replace(self._completed(draft), request=request, model=model) for draft in drafts]
+        faults = {draft.name: draft.faults for draft in drafts}
+        results = _with_dependents(check(versions, self._table, self._jail, tidy=True, known=faults))
+        for result in results:
+            name = result.version.name
+            self._announce(result)
+            if result.faults:
+                self._rejected[name] = result.version
+            else:
+                self._rejected.pop(name, None)
+                self._table.pinned[name] = self._unproven[name] = result.version
+        self._save(result.version.name for result in results if not result.faults and result.tests.passed)
+        return results
+
+    def record(self, uses: Mapping[str, Use]) -> None:
+        """Saves each untested tool of which a call has returned."""
+        for name in uses:
+            self._emit(ToolUsed(name))
+        self._save(name for name, use in uses.items() if use.returned)
+
+    def adopt_edits(self) -> list[Version]:
+        """Takes in what people have put in the sandbox folder, and gives the versions that went live."""
+        edits = self._sandbox.edits()
+        results = check([edit.version for edit in edits], self._table, self._jail, tidy=False) if edits else []
+        if results:
+            with self._sandbox.database.transaction():
+                for edit, result in zip(edits, results, strict=True):
+                    self._sandbox.adopt(edit, result.version, "\n".join(result.faults) or None)
+        adopted = [result.version for result in results if not result.faults]
+        for version in adopted:
+            self._table.pinned.pop(version.name, None)
+            self._unproven.pop(version.name, None)
+        self._report_faulty_files()
+        return adopted
+
+    def _completed(self, draft: Draft) -> Version:
+        """A cell may hold only the tool or only its tests. The other half stays, so that no test is dropped unseen."""
+        last = self.latest([draft.name]).get(draft.name, Version(draft.name, ""))
+        return Version(draft.name, draft.source or last.source, draft.tests or last.tests)
+
+    def _save(self, names: Iterable[str]) -> None:
+        for name in names:
+            if version := self._unproven.pop(name, None):
+                self._save(tools_imported_by(version.source + version.tests))
+                self._sandbox.save(version)
+                self._emit(ToolSaved(name, self._sandbox.copies.paths(name)[0], version.verdict))
+
+    def _announce(self, result: Checked) -> None:
+        tests = result.tests
+        self._emit(ToolChecked(result.version.name, result.lint_faults, tests.passed, tests.skipped, tests.failures))
+
+    def _report_faulty_files(self) -> None:
+        faults = self._sandbox.faults()
+        for name, fault in faults.items() - self._reported.items():
+            self._emit(Warned(f"sandbox/{name}.py was not loaded; its last good version stays, if it has one. {fault}"))
+        self._reported = faults
+
+
+def _with_dependents(results: list[Checked]) -> list[Checked]:
+    """A tool that needs a rejected one is rejected with it."""
+    rejected = {result.version.name for result in results if result.faults}
+    for index, result in enumerate(results):
+        if not result.faults and (needed := tools_imported_by(result.version.source) & rejected):
+            failed = replace(result, lint_faults=(f"It needs {min(needed)}. Write both again.",))
+            return _with_dependents([*results[:index], failed, *results[index + 1 :]])
+    return results

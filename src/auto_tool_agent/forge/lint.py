@@ -1,0 +1,71 @@
+"""Has ruff mend what it safely can, and report only the faults that break code."""
+
+import json
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ruff import find_ruff_bin
+
+from auto_tool_agent.core.errors import AgentError
+from auto_tool_agent.guest.known import CELL_FUNCTIONS
+
+# Undefined names, format strings that cannot work, and statements out of place. Syntax errors are always reported.
+_BREAKING = "F821,F823,F501,F502,F503,F505,F506,F507,F508,F509,F521,F524,F525,F701,F702,F704,F706,F707,PLE0117,PLE1142"
+_TIDYING = "I001,F401,F541,F632,W605,UP006,UP007,UP045"
+_OPTIONS = [
+    "--isolated",
+    "--no-cache",
+    "--quiet",
+    "--no-respect-gitignore",
+    "--line-length=120",
+    "--target-version=py311",
+]
+
+
+@dataclass(frozen=True)
+class Linted:
+    source: str
+    faults: list[str]
+
+
+def lint(files: Mapping[str, str], tidy: bool) -> dict[str, Linted]:
+    """Lints all the files at once. A person's files are not tidied, so that they stay as that person wrote them."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = {name: Path(folder, f"m{number}.py") for number, name in enumerate(files)}
+        for name, path in paths.items():
+            path.write_text(files[name], encoding="utf-8")
+        mending = [f"--extend-select={_TIDYING}", "--fix", "--config=lint.isort.known-first-party=['sandbox']"]
+        found = _ruff(
+            folder, "check", f"--select={_BREAKING}", "--ignore-noqa", "--output-format=json", *mending * tidy
+        )
+        faults: dict[str, list[str]] = {path.name: [] for path in paths.values()}
+        for finding in json.loads(found):
+            if finding["code"] not in _TIDYING.split(","):
+                faults[Path(finding["filename"]).name].append(_describe(finding))
+        if tidy and not any(faults.values()):
+            _ruff(folder, "format")
+        return {
+            name: Linted(path.read_text(encoding="utf-8"), list(dict.fromkeys(faults[path.name])))
+            for name, path in paths.items()
+        }
+
+
+def _ruff(folder: str, command: str, *options: str) -> str:
+    arguments = [find_ruff_bin(), command, *_OPTIONS, *options, "."]
+    done = subprocess.run(arguments, cwd=folder, env={}, capture_output=True, encoding="utf-8", check=False)
+    if done.returncode not in (0, 1):
+        raise AgentError(f"ruff failed: {done.stderr.strip()}")
+    return done.stdout
+
+
+def _describe(finding: dict[str, Any]) -> str:
+    lines = Path(finding["filename"]).read_text(encoding="utf-8").split("\n")
+    line = lines[min(finding["location"]["row"], len(lines)) - 1].strip()
+    only_in_cells = any(f"`{name}`" in finding["message"] for name in CELL_FUNCTIONS)
+    hint = " (a tool returns its value; only the cell can call this)" if only_in_cells else ""
+    kind = "Syntax error: " if finding["code"] == "invalid-syntax" else ""
+    return f"{kind}{finding['message']}{hint}" + (f", in: {line[:160]}" if line else "")

@@ -1,0 +1,108 @@
+"""A cell as a list of top-level statements, each knowing the names that it binds, uses and changes."""
+
+import ast
+import symtable
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+_CHANGING_METHODS = {"append", "extend", "insert", "add", "update", "setdefault", "pop", "remove", "clear", "sort"}
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    node: ast.stmt
+    text: str
+
+    @cached_property
+    def binds(self) -> set[str]:
+        return bound_names(self._symbols)
+
+    @cached_property
+    def uses(self) -> set[str]:
+        return used_names(self._symbols)
+
+    @cached_property
+    def changes(self) -> set[str]:
+        """The outer variables whose contents it alters."""
+        changed: set[str] = set()
+        for node in ast.walk(self.node):
+            match node:
+                case ast.Subscript(value=ast.Name(id=name), ctx=ast.Store() | ast.Del()):
+                    changed.add(name)
+                case ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr=method)) if method in _CHANGING_METHODS:
+                    changed.add(name)
+                case ast.Global(names=names):
+                    changed.update(names)
+        return changed & self.uses
+
+    @property
+    def name(self) -> str:
+        return self.node.name if isinstance(self.node, Definition) else ""
+
+    @property
+    def is_function(self) -> bool:
+        return isinstance(self.node, ast.FunctionDef | ast.AsyncFunctionDef)
+
+    @property
+    def is_documented(self) -> bool:
+        return isinstance(self.node, Definition) and bool(ast.get_docstring(self.node))
+
+    @property
+    def is_import(self) -> bool:
+        body = self.node.body if isinstance(self.node, ast.Try) else [self.node]
+        return all(isinstance(node, ast.Import | ast.ImportFrom) for node in body)
+
+    @property
+    def is_definition(self) -> bool:
+        """An import, a function, a class or a plain assignment: what can be carried into a module."""
+        return self.is_import or isinstance(self.node, Definition | ast.Assign | ast.AnnAssign)
+
+    @property
+    def is_test(self) -> bool:
+        return self.name.startswith("test" if self.is_function else "Test") and not self.is_marked_as_tool
+
+    @property
+    def is_marked_as_tool(self) -> bool:
+        decorators = self.node.decorator_list if isinstance(self.node, ast.FunctionDef | ast.AsyncFunctionDef) else []
+        called = [decorator.func if isinstance(decorator, ast.Call) else decorator for decorator in decorators]
+        return any(ast.unparse(decorator).rpartition(".")[2] == "tool" for decorator in called)
+
+    @cached_property
+    def _symbols(self) -> symtable.SymbolTable:
+        return symtable.symtable(self.text, "<cell>", "exec")
+
+
+def statements_of(code: str) -> list[Statement]:
+    """An `if __name__ == "__main__":` block counts as its statements, and an import as one for each name."""
+    lines = code.split("\n")
+    found = []
+    for node in ast.parse(code).body:
+        if isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'":
+            found += statements_of("\n".join(map(ast.unparse, node.body)))
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            found += [Statement(single, ast.unparse(single)) for single in _single_imports(node)]
+        elif isinstance(node, Definition):
+            first = min(part.lineno for part in [node, *node.decorator_list])
+            found.append(Statement(node, "\n".join(lines[first - 1 : node.end_lineno])))
+        else:
+            found.append(Statement(node, ast.get_source_segment(code, node) or ""))
+    return found
+
+
+def _single_imports(node: ast.Import | ast.ImportFrom) -> Iterator[ast.stmt]:
+    for alias in node.names:
+        yield ast.Import([alias]) if isinstance(node, ast.Import) else ast.ImportFrom(node.module, [alias], node.level)
+
+
+def bound_names(module: symtable.SymbolTable) -> set[str]:
+    return {symbol.get_name() for symbol in module.get_symbols() if symbol.is_assigned() or symbol.is_imported()}
+
+
+def used_names(table: symtable.SymbolTable) -> set[str]:
+    """The module-level names that the code reads, at any depth."""
+    symbols = [symbol for symbol in table.get_symbols() if symbol.is_referenced() or symbol.is_declared_global()]
+    here = {symbol.get_name() for symbol in symbols if table.get_type() == "module" or symbol.is_global()}
+    return here.union(*map(used_names, table.get_children()))

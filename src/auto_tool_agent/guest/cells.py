@@ -1,0 +1,105 @@
+"""Runs cells, one after another, in a namespace that lasts."""
+
+import ast
+import builtins
+import sys
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any, NoReturn
+
+from auto_tool_agent.guest import failure, known
+from auto_tool_agent.guest.channel import Channel
+from auto_tool_agent.guest.loading import ToolLoader
+from auto_tool_agent.guest.preview import is_large, preview
+from auto_tool_agent.guest.wire import Message
+
+
+class _Answered(BaseException):
+    """Not an Exception, so that `except Exception` lets it through."""
+
+
+class Cells:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._tools = ToolLoader()
+        self._count = 0
+        self._answer: Message | None = None
+        main = sys.modules["__main__"] = ModuleType("__main__")  # dataclasses and pickle look classes up there
+        self._namespace = vars(main)
+
+    def run(self, code: str, tools: Mapping[str, str]) -> Message:
+        self._answer, error = None, None
+        try:
+            self._execute(code, tools)
+        except BaseException as raised:
+            # The first answer stands, even if a bare `except:` caught it and the cell went on.
+            error = None if self._answer else failure.describe(raised)
+        return {"answer": self._answer, "error": error, "uses": self._tools.take_uses()}
+
+    def _execute(self, code: str, tools: Mapping[str, str]) -> None:
+        self._count += 1
+        filename = f"<cell {self._count}>"
+        failure.remember_source(filename, code)
+        tree = ast.parse(code, filename)
+        self._provide_tools(tools)
+        self._provide_names(tree, code)
+        last = tree.body[-1] if tree.body else None
+        if isinstance(last, ast.Expr):
+            tree.body.pop()
+        exec(compile(tree, filename, "exec"), self._namespace)
+        if isinstance(last, ast.Expr):
+            value = eval(compile(ast.Expression(last.value), filename, "eval"), self._namespace)
+            if value is not None:
+                print(preview(value))
+
+    def _provide_tools(self, sources: Mapping[str, str]) -> None:
+        if self._tools.update(sources):
+            for name in self._tools.sources:
+                if getattr(self._namespace.get(name), "__module__", "") == f"sandbox.{name}":
+                    self._namespace[name] = _imported_on_call(name)
+
+    def _provide_names(self, tree: ast.Module, code: str) -> None:
+        """Gives the cell its own functions, and the tools and well-known imports that it uses without importing."""
+        self._namespace.update(
+            print=_print,
+            final_answer=self._final_answer,
+            tool_source=lambda name: self._channel.call("tool_source", name=getattr(name, "__name__", name)),
+            search_tools=lambda query: self._channel.call("search_tools", query=query),
+        )
+        names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+        assigned = {node.id for node in names if not isinstance(node.ctx, ast.Load)}
+        imported = {node.asname or node.name for node in ast.walk(tree) if isinstance(node, ast.alias)}
+        for name in {node.id for node in names} - imported - self._namespace.keys():
+            if name in self._tools.sources:
+                self._namespace[name] = _imported_on_call(name) if name in assigned else _imported(name)
+            elif name not in assigned and (statement := known.import_for(name, code)):
+                exec(statement, self._namespace)
+
+    def _final_answer(self, answer: Any) -> NoReturn:
+        from auto_tool_agent.guest.plain import to_lines
+
+        if self._answer is None:
+            listed, lines = to_lines(answer)
+            self._answer = {"listed": listed, "spool": self._channel.upload(lines)}
+        raise _Answered
+
+
+def _imported(name: str) -> Any:
+    return getattr(__import__(f"sandbox.{name}", fromlist=[name]), name)
+
+
+def _imported_on_call(name: str) -> Any:
+    """Stands in for a tool that the cell may never call, so that a fault in loading it stops nothing else."""
+
+    def call(*arguments: Any, **options: Any) -> Any:
+        return _imported(name)(*arguments, **options)
+
+    call.__name__, call.__module__ = name, f"sandbox.{name}"
+    return call
+
+
+def _print(*values: Any, **options: Any) -> None:
+    """What is printed for the model is a preview. What is printed to a file is whole."""
+    if (options.get("file") or sys.stdout) is sys.__stdout__:
+        values = tuple(preview(value) if is_large(value) else value for value in values)
+    builtins.print(*values, **options)

@@ -1,0 +1,77 @@
+"""Serves `sandbox.NAME` from the sources that the host sent, and counts the calls of each tool."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from importlib.machinery import ModuleSpec
+from types import GeneratorType, ModuleType
+from typing import Any
+
+from auto_tool_agent.guest.failure import remember_source, summary
+
+
+class ToolLoader:
+    """No file and no bytecode cache is involved, so a tool rewritten a moment later is never stale."""
+
+    def __init__(self) -> None:
+        self.sources: dict[str, str] = {}
+        self._uses: dict[str, dict[str, Any]] = {}
+        sys.meta_path.insert(0, self)
+
+    def update(self, sources: Mapping[str, str]) -> bool:
+        """Takes new sources. If one replaces another, every tool is unloaded, since tools import each other."""
+        replaced = any(self.sources.get(name, source) != source for name, source in sources.items())
+        self.sources.update(sources)
+        if replaced:
+            for module in ["sandbox", *(f"sandbox.{name}" for name in self.sources)]:
+                sys.modules.pop(module, None)
+        return replaced
+
+    def take_uses(self) -> dict[str, dict[str, Any]]:
+        """For each tool called since the last time: how often it returned and failed, and its last error."""
+        uses, self._uses = self._uses, {}
+        return uses
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        package, _, tool = name.partition(".")
+        if package != "sandbox" or (tool and tool not in self.sources):
+            return None
+        return ModuleSpec(name, self, is_package=not tool)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        if name := module.__name__.partition(".")[2]:
+            remember_source(f"sandbox/{name}.py", self.sources[name])
+            exec(compile(self.sources[name], f"sandbox/{name}.py", "exec"), vars(module))
+            setattr(module, name, self._counted(name, getattr(module, name)))
+
+    def _counted(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        def read(rows: Iterator[Any]) -> Iterator[Any]:
+            try:
+                yield from rows
+            except Exception as error:
+                self._count(name, error)
+                raise
+            self._count(name, None)
+
+        @functools.wraps(function)
+        def counted(*arguments: Any, **options: Any) -> Any:
+            try:
+                value = function(*arguments, **options)
+            except Exception as error:
+                self._count(name, error)
+                raise
+            if isinstance(value, GeneratorType):  # it has shown nothing until it has been read
+                return read(value)
+            self._count(name, None)
+            return value
+
+        return counted
+
+    def _count(self, name: str, error: Exception | None) -> None:
+        use = self._uses.setdefault(name, {"returned": 0, "failed": 0, "error": ""})
+        use["failed" if error else "returned"] += 1
+        if error:
+            use["error"] = summary(error)

@@ -1,0 +1,84 @@
+"""Runs tools' tests with pytest. AWS is moto here, and a test that needs the host is skipped."""
+
+import os
+import traceback
+from collections.abc import Generator, Mapping
+from pathlib import Path
+from typing import Any, NoReturn
+
+import pytest
+
+from auto_tool_agent.guest import failure
+from auto_tool_agent.guest.loading import ToolLoader
+from auto_tool_agent.guest.wire import Message
+
+_OPTIONS = [
+    *("-c", os.devnull, "--noconftest", "--disable-plugin-autoload", "--import-mode=importlib"),
+    *("--continue-on-collection-errors", "--capture=sys", "--tb=no", "-q", "-p", "no:cacheprovider"),
+]
+
+
+def skip_call(function: str, /, **_: Any) -> NoReturn:
+    pytest.skip("it needs the network or the host", allow_module_level=True)
+
+
+def run_tests(tools: Mapping[str, str], tests: Mapping[str, str], aws: bool) -> Message:
+    """Gives, for each tool in `tests`, how many passed and were skipped, and each failure."""
+    ToolLoader().update(tools)
+    folder = Path(os.environ["TMPDIR"], "written_tests")
+    folder.mkdir()
+    for name, source in tests.items():
+        (folder / f"test_{name}.py").write_text(source)
+    verdicts = _Verdicts(tests, _start_moto() if aws else None)
+    pytest.main([*_OPTIONS, f"--rootdir={folder}", str(folder)], plugins=[verdicts])
+    return verdicts.by_tool
+
+
+def _start_moto() -> Any:
+    """Started before the tools are imported, since a tool may make its client then."""
+    from moto import mock_aws
+
+    os.environ["AWS_DEFAULT_REGION"] = "us-east-1"
+    moto = mock_aws()
+    moto.start()
+    return moto
+
+
+class _Verdicts:
+    def __init__(self, tests: Mapping[str, str], moto: Any) -> None:
+        self.by_tool: Message = {name: {"passed": 0, "skipped": 0, "failures": []} for name in tests}
+        self._moto = moto
+
+    def pytest_runtest_logfinish(self) -> None:
+        if self._moto:
+            self._moto.reset()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+        report = yield
+        verdict = self._of(item)
+        if report.skipped or (call.excinfo and _moto_lacks_it(call.excinfo.value)):
+            verdict["skipped"] += 1
+        elif report.failed:
+            reason = getattr(report.longrepr, "errorstring", "") or (
+                call.excinfo and failure.describe(call.excinfo.value)
+            )
+            verdict["failures"].append(f"{item.name} failed.\n{reason or report.longreprtext}")
+        elif call.when == "call":
+            verdict["passed"] += 1
+        return report
+
+    def pytest_exception_interact(self, node: pytest.Item | pytest.Collector, call: pytest.CallInfo[Any]) -> None:
+        if call.when == "collect" and call.excinfo:
+            error = call.excinfo.value
+            self._of(node)["failures"].append(
+                f"It could not be imported.\n{failure.describe(error.__cause__ or error)}"
+            )
+
+    def _of(self, node: pytest.Item | pytest.Collector) -> Any:
+        return self.by_tool[node.path.stem.removeprefix("test_")]
+
+
+def _moto_lacks_it(error: BaseException) -> bool:
+    raised_in_moto = f"{os.sep}moto{os.sep}" in traceback.extract_tb(error.__traceback__)[-1].filename
+    return (isinstance(error, NotImplementedError) and raised_in_moto) or "Not yet implemented" in str(error)

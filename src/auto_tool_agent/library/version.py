@@ -1,0 +1,62 @@
+"""A version: a tool and its tests under one content hash."""
+
+import ast
+import hashlib
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+Verdict = Literal["passed", "untested", "failed"]
+
+_SUMMARY_CHARACTERS = 160
+
+
+@dataclass(frozen=True)
+class Version:
+    name: str
+    source: str
+    tests: str = ""
+    verdict: Verdict = "untested"
+    request: str | None = None
+    model: str | None = None
+    """None for a person's work."""
+
+    @cached_property
+    def hash(self) -> str:
+        return hashlib.sha256("\0".join([self.name, self.source, self.tests]).encode()).hexdigest()[:16]
+
+    @property
+    def signature(self) -> str:
+        function = self.function
+        if function is None:
+            return f"{self.name}(?)"
+        returns = f" -> {ast.unparse(function.returns)}" if function.returns else ""
+        return f"{self.name}({ast.unparse(function.args)}){returns}"
+
+    @property
+    def description(self) -> str:
+        return (ast.get_docstring(self.function) if self.function else "") or ""
+
+    @property
+    def summary(self) -> str:
+        return self.description.partition("\n")[0][:_SUMMARY_CHARACTERS]
+
+    @property
+    def line(self) -> str:
+        """How a list of tools shows it."""
+        return f"{self.signature}  # {self.summary}" if self.summary else self.signature
+
+    @cached_property
+    def function(self) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
+        try:
+            statements = ast.parse(self.source).body
+        except (SyntaxError, ValueError):
+            return None
+        functions = [node for node in statements if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
+        return next((function for function in reversed(functions) if function.name == self.name), None)
+
+
+def tools_imported_by(source: str) -> set[str]:
+    """The forge writes every such import as `sandbox.NAME`."""
+    return set(re.findall(r"\bsandbox\.(\w+)", source))

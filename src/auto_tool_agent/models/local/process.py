@@ -1,0 +1,127 @@
+"""The host's side of the embedded model: starting the child process, hearing from it and ending it."""
+
+import json
+import os
+import secrets
+import signal
+import subprocess
+import sys
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import IO, NoReturn
+
+from auto_tool_agent.core.errors import AgentError, UsageError
+from auto_tool_agent.core.events import Emit, Notice, Progress
+from auto_tool_agent.models.local.names import Original, resolve
+from auto_tool_agent.models.local.room import gigabytes
+
+_EXTRA = ("xllamacpp", "huggingface_hub", "gguf", "safetensors", "ml_dtypes")
+_LOG_LINES_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str
+    """An OpenAI-compatible base on loopback, ending in /v1."""
+    key: str = field(repr=False)
+    context_tokens: int
+
+
+def pending_download(name: str) -> str | None:
+    """What using this model would download, as a phrase for a question; None if it is ready."""
+    model = resolve(name)
+    _require_extra()
+    if model.source is None or model.path.exists():
+        return None
+    if isinstance(model.source, Original):
+        return f"{model.source.repo} ({gigabytes(model.source.size)})"
+    return f"{model.source.repo}/{model.source.file}"
+
+
+@contextmanager
+def serving(name: str, emit: Emit, port: int = 0, *, hub_token: str | None = None) -> Iterator[Endpoint]:
+    """Serves the model, under a random key, until the block ends. It is downloaded first if it is missing."""
+    key = secrets.token_urlsafe()
+    with _child(name, port, key, hub_token) as child:
+        yield child.endpoint(emit, key)
+
+
+def serve_forever(
+    name: str, emit: Emit, port: int, announce: Callable[[Endpoint], None], *, hub_token: str | None = None
+) -> NoReturn:
+    """Serves the model, with no key needed, until this process is interrupted or the server fails."""
+    with _child(name, port, None, hub_token) as child:
+        announce(child.endpoint(emit, "none"))
+        raise AgentError(f"The embedded model's server stopped. {child.last_words()}")
+
+
+@dataclass(frozen=True)
+class _Child:
+    process: subprocess.Popen[str]
+    log: IO[bytes]
+
+    def endpoint(self, emit: Emit, key: str) -> Endpoint:
+        """Passes the child's events on until it is ready."""
+        assert self.process.stdout
+        for line in self.process.stdout:
+            match json.loads(line):
+                case "Notice", fields:
+                    emit(Notice(**fields))
+                case "Progress", fields:
+                    emit(Progress(**fields))
+                case "Ready", fields:
+                    return Endpoint(key=key, **fields)
+                case "UsageError", {"message": message}:
+                    raise UsageError(message)
+                case _, {"message": message}:
+                    raise AgentError(message)
+        raise AgentError(f"The embedded model did not start. {self.last_words()}")
+
+    def last_words(self) -> str:
+        """Waits for the child to end, and says why it did."""
+        status = self.process.wait()
+        if status == -signal.SIGKILL:
+            return "It was killed, perhaps for lack of memory. Close other programs, or try --model local/small."
+        self.log.seek(0)
+        tail = b"".join(deque(self.log, _LOG_LINES_SHOWN)).decode(errors="replace")
+        return f"It ended with status {status}:\n{tail}".strip()
+
+
+@contextmanager
+def _child(name: str, port: int, key: str | None, hub_token: str | None) -> Iterator[_Child]:
+    resolve(name)
+    _require_extra()
+    environment = os.environ | {"HF_HUB_DISABLE_TELEMETRY": "1"} | ({"HF_TOKEN": hub_token} if hub_token else {})
+    with (
+        tempfile.TemporaryFile() as log,
+        subprocess.Popen(
+            # -P: the working folder may be a stranger's, so nothing is imported from it.
+            [sys.executable, "-P", "-m", __package__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            env=environment,
+            text=True,
+            # Ctrl-C reaches only this process, which may be a chat that goes on afterwards.
+            start_new_session=True,
+        ) as process,
+    ):
+        try:
+            # Not on the command line, where every user could read the key.
+            print(json.dumps({"name": name, "port": port, "key": key}), file=process.stdin, flush=True)
+            yield _Child(process, log)
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _require_extra() -> None:
+    if not all(map(find_spec, _EXTRA)):
+        raise UsageError(
+            'The embedded model needs the "local" extra. In a clone of auto_tool_agent, run: pip install ".[local]" '
+            '(with no clone: pip install "auto_tool_agent[local] @ git+URL", with the URL of its repository).'
+        )
