@@ -16,6 +16,7 @@ from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Emit, Event, ModelChosen, ToolSaved, ToolUsed, Warned
+from auto_tool_agent.core.grants import AskPerson, Grants
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.core.settings import Settings
 from auto_tool_agent.forge.workshop import Workshop
@@ -24,9 +25,6 @@ from auto_tool_agent.models.choice import Choice, choose_model
 from auto_tool_agent.models.local import pending_download
 from auto_tool_agent.models.opening import open_model
 from auto_tool_agent.output.made_files import MadeFiles
-
-AskPerson = Callable[[str, list[str]], str]
-"""Puts a question, and gives one of the choices."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,8 @@ class Run:
         deadline = time.monotonic() + settings.deadline
         advice = prompts.read_prompt(settings.system_prompt, settings.data_dir)
         files = MadeFiles(settings.files_dir, settings.working_dir / "outputs" / report.run_id)
-        broker = Broker(settings, self.environment)
+        grants = Grants(settings, self.request, self.ask_person)
+        broker = Broker(settings, self.environment, grants, self._emit)
         try:
             with ExitStack() as stack:
                 sandbox = Sandbox(settings.data_dir)

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from auto_tool_agent.broker.ledger import Ledger
 from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.core.events import Emit
+from auto_tool_agent.core.grants import Grants
 from auto_tool_agent.core.settings import Settings
 from auto_tool_agent.guest.wire import CallFailed
 
@@ -17,9 +19,11 @@ if TYPE_CHECKING:
 class Broker:
     """Imports botocore and urllib3 only when the jail first needs them."""
 
-    def __init__(self, settings: Settings, environment: Environment) -> None:
-        self.ledger = Ledger()
-        self._settings, self._environment = settings, environment
+    def __init__(self, settings: Settings, environment: Environment, grants: Grants, emit: Emit) -> None:
+        self.ledger, self.grants = Ledger(), grants
+        self.placeholders: dict[str, str] = {}
+        """The variables that the jail gets in place of secrets."""
+        self._settings, self._environment, self._emit = settings, environment, emit
 
     @property
     def functions(self) -> dict[str, Callable[..., Any]]:

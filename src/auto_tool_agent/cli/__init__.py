@@ -8,6 +8,8 @@ from auto_tool_agent.core.errors import AgentError, UsageError
 COMMANDS = {
     "ask": "answer a request (the default)",
     "prompts": "list, show and make system prompts",
+    "grants": "list, add and revoke lasting rights",
+    "doctor": "check the jail, the model, AWS and the compilers",
     "model": "keep the embedded model loaded",
 }
 

@@ -40,6 +40,10 @@ def path(text: str) -> Path:
     return Path(text).expanduser()
 
 
+def names(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
 def add_data_dir(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-d", "--data_dir", type=path, metavar="DIR", help="where tools and prompts are kept")
 
@@ -57,8 +61,18 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("-v", "--verbose", action="store_true", help="show each observation in full")
     add("-q", "--quiet", action="store_true", help="show only warnings and errors")
     add = parser.add_argument_group("AWS").add_argument
-    add("--profile", action="append", metavar="NAME", help="may be repeated")
-    add("--region", action="append", metavar="NAME", help="may be repeated")
+    add("--profile", action="append", metavar="NAME|all", help="may be repeated")
+    add("--region", action="append", metavar="NAME|all", help="may be repeated")
+    add = parser.add_argument_group("rights of written code; each --allow may be repeated").add_argument
+    add("--jail", choices=["auto", "bwrap", "landlock", "none"], help="how it is confined; default: auto")
+    add("--allow-host", action="append", metavar="HOST[:PORT]", help="'*' allows reading from any public host")
+    add("--allow-read", action="append", type=path, metavar="PATH", help="a file or folder to read")
+    add("--allow-write", action="append", type=path, metavar="PATH", help="a file or folder to change")
+    add("--allow-package", action="append", metavar="NAME", help="a package that a tool may install")
+    add("--allow-aws", action="append", metavar="SERVICE:OPERATION", help="such as s3:PutObject")
+    add("--allow-secret", action="append", metavar="VARIABLE@HOST", help="a secret for requests to that host alone")
+    add("--imports", action="extend", type=names, metavar="NAME,...", help="the only modules that a cell may import")
+    add("--confirm", action="store_true", help="show each cell, and ask before it runs")
     add = parser.add_argument_group("limits of written code").add_argument
     add("--timeout", type=above_zero(float), metavar="SECONDS", help="for a cell; default: 30")
     add("--memory", type=above_zero(int), metavar="MB", help="default: 512")

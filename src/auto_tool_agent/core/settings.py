@@ -33,3 +33,12 @@ class Settings:
     max_tokens: int | None = None
     timeout: float = 30.0
     memory: int = 512
+    jail: str | None = None
+    imports: tuple[str, ...] = ()
+    confirm: bool = False
+    allow_host: tuple[str, ...] = ()
+    allow_read: tuple[Path, ...] = ()
+    allow_write: tuple[Path, ...] = ()
+    allow_package: tuple[str, ...] = ()
+    allow_aws: tuple[str, ...] = ()
+    allow_secret: tuple[str, ...] = ()
