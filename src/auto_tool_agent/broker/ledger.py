@@ -18,11 +18,17 @@ class Call:
     error: str = ""
     """AWS's error code, the HTTP status, or the kind of `CallFailed`. Empty if the call succeeded."""
     message: str = ""
+    changed: bool = False
+    """Whether it was a write that succeeded."""
+    flag: str = ""
+    """On a refusal, the option that would allow it, ready for a shell."""
 
 
 class Ledger:
     def __init__(self) -> None:
         self.calls: list[Call] = []
+        self.cell = 0
+        """The number of the cell that is running."""
 
     @contextlib.contextmanager
     def recording(self, call: Call) -> Iterator[None]:

@@ -22,7 +22,13 @@ class Web:
         self._ledger = ledger
 
     def call(
-        self, method: str, url: str, headers: list[list[str]], body: IO[bytes] | None, seconds: float | None
+        self,
+        method: str,
+        url: str,
+        headers: list[list[str]],
+        body: IO[bytes] | None,
+        seconds: float | None,
+        tool: str = "",
     ) -> dict[str, Any]:
         call = Call("http", f"{method} {url}")
         with self._ledger.recording(call):

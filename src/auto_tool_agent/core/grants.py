@@ -34,3 +34,7 @@ class Grants:
     def obtain(self, right: Right, call: str, tool: str = "") -> bool:
         """Whether it has been granted, or is now, by a question that shows the call, the tool and the account."""
         return self.holds(right)
+
+    def confirm(self, question: str) -> bool:
+        """Asks for a yes or a no. With no terminal, it is no."""
+        return self._ask_person is not None and self._ask_person(question, ["yes", "no"]) == "yes"
