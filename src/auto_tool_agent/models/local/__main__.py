@@ -15,7 +15,7 @@ from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import Emit
 from auto_tool_agent.models.local import server
 from auto_tool_agent.models.local.names import resolve
-from auto_tool_agent.models.local.room import require_memory
+from auto_tool_agent.models.local.room import require_memory, require_port
 
 
 def main() -> None:
@@ -29,14 +29,15 @@ def main() -> None:
         running = _start(lambda event: report(type(event).__name__, **asdict(event)), **orders)
     except AgentError as error:
         report(type(error).__name__, message=str(error))
-    else:
-        address = running.listening_address
-        report("Ready", url=f"{address}/v1", context_tokens=server.context_tokens(address, orders["key"]))
+        return
+    address = running.listening_address
+    report("Ready", url=f"{address}/v1", context_tokens=server.context_tokens(address, orders["key"]))
     watcher.join()
 
 
 def _start(emit: Emit, name: str, port: int, key: str | None) -> Any:
     model = resolve(name)
+    require_port(port)
     if model.source and not model.path.exists():
         from auto_tool_agent.models.local.cache import install
 

@@ -2,16 +2,19 @@
 
 import os
 import shutil
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from filelock import AcquireReturnProxy, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Emit, Notice
-from auto_tool_agent.models.local.convert import GGUF_SHARE, convert
 from auto_tool_agent.models.local.download import fetch, plan
 from auto_tool_agent.models.local.names import HubFile, Original
 from auto_tool_agent.models.local.room import require_disk, require_memory
+
+# A converted model's size, as a share of its 16-bit original's.
+_GGUF_SHARE = 0.31
 
 
 def install(source: Original | HubFile, target: Path, emit: Emit) -> None:
@@ -38,7 +41,7 @@ def install(source: Original | HubFile, target: Path, emit: Emit) -> None:
         ) from error
 
 
-def _locked(target: Path, emit: Emit) -> AcquireReturnProxy:
+def _locked(target: Path, emit: Emit) -> AbstractContextManager[object]:
     lock = FileLock(target.with_name(f"{target.name}.lock"))
     try:
         return lock.acquire(blocking=False)
@@ -59,10 +62,13 @@ def _download_and_convert(source: Original, folder: Path, emit: Emit) -> Path:
     converted = folder / "converted"
     converted.unlink(missing_ok=True)
     downloads = plan(source.repo, ["config.json", "tokenizer.json", *source.shards], folder)
-    gguf_size = int(GGUF_SHARE * sum(download.size for download in downloads))
+    gguf_size = int(_GGUF_SHARE * sum(download.size for download in downloads))
     require_disk(folder, gguf_size + sum(download.missing for download in downloads))
     require_memory(gguf_size)
     fetch(downloads, emit)
+
+    from auto_tool_agent.models.local.convert import convert
+
     config, tokenizer, *shards = (download.path for download in downloads)
     convert(source, config, tokenizer, shards, converted, emit)
     return converted

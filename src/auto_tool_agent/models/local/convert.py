@@ -18,9 +18,6 @@ from auto_tool_agent.core.events import Emit
 from auto_tool_agent.models.local.names import Original
 from auto_tool_agent.models.local.progress import Meter
 
-GGUF_SHARE = 0.31
-"""The result's size, as a share of the 16-bit original's."""
-
 _ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "smollm3": gguf.MODEL_ARCH.SMOLLM3}
 _ROWS_AT_ONCE = 4096
 

@@ -15,7 +15,7 @@ import httpx2
 from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, OfflineModeIsEnabled
 from huggingface_hub.file_download import http_get
-from huggingface_hub.utils import build_hf_headers
+from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.events import Emit
@@ -59,7 +59,12 @@ def fetch(downloads: Sequence[Download], emit: Emit) -> None:
         with _explained(download.repo, download.file), download.path.open("ab") as file:
             url = hf_hub_url(download.repo, download.file)
             http_get(
-                url, file, resume_size=file.tell(), expected_size=download.size, headers=build_hf_headers(), tqdm_class=bar
+                url,
+                file,
+                resume_size=file.tell(),
+                expected_size=download.size,
+                headers=build_hf_headers(),
+                tqdm_class=bar,
             )
         _verify(download)
     meter.finish()

@@ -75,6 +75,8 @@ class _Child:
                     emit(Progress(**fields))
                 case "Ready", fields:
                     return Endpoint(key=key, **fields)
+                case "LoadError", {"message": message}:
+                    raise UsageError(f"{message}\n{self._log_tail()}")
                 case "UsageError", {"message": message}:
                     raise UsageError(message)
                 case _, {"message": message}:
@@ -86,16 +88,18 @@ class _Child:
         status = self.process.wait()
         if status == -signal.SIGKILL:
             return "It was killed, perhaps for lack of memory. Close other programs, or try --model local/small."
+        return f"It ended with status {status}:\n{self._log_tail()}"
+
+    def _log_tail(self) -> str:
+        self.process.wait()
         self.log.seek(0)
-        tail = b"".join(deque(self.log, _LOG_LINES_SHOWN)).decode(errors="replace")
-        return f"It ended with status {status}:\n{tail}".strip()
+        return b"".join(deque(self.log, _LOG_LINES_SHOWN)).decode(errors="replace").rstrip()
 
 
 @contextmanager
 def _child(name: str, port: int, key: str | None, hub_token: str | None) -> Iterator[_Child]:
     resolve(name)
     _require_extra()
-    environment = os.environ | {"HF_HUB_DISABLE_TELEMETRY": "1"} | ({"HF_TOKEN": hub_token} if hub_token else {})
     with (
         tempfile.TemporaryFile() as log,
         subprocess.Popen(
@@ -104,7 +108,7 @@ def _child(name: str, port: int, key: str | None, hub_token: str | None) -> Iter
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
-            env=environment,
+            env=_environment(hub_token),
             text=True,
             # Ctrl-C reaches only this process, which may be a chat that goes on afterwards.
             start_new_session=True,
@@ -117,6 +121,13 @@ def _child(name: str, port: int, key: str | None, hub_token: str | None) -> Iter
         finally:
             process.kill()
             process.wait()
+
+
+def _environment(hub_token: str | None) -> dict[str, str]:
+    # By default OpenMP's threads spin 300 times longer while they wait for each other,
+    # and one other busy program then slows the model to a crawl.
+    variables = {"GOMP_SPINCOUNT": "1000", **os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"}
+    return variables | {"HF_TOKEN": hub_token} if hub_token else variables
 
 
 def _require_extra() -> None:

@@ -1,6 +1,7 @@
 """Checks that a model fits this computer, made before minutes are spent on it."""
 
 import shutil
+import socket
 from pathlib import Path
 
 import psutil
@@ -23,6 +24,13 @@ def require_disk(folder: Path, size: int) -> None:
             f"The model needs {gigabytes(size)} of disk space in {folder}, and {gigabytes(free)} is free. "
             f"Free some, set XDG_CACHE_HOME to a folder on another disk, or {_OTHER_MODELS}."
         )
+
+
+def require_port(port: int) -> None:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        raise UsageError(f"Cannot listen on port {port}: {error.strerror}. Choose another --port.") from error
 
 
 def require_memory(gguf_size: int) -> None:

@@ -10,7 +10,12 @@ from typing import Any
 import psutil
 import xllamacpp
 
+from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.models.local.names import LocalModel
+
+
+class LoadError(AgentError):
+    """llama.cpp gave up, and wrote why only to its log."""
 
 
 def start(model: LocalModel, name: str, port: int, key: str | None) -> Any:
@@ -27,13 +32,23 @@ def start(model: LocalModel, name: str, port: int, key: str | None) -> Any:
     params.api_keys = [key] if key else []
     params.cors_origins = "localhost"
     params.ui = params.endpoint_slots = False
-    params.verbosity = 1
+    params.verbosity = 1  # Errors only.
 
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
+    # The weights are repacked for this CPU as they load, so mapping the file would hold them in memory twice.
+    params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
+    # Code repeats its prompt. When two tokens recur, the three that followed them before are checked in one pass.
+    params.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+    params.speculative.ngram_simple.size_n = 2
+    params.speculative.ngram_simple.size_m = 3
+    # Room for the prompts of earlier conversations; the default is 8 GB.
     params.cache_ram_mib = 512
-    params.fit_params = False
-    exec(os.environ.get("TUNE", ""))
-    return xllamacpp.Server(params)
+    try:
+        return xllamacpp.Server(params)
+    except RuntimeError as error:
+        raise LoadError(
+            f"llama.cpp cannot load {model.path}. If the file is damaged, delete it and get it again. Its log says:"
+        ) from error
 
 
 def context_tokens(address: str, key: str | None) -> int:
