@@ -3,7 +3,7 @@ UV := $(or $(shell command -v uv),.uv/bin/uv)
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: help setup demo test test-live bench lint typecheck format checkall run app_help depsupdate package
+.PHONY: help setup demo test test-live bench lint typecheck format checkall run app_help depsupdate package up shell down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z_-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' Makefile
@@ -48,6 +48,15 @@ depsupdate: | $(UV) ## Pin the newest versions in requirements.txt
 
 package: | $(UV) ## Build the wheel and the source archive into dist/
 	$(UV) build
+
+up: ## Build and start the dev container
+	./run-dev-container.sh up
+
+shell: ## Open a shell in the dev container, starting it if need be
+	./run-dev-container.sh shell
+
+down: ## Stop and remove the dev container
+	./run-dev-container.sh down
 
 $(READY): pyproject.toml requirements.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
