@@ -4,7 +4,7 @@ import gzip
 import threading
 
 import pytest
-from harness import cell
+from harness import Site, cell
 
 CLIENTS = {
     "requests": "requests.get(url, timeout=5).json()",
@@ -61,3 +61,12 @@ def test_a_socket_gets_the_names_of_the_libraries_that_work(ask, site):
 
     assert "Use boto3, requests" in ask(cell(code), cell("final_answer(0)")).seen()
     assert site.seen == []
+
+
+def test_a_redirect_to_a_host_that_was_not_named_is_refused(ask, site):
+    with Site() as other:
+        site.pages["/old"] = (302, {"Location": other.url}, b"")
+        result = ask(cell(f'final_answer(requests.get("{site.url}/old").text)'), request=f"read {site.url}/old")
+
+    assert (result.status, other.seen) == (1, [])
+    assert f"--allow-host {other.host}" in result.err

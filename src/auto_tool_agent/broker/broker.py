@@ -5,9 +5,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from auto_tool_agent.broker.ledger import Ledger
+from auto_tool_agent.broker.repeats import Repeats
+from auto_tool_agent.broker.secrets import read_secret
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.events import Emit
 from auto_tool_agent.core.grants import Grants
+from auto_tool_agent.core.rights import check_allowed_host
 from auto_tool_agent.core.settings import Settings
 from auto_tool_agent.guest.wire import CallFailed
 
@@ -21,7 +24,10 @@ class Broker:
 
     def __init__(self, settings: Settings, environment: Environment, grants: Grants, emit: Emit) -> None:
         self.ledger, self.grants = Ledger(), grants
-        self.placeholders: dict[str, str] = {}
+        for host in settings.allow_host:
+            check_allowed_host(host)
+        self._secrets = [read_secret(option, environment) for option in settings.allow_secret]
+        self.placeholders = {secret.variable: secret.placeholder for secret in self._secrets}
         """The variables that the jail gets in place of secrets."""
         self._settings, self._environment, self._emit = settings, environment, emit
 
@@ -39,13 +45,18 @@ class Broker:
         from auto_tool_agent.broker.aws import Aws
         from auto_tool_agent.broker.aws_sessions import Sessions
 
-        return Aws(Sessions(self._settings, self._environment), self.ledger)
+        return Aws(Sessions(self._settings, self._environment), self.ledger, self.grants, self._emit)
 
     @cached_property
     def _web(self) -> "Web":
+        from auto_tool_agent.broker.host_policy import HostPolicy
+        from auto_tool_agent.broker.named_hosts import hosts_named_in
+        from auto_tool_agent.broker.transport import Transport
         from auto_tool_agent.broker.web import Web
 
-        return Web(self._environment, self.ledger)
+        named = hosts_named_in(self.grants.request, self._settings.working_dir)
+        policy = HostPolicy(frozenset(named | {secret.host for secret in self._secrets}), self.grants)
+        return Web(policy, self._secrets, Transport(self._environment), Repeats(self.ledger, self.grants), self.ledger)
 
 
 def _refuse_socket() -> NoReturn:

@@ -1,25 +1,33 @@
-"""Makes one HTTP request for the jail. It follows no redirect and decodes no body: the jail's library does."""
+"""Judges and makes one HTTP request for the jail. It follows no redirect: that comes back as a call of its own."""
 
-import urllib.request
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import IO, Any
 
-import certifi
-import urllib3
+from urllib3.exceptions import HTTPError, ReadTimeoutError
 
+from auto_tool_agent.broker.host_policy import HostPolicy
+from auto_tool_agent.broker.http_request import Request
 from auto_tool_agent.broker.ledger import Call, Ledger
-from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.broker.repeats import Repeats
+from auto_tool_agent.broker.secret_filling import with_secrets
+from auto_tool_agent.broker.secret_masking import asking_for_plain_reply, mask_for, masked_reply
+from auto_tool_agent.broker.secrets import Secret
+from auto_tool_agent.broker.transport import Transport
 from auto_tool_agent.guest.wire import CallFailed
 
 _DEFAULT_SECONDS = 60
-_FRAMING_HEADERS = {"host", "connection", "content-length", "transfer-encoding"}
+# A form's handler answers 302 or 303 once it has done the work. Other redirects ask for the request again.
+_DONE = {*range(200, 300), 302, 303}
 
 
+@dataclass(frozen=True)
 class Web:
-    def __init__(self, environment: Environment, ledger: Ledger) -> None:
-        bundles = map(environment.get, ["REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"])
-        self._ca_certs = next(filter(None, bundles), certifi.where())
-        self._direct = urllib3.PoolManager(maxsize=32, ca_certs=self._ca_certs)
-        self._ledger = ledger
+    policy: HostPolicy
+    secrets: Sequence[Secret]
+    transport: Transport
+    repeats: Repeats
+    ledger: Ledger
 
     def call(
         self,
@@ -31,27 +39,31 @@ class Web:
         tool: str = "",
     ) -> dict[str, Any]:
         call = Call("http", f"{method} {url}")
-        with self._ledger.recording(call):
-            sent = {name: value for name, value in headers if name.lower() not in _FRAMING_HEADERS}
-            if body:
-                sent["Content-Length"] = str(body.seek(0, 2))
-                body.seek(0)
-            options: dict[str, Any] = {"retries": False, "preload_content": False, "decode_content": False}
-            try:
-                response = self._pools(url).urlopen(
-                    method, url, redirect=False, body=body, headers=sent, timeout=seconds or _DEFAULT_SECONDS, **options
-                )
-            except urllib3.exceptions.ReadTimeoutError:
-                raise CallFailed("timeout", f"{url} did not answer in time.") from None
-            except urllib3.exceptions.HTTPError as error:
-                raise CallFailed("connection", f"{url} cannot be reached: {error.__cause__ or error}") from None
-            call.error = str(response.status) if response.status >= 400 else ""
-            kept = [[name, value] for name, value in response.headers.items() if name.lower() != "transfer-encoding"]
-            return {"status": response.status, "reason": response.reason or "", "headers": kept, "body": response}
+        with self.ledger.recording(call):
+            request = Request.parse(method, url, headers, body)
+            call.target = f"{request.method} {request.url}" + "".join(f" as {name}" for name in request.overrides)
+            addresses = self.policy.admit(request.host, request.writes, call, tool)
+            if fingerprint := request.writes and request.fingerprint():
+                self.repeats.check(fingerprint, call.target)
+            reply = self._exchange(request, addresses, seconds or _DEFAULT_SECONDS)
+            call.error = str(reply["status"]) if reply["status"] >= 400 else ""
+            call.changed = request.writes and reply["status"] in _DONE
+            if call.changed:
+                self.repeats.record(fingerprint)
+            return reply
 
-    def _pools(self, url: str) -> urllib3.PoolManager:
-        parts = urllib3.util.parse_url(url)
-        proxy = urllib.request.getproxies().get(parts.scheme or "")
-        if proxy and not urllib.request.proxy_bypass(parts.netloc or ""):
-            return urllib3.ProxyManager(proxy, ca_certs=self._ca_certs)
-        return self._direct
+    def _exchange(self, request: Request, addresses: list[str], seconds: float) -> dict[str, Any]:
+        """Secrets are in the open only here: they are filled in on the way out, and masked in all that comes back."""
+        secrets = [secret for secret in self.secrets if secret.host.name == request.host.name]
+        sent = with_secrets(asking_for_plain_reply(request), secrets) if secrets else request
+        mask = mask_for(secrets)
+        try:
+            response = self.transport.send(sent, addresses, seconds)
+        except ReadTimeoutError:
+            raise CallFailed("timeout", f"{request.url} did not answer in time.") from None
+        except (HTTPError, OSError, ValueError) as error:
+            cause = mask.in_text(str(error.__cause__ or error))
+            raise CallFailed("connection", f"{request.url} cannot be reached: {cause}") from None
+        headers = [[name, value] for name, value in response.headers.items() if name.lower() != "transfer-encoding"]
+        reply = {"status": response.status, "reason": response.reason or "", "headers": headers, "body": response}
+        return masked_reply(reply, mask, has_body=request.method != "HEAD") if secrets else reply

@@ -1,40 +1,76 @@
 """The rights that a person has given a run: by a flag, by answering a question, or for always."""
 
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
 
+from auto_tool_agent.core.lasting_grants import LastingGrants
+from auto_tool_agent.core.rights import Right
 from auto_tool_agent.core.settings import Settings
+
+__all__ = ["AskPerson", "Grants", "Right"]
 
 AskPerson = Callable[[str, list[str]], str]
 """Puts a question, and gives one of the choices."""
 
-
-@dataclass(frozen=True)
-class Right:
-    kind: Literal["aws", "host", "package"]
-    subject: str
-    """As the flag takes it, such as "s3:PutObject"."""
-    account: str = ""
-
-    @property
-    def flag(self) -> str:
-        return f"--allow-{self.kind} {self.subject}"
+_SHOWN_CHARACTERS = 1000
 
 
 class Grants:
     def __init__(self, settings: Settings, request: str, ask_person: AskPerson | None) -> None:
         self.request = request
-        self._settings, self._ask_person = settings, ask_person
+        self._ask_person = ask_person
+        self._lasting = LastingGrants(settings.data_dir)
+        self._held = [
+            *(Right("aws", operation) for operation in settings.allow_aws),
+            *(Right("host", host) for host in settings.allow_host),
+            *(Right("package", name) for name in settings.allow_package),
+            *(grant.right for grant in self._lasting.for_request(request)),
+        ]
+        self._denied: set[Right] = set()
+        self._asking = threading.Lock()
 
     def holds(self, right: Right) -> bool:
         """Whether it has been granted already. Asks nobody."""
-        return right.subject in getattr(self._settings, f"allow_{right.kind}")
+        return any(held.covers(right) for held in self._held)
 
     def obtain(self, right: Right, call: str, tool: str = "") -> bool:
         """Whether it has been granted, or is now, by a question that shows the call, the tool and the account."""
-        return self.holds(right)
+        if self.holds(right):
+            return True
+        with self._asking:
+            if self.holds(right):  # another thread's question settled it while this one waited
+                return True
+            if self._ask_person is None or right in self._denied:
+                return False
+            return self._accept(right, self._ask_person(*_question(right, call, tool)))
 
     def confirm(self, question: str) -> bool:
         """Asks for a yes or a no. With no terminal, it is no."""
-        return self._ask_person is not None and self._ask_person(question, ["yes", "no"]) == "yes"
+        with self._asking:
+            return self._ask_person is not None and self._ask_person(question, ["yes", "no"]) == "yes"
+
+    def _accept(self, right: Right, answer: str) -> bool:
+        if answer not in ("once", "run", "always"):
+            self._denied.add(right)
+            return False
+        if answer != "once":
+            self._held.append(right)
+        if answer == "always":
+            self._lasting.add(self.request, right)
+        return True
+
+
+def _question(right: Right, call: str, tool: str) -> tuple[str, list[str]]:
+    facts = {"Call": call, "Tool": tool or "none; the cell's own code", "Account": right.account}
+    lines = [f"Allow {right}?", *(f"  {label + ':':9}{_one_line(text)}" for label, text in facts.items() if text)]
+    if right.kind == "aws" and not right.account:  # "always" must not spread to other accounts
+        return "\n".join([*lines, "Once, or for this run?"]), ["once", "run", "no"]
+    lines.append(f"Once, for this run, or always for this request{' in this account' if right.account else ''}?")
+    return "\n".join(lines), ["once", "run", "always", "no"]
+
+
+def _one_line(text: str) -> str:
+    """Written code chose this text, so it must not forge a line of the question or push one off the screen."""
+    line = " ".join(text.split())
+    left_out = len(line) - _SHOWN_CHARACTERS
+    return f"{line[:_SHOWN_CHARACTERS]}... ({left_out:,} more characters)" if left_out > 0 else line
