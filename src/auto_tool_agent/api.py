@@ -1,7 +1,6 @@
 """Puts the parts together for one request."""
 
 import time
-from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
@@ -41,6 +40,8 @@ class Run:
     def answer(self) -> Answer:
         settings, report = self.settings, self.report
         deadline = time.monotonic() + settings.deadline
+        if settings.confirm and not self.ask_person:
+            raise UsageError("--confirm needs a terminal on stdin and stderr. Run it at one, or leave the option out.")
         advice = prompts.read_prompt(settings.system_prompt, settings.data_dir)
         files = MadeFiles(settings.files_dir, settings.working_dir / "outputs" / report.run_id)
         grants = Grants(settings, self.request, self.ask_person)
@@ -49,7 +50,7 @@ class Run:
             with ExitStack() as stack:
                 sandbox = Sandbox(settings.data_dir)
                 stack.enter_context(closing(sandbox.database))
-                workshop = Workshop(settings, sandbox, broker, files.folder, deadline, self._emit)
+                workshop = Workshop(settings, self.environment, sandbox, broker, files.folder, deadline, self._emit)
                 stack.enter_context(closing(workshop))
                 answer = self._ask_model(advice, workshop, Budget(settings, report, deadline))
         finally:
@@ -62,7 +63,12 @@ class Run:
         workshop.forge.adopt_edits()
         workshop.jail.prepare(aws="boto3" in advice)
         tools = prompts.tool_list(workshop.sandbox.search(self.request, prompts.TOOLS_SHOWN))
+        if self.settings.imports:
+            advice += f"\nImport only: {', '.join(self.settings.imports)}."
+        if secrets := workshop.broker.placeholders:
+            advice += f"\nFor web requests, os.environ holds: {', '.join(secrets)}."
         with open_model(choice, self.environment, self._emit) as model:
+            workshop.jail.wait_until_ready()
             self.report.model = model.name
             self._emit(ModelChosen(model.name, choice.endpoint))
             system = prompts.system_message(advice, model.embedded)

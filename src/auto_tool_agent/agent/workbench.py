@@ -7,6 +7,7 @@ from auto_tool_agent.agent.reply import read_reply
 from auto_tool_agent.agent.step import Step
 from auto_tool_agent.forge.checks import Checked
 from auto_tool_agent.forge.extract import Parts, take_apart
+from auto_tool_agent.forge.gate import confirm, import_fault
 from auto_tool_agent.forge.statements import Statement
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.guest.preview import clip
@@ -39,11 +40,18 @@ class Workbench:
         if not reading.cell:
             return step
         self._adopt_edits()
+        settings = self._workshop.settings
         try:
             with warnings.catch_warnings(action="ignore"):  # such as a bad escape in the model's string
                 parts = take_apart(reading.cell, self._earlier, self._forge.latest)
+                defined = {name for statement in self._earlier for name in statement.binds}
+                refusal = import_fault(reading.cell, settings.imports, defined)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             return _failed(step, _describe_syntax_error(error))
+        if refusal:
+            return _failed(step, refusal)
+        if settings.confirm:
+            confirm(reading.cell, self._workshop.broker.grants)
         results = self._forge.submit(parts.drafts, self._request, self._model) if parts.drafts else []
         step = replace(step, observation="\n".join(_describe(result) for result in results), wrote_tool=bool(results))
         if any(result.faults for result in results):

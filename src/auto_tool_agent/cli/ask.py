@@ -39,6 +39,7 @@ def main(arguments: list[str]) -> int:
         return 0
     from auto_tool_agent.cli.running import run_and_deliver
 
+    options.command_line = ["ask", *arguments] if arguments[:1] and arguments[0] in COMMANDS else arguments
     return run_and_deliver(options, lambda: _request(options), lambda run: run.answer())
 
 

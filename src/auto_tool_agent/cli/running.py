@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import os
 import re
+import shlex
 import signal
 import time
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from auto_tool_agent.api import Run
 from auto_tool_agent.cli.terminal import Terminal
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
-from auto_tool_agent.core.errors import AgentError, UsageError
+from auto_tool_agent.core.errors import AgentError, NeedsGrant, UsageError
 from auto_tool_agent.core.report import EXIT_STATUS, Report
 from auto_tool_agent.core.settings import Settings, find_data_dir
 from auto_tool_agent.output.delivery import check_destination, deliver
@@ -36,6 +37,9 @@ def run_and_deliver(options: argparse.Namespace, request: Callable[[], str], wor
             if options.strict and report.status == "incomplete":
                 raise AgentError("The answer is incomplete, and --strict was given.")
             deliver(answer, options.format or format_for(options.output), options.output)
+        except NeedsGrant as error:
+            report.status = "failed"
+            report.error = f"{error}\nRun this instead: {_with_flag(options.command_line, error.flag)}"
         except AgentError as error:
             report.status, report.error = "usage" if isinstance(error, UsageError) else "failed", str(error)
         except OSError as error:
@@ -48,6 +52,11 @@ def run_and_deliver(options: argparse.Namespace, request: Callable[[], str], wor
             if options.report:
                 write_report(report, options.report)
     return EXIT_STATUS[report.status]
+
+
+def _with_flag(words: list[str], flag: str) -> str:
+    end = words.index("--") if "--" in words else len(words)
+    return shlex.join(["auto_tool_agent", *words[:end], *shlex.split(flag), *words[end:]])
 
 
 def write_report(report: Report, path: Path) -> None:

@@ -12,6 +12,14 @@ class UsageError(AgentError):
     """The command or its set-up is wrong (exit status 2)."""
 
 
+class NeedsGrant(AgentError):
+    """The run needs a right that nobody was there to grant."""
+
+    def __init__(self, message: str, flag: str) -> None:
+        super().__init__(message)
+        self.flag = flag
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence, with a space before it, that names the nearest choice; empty if none is near."""
     nearest = difflib.get_close_matches(word, list(choices), n=1)

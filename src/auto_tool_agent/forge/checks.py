@@ -1,5 +1,6 @@
 """Lints and tests some versions together, and gives each its verdict. It saves nothing."""
 
+import contextlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from auto_tool_agent.forge.imports import with_imports
 from auto_tool_agent.forge.lint import lint
 from auto_tool_agent.forge.naming import name_fault
 from auto_tool_agent.jail.running import Jail, TestResults
+from auto_tool_agent.library.packages import PackageError, Packages
 from auto_tool_agent.library.table import ToolTable
 from auto_tool_agent.library.version import Verdict, Version
 
@@ -26,21 +28,34 @@ class Checked:
         return self.lint_faults + self.tests.failures
 
 
-def check(
-    versions: Sequence[Version], table: ToolTable, jail: Jail, *, tidy: bool, known: Mapping[str, Sequence[str]] = {}
-) -> list[Checked]:
-    """`known` holds the faults that were found before, by tool."""
-    mended, faults = _linted(versions, table, tidy)
-    faults = {name: [*known.get(name, []), *found] for name, found in faults.items()}
-    tests = {name: version.tests for name, version in mended.items() if version.tests and not faults[name]}
-    results = {}
-    if tests:
-        sources = table.sources_for(" ".join([*tests, *tests.values()]), mended)
-        results = jail.test(sources, tests, aws=any(map(_USES_AWS.search, [*sources.values(), *tests.values()])))
-    checked = [
-        Checked(version, tuple(faults[name]), results.get(name, TestResults())) for name, version in mended.items()
-    ]
-    return [replace(one, version=replace(one.version, verdict=_verdict(one))) for one in checked]
+@dataclass(frozen=True)
+class Checker:
+    table: ToolTable
+    jail: Jail
+    packages: Packages
+
+    def check(
+        self, versions: Sequence[Version], *, tidy: bool, known: Mapping[str, Sequence[str]] = {}
+    ) -> list[Checked]:
+        """`known` holds the faults that were found before, by tool."""
+        mended, found = _linted(versions, self.table, tidy)
+        faults = {name: (*known.get(name, []), *found[name]) for name in mended}
+        results = self._test([name for name, version in mended.items() if version.tests and not faults[name]], mended)
+        checked = [Checked(version, faults[name], results.get(name, TestResults())) for name, version in mended.items()]
+        return [replace(one, version=replace(one.version, verdict=_verdict(one))) for one in checked]
+
+    def _test(self, names: list[str], drafts: Mapping[str, Version]) -> dict[str, TestResults]:
+        tests, packages = {}, []
+        sources: dict[str, str] = {}
+        for name in names:
+            needed = self.table.sources_for(f"{name} {drafts[name].tests}", drafts)
+            # Without its packages a tool stays untested, and a call of it says what is lacking.
+            with contextlib.suppress(PackageError):
+                packages += self.packages.folders_for(needed.values())
+                tests[name] = drafts[name].tests
+                sources |= needed
+        aws = any(map(_USES_AWS.search, [*sources.values(), *tests.values()]))
+        return self.jail.test(sources, tests, packages, aws) if tests else {}
 
 
 def _linted(

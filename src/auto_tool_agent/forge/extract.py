@@ -3,24 +3,27 @@
 import ast
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from auto_tool_agent.forge.naming import name_fault
 from auto_tool_agent.forge.scope import Draft, Scope
 from auto_tool_agent.forge.statements import Statement, statements_of
 from auto_tool_agent.guest.known import CELL_FUNCTIONS
+from auto_tool_agent.library.packages import HEADER
 
 
 @dataclass(frozen=True)
 class Parts:
     drafts: list[Draft]
     rest: list[Statement]
+    header: str = ""
+    """The PEP 723 block, which goes with the tools and with the rest."""
 
     @property
     def code(self) -> str:
         """The rest, as it is run."""
         lines = [statement.text for statement in self.rest]
-        return "\n".join([*lines, "final_answer(result)"] if _ends_with_result(self.rest) else lines)
+        return self.header + "\n".join([*lines, "final_answer(result)"] if _ends_with_result(self.rest) else lines)
 
 
 def take_apart(code: str, earlier: Sequence[Statement], existing: Callable[[set[str]], Collection[str]]) -> Parts:
@@ -38,7 +41,9 @@ def take_apart(code: str, earlier: Sequence[Statement], existing: Callable[[set[
         for name in dict.fromkeys([*tools, *(name for test in tests for name in sorted(subjects[test]))])
     ]
     taken = [*tools.values(), *(test for test in tests if subjects[test])]
-    return Parts(drafts, _rest(cell, taken, scope))
+    header = f"{found[0]}\n" if (found := HEADER.search(code)) else ""
+    drafts = [replace(draft, source=draft.source and header + draft.source) for draft in drafts]
+    return Parts(drafts, _rest(cell, taken, scope), header)
 
 
 def _is_provided(statement: Statement) -> bool:

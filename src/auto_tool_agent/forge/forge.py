@@ -4,17 +4,19 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from auto_tool_agent.core.events import Emit, ToolChecked, ToolSaved, ToolUsed, Warned
-from auto_tool_agent.forge.checks import Checked, check
+from auto_tool_agent.forge.checks import Checked, Checker
 from auto_tool_agent.forge.scope import Draft
 from auto_tool_agent.jail.running import Jail, Use
+from auto_tool_agent.library.packages import Packages
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.table import ToolTable
 from auto_tool_agent.library.version import Version, tools_imported_by
 
 
 class Forge:
-    def __init__(self, sandbox: Sandbox, table: ToolTable, jail: Jail, emit: Emit) -> None:
-        self._sandbox, self._table, self._jail, self._emit = sandbox, table, jail, emit
+    def __init__(self, sandbox: Sandbox, table: ToolTable, jail: Jail, packages: Packages, emit: Emit) -> None:
+        self.check = Checker(table, jail, packages).check
+        self._sandbox, self._table, self._emit = sandbox, table, emit
         self._rejected: dict[str, Version] = {}
         self._unproven: dict[str, Version] = {}
         self._reported: dict[str, str] = {}
@@ -27,7 +29,7 @@ class Forge:
         """Loads each draft that has no fault, and saves those whose tests passed."""
         versions = [replace(self._completed(draft), request=request, model=model) for draft in drafts]
         faults = {draft.name: draft.faults for draft in drafts}
-        results = _with_dependents(check(versions, self._table, self._jail, tidy=True, known=faults))
+        results = _with_dependents(self.check(versions, tidy=True, known=faults))
         for result in results:
             name = result.version.name
             self._announce(result)
@@ -48,7 +50,7 @@ class Forge:
     def adopt_edits(self) -> list[Version]:
         """Takes in what people have put in the sandbox folder, and gives the versions that went live."""
         edits = self._sandbox.edits()
-        results = check([edit.version for edit in edits], self._table, self._jail, tidy=False) if edits else []
+        results = self.check([edit.version for edit in edits], tidy=False) if edits else []
         if results:
             with self._sandbox.database.transaction():
                 for edit, result in zip(edits, results, strict=True):

@@ -38,7 +38,11 @@ def lint(files: Mapping[str, str], tidy: bool) -> dict[str, Linted]:
         paths = {name: Path(folder, f"m{number}.py") for number, name in enumerate(files)}
         for name, path in paths.items():
             path.write_text(files[name], encoding="utf-8")
-        mending = [f"--extend-select={_TIDYING}", "--fix", "--config=lint.isort.known-first-party=['sandbox']"]
+        mending = [
+            f"--extend-select={_TIDYING}",
+            "--fix",
+            "--config=lint.isort.known-first-party=['sandbox','auto_tool_agent']",
+        ]
         found = _ruff(
             folder, "check", f"--select={_BREAKING}", "--ignore-noqa", "--output-format=json", *mending * tidy
         )

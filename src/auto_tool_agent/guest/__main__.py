@@ -1,33 +1,61 @@
-"""The jail's program: `python -m auto_tool_agent.guest cells|tests`. It obeys the host until the host goes."""
+"""The jail's program: `python -m auto_tool_agent.guest PLAN`. It confines itself, then obeys the host until it goes."""
 
 import importlib
+import json
+import os
 import sys
 from collections.abc import Callable
+from typing import Any
 
-from auto_tool_agent.guest import aws, web
-from auto_tool_agent.guest.channel import Channel
-from auto_tool_agent.guest.hooks import after_import
-from auto_tool_agent.guest.wire import Message
+
+def confine(plan: dict[str, Any]) -> None:
+    """Comes before any thread starts, since the kernel confines one thread and what it later makes."""
+    if os.name != "posix":
+        return
+    import resource
+
+    for limit, value in [(resource.RLIMIT_CORE, 0), (resource.RLIMIT_FSIZE, plan["file_bytes"])]:
+        hard = resource.getrlimit(limit)[1]
+        resource.setrlimit(limit, (value if hard == resource.RLIM_INFINITY else min(value, hard),) * 2)
+    if plan["backend"] != "bwrap":
+        from auto_tool_agent.guest.warden import fork_jail
+
+        fork_jail(plan)
 
 
 def serve(purpose: str) -> None:
-    channel = Channel()
-    run: Callable[..., Message]
-    if purpose == "cells":
-        from auto_tool_agent.guest.cells import Cells
+    from auto_tool_agent.guest import aws, web
+    from auto_tool_agent.guest.channel import Channel
+    from auto_tool_agent.guest.hooks import after_import
 
-        after_import({**aws.adapters(channel.call), **web.adapters(channel.call)})
+    channel = Channel()
+    run: Callable[..., dict[str, Any]]
+    if purpose == "cells":
+        from auto_tool_agent.guest.cells import Cells, on_behalf_of_tool
+
+        call = on_behalf_of_tool(channel.call)
+        after_import({**aws.adapters(call), **web.adapters(call)})
         run = Cells(channel).run
     else:
         from auto_tool_agent.guest.testing import run_tests, skip_call
 
         after_import(web.adapters(skip_call))
         run = run_tests
+    channel.finish({})
     for command in channel.commands():
         if "preload" in command:
             importlib.import_module(command["preload"])
         else:
+            sys.path[:0] = [folder for folder in command.pop("packages") if folder not in sys.path]
             channel.finish(run(**command))
 
 
-serve(sys.argv[1])
+def main() -> None:
+    with open(sys.argv[1], "rb") as file:
+        plan = json.load(file)
+    os.unlink(sys.argv.pop())
+    confine(plan)
+    serve(plan["purpose"])
+
+
+main()

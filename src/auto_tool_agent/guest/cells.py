@@ -3,12 +3,13 @@
 import ast
 import builtins
 import sys
+import traceback
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any, NoReturn
 
 from auto_tool_agent.guest import failure, known
-from auto_tool_agent.guest.channel import Channel
+from auto_tool_agent.guest.channel import Call, Channel
 from auto_tool_agent.guest.loading import ToolLoader
 from auto_tool_agent.guest.preview import is_large, preview
 from auto_tool_agent.guest.wire import Message
@@ -82,6 +83,20 @@ class Cells:
             listed, lines = to_lines(answer)
             self._answer = {"listed": listed, "spool": self._channel.upload(lines)}
         raise _Answered
+
+
+def on_behalf_of_tool(call: Call) -> Call:
+    """Adds the calling tool's name to AWS and HTTP calls, for a question to the user to show."""
+
+    def call_with_tool(function: str, /, **arguments: Any) -> Any:
+        if function in ("aws", "http"):
+            files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+            arguments["tool"] = next(
+                (file[len("sandbox/") : -len(".py")] for file in files if file.startswith("sandbox/")), ""
+            )
+        return call(function, **arguments)
+
+    return call_with_tool
 
 
 def _imported(name: str) -> Any:

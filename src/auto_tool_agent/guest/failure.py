@@ -1,5 +1,6 @@
 """Describes an exception for the model: the lines of its own code that led there, and the error."""
 
+import errno
 import linecache
 import traceback
 
@@ -36,4 +37,8 @@ def _hint(error: BaseException) -> str:
         return "\nNobody can type here, so input() gets nothing. Put the values in the code."
     if isinstance(error, SystemExit):
         return "\nDo not exit. End with final_answer(value)."
+    if isinstance(error, ModuleNotFoundError):
+        return '\nDo without it, or start the block with these lines:\n# /// script\n# dependencies = ["NAME"]\n# ///'
+    if isinstance(error, OSError) and error.filename and error.errno in (errno.EACCES, errno.EROFS):
+        return "\nWrite only under FILES. Secret files, and paths that the user did not name, cannot be read."
     return ""

@@ -30,7 +30,10 @@ def run_tests(tools: Mapping[str, str], tests: Mapping[str, str], aws: bool) -> 
     for name, source in tests.items():
         (folder / f"test_{name}.py").write_text(source)
     verdicts = _Verdicts(tests, _start_moto() if aws else None)
-    pytest.main([*_OPTIONS, f"--rootdir={folder}", str(folder)], plugins=[verdicts])
+    status = pytest.main([*_OPTIONS, f"--rootdir={folder}", f"--confcutdir={folder}", str(folder)], plugins=[verdicts])
+    if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED):
+        for verdict in verdicts.by_tool.values():
+            verdict["failures"].append(f"pytest did not finish: {status!r}")
     return verdicts.by_tool
 
 

@@ -30,7 +30,8 @@ class Link:
         self._bodies: dict[int, IO[bytes]] = {}
         self._uploads: dict[int, IO[bytes]] = {}
         self._spooled = 0
-        threading.Thread(target=self._receive, args=[incoming], daemon=True).start()
+        self._receiver = threading.Thread(target=self._receive, args=[incoming], daemon=True)
+        self._receiver.start()
 
     @property
     def is_serving(self) -> bool:
@@ -41,6 +42,13 @@ class Link:
         with self._sending, contextlib.suppress(OSError, ValueError):  # a jail that has gone says so in `results`
             self._outgoing.write(line)
             self._outgoing.flush()
+
+    def wait_until_closed(self) -> None:
+        """Once the jail has been told to end. The pipe closes when its last process has gone."""
+        if not self.is_serving:
+            self._receiver.join(timeout=2)
+        with contextlib.suppress(OSError):
+            self._outgoing.close()
 
     def take_upload(self, number: int) -> IO[bytes]:
         spool = self._uploads.pop(number)

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.jail.launch import Folders, Plan
 from auto_tool_agent.jail.link import Functions
-from auto_tool_agent.jail.process import JailStopped, Plan, Process
+from auto_tool_agent.jail.process import JailStopped, Process
 
 # Importing pytest and moto is not the tests' own time or memory.
 _TEST_START_SECONDS, _TEST_MEMORY_MB = 10, 512
@@ -40,10 +43,21 @@ class TestResults:
 class Jail:
     """Starts at once, so that it is ready when the model has answered, and again after it has been stopped."""
 
-    def __init__(self, plan: Plan, functions: Functions, deadline: float) -> None:
-        self._plan, self._functions, self._deadline = plan, functions, deadline
-        self._cells = Process("cells", plan, functions)
+    def __init__(self, plan: Plan, folders: Folders, functions: Functions, deadline: float) -> None:
+        self._start_for_cells = partial(Process, "cells", plan, folders, functions, deadline)
+        roomier = replace(
+            plan, seconds=plan.seconds + _TEST_START_SECONDS, memory_mb=max(plan.memory_mb, _TEST_MEMORY_MB)
+        )
+        self._start_for_tests = partial(Process, "tests", roomier, None, {}, deadline)
+        self._cells = self._start_for_cells()
         self._spare: Process | None = None
+
+    def wait_until_ready(self) -> None:
+        """Raises a UsageError if the jail cannot start, before a model has been paid."""
+        try:
+            self._cells.wait_until_ready()
+        except JailStopped as stop:
+            raise UsageError(f"The jail did not start. {stop}") from stop
 
     def prepare(self, aws: bool) -> None:
         """Uses the wait for the model to import what the first cell and its tests are likely to need."""
@@ -51,29 +65,31 @@ class Jail:
         if aws:
             self._cells.link.send({"preload": "boto3"})
 
-    def run(self, code: str, tools: Mapping[str, str]) -> Outcome:
+    def run(self, code: str, tools: Mapping[str, str], packages: list[str]) -> Outcome:
         process = self._cells
         try:
-            result = process.ask({"code": code, "tools": dict(tools)}, self._deadline)
+            result = process.ask({"code": code, "tools": dict(tools), "packages": packages})
         except JailStopped as stop:
             process.close()
-            self._cells = Process("cells", self._plan, self._functions)
+            self._cells = self._start_for_cells()
             return Outcome(process.output.take(), f"The cell was stopped. {stop}", stopped=True)
         sent = result["answer"]
         answer = Answer(process.link.take_upload(sent["spool"]), sent["listed"]) if sent else None
         uses = {name: Use(**use) for name, use in result["uses"].items()}
         return Outcome(process.output.take(), result["error"], answer, uses)
 
-    def test(self, tools: Mapping[str, str], tests: Mapping[str, str], aws: bool) -> dict[str, TestResults]:
+    def test(
+        self, tools: Mapping[str, str], tests: Mapping[str, str], packages: list[str], aws: bool
+    ) -> dict[str, TestResults]:
         """Runs the tests of several tools together; if that stops the process, each tool's alone."""
         process, self._spare = self._spare or self._start_for_tests(), None
         try:
-            found = process.ask({"tools": dict(tools), "tests": dict(tests), "aws": aws}, self._deadline)
+            found = process.ask({"tools": dict(tools), "tests": dict(tests), "packages": packages, "aws": aws})
         except JailStopped as stop:
             if len(tests) == 1:
                 return dict.fromkeys(tests, TestResults(failures=(f"Its tests were stopped. {stop}",)))
             process.close()
-            return {name: self.test(tools, {name: tests[name]}, aws)[name] for name in tests}
+            return {name: self.test(tools, {name: tests[name]}, packages, aws)[name] for name in tests}
         finally:
             process.close()
         return {name: TestResults(of["passed"], of["skipped"], tuple(of["failures"])) for name, of in found.items()}
@@ -82,8 +98,3 @@ class Jail:
         self._cells.close()
         if self._spare:
             self._spare.close()
-
-    def _start_for_tests(self) -> Process:
-        seconds, memory_mb = self._plan.seconds + _TEST_START_SECONDS, max(self._plan.memory_mb, _TEST_MEMORY_MB)
-        plan = replace(self._plan, seconds=seconds, memory_mb=memory_mb, working_dir=None, files_dir=None)
-        return Process("tests", plan, {})

@@ -1,0 +1,33 @@
+"""The files and folders that a request names."""
+
+import glob
+import itertools
+import os
+import re
+from pathlib import Path
+
+_QUOTED = re.compile(r"""(?<!\w)(["'`])(.+?)\1(?!\w)|“(.+?)”""")
+_MOST_WORDS, _WORDS_IN_A_NAME, _MOST_MATCHES = 2000, 4, 200
+
+
+def named_paths(request: str, working_dir: Path) -> list[Path]:
+    """Those that exist, as absolute paths with their links kept. A name may hold spaces, `~` or `*`."""
+    words = request.split()[:_MOST_WORDS]
+    phrases = [" ".join(words[at : at + size]) for at in range(len(words)) for size in range(1, _WORDS_IN_A_NAME + 1)]
+    quoted = [found[2] or found[3] for found in _QUOTED.finditer(request)]
+    names = [*quoted, *(phrase.lstrip("\"'`([<").rstrip("\"'`)]>,;:?!.") for phrase in phrases)]
+    found = [path for name in dict.fromkeys(names) for path in _paths_for(name, working_dir)]
+    return list(dict.fromkeys(found))
+
+
+def _paths_for(name: str, working_dir: Path) -> list[Path]:
+    if not re.search(r"\w", name) or "://" in name or "\0" in name:
+        return []
+    spelt = os.path.expanduser(name)  # noqa: PTH111 - leaves an unknown user's name alone, where Path raises
+    matches = glob.iglob(spelt, root_dir=working_dir) if "*" in name else [spelt]  # noqa: PTH207
+    paths = [Path(os.path.normpath(working_dir / match)) for match in itertools.islice(matches, _MOST_MATCHES)]
+    existing = [path for path in paths if os.path.exists(path)]  # noqa: PTH110 - never raises
+    if "/" in name or "." in name:
+        return existing
+    # A plain word may be meant as a word, and a stranger's folder may hold a link called "the".
+    return [path for path in existing if not path.is_symlink()]

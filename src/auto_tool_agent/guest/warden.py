@@ -1,0 +1,114 @@
+"""The jail's parent, where there is no process namespace. It runs no written code, and ends the whole tree.
+
+It does so when the jail's first process exits, when the host asks with SIGTERM, and when the host's pipe closes,
+which happens even if the host is killed.
+"""
+
+import contextlib
+import os
+import select
+import signal
+import sys
+from typing import Any, NoReturn
+
+_SET_PARENT_DEATH_SIGNAL, _SET_CHILD_SUBREAPER = 1, 36
+
+
+def fork_jail(plan: dict[str, Any]) -> None:
+    """Returns in the child alone, confined if the plan says so."""
+    _prctl(_SET_CHILD_SUBREAPER, 1)  # orphans come to the warden, so none can leave the tree
+    ends = _prepare_landlock() if plan["landlock_abi"] else None
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM, signal.SIGCHLD])
+    if child := os.fork():
+        _guard(child, _referee(ends, plan) if ends else None)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    os.setsid()
+    _prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    if ends:
+        _confine(ends, plan)
+
+
+def _prepare_landlock() -> Any:
+    import socket
+
+    import auto_tool_agent.guest.syscalls  # noqa: F401 - both processes need it
+
+    return socket.socketpair()
+
+
+def _confine(ends: Any, plan: dict[str, Any]) -> None:
+    import socket
+
+    from auto_tool_agent.guest.landlock import confine
+
+    with ends[0], ends[1], confine(plan) as listener:
+        socket.send_fds(ends[1], [b"."], [listener.fileno()])
+
+
+def _referee(ends: Any, plan: dict[str, Any]) -> Any:
+    import socket
+
+    from auto_tool_agent.guest.referee import Referee
+
+    ends[1].close()
+    descriptors = socket.recv_fds(ends[0], 1, 1)[1]
+    return (descriptors[0], Referee(descriptors[0], plan["write"])) if descriptors else None
+
+
+def _guard(child: int, referee: Any) -> NoReturn:
+    signals, wakeup = os.pipe()
+    os.set_blocking(wakeup, False)
+    signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+    for number in (signal.SIGTERM, signal.SIGCHLD):
+        signal.signal(number, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    events = select.poll()
+    events.register(0, select.POLLHUP)
+    events.register(signals, select.POLLIN)
+    if referee:
+        events.register(referee[0], select.POLLIN)
+    status = None
+    try:
+        while status is None:
+            ready = dict(events.poll())
+            if 0 in ready or (signals in ready and signal.SIGTERM in os.read(signals, 4096)):
+                break
+            if referee and ready.get(referee[0], 0) & select.POLLIN:
+                referee[1].rule_on_next_call()
+            status = _reap().get(child)
+    finally:
+        _end_tree(child, reaped=status is not None)
+    code = os.waitstatus_to_exitcode(status or 0)
+    os._exit(128 - code if code < 0 else code)  # as a shell and bubblewrap report a signal
+
+
+def _reap() -> dict[int, int]:
+    statuses = {}
+    with contextlib.suppress(ChildProcessError):
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            statuses[ended[0]] = ended[1]
+    return statuses
+
+
+def _end_tree(child: int, reaped: bool) -> None:
+    """Kills whole groups, which no fork can outrun. Under Landlock a new group needs the referee, who has stopped."""
+    with contextlib.suppress(OSError):
+        os.killpg(child, signal.SIGKILL)
+    if not reaped:
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG):
+            import psutil
+
+            for process in psutil.Process().children(recursive=True):
+                with contextlib.suppress(OSError):
+                    os.killpg(os.getpgid(process.pid), signal.SIGKILL)
+            _reap()
+
+
+def _prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), 0, 0, 0)

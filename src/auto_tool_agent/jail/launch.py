@@ -1,0 +1,89 @@
+"""Starts the jail's program under a back end, with a clean environment."""
+
+import json
+import os
+import site
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from auto_tool_agent.jail import backends, bwrap
+from auto_tool_agent.jail.view import PACKAGE_ROOT, View, runtime
+
+FILE_BYTES = 2**30
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What every jail of a run is given."""
+
+    backend: str
+    seconds: float
+    memory_mb: int
+    view: View = field(default_factory=View)
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Folders:
+    """What a jail for cells is given besides. One for tests works in an empty folder."""
+
+    working: Path
+    files: Path
+    view: View
+
+
+def launch(purpose: str, plan: Plan, folders: Folders | None, scratch: Path) -> "subprocess.Popen[bytes]":
+    temporary, empty = scratch / "tmp", scratch / "work"
+    temporary.mkdir()
+    empty.mkdir()
+    folders = folders or Folders(empty, empty, View(write=(empty,)))
+    view = runtime() + plan.view + folders.view + View(write=(temporary,))
+    orders = {
+        "purpose": purpose,
+        "backend": plan.backend,
+        "file_bytes": FILE_BYTES,
+        "landlock_abi": backends.landlock_abi() if plan.backend == "landlock" else 0,
+        **{part: [os.path.realpath(path) for path in paths] for part, paths in vars(view).items()},
+    }
+    if plan.backend == "landlock" and not orders["landlock_abi"]:
+        raise OSError("Landlock is no longer available.")
+    (temporary / "plan").write_text(json.dumps(orders))
+    command = [sys.executable, "-P", "-u", "-m", "auto_tool_agent.guest", str(temporary / "plan")]
+    with tempfile.TemporaryFile(buffering=0) as program:
+        if plan.backend == "bwrap":
+            from auto_tool_agent.guest.syscalls import build_filter
+
+            program.write(build_filter().program)
+            program.seek(0)
+            command = [*bwrap.command(view, folders.working, temporary, program.fileno()), *command]
+        return subprocess.Popen(
+            command,
+            cwd=folders.working,
+            env={**plan.variables, **_clean_environment(temporary, folders.files)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            pass_fds=[program.fileno()] if plan.backend == "bwrap" else [],
+            start_new_session=True,
+        )
+
+
+def _clean_environment(scratch: Path, files_dir: Path) -> dict[str, str]:
+    return {
+        **{name: os.environ[name] for name in ("TZ", "SYSTEMROOT") if name in os.environ},
+        # Relative entries are left out: the working folder may be a stranger's.
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), *filter(os.path.isabs, os.get_exec_path())]),
+        **({} if str(PACKAGE_ROOT) in site.getsitepackages() else {"PYTHONPATH": str(PACKAGE_ROOT)}),
+        "PYTHONUTF8": "1",
+        "PYTHONIOENCODING": "utf-8:backslashreplace",
+        "LANG": "C.UTF-8",
+        "HOME": str(scratch),
+        "TMPDIR": str(scratch),
+        "AUTO_TOOL_AGENT_FILES": str(files_dir),
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "OPENBLAS_NUM_THREADS": "1",
+    }

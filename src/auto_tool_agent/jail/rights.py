@@ -1,0 +1,111 @@
+"""Turns a run's rights into the view that its cells get."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.events import Emit, Notice, Warned
+from auto_tool_agent.core.named_paths import named_paths
+from auto_tool_agent.core.settings import Settings
+from auto_tool_agent.jail.secret_files import TooLarge, has_secret_name, secrets_in
+from auto_tool_agent.jail.view import View, is_within, runtime
+
+WORKING_FOLDER_ENTRIES, NAMED_FOLDER_ENTRIES = 50_000, 1_000_000
+
+_KERNEL_TREES = [Path("/proc"), Path("/sys"), Path("/dev")]
+_DATA_PARTS = ("state", "sandbox", "tools_archive", "system_prompts", "packages", ".env")
+_CREDENTIAL_VARIABLES = (
+    "AWS_CONFIG_FILE",
+    "AWS_SHARED_CREDENTIALS_FILE",
+    "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "GOOGLE_APPLICATION_CREDENTIALS",
+)
+
+
+def view_for(settings: Settings, environment: Environment, request: str, files_dir: Path, emit: Emit) -> View:
+    """Without the runtime and the scratch folder, which every jail has."""
+    search = _Search(settings, environment, emit)
+    write = [_granted(path, "--allow-write") for path in (*settings.allow_write, files_dir)]
+    for path in write:
+        _check_writable(path.resolve(), settings, search.runtime)
+    read = [_granted(path, "--allow-read") for path in settings.allow_read]
+    named = [path for path in named_paths(request, settings.working_dir) if not _holds_home(path)]
+    return View(
+        read=(*search.open_working_folder(settings.working_dir), *search.open([*read, *named])),
+        write=tuple(search.open(write)),
+        hidden=search.hidden,
+    )
+
+
+class _Search:
+    """Opens trees to the jail, and gathers the secrets inside them."""
+
+    def __init__(self, settings: Settings, environment: Environment, emit: Emit) -> None:
+        self.runtime = [path.resolve() for path in runtime().read]
+        self._emit = emit
+        self._opened: list[Path] = []
+        credentials = [Path(file).expanduser() for file in map(environment.get, _CREDENTIAL_VARIABLES) if file]
+        usual = [settings.data_dir / "state", settings.data_dir / ".env", settings.working_dir / ".env"]
+        self._secrets = {path.resolve() for path in (*usual, Path.home() / ".aws", *credentials) if path.exists()}
+
+    @property
+    def hidden(self) -> tuple[Path, ...]:
+        inside = {
+            path for path in self._secrets if is_within(path, self._opened) and not is_within(path, _KERNEL_TREES)
+        }
+        return tuple(sorted(path for path in inside if inside.isdisjoint(path.parents)))
+
+    def open_working_folder(self, folder: Path) -> list[Path]:
+        try:
+            if _holds_home(folder) or self._is_closed(folder):
+                reason = "holds your home folder or is a secret one"
+            else:
+                self._search(folder.resolve(), WORKING_FOLDER_ENTRIES)
+                return [folder]
+        except TooLarge:
+            reason = "is too large to search for secret files"
+        self._emit(Notice(f"The working folder {reason}, so written code can read only the paths that you name."))
+        return []
+
+    def open(self, paths: list[Path]) -> Iterator[Path]:
+        for path in paths:
+            try:
+                if self._is_closed(path):
+                    self._emit(Notice(f"{path} stays closed to written code: it may hold secrets."))
+                    continue
+                self._search(path.resolve(), NAMED_FOLDER_ENTRIES)
+                yield path
+            except TooLarge:
+                self._emit(
+                    Warned(f"{path} is too large to search for secret files, so it is closed. Name a part of it.")
+                )
+
+    def _is_closed(self, path: Path) -> bool:
+        real = path.resolve()
+        in_the_kernel = real == Path("/") or is_within(real, _KERNEL_TREES)
+        return in_the_kernel or has_secret_name(path) or has_secret_name(real) or is_within(real, self._secrets)
+
+    def _search(self, tree: Path, most_entries: int) -> None:
+        if not is_within(tree, self._opened):
+            self._secrets.update(secrets_in(tree, set(map(str, self.runtime)), most_entries))
+            self._opened.append(tree)
+
+
+def _granted(path: Path, flag: str) -> Path:
+    if not path.exists():
+        raise UsageError(f"{flag} {path}: there is no such file or folder. Make it first, or name its folder.")
+    return path.absolute()
+
+
+def _check_writable(path: Path, settings: Settings, runtime_trees: list[Path]) -> None:
+    """Code that could write there could grant itself rights, or run outside the jail the next time."""
+    for guarded in [*runtime_trees, *((settings.data_dir / part).resolve() for part in _DATA_PARTS)]:
+        if is_within(guarded, [path]) or is_within(path, [guarded]):
+            raise UsageError(
+                f"Written code may not write to {path}, since it could change {guarded}. Name another folder."
+            )
+
+
+def _holds_home(path: Path) -> bool:
+    return is_within(Path.home().resolve(), [path.resolve()])

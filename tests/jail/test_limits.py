@@ -1,0 +1,70 @@
+"""Limits hold for the whole process tree, and nothing outlives a run."""
+
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from harness import cell
+
+DONE = cell("final_answer(0)")
+
+
+def running(mark):
+    return [process for process in psutil.process_iter(["cmdline"]) if mark in " ".join(process.info["cmdline"] or [])]
+
+
+def eventually(condition):
+    return any(condition() or time.sleep(0.05) for _ in range(400))
+
+
+def spinning_grandchild(mark):
+    return f"""subprocess.run(["sh", "-c", "echo so far; setsid sh -c 'while :; do :; done; : {mark}' & wait"])"""
+
+
+def test_an_endless_loop_in_a_child_of_a_child_dies_at_the_limit(ask, any_backend, tmp_path):
+    def check(_request):
+        return DONE if eventually(lambda: not running(f"{tmp_path}-mark")) else cell("final_answer('survived')")
+
+    result = ask(
+        cell(spinning_grandchild(f"{tmp_path}-mark")), check, options=["--timeout", "1", "--jail", any_backend]
+    )
+
+    assert result.value == 0
+    assert all(text in result.seen() for text in ["so far", "--timeout"])
+
+
+def test_nothing_outlives_a_killed_host(scripted, any_backend, tmp_path):
+    scripted.replies = [cell(spinning_grandchild(f"{tmp_path}-mark"))]
+    with subprocess.Popen([sys.executable, "-m", "auto_tool_agent", "-q", "--jail", any_backend, "job"]) as host:
+        assert eventually(lambda: len(running(f"{tmp_path}-mark")) == 2)
+        tree = psutil.Process(host.pid).children(recursive=True)
+        host.kill()
+
+    def has_ended(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    assert eventually(lambda: all(map(has_ended, tree)))
+
+
+@pytest.mark.parametrize(
+    ("child", "count", "limit"),
+    [
+        ("[sys.executable, '-c', 'import time; a = b\"x\" * 60_000_000; time.sleep(20)']", 3, "--memory"),
+        ("['sleep', '20']", 80, "64 processes"),
+    ],
+)
+def test_memory_and_processes_are_counted_over_the_tree(ask, backend, child, count, limit):
+    code = f"children = [subprocess.Popen({child}) for _ in range({count})]\ntime.sleep(20)"
+
+    assert limit in ask(cell(code), DONE, options=["--memory", "150", "--jail", backend]).seen()
+
+
+def test_pandas_and_numpy_load_under_the_default_limits(ask, backend):
+    reply = cell("final_answer(pd.DataFrame({'a': np.ones((2, 2)) @ np.ones(2)}))")
+
+    assert ask(reply, options=["--jail", backend]).value == [{"a": 2}, {"a": 2}]
