@@ -67,9 +67,31 @@ def test_a_write_is_refused_and_a_wrong_parameter_is_named(ask, aws):
 
     result = ask(*map(cell, replies))
 
-    assert "s3:DeleteBucket" in result.seen(1)
+    assert "--allow-aws s3:DeleteBucket" in result.seen(1)
     assert 'Unknown parameter in input: "Nope"' in result.seen(2)
     assert len(aws("s3").list_buckets()["Buckets"]) == 1
+
+
+def test_granted_writes_work_with_bodies_of_every_kind(ask, aws):
+    s3 = aws("s3")
+    for bucket in ("old", "data"):
+        s3.create_bucket(Bucket=bucket)
+    code = """
+        s3 = boto3.client("s3")
+        s3.delete_bucket(Bucket="old")
+        s3.put_object(Bucket="data", Key="text", Body="é")
+        s3.upload_fileobj(BytesIO(b"small"), "data", "small")
+        (FILES / "large").write_bytes(b"0123456789" * 900_000)
+        s3.upload_file(str(FILES / "large"), "data", "large")
+        final_answer("done")
+    """
+
+    result = ask(cell(code), options=["--allow-aws", "s3:DeleteBucket", "--allow-aws", "s3:PutObject"])
+
+    assert result.value == "done"
+    assert [bucket["Name"] for bucket in s3.list_buckets()["Buckets"]] == ["data"]
+    bodies = [s3.get_object(Bucket="data", Key=key)["Body"].read() for key in ("text", "small", "large")]
+    assert bodies == ["é".encode(), b"small", b"0123456789" * 900_000]
 
 
 def test_the_cells_clock_stops_while_aws_is_slow(ask, aws, site, monkeypatch):

@@ -1,83 +1,108 @@
-"""Makes one AWS call for the jail, and sorts what can go wrong."""
+"""Makes one AWS call for the jail, if the policy or a person allows it."""
 
-import contextlib
-from collections.abc import Iterator
 from typing import Any
 
-from botocore import exceptions, xform_name
+from botocore import xform_name
 from botocore.eventstream import EventStream
+from botocore.exceptions import ClientError
 
-from auto_tool_agent.broker.aws_sessions import Sessions
+from auto_tool_agent.broker.aws_login import LOGIN_CODES, UNKNOWN_KEY_CODES, error_code
+from auto_tool_agent.broker.aws_masks import MASK, holds_mask, mask_secrets
+from auto_tool_agent.broker.aws_policy import judge
+from auto_tool_agent.broker.aws_request import START_OF_AN_UPLOAD, Request
+from auto_tool_agent.broker.aws_sessions import UNKNOWN_ACCOUNT, Sessions
 from auto_tool_agent.broker.ledger import Call, Ledger
+from auto_tool_agent.broker.repeats import Repeats
+from auto_tool_agent.core.events import Emit, Warned
+from auto_tool_agent.core.grants import Grants, Right
 from auto_tool_agent.guest.wire import CallFailed
 
-_READING_VERBS = ("Describe", "List", "Get", "Head", "BatchGet", "Query", "Scan", "Search", "Lookup", "Filter")
-_NOT_PLAINLY_READS = ("Secret", "Password", "Credential", "Token", "Parameter")
-
-_LOGIN_ERRORS = (
-    exceptions.NoCredentialsError,
-    exceptions.PartialCredentialsError,
-    exceptions.CredentialRetrievalError,
-    exceptions.TokenRetrievalError,
-    exceptions.SSOError,
-    exceptions.ProfileNotFound,
-    exceptions.ConfigParseError,
-)
-_LOGIN_CODES = {
-    "ExpiredToken",
-    "ExpiredTokenException",
-    "RequestExpired",
-    "InvalidAccessKeyId",
-    "SignatureDoesNotMatch",
-}
+Reply = dict[str, Any]
+"""The response, and for an error of AWS's own the name of its modelled exception too."""
 
 
 class Aws:
-    def __init__(self, sessions: Sessions, ledger: Ledger) -> None:
-        self._sessions, self._ledger = sessions, ledger
+    def __init__(self, sessions: Sessions, ledger: Ledger, grants: Grants, emit: Emit) -> None:
+        self._sessions, self._ledger, self._grants, self._emit = sessions, ledger, grants, emit
+        self._repeats = Repeats(ledger, grants)
+        self._uploads: set[str] = set()
+        self._masked: set[str] = set()
 
     def scope(self) -> dict[str, Any]:
         try:
-            with self._sorted_errors("default"):
-                return self._sessions.scope()
+            return self._sessions.scope
         except CallFailed as failure:
             self._ledger.calls.append(Call("aws", "the AWS scope", error=failure.kind, message=str(failure)))
             raise
 
-    def call(self, service: str, operation: str, params: dict[str, Any], region: str, profile: str) -> dict[str, Any]:
-        """Gives the response, and for an error of AWS's own the name of its modelled exception too."""
+    def call(
+        self, service: str, operation: str, params: dict[str, Any], region: str, profile: str, tool: str = ""
+    ) -> Reply:
         call = Call("aws", f"{service}:{operation}", region=region)
-        with self._ledger.recording(call), self._sorted_errors(profile):
-            if not operation.startswith(_READING_VERBS) or any(word in operation for word in _NOT_PLAINLY_READS):
-                raise CallFailed("refused", f"{call.target} is refused: AWS is read-only.")
-            client = self._sessions.client(profile, service, region)
-            reply: dict[str, Any]
-            try:
-                reply = {"response": _sendable(getattr(client, xform_name(operation))(**params))}
-            except exceptions.ClientError as error:
-                call.error = error.response.get("Error", {}).get("Code") or "Error"
-                if call.error in _LOGIN_CODES:
-                    raise self._login_failure(profile, error) from None
-                reply = {"response": error.response, "error_class": type(error).__name__}
+        with self._ledger.recording(call), self._sessions.sorted_errors(profile):
+            request = Request(self._sessions.operation(profile, service, operation), params, region, profile, tool)
+            verdict = judge(request.operation, params)
+            if verdict.objection:
+                self._require_grant(request, verdict.objection, call)
+            reply = self._write(request, call) if verdict.writes else self._send(request, call)
             call.account = self._sessions.account(profile)
+            if not verdict.objection and not self._grants.holds(Right("aws", request.name, call.account)):
+                self._mask(request, reply["response"])
             return reply
 
-    @contextlib.contextmanager
-    def _sorted_errors(self, profile: str) -> Iterator[None]:
-        try:
-            yield
-        except _LOGIN_ERRORS as error:
-            raise self._login_failure(profile, error) from None
-        except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
-            raise CallFailed("connection", str(error)) from None
-        except exceptions.ParamValidationError as error:
-            raise CallFailed("parameters", error.kwargs["report"]) from None
+    def _require_grant(self, request: Request, objection: str, call: Call) -> None:
+        """As in IAM, s3:PutObject covers a multipart upload. Its parts go on under the grant that started it."""
+        right = Right("aws", request.name, self._sessions.account(request.profile))
+        if request.upload_id in self._uploads or self._grants.holds(right):
+            return
+        if request.name == START_OF_AN_UPLOAD:
+            right = Right("aws", "s3:PutObject", right.account)
+        if not self._grants.obtain(right, request.description, request.tool):
+            call.flag = right.flag
+            raise CallFailed("refused", f"{request.name} is refused: it {objection}. To allow it: {right.flag}")
 
-    def _login_failure(self, profile: str, error: Exception) -> CallFailed:
-        name = self._sessions.real_name(profile)
-        flag = f" --profile {name}" if name else ""
-        remedy = f"Log in with `aws sso login{flag}`, or set keys with `aws configure{flag}`."
-        return CallFailed("login", f"AWS cannot be used: {str(error).rstrip('.')}. {remedy}")
+    def _write(self, request: Request, call: Call) -> Reply:
+        if self._masked and holds_mask(request.params):
+            flags = " ".join(Right("aws", name).flag for name in sorted(self._masked))
+            danger = f'it would write "{MASK}" over a real value'
+            raise CallFailed("refused", f"{request.name} is refused: {danger}. To read the values: {flags}")
+        fingerprint = request.fingerprint(self._sessions.account(request.profile))
+        if fingerprint:
+            self._repeats.check(fingerprint, request.description)
+        reply = self._send(request, call)
+        call.changed = not call.error
+        if call.changed and fingerprint:
+            self._repeats.record(fingerprint)
+        if call.changed and request.name == START_OF_AN_UPLOAD:
+            self._uploads.add(reply["response"]["UploadId"])
+        return reply
+
+    def _send(self, request: Request, call: Call) -> Reply:
+        client = self._sessions.client(request.profile, request.operation.service_model.service_name, request.region)
+        try:
+            response = getattr(client, xform_name(request.operation.name))(**request.params)
+        except ClientError as error:
+            call.error = error_code(error)
+            if self._is_about_login(request, error):
+                raise
+            if call.error in UNKNOWN_KEY_CODES:  # S3 quotes the key and the session token in these
+                message = f"The login works, but not for this call. Is {request.region} enabled in the account?"
+                error.response["Error"] = {"Code": call.error, "Message": message}
+            return {"response": error.response, "error_class": type(error).__name__}
+        return {"response": _sendable(response)}
+
+    def _is_about_login(self, request: Request, error: ClientError) -> bool:
+        if error_code(error) in UNKNOWN_KEY_CODES:
+            return self._sessions.present_account(request.profile) == UNKNOWN_ACCOUNT
+        # botocore gets credentials by calls of its own, such as AssumeRole. S3's CreateSession is about one bucket.
+        return error_code(error) in LOGIN_CODES or error.operation_name not in (request.operation.name, "CreateSession")
+
+    def _mask(self, request: Request, response: dict[str, Any]) -> None:
+        fields = mask_secrets(request.operation, response)
+        if fields and request.name not in self._masked:
+            self._masked.add(request.name)
+            hidden = f"The values of {', '.join(sorted(fields))} in {request.name} are masked"
+            self._emit(Warned(f"{hidden}, as they may be secret. To see them: {Right('aws', request.name).flag}"))
 
 
 def _sendable(response: dict[str, Any]) -> dict[str, Any]:

@@ -1,78 +1,133 @@
 """The user's AWS identities, as botocore sessions on the host, and the scope that a run asked for."""
 
+import contextlib
 import threading
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import botocore.session
+from botocore import exceptions
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.model import OperationModel
 from botocore.parsers import ResponseParserError
 
+from auto_tool_agent.broker.aws_login import LOGIN_CODES, LOGIN_ERRORS, UNKNOWN_KEY_CODES, error_code, login_failure
+from auto_tool_agent.broker.aws_names import find_operation
+from auto_tool_agent.broker.aws_options import ALL
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.settings import Settings
 from auto_tool_agent.guest.wire import CallFailed
 
-_CONFIG = Config(retries={"mode": "standard"}, connect_timeout=10, max_pool_connections=32)
+UNKNOWN_ACCOUNT = "unknown"
+
+# The policy reads parameters by their declared names and types, so a profile may not turn validation off.
+_CONFIG = Config(retries={"mode": "standard"}, connect_timeout=10, max_pool_connections=32, parameter_validation=True)
 
 
 class Sessions:
     """The jail calls the run's first profile "default", whatever its name."""
 
-    def __init__(self, settings: Settings, environment: Environment) -> None:
-        self._settings, self._environment = settings, environment
+    def __init__(self, settings: Settings, environment: Environment, config: Config = _CONFIG) -> None:
+        self._settings, self._environment, self._config = settings, environment, config
         self._lock = threading.RLock()  # botocore's sessions are not safe to share between threads; its clients are
-        self._sessions: dict[str, Any] = {}
-        self._clients: dict[tuple[str, str, str], Any] = {}
+        self._sessions: dict[str | None, Any] = {}
+        self._clients: dict[tuple[str | None, str, str], Any] = {}
         self._accounts: dict[str, str] = {}
 
+    @cached_property
     def scope(self) -> dict[str, Any]:
         """The default region of each profile that the jail may name, and the pairs that make up SCOPES."""
-        profiles = self._settings.profile or ("default",)
-        regions = self._settings.region
+        profiles = self._profiles or ["default"]
         return {
-            "profiles": {profile: self._region(profile) for profile in ("default", *profiles)},
-            "scopes": [[profile, region] for profile in profiles for region in regions or [self._region(profile)]],
+            "profiles": {profile: self.region(profile) for profile in ("default", *profiles)},
+            "scopes": [[profile, region] for profile in profiles for region in self._regions(profile)],
         }
+
+    def operation(self, profile: str, service: str, operation: str) -> OperationModel:
+        with self._lock:
+            return find_operation(self._session(profile), service, operation)
 
     def client(self, profile: str, service: str, region: str) -> Any:
         with self._lock:
-            if (key := (profile, service, region)) not in self._clients:
+            if (key := (self._real_name(profile), service, region)) not in self._clients:
                 endpoint = None if "AWS_ENDPOINT_URL" in self._environment.process else self._get("AWS_ENDPOINT_URL")
-                session = self._session(profile)
-                self._clients[key] = session.create_client(service, region, endpoint_url=endpoint, config=_CONFIG)
+                create = self._session(profile).create_client
+                self._clients[key] = create(service, region, endpoint_url=endpoint, config=self._config)
             return self._clients[key]
+
+    def identity(self, profile: str) -> dict[str, str]:
+        """Asks STS anew."""
+        with self.sorted_errors(profile):
+            return dict(self.client(profile, "sts", self.region(profile)).get_caller_identity())
 
     def account(self, profile: str) -> str:
         with self._lock:
             if profile not in self._accounts:
-                try:
-                    identity = self.client(profile, "sts", self._region(profile)).get_caller_identity()
-                except (BotoCoreError, ClientError, ResponseParserError):  # stores that only imitate S3 have no STS
-                    identity = {"Account": "unknown"}
-                self._accounts[profile] = identity["Account"]
+                self._accounts[profile] = self.present_account(profile)
             return self._accounts[profile]
 
-    def real_name(self, profile: str) -> str | None:
-        if profile in self._settings.profile:
+    def present_account(self, profile: str) -> str:
+        try:
+            return self.identity(profile).get("Account", UNKNOWN_ACCOUNT)
+        except (CallFailed, exceptions.BotoCoreError, ResponseParserError, KeyError):
+            return UNKNOWN_ACCOUNT  # stores that only imitate S3 have no STS
+
+    def region(self, profile: str) -> str:
+        named = next((region for region in self._settings.region if region != ALL), None)
+        chosen = named or self._get("AWS_REGION") or self._get("AWS_DEFAULT_REGION")
+        with self.sorted_errors(profile):
+            return chosen or self._session(profile).get_config_variable("region") or "us-east-1"
+
+    @contextlib.contextmanager
+    def sorted_errors(self, profile: str) -> Iterator[None]:
+        """Turns botocore's errors into CallFailed. A ClientError that gets this far is a bad login."""
+        try:
+            yield
+        except (*LOGIN_ERRORS, exceptions.ClientError) as error:
+            raise login_failure(self._real_name(profile), error) from None
+        except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
+            raise CallFailed("connection", str(error)) from None
+        except exceptions.ParamValidationError as error:
+            raise CallFailed("parameters", error.kwargs["report"]) from None
+
+    @cached_property
+    def _profiles(self) -> list[str]:
+        named = [profile for profile in self._settings.profile if profile != ALL]
+        others = botocore.session.Session().available_profiles if ALL in self._settings.profile else []
+        return list(dict.fromkeys(named + others))
+
+    def _regions(self, profile: str) -> list[str]:
+        if ALL not in self._settings.region:
+            return list(self._settings.region or [self.region(profile)])
+        with self.sorted_errors(profile):
+            try:
+                enabled = self.client(profile, "ec2", self.region(profile)).describe_regions()["Regions"]
+            except exceptions.ClientError as error:
+                if error.operation_name != "DescribeRegions" or error_code(error) in LOGIN_CODES | UNKNOWN_KEY_CODES:
+                    raise
+                cause = f'--region all needs ec2:DescribeRegions, and the profile "{profile}" got {error_code(error)}'
+                raise CallFailed("login", f"{cause}. Name each region with --region.") from None
+        return sorted(region["RegionName"] for region in enabled)
+
+    def _real_name(self, profile: str) -> str | None:
+        if profile in self._profiles:
             return profile
         if profile != "default":
             raise CallFailed("refused", f'The AWS profile "{profile}" is not in scope. Add: --profile {profile}')
-        if self._settings.profile:
-            return self._settings.profile[0]
+        if self._profiles:
+            return self._profiles[0]
         # Keys in the environment come before a profile that a variable names, as in the AWS CLI.
         return None if "AWS_ACCESS_KEY_ID" in self._environment.process else self._get("AWS_PROFILE")
 
-    def _region(self, profile: str) -> str:
-        chosen = self._settings.region[0] if self._settings.region else self._get("AWS_REGION")
-        configured = self._get("AWS_DEFAULT_REGION") or self._session(profile).get_config_variable("region")
-        return chosen or configured or "us-east-1"
-
     def _session(self, profile: str) -> Any:
         with self._lock:
-            if profile not in self._sessions:
-                session = botocore.session.Session(profile=self.real_name(profile))
-                self._sessions[profile] = self._with_file_keys(session)
-            return self._sessions[profile]
+            if (name := self._real_name(profile)) not in self._sessions:
+                session = botocore.session.Session(profile=name)
+                if first := next(iter(self._sessions.values()), None):  # else each profile parses every API anew
+                    session.register_component("data_loader", first.get_component("data_loader"))
+                self._sessions[name] = self._with_file_keys(session)
+            return self._sessions[name]
 
     def _with_file_keys(self, session: Any) -> Any:
         """botocore sees the process's variables by itself, but not those of a `.env` file."""

@@ -1,6 +1,7 @@
 """Makes boto3 send each operation to the broker, at the one method that clients, resources and waiters share."""
 
 import functools
+import io
 import json
 import os
 from pathlib import Path
@@ -61,12 +62,13 @@ def _adapt_client(call: Call, clients: Any) -> None:
     def make_api_call(client: Any, operation: str, params: dict[str, Any]) -> Any:
         model = client.meta.service_model.operation_model(operation)
         key = getattr(client._request_signer._credentials, "access_key", "")
+        params = client._emit_api_params(params, model, {})  # DynamoDB's resource serialises here
         try:
             reply = call(
                 "aws",
                 service=client.meta.service_model.service_name,
                 operation=operation,
-                params=client._emit_api_params(params, model, {}),  # DynamoDB's resource serialises here
+                params=_with_streamed_body(params, model),
                 region=client.meta.region_name,
                 profile=key.removeprefix(_PROFILE_KEY) if key.startswith(_PROFILE_KEY) else "default",
             )
@@ -80,6 +82,15 @@ def _adapt_client(call: Call, clients: Any) -> None:
         return response
 
     clients.BaseClient._make_api_call = make_api_call
+
+
+def _with_streamed_body(params: dict[str, Any], model: Any) -> dict[str, Any]:
+    """A body given as bytes or text may be larger than a message, and a stream has no such limit."""
+    name = model.input_shape.serialization["payload"] if model.has_streaming_input else ""
+    body = params.get(name)
+    if not isinstance(body, str | bytes | bytearray):
+        return params
+    return params | {name: io.BytesIO(body.encode() if isinstance(body, str) else body)}
 
 
 def _streamed(value: Any) -> Any:
