@@ -1,0 +1,50 @@
+"""`doctor` says what a run would use, and what to do about each lack."""
+
+import pytest
+
+from auto_tool_agent.jail import backends
+
+
+@pytest.fixture(autouse=True)
+def only_loopback(site, monkeypatch, data_dir, tmp_path):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", site.url)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+def line(result, subject):
+    return next(line for line in result.out.splitlines() if line.split()[1] == subject)
+
+
+def test_a_working_set_up_is_shown_without_its_keys(command, aws, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "canary-model-key")
+
+    result = command("doctor")
+
+    assert result.status == 0
+    assert "the first back end that works" in line(result, "jail")
+    assert "anthropic/" in line(result, "model")
+    assert "account 123456789012, in us-east-1" in line(result, "AWS")
+    assert line(result, "bash").startswith("ok")
+    assert "canary" not in (result.out + result.err).lower()
+
+
+def test_each_lack_has_a_remedy_and_is_no_failure(command, monkeypatch, tmp_path, site):
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    result = command("doctor", "--jail", "none", "--model", "groq/some")
+
+    assert (result.status, site.seen) == (0, [])
+    assert "--jail auto" in line(result, "confinement")
+    assert "GROQ_API_KEY" in line(result, "model")
+    assert "aws configure" in line(result, "AWS")
+    assert "apt install fp-compiler" in line(result, "pascal")
+
+
+def test_with_no_jail_it_fails_and_still_shows_the_rest(command, monkeypatch):
+    monkeypatch.setattr(backends, "_fault", lambda name: "it needs Linux")
+
+    result = command("doctor", "--profile", "nobody")
+
+    assert result.status == 2
+    assert "dev container" in line(result, "jail")
+    assert "no AWS profiles" in line(result, "AWS")
