@@ -9,7 +9,7 @@ import psutil
 from auto_tool_agent.core.errors import UsageError
 
 # The context's key-value cache and llama.cpp's buffers, as measured with the two standard models.
-_MEMORY_BESIDE_WEIGHTS = 1_700_000_000
+_MEMORY_BESIDE_WEIGHTS = 1_800_000_000
 _OTHER_MODELS = "choose a smaller model (local/small needs the least) or a hosted one with --model"
 
 

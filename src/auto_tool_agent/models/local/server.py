@@ -37,9 +37,9 @@ def start(model: LocalModel, name: str, port: int, key: str | None) -> Any:
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
     # The weights are repacked for this CPU as they load, so mapping the file would hold them in memory twice.
     params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
-    # Code repeats its prompt. When two tokens recur, the three that followed them before are checked in one pass.
+    # Code repeats its prompt. When three tokens recur, the three that followed them before are checked in one pass.
     params.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
-    params.speculative.ngram_simple.size_n = 2
+    params.speculative.ngram_simple.size_n = 3
     params.speculative.ngram_simple.size_m = 3
     # Room for the prompts of earlier conversations; the default is 8 GB.
     params.cache_ram_mib = 512
