@@ -1,0 +1,73 @@
+"""The archive: good tools that are switched off. The user's own come before the shipped ones."""
+
+import contextlib
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from auto_tool_agent.core.errors import AgentError
+from auto_tool_agent.core.settings import SHIPPED
+from auto_tool_agent.library.copies import Copies
+from auto_tool_agent.library.version import Version
+from auto_tool_agent.library.words import words_of
+
+# These say where to look or how to answer, not what is wanted.
+_ASIDE = "account across amazon aws csv current fetch find format json markdown name now output region table text"
+_MOST_FITTING = 2
+
+
+class Archive:
+    def __init__(self, data_dir: Path) -> None:
+        self.own = Copies(data_dir / "tools_archive")
+        shelves = [Copies(SHIPPED / "tools_archive"), self.own]
+        self._shelf_of = {name: shelf for shelf in shelves for name in shelf.stamps() if name.isidentifier()}
+
+    def names(self) -> list[str]:
+        return sorted(self._shelf_of)
+
+    def path(self, name: str) -> Path:
+        return self._shelf_of[name].paths(name)[0]
+
+    def read(self, name: str) -> Version:
+        try:
+            return self._shelf_of[name].read(name)
+        except (OSError, SyntaxError, UnicodeDecodeError) as error:
+            raise AgentError(f"Cannot read {self.path(name)} or its tests as UTF-8 text: {error}. Mend it.") from error
+
+    def readable(self, names: Iterable[str]) -> list[Version]:
+        """Those of the names that are archived, less any whose files are damaged."""
+        found = []
+        for name in sorted(self._shelf_of.keys() & names):
+            with contextlib.suppress(AgentError):
+                found.append(self.read(name))
+        return found
+
+    def search(self, text: str) -> list[Version]:
+        """The tools that share a word with the text, those that share most first."""
+        wanted = _stems(text)
+        shared = {version: len(wanted & _stems_of(version)) for version in self.readable(self.names())}
+        return sorted(filter(shared.get, shared), key=lambda version: -shared[version])
+
+    def fitting(self, request: str) -> list[Version]:
+        """The request says half of such a tool's name or more, and asks for little that the tool does not mention."""
+        wanted = _stems(request)
+        named = [name for name in self._shelf_of if _share(_stems(name), wanted) >= 1 / 2]
+        fits = {
+            version: (_share(wanted, _stems_of(version)), _share(_stems(version.name), wanted))
+            for version in self.readable(named)
+        }
+        best = max(fits.values(), default=(0, 0))
+        return [version for version, fit in fits.items() if fit == best and fit[0] > 2 / 3][:_MOST_FITTING]
+
+
+def _stems(text: str) -> set[str]:
+    singular = {re.sub(r"(?<=ss)es$|(?<!s)s$", "", re.sub(r"ies$", "y", word)) for word in words_of(text)}
+    return singular - {"", *_ASIDE.split()}
+
+
+def _stems_of(version: Version) -> set[str]:
+    return _stems(f"{version.name} {version.description}")
+
+
+def _share(words: set[str], among: set[str]) -> float:
+    return len(words & among) / max(len(words), 1)
