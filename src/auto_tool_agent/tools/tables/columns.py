@@ -12,7 +12,7 @@ from auto_tool_agent.tools.tables.identifiers import are_identifiers, is_code
 from auto_tool_agent.tools.tables.table import Doubt, Grid, Options, Table
 
 Habit = TypeVar("Habit")
-Type = Literal["number", "date", "truth value", "text"]
+Type = Literal["number", "date", "serial date", "truth value", "text"]
 
 _NO_VALUE = re.compile(
     r"n/?a|n\.a\.|nan|nat|null|none|\\N|[-\u2013\u2014?.]+|#(n/a|div/0!|value!|ref!|name\?|num!)", re.I
@@ -63,6 +63,11 @@ def typed_table(grid: Grid, options: Options, usual_decimal: str | None = None) 
     return Table(names, [dict(zip(names, row, strict=True)) for row in zip(*typed, strict=True)][: options.limit])
 
 
+def is_no_value(text: str) -> bool:
+    """Whether the text is one such as n/a or #DIV/0!, which among numbers or dates stands for an empty cell."""
+    return bool(_NO_VALUE.fullmatch(text))
+
+
 def _shared(habits: Iterable[Habit | None]) -> Habit | None:
     known = set(habits) - {None}
     return known.pop() if len(known) == 1 else None
@@ -72,6 +77,8 @@ def _survey(name: str, cells: list[Any], options: Options) -> _Column:
     if name in options.text:
         return _Column("text", [])
     values = [cell for cell in dict.fromkeys(cells) if not _is_empty(cell, options)]
+    if dates.are_serials(name, values):
+        return _Column("serial date", [])
     for kind, (test, native) in _TESTS.items():
         sample = values[:: len(values) // _SAMPLE + 1]
         if not any(test(cell) if type(cell) is str else type(cell) in native for cell in sample):
@@ -88,7 +95,7 @@ def _survey(name: str, cells: list[Any], options: Options) -> _Column:
 
 
 def _is_empty(cell: Any, options: Options) -> bool:
-    return type(cell) is str and (not cell or cell in options.missing or bool(_NO_VALUE.fullmatch(cell)))
+    return type(cell) is str and (not cell or cell in options.missing or is_no_value(cell))
 
 
 def _are_slips(strays: set[Any], cells: list[Any], kind: Type) -> bool:
@@ -118,6 +125,8 @@ def _convert(cells: list[Any], column: _Column, options: Options) -> list[Any]:
                     cell.date() if type(cell) is datetime else day for cell, day in zip(cells, values, strict=True)
                 ]
             return dates.comparable(values) or _as_text(cells, options)
+        case "serial date":
+            return dates.from_serials([None if _is_empty(cell, options) else float(cell) for cell in cells])
         case "truth value":
             return _looked_up(cells, {text: _TRUTH[text.lower()] for text in column.texts})
         case "text":

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from auto_tool_agent.tools.tables.table import Doubt
@@ -32,6 +32,9 @@ _SPELLINGS = [
         rf"{_WEEKDAY}{_MONTH}[- ]{_DAY},?[- ]{_YEAR}",
     )
 ]
+_NAMES_A_DATE = re.compile(r"((.*[ _])?(date|datum)|day|date[ _]of[ _].*)", re.IGNORECASE)
+_SERIAL = re.compile(r"[2-5][0-9]{4}(\.[0-9]+)?")  # 1954 to 2064
+_SERIAL_ZERO = datetime(1899, 12, 30)
 
 
 def iso_date(text: str) -> date | None:
@@ -57,6 +60,19 @@ def day_comes_first(texts: Iterable[str]) -> bool | None:
 def parse_dates(texts: Collection[str], dayfirst: bool | None) -> dict[str, date]:
     """Each text's date. Raises Doubt for one that contradicts the order, or needs one and has none."""
     return {text: _parse(text, dayfirst) for text in texts}
+
+
+def are_serials(name: str, cells: list[Any]) -> bool:
+    """Whether a column is named as a date and holds a spreadsheet's day numbers, such as 45306."""
+    is_named = _NAMES_A_DATE.fullmatch(name) and not re.search(r"\bto date", name.replace("_", " "), re.IGNORECASE)
+    return bool(is_named and cells) and all(_SERIAL.fullmatch(str(cell)) for cell in cells)
+
+
+def from_serials(serials: list[float | None]) -> list[date | None]:
+    """The dates of a spreadsheet's day numbers, with times if any has a fraction."""
+    moments = [_SERIAL_ZERO + timedelta(seconds=round(days * 86400)) if days else None for days in serials]
+    has_times = any(days % 1 for days in serials if days)
+    return [moment.date() if moment and not has_times else moment for moment in moments]
 
 
 def comparable(dates: list[Any]) -> list[Any] | None:

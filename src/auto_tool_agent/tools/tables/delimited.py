@@ -2,10 +2,10 @@
 
 import csv
 import re
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 
@@ -46,13 +46,14 @@ def read_delimited(path: Path, options: Options) -> Table:
 def _lines(texts: Iterable[str], separator: str) -> Iterator[Line]:
     # The reader's strict mode refuses a space after a closing quote. An end mark finds an open quote without it.
     reader = csv.reader(chain(texts, [_END]), delimiter=separator, skipinitialspace=True)
+    strip = lru_cache(maxsize=50_000)(str.strip)  # repeated values then share their memory
     number = 1
     for cells in reader:
         if cells and cells[-1].endswith(_END):
             if cells != [_END]:
                 raise ValueError(f"Line {number} opens a quote that is never closed. Close it, or double it.")
             return
-        yield number, [sys.intern(cell.strip()) for cell in cells]  # repeated values then cost no memory
+        yield number, list(map(strip, cells))
         number = reader.line_num + 1
 
 

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from statistics import median_high
 from typing import Any
 
+from auto_tool_agent.tools.tables.columns import is_no_value
 from auto_tool_agent.tools.tables.dates import is_date
 from auto_tool_agent.tools.tables.numbers import UNITS, is_number
 from auto_tool_agent.tools.tables.table import Line
 
+_LONGEST_PREAMBLE = 10
 _YEAR = re.compile(r"(19|20)\d\d")
 _UNIT = re.compile(rf"\(\D*\)|\[\D*\]|{UNITS}|units?|-")
 
@@ -30,7 +32,8 @@ def find_header(top: list[Line], given: int | None) -> tuple[int, Sequence[Any]]
     index = next(index for index in range(first, len(rows)) if len(filled(rows[index])) >= width)
     if index > first and top[index - 1][0] + 1 == top[index][0] and _is_header_with_gaps(rows[index - 1], rows[index:]):
         index -= 1
-    if _is_data(rows[index], rows[index + 1 :]):
+    index = _past_false_start(top, index)
+    if _is_data(rows[index], rows[index + 1 :]) or _is_long_row(rows[first:index], rows[index]):
         return _nearest_labels(rows, first, index)
     return index + 1, rows[index]
 
@@ -83,6 +86,26 @@ def _is_header_with_gaps(above: Sequence[Any], rows: list[Sequence[Any]]) -> boo
     return 2 * len(filled(above)) > len(filled(rows[0])) or (above[0] == "" and len(rows[0]) == 2)
 
 
+def _past_false_start(top: list[Line], index: int) -> int:
+    """Moves on to labels that stand over values, if what is above them is group names or a block of its own."""
+    groups = top[index][1]
+    for later in range(index + 1, min(index + _LONGEST_PREAMBLE, len(top) - 1)):
+        number, cells = top[later]
+        only_values_below = all(_shape(cell) != "text" for cell in top[later + 1][1])
+        under_groups = later == index + 1 and (len(set(groups)) < len(filled(groups)) or only_values_below)
+        after_gap = number > top[later - 1][0] + 1
+        is_full = len(filled(cells)) >= len(filled(groups))
+        if (under_groups or after_gap) and is_full and _stands_over_values(cells, top[later + 1 :]):
+            is_table_above = later > index + 2 and _stands_over_values(groups, top[index + 1 : later])
+            return index if is_table_above or cells == groups else later
+    return index
+
+
+def _stands_over_values(cells: Sequence[Any], below: list[Line]) -> bool:
+    is_words = all(_shape(cell) == "text" and not is_no_value(str(cell)) for cell in cells)
+    return is_words and not any(_is_label_row(row) for _, row in below)
+
+
 def _nearest_labels(rows: list[Sequence[Any]], first: int, data: int) -> tuple[int, Sequence[Any]]:
     """The widest line of labels above the first full row, for a header that is narrower than its data."""
     labels = [index for index in range(first, data) if _is_label_row(rows[index])]
@@ -100,6 +123,11 @@ def _is_data(row: Sequence[Any], below: list[Sequence[Any]]) -> bool:
         (_shape(cell), _shape(under)) for cell, under in zip(row, below[0], strict=False) if "" not in (cell, under)
     ]
     return all(shape == under for shape, under in shapes)
+
+
+def _is_long_row(above: list[Sequence[Any]], row: Sequence[Any]) -> bool:
+    """Whether a line with values only seems to be the header because it has more cells than the real one."""
+    return not _is_label_row(row) and any(_is_label_row(cells) and len(filled(cells)) > 1 for cells in above)
 
 
 def _is_label_row(cells: Sequence[Any]) -> bool:

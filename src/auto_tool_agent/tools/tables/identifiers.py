@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection
 
 _NEVER_A_NUMBER = re.compile(
-    r"\b(version|(tele)?phone|telefon|tel|fax|zip|zipcode|postcode|postal|plz)( (number|no|code))?$"
+    r"\b(version|release|firmware|(tele)?phone|telefon|tel|fax|zip|zipcode|postcode|postal|plz)( (number|no|code))?$"
 )
 _NAMES_A_THING = re.compile(r"\b(id|account|card|code|number|no|mobile|ean|upc|isbn|barcode|sku)$")
-_MEASURES = re.compile(r"\b(time|timestamp|ts|at|ms|epoch|created|updated|bytes|size|amount|total|value|revenue|gdp)\b")
+_MEASURES = re.compile(r"\b(time|timestamp|ts|at|ms|epoch|created|updated|bytes|size|amount|total|revenue|gdp)\b")
 _IDENTIFIER = re.compile(r"0[0-9][0-9 ]*|0[0-9]+([.-][0-9]+){2,}|[0-9]{16,}|\+[0-9][0-9 ]{7,}")
 _IP_ADDRESS = re.compile(r"((25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])(\.(?!$)|$)){4}")
 _CODE = re.compile(r"[A-Za-z0-9_./-]*[0-9][A-Za-z0-9_./-]*")

@@ -17,9 +17,9 @@ def read_parquet(path: Path, options: Options) -> Table:
         batches = io.read_parquet(path)
         names = batches.schema.names
         rows = list(islice(_rows(batches, names), options.limit))
-    except MemoryError:
-        raise
-    except Exception as error:  # arro3 raises the bare class
+    except BaseException as error:
+        if type(error).__name__ not in ("Exception", "PanicException"):  # arro3's errors have no class to import
+            raise
         raise ValueError(f"It is not a sound Parquet file ({error}). Export it again, or correct its ending.") from None
     return Table(names, even_table(rows, options).rows)
 

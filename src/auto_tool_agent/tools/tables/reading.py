@@ -1,7 +1,7 @@
 """The two ways in: a whole table, and a look at a file's start."""
 
+import os
 from collections.abc import Collection
-from os import PathLike
 from pathlib import Path
 
 from auto_tool_agent.tools.tables.kinds import kind_of
@@ -9,7 +9,7 @@ from auto_tool_agent.tools.tables.table import Options, Row, Table
 
 
 def read_table(
-    path: str | PathLike[str],
+    path: str | os.PathLike[str],
     sheet: str | int | None = None,
     *,
     dayfirst: bool | None = None,
@@ -29,14 +29,20 @@ def read_table(
     if separator is not None and len(separator) != 1:
         raise ValueError(f"separator={separator!r} is not one character. Pass one such as ';'.")
     options = Options(None, header, separator, encoding, decimal, dayfirst, _several(text), _several(missing))
-    (table,) = _read(Path(path), sheet, options).values()
+    (table,) = _read(_find(path), sheet, options).values()
     return table.rows
 
 
-def peek_tables(path: str | PathLike[str], rows: int = 200) -> dict[str, Table]:
+def peek_tables(path: str | os.PathLike[str], rows: int = 200) -> dict[str, Table]:
     """The first rows of each sheet, or of the sheet "" in a format with none. An ambiguous column stays text."""
-    tables = _read(Path(path), None, Options(limit=max(rows, 1)))
+    tables = _read(_find(path), None, Options(limit=max(rows, 1)))
     return {name: Table(table.columns, table.rows[:rows]) for name, table in tables.items()}
+
+
+def _find(path: str | os.PathLike[str]) -> Path:
+    """A file that the run has written comes before one of the same name in the working folder."""
+    written = Path(os.environ.get("AUTO_TOOL_AGENT_FILES", "."), path)
+    return written if written.is_file() else Path(path)
 
 
 def _several(given: Collection[str]) -> Collection[str]:

@@ -10,7 +10,7 @@ from auto_tool_agent.tools.tables.table import Options
 START = 2_000_000
 """How much of a file a peek looks at."""
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
 def open_text(path: Path, options: Options) -> TextIO:

@@ -31,7 +31,9 @@ def read_workbook(path: Path, sheet: str | int | None, options: Options) -> dict
                 tables = {name: table for name, table in tables.items() if table.columns} or tables
                 if options.limit is not None:
                     return tables
-                sheet = choose_sheet([name for name, table in tables.items() if table.rows] or list(tables)[:1], None)
+                # The widest comes first, so that a page of notes is not the one that the message suggests.
+                names = sorted(tables, key=lambda name: -len(tables[name].columns))
+                sheet = choose_sheet([name for name in names if tables[name].rows] or names[:1], None)
             name = choose_sheet(list(sheets), sheet)
             return {name: _table(path, sheets[name], options)}
     except (BadZipFile, KeyError, ParseError) as error:
