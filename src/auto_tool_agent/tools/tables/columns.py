@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
+from itertools import filterfalse
 from typing import Any, Literal, TypeVar
 
 from auto_tool_agent.tools.tables import dates, numbers
@@ -77,16 +78,18 @@ def _survey(name: str, cells: list[Any], options: Options) -> _Column:
     if name in options.text:
         return _Column("text", [])
     values = [cell for cell in dict.fromkeys(cells) if not _is_empty(cell, options)]
+    texts = [cell for cell in values if type(cell) is str]
+    stored = [cell for cell in values if type(cell) is not str]
     if dates.are_serials(name, values):
         return _Column("serial date", [])
     for kind, (test, native) in _TESTS.items():
         sample = values[:: len(values) // _SAMPLE + 1]
         if not any(test(cell) if type(cell) is str else type(cell) in native for cell in sample):
             continue
-        strays = [cell for cell in values if not (test(cell) if type(cell) is str else type(cell) in native)]
-        texts = [cell for cell in values if type(cell) is str]
-        if kind == "number" and (are_identifiers(name, texts) or len(numbers.units(texts)) > 1):
+        unusual = numbers.not_plain(texts) if kind == "number" else texts
+        if kind == "number" and (are_identifiers(name, texts) or len(numbers.units(unusual)) > 1):
             break
+        strays = [*filterfalse(test, unusual), *(cell for cell in stored if type(cell) not in native)]
         if not strays:
             return _Column(kind, texts)
         if _are_slips(set(strays), cells, kind):
@@ -95,7 +98,7 @@ def _survey(name: str, cells: list[Any], options: Options) -> _Column:
 
 
 def _is_empty(cell: Any, options: Options) -> bool:
-    return type(cell) is str and (not cell or cell in options.missing or is_no_value(cell))
+    return type(cell) is str and (not cell or cell in options.missing or (not cell[0].isdigit() and is_no_value(cell)))
 
 
 def _are_slips(strays: set[Any], cells: list[Any], kind: Type) -> bool:
@@ -139,5 +142,6 @@ def _looked_up(cells: list[Any], values: dict[str, Any]) -> list[Any]:
 
 def _as_text(cells: list[Any], options: Options) -> list[str | None]:
     """Text that equals what a person would type: with composed accents and ordinary spaces."""
-    texts = (unicodedata.normalize("NFC", str(cell)).replace("\N{NO-BREAK SPACE}", " ") for cell in cells)
-    return [text if text and text not in options.missing else None for text in texts]
+    distinct = (text for text in dict.fromkeys(map(str, cells)) if text and text not in options.missing)
+    texts = {text: unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ") for text in distinct}
+    return list(map(texts.get, map(str, cells)))

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
+from itertools import filterfalse
 from typing import Any
 
 from auto_tool_agent.tools.tables.table import Doubt
@@ -10,7 +11,7 @@ from auto_tool_agent.tools.tables.table import Doubt
 _CURRENCIES = r"(?:US|CA|AU|NZ|HK|[ACR])?\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr\.?|zł"
 UNITS = rf"{_CURRENCIES}|%|°[CF]|[kKMGT]i?B|k?Wh?| ?(?:[mk]?g|[mck]?m|ms|min|ml|lbs?|oz|pcs)"
 
-_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_PLAIN = re.compile(r"-?[0-9]{1,50}(\.[0-9]{1,50})?")
 _AMOUNT = re.compile(
     rf"(?P<lead>[-+(]?) ?(?P<before>{_CURRENCIES})? ?(?P<inner>[-(]?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?(?:[eE][-+]?[0-9]{1,3})?|(?i:inf|infinity))"
@@ -43,13 +44,18 @@ def readings(cell: Any) -> dict[str, int | float]:
 
 def is_number(text: str) -> bool:
     """Whether the text is a number with either decimal mark."""
-    return bool((len(text) <= _LONGEST and _PLAIN.fullmatch(text)) or readings(text))
+    return bool(_PLAIN.fullmatch(text) or readings(text))
+
+
+def not_plain(texts: Iterable[str]) -> list[str]:
+    """The texts that need a closer look than 12 or -1.5 do."""
+    return list(filterfalse(_PLAIN.fullmatch, texts))
 
 
 def units(texts: Iterable[str]) -> set[str]:
     """The currencies and units that stand beside these numbers."""
-    matches = (_amount(text) for text in texts if not _PLAIN.fullmatch(text))
-    return {unit.strip() for match in matches if match for unit in match.group("before", "after") if unit}
+    matches = filter(None, map(_amount, texts))
+    return {unit.strip() for match in matches for unit in match.group("before", "after") if unit}
 
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
