@@ -31,8 +31,13 @@ def main() -> int:
         for name in report["tools_written"]:
             print(f"\nThe tool that it wrote:\n\n{Path(folder, 'data', 'sandbox', f'{name}.py').read_text()}")
         print(f"The answer:\n\n{answer}")
-    if not report["tools_written"] or not all(bucket in answer for bucket in buckets):
-        sys.exit("The demo failed: no tool was written, or the answer lacks a bucket.")
+        if not report["tools_written"] or not all(bucket in answer for bucket in buckets):
+            sys.exit("The demo failed: no tool was written, or the answer lacks a bucket.")
+        print(f"Now the bucket {(added := make_bucket('reports'))} is added, and the same question is asked again.")
+        answer, report = ask(Path(folder), model)
+        print(f"The second answer, after {report['model_requests']} model requests:\n\n{answer}")
+        if report["model_requests"] or added not in answer:
+            sys.exit("The demo failed: the second answer was no replay, or lacks the new bucket.")
     return 0
 
 

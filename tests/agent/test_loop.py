@@ -32,7 +32,9 @@ def test_ways_to_finish(ask, code):
     assert ask(f"```python\n{code}\n```").value == 7
 
 
-@pytest.mark.parametrize("code", ["results = 7", "result = 7\nother = 1", "print(7)"])
+@pytest.mark.parametrize(
+    "code", ["results = 7", "result = 7\nother = 1", "print(7)", "result = [7]\nprint(len(result))"]
+)
 def test_nothing_else_ends_a_run(ask, code):
     assert ask(cell(code), cell("final_answer(8)")).value == 8
 
@@ -59,6 +61,9 @@ def test_a_claim_about_data_is_sent_back_and_then_the_run_fails(ask):
         ("what is the total in a.csv", False),
         ("what are the lambda functions", False),
         ("explain my bill", False),
+        ("What is the mean age in the survey?", False),
+        ("Explain which S3 buckets are public", False),
+        ("What are the open tickets?", False),
     ],
 )
 def test_which_requests_need_no_data(request_, stands):

@@ -47,6 +47,8 @@ def test_a_tool_takes_helpers_from_earlier_cells():
         "rows = []\nfor n in range(3): rows.append(n)\n@tool\ndef f(): return rows",
         "rows = []\n@tool\ndef f(): rows.append(1)\nf()\nfinal_answer(rows)",
         "with open('a') as rows: pass\n@tool\ndef f(): return rows",
+        "rows = client.send_message()\n@tool\ndef f(): return rows",
+        "rows = requests.Session()\nrows.headers.update(a=1)\n@tool\ndef f(): return rows",
         "rows = 1\nrows = 2\n@tool\ndef f(): return rows",
     ],
 )
@@ -85,3 +87,21 @@ def test_a_cell_with_no_tool_does_the_same_after_it_is_taken_apart(lines):
     exec(take_apart(code, [], lambda _: ()).code, after)
 
     assert after["out"] == before["out"]
+
+
+def test_no_test_is_run_by_the_cell_and_what_stood_beside_its_call_stays():
+    found = parts("""
+        @tool
+        def f(): return 1
+        class Checks(unittest.TestCase):
+            def test_f(self): assert f()
+        def test_more(): assert f()
+        def main():
+            test_more()
+            final_answer(f())
+        unittest.main(exit=False)
+        main()
+    """)
+
+    assert "class Checks" in found.drafts[0].tests
+    assert found.code == "from sandbox.f import f\ndef main():\n    pass\n    final_answer(f())\nmain()"

@@ -180,3 +180,23 @@ def test_a_persons_broken_edit_leaves_the_last_good_version_and_a_removed_file_r
 
     (sandbox / "double.py").unlink()
     assert "NameError" in ask(cell("double(1)"), DONE, request="third").seen()
+
+
+def test_a_new_tool_replaces_a_plain_function_and_follows_a_later_mend_of_its_constant(ask):
+    plain, tool = cell("def top(): return 0"), cell("STEP = 1\n@tool\ndef top(): return STEP\nfirst = top()")
+
+    assert ask(plain, tool, cell("STEP = 2\nfinal_answer([first, top()])")).value == [1, 2]
+
+
+def test_the_cell_and_its_tool_share_one_class(ask):
+    reply = cell("""
+        class Missing(Exception): pass
+        @tool
+        def find(): raise Missing
+        try:
+            find()
+        except Missing:
+            final_answer(value=1)
+    """)
+
+    assert ask(reply).value == 1

@@ -148,7 +148,7 @@ def probe(backend, root, stack):
     rights = {"allow_read": (root / "readable",), "allow_write": (root / "writable",)}
     settings = Settings(data_dir=root / "work/data", working_dir=root / "work", jail=backend, **rights)
     grants = Grants(settings, f"look at {root}/named and {root}/named/.env", None)
-    broker, sandbox = Broker(settings, Environment(), grants, ignore), Sandbox(settings.data_dir)
+    broker, sandbox = Broker(settings, Environment(), grants, ignore), Sandbox(settings.data_dir, ignore)
     workshop = Workshop(settings, Environment(), sandbox, broker, root / "files", time.monotonic() + 100, ignore)
     with closing(workshop):
         outcome = workshop.run(f"globals().update({given!r}){PROBING}")

@@ -1,3 +1,5 @@
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 
 from auto_tool_agent.core.named_paths import named_paths
 from auto_tool_agent.jail import rights
+from auto_tool_agent.jail.secret_files import secrets_in
 
 READS = cell("""
     def attempt(read):
@@ -83,3 +86,20 @@ def test_no_key_appears_in_the_jail_a_model_request_a_tool_a_report_or_a_log(ask
     stored = [path.read_bytes() for path in data_dir.rglob("*") if path.is_file()]
     assert result.report["tools_written"] == ["look"]
     assert "canary" not in str([result, stored]).lower()
+
+
+def test_a_database_in_write_ahead_mode_is_read_with_its_newest_rows(ask, backend):
+    with closing(sqlite3.connect("live.db", isolation_level=None)) as database:
+        database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (n); INSERT INTO t VALUES (7)")
+        reply = cell("final_answer(sqlite3.connect('live.db').execute('SELECT n FROM t').fetchone()[0])")
+
+        assert ask(reply, options=["--jail", backend]).value == 7
+    assert ask(reply, options=["--jail", backend, "--fresh"]).value == 7
+
+
+def test_keys_are_secret_and_certificates_are_not():
+    Path("login.pem").write_text("-----BEGIN RSA PRIVATE KEY-----")
+    Path("cert.pem").write_text("-----BEGIN CERTIFICATE-----")
+    Path(".env~").touch()
+
+    assert sorted(path.name for path in secrets_in(Path.cwd(), (), 9)) == [".env~", "login.pem"]

@@ -3,15 +3,16 @@
 from auto_tool_agent.agent.budget import Budget
 from auto_tool_agent.agent.conversation import Conversation
 from auto_tool_agent.agent.review import Review
+from auto_tool_agent.agent.step import Step
 from auto_tool_agent.agent.workbench import Workbench
-from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.events import Emit, Notice, StepFinished, StepStarted
 from auto_tool_agent.models.seam import ContextOverflow, Model, Reply
 
 
 def solve(
     conversation: Conversation, model: Model, workbench: Workbench, review: Review, budget: Budget, emit: Emit
-) -> Answer:
+) -> Step:
+    """Gives the step that holds the answer."""
     while True:
         number = budget.start_step(conversation.last_error)
         emit(StepStarted(number))
@@ -19,7 +20,7 @@ def solve(
         step = review.judge(workbench.take_step(reply))
         emit(StepFinished(number, step.reply, step.cell, step.observation, failed=step.error is not None))
         if step.answer:
-            return step.answer
+            return step
         review.stop_if_stuck()
         if step.ends_iteration:
             budget.end_iteration()

@@ -20,7 +20,7 @@ def available_prompts(data_dir: Path) -> dict[str, Path]:
 def read_prompt(name: str, data_dir: Path) -> str:
     """A name means a prompt of the data folder before a file of the working folder, which may be a stranger's."""
     known = available_prompts(data_dir)
-    candidates = [known.get(name), known.get(f"{name}.md"), Path(name).expanduser(), Path(f"{name}.md").expanduser()]
+    candidates = [known.get(name), known.get(f"{name}.md"), Path(name), Path(f"{name}.md")]
     path = next((path for path in candidates if path and path.is_file()), None)
     if path is None:
         nearest = did_you_mean(name.removesuffix(".md") + ".md", known)

@@ -10,16 +10,18 @@ _OWN_OR_CURRENT = re.compile(
 )
 _ASKS_FOR_KNOWLEDGE = re.compile(
     r"\W*(please )?(hi|hello|hey|thanks|say|explain|define|translate|tell me (about|a)|who (are you|is|was|wrote)"
-    r"|write (a|an) |what can you|what (is|are|does|was)|what's|why (is|are|do|does)|how (do|does|can|to|should)"
-    r"|when (is|was|did|should)|where is)",
+    r"|write (a|an) |what can you|what (is|does|was)|what's|what are (?!the\b)|why (is|are|do|does)"
+    r"|how (do|does|can|to|should)|when (is|was|did|should)|where is)",
     re.I,
 )
 _IS_CONCEPTUAL = re.compile(
-    r"\b(what(?: is|'s) an?|difference between|explain|define|mean|stand for|how (do|can) i)\b", re.I
+    r"\b(what(?: is|'s) an?|difference between|define|what does .* (mean|stand for)\W*$|how (do|can) i"
+    r"|explain (what an?|how .* works?))\b|^\W*(what is|explain) (aws |amazon )?\w+\W*$",
+    re.I,
 )
 _NAMES_DATA = re.compile(
     r"\b(aws|account|region|bucket|instance|volume|queue|function|table|database|cluster|user|role|group|vpc|subnet"
-    r"|log|file|folder|row|bill|cost|size|total|sum|average|count|number|status|s3|ec2|iam|rds|lambda)s?\b",
+    r"|log|file|folder|row|bill|cost|size|total|sum|average|mean|median|data|alarm|count|number|status|s3|ec2|iam|rds|lambda)s?\b",
     re.I,
 )
 _PROMISES_WORK = re.compile(r"\b(let me|let's|i('ll| will| need to| am going to| would need))\b", re.I)

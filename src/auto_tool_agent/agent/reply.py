@@ -2,12 +2,13 @@
 
 import ast
 import re
+import textwrap
 import warnings
 from dataclasses import dataclass
 
 _MARK = re.compile(
-    r"<(?P<tag>think|thinking|reasoning|savetofile|appendtofile)\b[^<>]*>"
-    r"|(?P<stray></(?:think|thinking|reasoning)>)"
+    r"(?<!`)<(?P<tag>think|thinking|reasoning|savetofile|appendtofile)\b[^<>]*>"
+    r"|(?<!`)(?P<stray></(?:think|thinking|reasoning)>)"
     r"|(?:^(?P<indent>[ \t]*)|(?=```py))(?P<fence>`{3,}|~{3,})[ \t]*(?P<language>[\w+#.-]*)[^\n`]*\n",
     re.M | re.I,
 )
@@ -39,7 +40,7 @@ def read_reply(reply: str) -> Reading:
             body, position = _block(text, mark)
             said += text[mark.start() : position]
             if mark["language"].lower() in _PYTHON:
-                blocks.append(body)
+                blocks.append(textwrap.dedent(body) if body.lstrip("\n")[:1].isspace() else body)
             else:
                 prose += text[mark.start() : position]
     return Reading("\n".join(blocks).strip("\n"), (prose + text[position:]).strip(), (said + text[position:]).strip())

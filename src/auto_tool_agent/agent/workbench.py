@@ -5,13 +5,15 @@ from dataclasses import replace
 
 from auto_tool_agent.agent.reply import read_reply
 from auto_tool_agent.agent.step import Step
+from auto_tool_agent.forge.allowed_imports import import_fault
 from auto_tool_agent.forge.checks import Checked
-from auto_tool_agent.forge.extract import Parts, take_apart
-from auto_tool_agent.forge.gate import confirm, import_fault
+from auto_tool_agent.forge.extract import Parts, take_apart, with_outdated_tools
+from auto_tool_agent.forge.scope import Draft
 from auto_tool_agent.forge.statements import Statement
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.models.seam import Reply
+from auto_tool_agent.replay.solution import Turn
 
 _FAULT_CHARACTERS = 3000
 _CUT = "Your reply was cut at the token limit, so nothing ran and nothing was saved. Write less in one reply."
@@ -20,10 +22,12 @@ _GO_ON = "Go on, and end with final_answer(value)."
 
 
 class Workbench:
-    def __init__(self, workshop: Workshop, request: str, model: str) -> None:
+    def __init__(self, workshop: Workshop, model: str) -> None:
+        self.turns: list[Turn] = []
         self._workshop, self._forge = workshop, workshop.forge
-        self._request, self._model = request, model
+        self._model = model
         self._earlier: list[Statement] = []
+        self._drafts: dict[str, Draft] = {}
         self._news: list[str] = []
 
     def news(self) -> str:
@@ -43,18 +47,20 @@ class Workbench:
         settings = self._workshop.settings
         try:
             with warnings.catch_warnings(action="ignore"):  # such as a bad escape in the model's string
-                parts = take_apart(reading.cell, self._earlier, self._forge.latest)
+                code = with_outdated_tools(reading.cell, self._drafts.values())
+                parts = take_apart(code, self._earlier, self._forge.latest)
                 defined = {name for statement in self._earlier for name in statement.binds}
                 refusal = import_fault(reading.cell, settings.imports, defined)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             return _failed(step, _describe_syntax_error(error))
         if refusal:
             return _failed(step, refusal)
-        if settings.confirm:
-            confirm(reading.cell, self._workshop.broker.grants)
-        results = self._forge.submit(parts.drafts, self._request, self._model) if parts.drafts else []
+        self._workshop.confirm(reading.cell)
+        self._drafts |= {draft.name: draft for draft in parts.drafts if draft.source}
+        results = self._forge.submit(parts.drafts, self._workshop.request, self._model) if parts.drafts else []
         step = replace(step, observation="\n".join(_describe(result) for result in results), wrote_tool=bool(results))
         if any(result.faults for result in results):
+            self.turns.append(Turn(step.cell, "", "", succeeded=False))
             # The model will write the tool again, but perhaps not the imports and helpers beside it.
             self._earlier += [statement for statement in parts.rest if statement.is_import or statement.name]
             return _failed(replace(step, observation=""), f"{step.observation}\nThe rest of the cell did not run.")
@@ -63,6 +69,9 @@ class Workbench:
     def _run(self, step: Step, parts: Parts) -> Step:
         outcome = self._workshop.run(parts.code)
         self._earlier = [] if outcome.stopped else [*self._earlier, *parts.rest]
+        shown = f"{outcome.output}\n{outcome.error or ''}"
+        number, answered = self._workshop.broker.ledger.cell, outcome.answer is not None
+        self.turns.append(Turn(step.cell, parts.code, shown, not outcome.error, outcome.stopped, answered, number))
         output = f"Output:\n{outcome.output.rstrip()}" if outcome.output.strip() else ""
         ending = outcome.error or (
             "" if outcome.answer else _GO_ON if output else f"The cell printed nothing. {_GO_ON}"

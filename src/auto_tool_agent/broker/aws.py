@@ -38,7 +38,7 @@ class Aws:
     def call(
         self, service: str, operation: str, params: dict[str, Any], region: str, profile: str, tool: str = ""
     ) -> Reply:
-        call = Call("aws", f"{service}:{operation}", region=region)
+        call = Call("aws", f"{service}:{operation}", region=region, subject=_briefly(params))
         with self._ledger.recording(call), self._sessions.sorted_errors(profile):
             request = Request(self._sessions.operation(profile, service, operation), params, region, profile, tool)
             verdict = judge(request.operation, params)
@@ -49,6 +49,10 @@ class Aws:
             if not verdict.objection and not self._grants.holds(Right("aws", request.name, call.account)):
                 self._mask(request, reply["response"])
             return reply
+
+    def enum_values(self, service: str) -> set[str]:
+        model = self._sessions.client("default", service, self._sessions.region("default")).meta.service_model
+        return {value for name in model.shape_names for value in getattr(model.shape_for(name), "enum", [])}
 
     def _require_grant(self, request: Request, objection: str, call: Call) -> None:
         """As in IAM, s3:PutObject covers a multipart upload. Its parts go on under the grant that started it."""
@@ -103,6 +107,10 @@ class Aws:
             self._masked.add(request.name)
             hidden = f"The values of {', '.join(sorted(fields))} in {request.name} are masked"
             self._emit(Warned(f"{hidden}, as they may be secret. To see them: {Right('aws', request.name).flag}"))
+
+
+def _briefly(params: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={value:.80}" for name, value in params.items() if isinstance(value, str))
 
 
 def _sendable(response: dict[str, Any]) -> dict[str, Any]:

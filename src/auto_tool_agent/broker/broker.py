@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from auto_tool_agent.broker.ledger import Ledger
 from auto_tool_agent.broker.repeats import Repeats
 from auto_tool_agent.broker.secrets import read_secret
+from auto_tool_agent.broker.tape import Tape
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.events import Emit
 from auto_tool_agent.core.grants import Grants
@@ -23,7 +24,7 @@ class Broker:
     """Imports botocore and urllib3 only when the jail first needs them."""
 
     def __init__(self, settings: Settings, environment: Environment, grants: Grants, emit: Emit) -> None:
-        self.ledger, self.grants = Ledger(), grants
+        self.ledger, self.tape, self.grants = Ledger(), Tape(), grants
         for host in settings.allow_host:
             check_allowed_host(host)
         self._secrets = [read_secret(option, environment) for option in settings.allow_secret]
@@ -33,12 +34,22 @@ class Broker:
 
     @property
     def functions(self) -> dict[str, Callable[..., Any]]:
-        return {
+        live: dict[str, Callable[..., Any]] = {
             "aws_scope": lambda: self._aws.scope(),
             "aws": lambda **call: self._aws.call(**call),
             "http": lambda **call: self._web.call(**call),
-            "socket": _refuse_socket,
         }
+        return {name: self.tape.recording(name, serve) for name, serve in live.items()} | {"socket": _refuse_socket}
+
+    @property
+    def playback(self) -> dict[str, Callable[..., Any]]:
+        """The same functions, answered from the tape: nothing leaves the host."""
+        return self.functions | {name: self.tape.player(name) for name in ("aws", "http")}
+
+    def is_aws_word(self, text: str) -> bool:
+        """Whether it is an enum's value in a service that the run has called."""
+        services = {call.target.partition(":")[0] for call in self.ledger.calls if call.kind == "aws" and call.account}
+        return any(text in self._aws.enum_values(service) for service in services)
 
     @cached_property
     def _aws(self) -> "Aws":

@@ -1,11 +1,17 @@
 """The record of every call that left the jail."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from auto_tool_agent.guest.wire import CallFailed
+
+_BEYOND_CODE = re.compile(
+    r"^(refused|login|timeout|connection|40[1378]|429|5\d\d)$|Throttl|LimitExceeded|TooManyRequests|SlowDown"
+    r"|ThroughputExceeded|Timeout|Unavailable|Internal|Denied|Unauthorized|Forbidden|AuthFailure|AuthorizationError"
+)
 
 
 @dataclass
@@ -22,6 +28,20 @@ class Call:
     """Whether it was a write that succeeded."""
     flag: str = ""
     """On a refusal, the option that would allow it, ready for a shell."""
+    subject: str = ""
+    """An AWS call's parameters, briefly."""
+    cell: int = 0
+
+    @property
+    def description(self) -> str:
+        return (
+            self.target + (f" {self.subject}" if self.subject else "") + (f" in {self.region}" if self.region else "")
+        )
+
+    @property
+    def is_beyond_code(self) -> bool:
+        """Whether it failed for a reason that no rewriting mends: rights, the network, throttling or an outage."""
+        return bool(_BEYOND_CODE.search(self.error))
 
 
 class Ledger:
@@ -32,6 +52,7 @@ class Ledger:
 
     @contextlib.contextmanager
     def recording(self, call: Call) -> Iterator[None]:
+        call.cell = self.cell
         try:
             yield
         except Exception as error:

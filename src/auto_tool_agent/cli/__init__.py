@@ -7,6 +7,9 @@ from auto_tool_agent.core.errors import AgentError, UsageError
 
 COMMANDS = {
     "ask": "answer a request (the default)",
+    "tools": "list, run, edit and promote tools",
+    "recipes": "list, show and forget what is kept for replay",
+    "runs": "look through the history",
     "prompts": "list, show and make system prompts",
     "grants": "list, add and revoke lasting rights",
     "doctor": "check the jail, the model, AWS and the compilers",

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
@@ -37,7 +38,7 @@ def above_zero(kind: Callable[[str], float]) -> Callable[[str], float]:
 
 
 def path(text: str) -> Path:
-    return Path(text).expanduser()
+    return Path(os.path.expanduser(text))  # noqa: PTH111 - leaves an unknown user's name alone, where Path raises
 
 
 def names(text: str) -> list[str]:
@@ -82,8 +83,11 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the model and its limits").add_argument
     add("--model", metavar="PROVIDER/NAME", help='default: by the key that is set; "local" is the embedded one')
-    add("-s", "--system_prompt", metavar="NAME|PATH", help="default: aws.md")
+    add("-s", "--system_prompt", type=os.path.expanduser, metavar="NAME|PATH", help="default: aws.md")
     add("-i", "-m", "--max_iterations", type=above_zero(int), metavar="N", help="tools written or failures; default: 5")
+    either = parser.add_argument_group("recipes").add_mutually_exclusive_group().add_argument
+    either("--fresh", action="store_true", help="ask the model anew, and replace the recipe")
+    either("--replay-only", action="store_true", help="never call a model")
     add("--max-steps", type=above_zero(int), metavar="N", help="replies; default: 30")
     add("--max-cost", type=above_zero(float), metavar="USD", help="default: 5")
     add("--token-budget", type=above_zero(int), metavar="N", help="default: 2,000,000")

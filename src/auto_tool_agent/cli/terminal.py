@@ -125,8 +125,18 @@ def closing_line(report: Report) -> str:
         report.tools_written and f"wrote {', '.join(report.tools_written)}",
         report.tools_used and f"used {', '.join(report.tools_used)}",
         scope["accounts"] and f"read AWS {', '.join(scope['accounts'])} in {', '.join(scope['regions'])}",
-        f"{report.input_tokens:,} + {report.output_tokens:,} tokens",
-        "cost unknown" if report.cost_usd is None else f"${report.cost_usd:.4f}",
+        *(_savings(report) if report.replayed else _spending(report)),
         f"{report.seconds:.1f} s",
+        report.recipe and ("recipe kept" if report.recipe == "kept" else f"no recipe: {report.recipe}"),
     ]
     return " | ".join(part for part in parts if isinstance(part, str))
+
+
+def _spending(report: Report) -> list[str]:
+    cost = "cost unknown" if report.cost_usd is None else f"${report.cost_usd:.4f}"
+    return [f"{report.input_tokens:,} + {report.output_tokens:,} tokens", cost]
+
+
+def _savings(report: Report) -> list[str]:
+    saved = f", saving {report.saved_seconds:.1f} s and {report.saved_tokens:,} tokens" if report.saved_tokens else ""
+    return [f"replayed with no model{saved}"]

@@ -38,6 +38,8 @@ class Warned(Event):
     """Something that may bear on the answer. The report keeps it."""
 
     text: str
+    incomplete: bool = False
+    """The answer is known to fall short."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,17 @@ class StepFinished(Event):
     cell: str
     observation: str
     failed: bool
+
+
+@dataclass(frozen=True)
+class CallMade(Event):
+    """An AWS operation or an HTTP request of written code. `error` is empty if it succeeded."""
+
+    kind: str
+    target: str
+    account: str
+    region: str
+    error: str
 
 
 Emit = Callable[[Event], None]

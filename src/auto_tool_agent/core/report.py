@@ -21,6 +21,10 @@ class Report:
     error: str | None = None
     model: str | None = None
     replayed: bool = False
+    recipe: str | None = None
+    """Either "kept", or why none was."""
+    saved_seconds: float = 0.0
+    saved_tokens: int = 0
     steps: int = 0
     model_requests: int = 0
     input_tokens: int = 0

@@ -13,7 +13,8 @@ SHIPPED = _PACKAGE / "shipped" if _IS_WHEEL else _PACKAGE.parents[1]
 
 def find_data_dir(flag: Path | None = None) -> Path:
     default = Path("~/.auto_tool_agent") if _IS_WHEEL else SHIPPED
-    return Path(flag or os.environ.get("AUTO_TOOL_AGENT_DATA_DIR") or default).expanduser().resolve()
+    chosen = flag or os.environ.get("AUTO_TOOL_AGENT_DATA_DIR") or default
+    return Path(os.path.expanduser(chosen)).resolve()  # noqa: PTH111 - Path raises for an unknown user
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Settings:
     max_tokens: int | None = None
     timeout: float = 30.0
     memory: int = 512
+    fresh: bool = False
+    replay_only: bool = False
     jail: str | None = None
     imports: tuple[str, ...] = ()
     confirm: bool = False

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from auto_tool_agent.forge.naming import name_fault
@@ -21,9 +21,28 @@ class Parts:
 
     @property
     def code(self) -> str:
-        """The rest, as it is run."""
-        lines = [statement.text for statement in self.rest]
+        """The rest, as it is run. A class that a tool took is imported from there, so that both mean the same one."""
+        homes = {statement: draft.name for draft in self.drafts for statement in draft.carried}
+        lines = [
+            f"from sandbox.{homes[statement]} import {statement.name}"
+            if statement in homes and isinstance(statement.node, ast.ClassDef)
+            else statement.text
+            for statement in self.rest
+        ]
         return self.header + "\n".join([*lines, "final_answer(result)"] if _ends_with_result(self.rest) else lines)
+
+
+def with_outdated_tools(code: str, drafts: Iterable[Draft]) -> str:
+    """A cell that mends a helper or a constant of an earlier tool means that tool to change, so it is written again."""
+    cell = statements_of(code)
+    bound = {name: statement.text for statement in cell for name in statement.binds}
+    outdated = [
+        draft.text
+        for draft in drafts
+        if draft.name not in bound
+        and any(bound.get(name, old.text) != old.text for old in draft.carried for name in old.binds)
+    ]
+    return "\n".join([*outdated, code])
 
 
 def take_apart(code: str, earlier: Sequence[Statement], existing: Callable[[set[str]], Collection[str]]) -> Parts:
@@ -43,7 +62,8 @@ def take_apart(code: str, earlier: Sequence[Statement], existing: Callable[[set[
     taken = [*tools.values(), *(test for test in tests if subjects[test])]
     header = f"{found[0]}\n" if (found := HEADER.search(code)) else ""
     drafts = [replace(draft, source=draft.source and header + draft.source) for draft in drafts]
-    return Parts(drafts, _rest(cell, taken, scope), header)
+    loading = statements_of("\n".join(f"from sandbox.{name} import {name}" for name in tools if not name_fault(name)))
+    return Parts(drafts, [*loading, *_rest(cell, taken, scope)], header)
 
 
 def _is_provided(statement: Statement) -> bool:
@@ -73,20 +93,35 @@ def _rest(cell: list[Statement], taken: list[Statement], scope: Scope) -> list[S
     """Leaves out what the forge took, the calls that would run its tests on the real account, and their imports."""
     names = {statement.name for statement in taken}
     tests = [statement for statement in taken if statement.is_test]
-    runs_tests = re.compile("|".join([r"\b(pytest|unittest)\.main\(", *(rf"\b{test.name}\b" for test in tests)]))
     rest = [statement for statement in cell if statement.name not in names]
     if not tests:
         return rest
-    rest = [statement for statement in rest if not runs_tests.search(statement.text)]
+    rest = [kept for statement in rest for kept in _without_calls(statement, tests)]
     for_tests = {statement for statement in scope.carried(tests) if re.search(r"\b(pytest|moto|mock)", statement.text)}
     needed = scope.carried([statement for statement in rest if statement not in for_tests])
     return [statement for statement in rest if statement not in for_tests or statement in needed]
 
 
+def _without_calls(statement: Statement, tests: list[Statement]) -> list[Statement]:
+    runs_tests = re.compile("|".join([r"\b(pytest|unittest)\.main\(", *(rf"\b{test.name}\(" for test in tests)]))
+
+    class Remover(ast.NodeTransformer):
+        def visit_Expr(self, node: ast.Expr) -> ast.stmt:
+            return ast.Pass() if runs_tests.search(ast.unparse(node)) else node
+
+    if not runs_tests.search(statement.text):
+        return [statement]
+    return [
+        kept for kept in statements_of(ast.unparse(Remover().visit(ast.parse(statement.text)))) if kept.text != "pass"
+    ]
+
+
 def _ends_with_result(statements: list[Statement]) -> bool:
+    """Printing a part of it, such as its keys or its length, is looking and not answering."""
     for statement in reversed(statements):
         if isinstance(statement.node, ast.Assign | ast.AnnAssign) and statement.binds == {"result"}:
             return True
-        if not (statement.text.startswith("print(") and "result" in statement.uses):
+        prints_it = statement.text.startswith("print(") and "result" in statement.uses
+        if not prints_it or re.search(r"\bresult[.\[]|\b(len|type|dir)\(result", statement.text):
             return False
     return False

@@ -1,8 +1,10 @@
 """One run's forge: it checks what the model and people write, loads what is good, and decides when to save it."""
 
+import contextlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import Emit, ToolChecked, ToolSaved, ToolUsed, Warned
 from auto_tool_agent.forge.checks import Checked, Checker
 from auto_tool_agent.forge.scope import Draft
@@ -17,6 +19,8 @@ class Forge:
     def __init__(self, sandbox: Sandbox, table: ToolTable, jail: Jail, packages: Packages, emit: Emit) -> None:
         self.check = Checker(table, jail, packages).check
         self._sandbox, self._table, self._emit = sandbox, table, emit
+        self.written: set[str] = set()
+        """The tools that this run's model has written."""
         self._rejected: dict[str, Version] = {}
         self._unproven: dict[str, Version] = {}
         self._reported: dict[str, str] = {}
@@ -37,15 +41,18 @@ class Forge:
                 self._rejected[name] = result.version
             else:
                 self._rejected.pop(name, None)
+                self.written.add(name)
                 self._table.pinned[name] = self._unproven[name] = result.version
         self._save(result.version.name for result in results if not result.faults and result.tests.passed)
         return results
 
     def record(self, uses: Mapping[str, Use]) -> None:
-        """Saves each untested tool of which a call has returned."""
-        for name in uses:
-            self._emit(ToolUsed(name))
+        """Counts a cell's calls, and saves each untested tool of which one has returned."""
         self._save(name for name, use in uses.items() if use.returned)
+        for name, version in self._table.resolve(uses).items():
+            self._emit(ToolUsed(name))
+            with contextlib.suppress(AgentError):  # a count is not worth an answer, if the disk is full
+                self._sandbox.versions.count(version, uses[name].returned, uses[name].failed, uses[name].error)
 
     def adopt_edits(self) -> list[Version]:
         """Takes in what people have put in the sandbox folder, and gives the versions that went live."""

@@ -43,7 +43,7 @@ def lint(files: Mapping[str, str], tidy: bool) -> dict[str, Linted]:
             "--fix",
             "--config=lint.isort.known-first-party=['sandbox','auto_tool_agent']",
         ]
-        found = _ruff(
+        found = run_ruff(
             folder, "check", f"--select={_BREAKING}", "--ignore-noqa", "--output-format=json", *mending * tidy
         )
         faults: dict[str, list[str]] = {path.name: [] for path in paths.values()}
@@ -51,14 +51,14 @@ def lint(files: Mapping[str, str], tidy: bool) -> dict[str, Linted]:
             if finding["code"] not in _TIDYING.split(","):
                 faults[Path(finding["filename"]).name].append(_describe(finding))
         if tidy and not any(faults.values()):
-            _ruff(folder, "format")
+            run_ruff(folder, "format")
         return {
             name: Linted(path.read_text(encoding="utf-8"), list(dict.fromkeys(faults[path.name])))
             for name, path in paths.items()
         }
 
 
-def _ruff(folder: str, command: str, *options: str) -> str:
+def run_ruff(folder: str, command: str, *options: str) -> str:
     arguments = [find_ruff_bin(), command, *_OPTIONS, *options, "."]
     done = subprocess.run(arguments, cwd=folder, env={}, capture_output=True, encoding="utf-8", check=False)
     if done.returncode not in (0, 1):

@@ -15,6 +15,10 @@ class Draft:
     """None if the cell holds only new tests for a tool that exists."""
     tests: str
     faults: tuple[str, ...] = ()
+    text: str = ""
+    """The function as it was written."""
+    carried: tuple[Statement, ...] = ()
+    """The constants, helpers and classes that went into its module."""
 
 
 class Scope:
@@ -26,11 +30,13 @@ class Scope:
         self._sources: dict[str, list[Statement]] = {}
         for statement in earlier:
             self._sources |= {name: [statement] for name in statement.binds}
-            self._sources |= {name: [*self._sources.get(name, []), statement] for name in _altered_by(statement)}
+            self._sources |= {
+                name: [*self._sources[name], statement] for name in _altered_by(statement) & self._sources.keys()
+            }
         rebound = {name for statement in cell for name in statement.binds}
         self._sources = {name: found for name, found in self._sources.items() if name not in rebound}
         for statement in cell:
-            for name in statement.binds | _altered_by(statement):
+            for name in statement.binds | _altered_by(statement) & self._sources.keys():
                 self._sources.setdefault(name, []).append(statement)
         self.names = {name for name, found in self._sources.items() if "sandbox" not in found[-1].text}
 
@@ -40,7 +46,7 @@ class Scope:
         waiting = [name for root in roots for name in _wanted_by(root)]
         while waiting:
             for statement in self._sources.get(waiting.pop(), []):
-                if statement.is_definition and statement not in found:
+                if statement.is_definition and statement.binds and statement not in found:
                     found.add(statement)
                     waiting += _wanted_by(statement)
         return [statement for statement in self._order if statement in found or _applies_to_all(statement)]
@@ -56,7 +62,9 @@ class Scope:
         variables = {name for name in self.reach([tool]) if not _is_constant(self._sources.get(name, []))}
         return [
             f"`{name}` is a variable of the cell, which a tool cannot share. Pass it as a parameter, or return it."
-            for name in sorted(variables | (shared & self.names))
+            for name in sorted(
+                variables | {name for name in shared & self.names if not self._sources[name][0].is_import}
+            )
         ]
 
     def draft(self, name: str, tool: Statement | None, tests: list[Statement]) -> Draft:
@@ -71,7 +79,7 @@ class Scope:
         marked = Statement(tool.node, tool.text if tool.is_marked_as_tool else f"@tool\n{tool.text}")
         after = [statement for statement in shared if not statement.name and name in statement.uses]
         source = _module([*(statement for statement in module if statement not in after), marked, *after])
-        return Draft(name, source, test_source if tests else "", tuple(self.faults(tool)))
+        return Draft(name, source, test_source if tests else "", tuple(self.faults(tool)), marked.text, tuple(shared))
 
 
 def _wanted_by(statement: Statement) -> set[str]:
@@ -86,9 +94,9 @@ def _altered_by(statement: Statement) -> set[str]:
 
 
 def _is_constant(sources: list[Statement]) -> bool:
-    if all(statement.is_import or statement.name for statement in sources):
+    if all(statement.is_import or statement.name for statement in sources) or sources[0].is_import:
         return True
-    return len(sources) == 1 and sources[0].is_definition
+    return len(sources) == 1 and sources[0].is_repeatable
 
 
 def _applies_to_all(statement: Statement) -> bool:

@@ -9,6 +9,12 @@ from functools import cached_property
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 _CHANGING_METHODS = {"append", "extend", "insert", "add", "update", "setdefault", "pop", "remove", "clear", "sort"}
+_MAKERS = {
+    *("client", "resource", "Session", "Client", "Config", "get_paginator", "Bucket", "Table", "getLogger", "getenv"),
+    *("date", "datetime", "timedelta", "timezone", "ZoneInfo", "now", "utcnow", "today", "Decimal", "Path", "compile"),
+    *("dict", "list", "set", "frozenset", "tuple", "range", "int", "float", "str", "split", "join", "format", "strip"),
+    *("Counter", "defaultdict", "namedtuple", "TypeVar", "TypedDict", "ip_network"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +36,10 @@ class Statement:
         changed: set[str] = set()
         for node in ast.walk(self.node):
             match node:
-                case ast.Subscript(value=ast.Name(id=name), ctx=ast.Store() | ast.Del()):
-                    changed.add(name)
-                case ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr=method)) if method in _CHANGING_METHODS:
-                    changed.add(name)
+                case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store() | ast.Del()):
+                    changed.add(_root(node))
+                case ast.Call(func=ast.Attribute(attr=method)) if method in _CHANGING_METHODS:
+                    changed.add(_root(node.func))
                 case ast.Global(names=names):
                     changed.update(names)
         return changed & self.uses
@@ -61,7 +67,19 @@ class Statement:
         return self.is_import or isinstance(self.node, Definition | ast.Assign | ast.AnnAssign)
 
     @property
+    def is_repeatable(self) -> bool:
+        """Whether it may run both in the cell and in a tool's module: it calls nothing that reads or acts."""
+        if self.is_import or self.name:
+            return True
+        calls = [ast.unparse(node.func) for node in ast.walk(self.node) if isinstance(node, ast.Call)]
+        return self.is_definition and all(
+            call.rpartition(".")[2] in _MAKERS or call == "os.environ.get" for call in calls
+        )
+
+    @property
     def is_test(self) -> bool:
+        if isinstance(self.node, ast.ClassDef) and any("TestCase" in ast.unparse(base) for base in self.node.bases):
+            return True
         return self.name.startswith("test" if self.is_function else "Test") and not self.is_marked_as_tool
 
     @property
@@ -90,6 +108,13 @@ def statements_of(code: str) -> list[Statement]:
         else:
             found.append(Statement(node, ast.get_source_segment(code, node) or ""))
     return found
+
+
+def _root(node: ast.expr) -> str:
+    """The `a` of `a.b[c].d`."""
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""
 
 
 def _single_imports(node: ast.Import | ast.ImportFrom) -> Iterator[ast.stmt]:

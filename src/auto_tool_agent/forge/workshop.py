@@ -1,24 +1,33 @@
 """A run's jail, broker, forge and tools, wired together. `Workshop.run` is the one way to run code."""
 
-from collections.abc import Sequence
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.broker.ledger import Call
+from auto_tool_agent.broker.shortfalls import Shortfall, shortfalls_of
+from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
-from auto_tool_agent.core.errors import NeedsGrant, UsageError, did_you_mean
-from auto_tool_agent.core.events import Emit, Warned
+from auto_tool_agent.core.errors import AgentError, NeedsGrant, UsageError, did_you_mean
+from auto_tool_agent.core.events import CallMade, Emit, Warned
 from auto_tool_agent.core.settings import Settings
 from auto_tool_agent.forge.forge import Forge
+from auto_tool_agent.forge.lineage import cells_behind
 from auto_tool_agent.jail.backends import choose_backend
 from auto_tool_agent.jail.launch import Folders, Plan
+from auto_tool_agent.jail.link import Functions
 from auto_tool_agent.jail.rights import view_for
 from auto_tool_agent.jail.running import Jail, Outcome
 from auto_tool_agent.jail.view import View
 from auto_tool_agent.library.packages import PackageError, Packages
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.table import ToolTable
+from auto_tool_agent.output.made_files import stamps_in, with_moved_paths
 
 _SEARCH_RESULTS, _CHANGES_SHOWN = 8, 10
 
@@ -34,41 +43,93 @@ class Workshop:
         deadline: float,
         emit: Emit,
     ) -> None:
-        self.settings, self.sandbox, self.broker = settings, sandbox, broker
+        self.settings, self.environment, self.sandbox, self.broker = settings, environment, sandbox, broker
+        self.request, self.deadline, self.emit = broker.grants.request, deadline, emit
         self.table = ToolTable(sandbox)
+        self.used_folder = False
+        """Whether any cell has used the working folder."""
         self._packages = Packages(settings.data_dir, broker.grants, emit)
         backend, view = choose_backend(settings.jail, environment), View()
         if backend == "none":
             emit(Warned("--jail none: written code is not confined, and can read your keys and change your files."))
         else:
-            view = view_for(settings, environment, broker.grants.request, files_dir, emit)
-        plan = Plan(backend, settings.timeout, settings.memory, View(read=(self._packages.root,)), broker.placeholders)
-        functions = {**broker.functions, "tool_source": self._tool_source, "search_tools": self._search_tools}
-        self.jail = Jail(plan, Folders(settings.working_dir, files_dir, view), functions, deadline)
+            view = view_for(settings, environment, self.request, files_dir, emit)
+        packages = View(read=(self._packages.root,))
+        self._plan = Plan(backend, settings.timeout, settings.memory, packages, broker.placeholders)
+        self._folders = Folders(settings.working_dir, files_dir, view)
+        self.jail = self._open_jail(self._folders, broker.functions)
         self.forge = Forge(sandbox, self.table, self.jail, self._packages, emit)
+        self._writable_before = stamps_in(settings.allow_write)
+
+    @property
+    def seconds(self) -> float:
+        """Since the run started."""
+        return self.settings.deadline - (self.deadline - time.monotonic())
+
+    def confirm(self, cell: str) -> None:
+        if self.settings.confirm and not self.broker.grants.confirm(f"{cell}\n\nRun this cell?"):
+            raise AgentError("You declined a cell, so the run has ended.")
 
     def run(self, code: str) -> Outcome:
-        sources, ledger = self.table.sources_for(code), self.broker.ledger
-        try:
-            packages = self._packages.folders_for([code, *sources.values()])
-        except PackageError as error:
-            return Outcome("", f"{error}\nNothing ran.")
+        ledger = self.broker.ledger
         ledger.cell += 1
         first_call = len(ledger.calls)
-        outcome = self.jail.run(code, sources, packages)
+        outcome = self._run_in(self.jail, code)
         calls = ledger.calls[first_call:]
+        for call in calls:
+            self.emit(CallMade(call.kind, call.target, call.account, call.region, call.error))
         _stop_if_only_a_person_can_help(calls, outcome)
-        self.forge.record(outcome.uses)
+        self.used_folder |= outcome.used_folder
+        if not any(call.is_beyond_code for call in calls) or not outcome.error:  # an outage breaks no tool
+            self.forge.record(outcome.uses)
         return replace(outcome, error=outcome.error + _changes_made(calls)) if outcome.error else outcome
+
+    def rehearse(self, cells: Sequence[str]) -> Answer | None:
+        """Runs the cells in a fresh jail that changes nothing, with the broker's replies played back."""
+        view = self._folders.view
+        with tempfile.TemporaryDirectory(prefix="auto_tool_agent-files-") as name:
+            files = Path(name).resolve()
+            folders = Folders(self._folders.working, files, View(view.read + view.write, (files,), view.hidden))
+            with closing(self._open_jail(folders, self.broker.playback)) as jail:
+                for cell in cells:
+                    if (outcome := self._run_in(jail, cell)).error:
+                        return None
+        return outcome.answer and with_moved_paths(outcome.answer, files, self._folders.files)
+
+    def shortfalls(self, cells: Mapping[int, str]) -> list[Shortfall]:
+        """What the answer of the last of these cells lacks. They are given by their numbers in the ledger."""
+        numbers = list(cells)
+        return shortfalls_of(self.broker, {numbers[place] for place in cells_behind(list(cells.values()))})
+
+    def has_changed_something(self) -> bool:
+        """Outside the run's own folders."""
+        wrote = any(call.changed for call in self.broker.ledger.calls)
+        return wrote or stamps_in(self.settings.allow_write) != self._writable_before
+
+    def start_over(self) -> None:
+        """Forgets the variables, the pinned tools and what has been read."""
+        self.jail.restart()
+        self.table.fix(None)
+        self.broker.tape.entries.clear()
 
     def close(self) -> None:
         self.jail.close()
 
+    def _open_jail(self, folders: Folders, functions: Functions) -> Jail:
+        ours = {"tool_source": self._tool_source, "search_tools": self._search_tools}
+        return Jail(self._plan, folders, {**functions, **ours}, self.deadline)
+
+    def _run_in(self, jail: Jail, code: str) -> Outcome:
+        sources = self.table.sources_for(code)
+        try:
+            return jail.run(code, sources, self._packages.folders_for([code, *sources.values()]))
+        except PackageError as error:
+            return Outcome("", f"{error}\nNothing ran.")
+
     def _tool_source(self, name: str) -> str:
         if version := self.forge.latest([name]).get(name):
             return f"{version.source}\n{version.tests}".rstrip()
-        nearest = did_you_mean(name, (version.name for version in self.sandbox.search(name, _SEARCH_RESULTS)))
-        raise LookupError(f'There is no tool "{name}".{nearest}')
+        raise LookupError(f'There is no tool "{name}".{did_you_mean(name, self.sandbox.names())}')
 
     def _search_tools(self, query: str) -> list[str]:
         return [version.line for version in self.sandbox.search(query, _SEARCH_RESULTS)]
@@ -83,10 +144,7 @@ def _stop_if_only_a_person_can_help(calls: Sequence[Call], outcome: Outcome) -> 
 
 
 def _changes_made(calls: Sequence[Call]) -> str:
-    changes = [call.target for call in calls if call.changed]
-    more = f" and {len(changes) - _CHANGES_SHOWN} more" if len(changes) > _CHANGES_SHOWN else ""
-    return (
-        f"\nThese changes were made, so do not repeat them: {', '.join(changes[:_CHANGES_SHOWN])}{more}"
-        if changes
-        else ""
-    )
+    counts = Counter(call.target for call in calls if call.changed)
+    changes = [target if count == 1 else f"{target} ({count} times)" for target, count in counts.items()]
+    shown = ", ".join(changes[:_CHANGES_SHOWN]) + (" and more" if len(changes) > _CHANGES_SHOWN else "")
+    return f"\nThese changes were made, so do not repeat them: {shown}" if changes else ""

@@ -32,9 +32,10 @@ def serve(purpose: str) -> None:
     run: Callable[..., dict[str, Any]]
     if purpose == "cells":
         from auto_tool_agent.guest.cells import Cells, on_behalf_of_tool
+        from auto_tool_agent.guest.databases import adapt_sqlite
 
         call = on_behalf_of_tool(channel.call)
-        after_import({**aws.adapters(call), **web.adapters(call)})
+        after_import({**aws.adapters(call), **web.adapters(call), "sqlite3": adapt_sqlite})
         run = Cells(channel).run
     else:
         from auto_tool_agent.guest.testing import run_tests, skip_call
@@ -45,6 +46,10 @@ def serve(purpose: str) -> None:
     for command in channel.commands():
         if "preload" in command:
             importlib.import_module(command["preload"])
+        elif "profile" in command:
+            from auto_tool_agent.guest.profile import profile
+
+            channel.finish(profile(**command["profile"]))
         else:
             sys.path[:0] = [folder for folder in command.pop("packages") if folder not in sys.path]
             channel.finish(run(**command))

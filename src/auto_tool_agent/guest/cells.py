@@ -2,6 +2,8 @@
 
 import ast
 import builtins
+import contextlib
+import io
 import sys
 import traceback
 from collections.abc import Mapping
@@ -10,6 +12,7 @@ from typing import Any, NoReturn
 
 from auto_tool_agent.guest import failure, known
 from auto_tool_agent.guest.channel import Call, Channel
+from auto_tool_agent.guest.folder_use import FolderUse
 from auto_tool_agent.guest.loading import ToolLoader
 from auto_tool_agent.guest.preview import is_large, preview
 from auto_tool_agent.guest.wire import Message
@@ -23,6 +26,7 @@ class Cells:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._tools = ToolLoader()
+        self._folder_use = FolderUse()
         self._count = 0
         self._answer: Message | None = None
         main = sys.modules["__main__"] = ModuleType("__main__")  # dataclasses and pickle look classes up there
@@ -35,7 +39,12 @@ class Cells:
         except BaseException as raised:
             # The first answer stands, even if a bare `except:` caught it and the cell went on.
             error = None if self._answer else failure.describe(raised)
-        return {"answer": self._answer, "error": error, "uses": self._tools.take_uses()}
+        for value in list(self._namespace.values()):
+            if isinstance(value, io.IOBase):  # a file that the cell left open would be cut short when the jail ends
+                with contextlib.suppress(OSError, ValueError):
+                    value.flush()
+        uses = self._tools.take_uses()
+        return {"answer": self._answer, "error": error, "uses": uses, "used_folder": self._folder_use.seen}
 
     def _execute(self, code: str, tools: Mapping[str, str]) -> None:
         self._count += 1
@@ -76,11 +85,14 @@ class Cells:
             elif name not in assigned and (statement := known.import_for(name, code)):
                 exec(statement, self._namespace)
 
-    def _final_answer(self, answer: Any) -> NoReturn:
+    def _final_answer(self, *values: Any, **named: Any) -> NoReturn:
         from auto_tool_agent.guest.plain import to_lines
 
+        given = [*values, *named.values()]  # models call it `answer`, `value` or `result`
+        if len(given) != 1:
+            raise TypeError("final_answer takes one value. Put several in a dict, each under its label.")
         if self._answer is None:
-            listed, lines = to_lines(answer)
+            listed, lines = to_lines(given[0])
             self._answer = {"listed": listed, "spool": self._channel.upload(lines)}
         raise _Answered
 

@@ -16,6 +16,7 @@ def remember_source(filename: str, source: str) -> None:
 
 def describe(error: BaseException) -> str:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_written(frame.filename)]
+    frames = list({(frame.filename, frame.lineno): frame for frame in reversed(frames)}.values())[::-1]
     lines = [f"In {_place(frame)}: {clip(frame.line or '', 200)}" for frame in frames[-_FRAMES:]]
     return "\n".join([*lines, summary(error) + _hint(error)])
 

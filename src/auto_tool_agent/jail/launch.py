@@ -85,5 +85,7 @@ def _clean_environment(scratch: Path, files_dir: Path) -> dict[str, str]:
         "TMPDIR": str(scratch),
         "AUTO_TOOL_AGENT_FILES": str(files_dir),
         "AWS_EC2_METADATA_DISABLED": "true",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "TAR_OPTIONS": "--no-same-owner",
         "OPENBLAS_NUM_THREADS": "1",
     }

@@ -8,7 +8,7 @@ from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Emit, Notice, Warned
 from auto_tool_agent.core.named_paths import named_paths
 from auto_tool_agent.core.settings import Settings
-from auto_tool_agent.jail.secret_files import TooLarge, has_secret_name, secrets_in
+from auto_tool_agent.jail.secret_files import TooLarge, is_secret, secrets_in
 from auto_tool_agent.jail.view import View, is_within, runtime
 
 WORKING_FOLDER_ENTRIES, NAMED_FOLDER_ENTRIES = 50_000, 1_000_000
@@ -84,7 +84,7 @@ class _Search:
     def _is_closed(self, path: Path) -> bool:
         real = path.resolve()
         in_the_kernel = real == Path("/") or is_within(real, _KERNEL_TREES)
-        return in_the_kernel or has_secret_name(path) or has_secret_name(real) or is_within(real, self._secrets)
+        return in_the_kernel or is_secret(path) or is_secret(real) or is_within(real, self._secrets)
 
     def _search(self, tree: Path, most_entries: int) -> None:
         if not is_within(tree, self._opened):

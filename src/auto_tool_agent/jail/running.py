@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import UsageError
@@ -31,6 +32,7 @@ class Outcome:
     uses: Mapping[str, Use] = field(default_factory=dict)
     stopped: bool = False
     """The process has gone, and the variables with it."""
+    used_folder: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,13 +72,26 @@ class Jail:
         try:
             result = process.ask({"code": code, "tools": dict(tools), "packages": packages})
         except JailStopped as stop:
-            process.close()
-            self._cells = self._start_for_cells()
+            self.restart()
             return Outcome(process.output.take(), f"The cell was stopped. {stop}", stopped=True)
         sent = result["answer"]
         answer = Answer(process.link.take_upload(sent["spool"]), sent["listed"]) if sent else None
         uses = {name: Use(**use) for name, use in result["uses"].items()}
-        return Outcome(process.output.take(), result["error"], answer, uses)
+        return Outcome(process.output.take(), result["error"], answer, uses, used_folder=result["used_folder"])
+
+    def profile(self, **source: Any) -> dict[str, Any]:
+        """The shape of the file `name`, or of some web `replies`. One that the profiler cannot bear has no parts."""
+        try:
+            result = self._cells.ask({"profile": source})
+        except JailStopped:
+            self.restart()
+            return {"kind": "unknown", "outline": {"always": [], "present": [], "empty": [""]}}
+        self._cells.output.take()
+        return result
+
+    def restart(self) -> None:
+        self._cells.close()
+        self._cells = self._start_for_cells()
 
     def test(
         self, tools: Mapping[str, str], tests: Mapping[str, str], packages: list[str], aws: bool

@@ -46,6 +46,10 @@ class Copies:
                 f"Cannot write {source}: {error.strerror}. Check the disk's space and its mode."
             ) from error
 
+    def delete(self, name: str) -> None:
+        for path in self.paths(name):
+            path.unlink(missing_ok=True)
+
     def paths(self, name: str) -> tuple[Path, Path]:
         return self.folder / f"{name}.py", self.folder / f"test_{name}.py"
 

@@ -1,17 +1,18 @@
-"""The live tools and all their versions. The database is the truth, and the folder holds its editable copies."""
+"""The live tools. The database is the truth, and the folder holds its editable copies."""
 
 import json
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from auto_tool_agent.core.database import Database
+from auto_tool_agent.core.events import Emit, Warned
 from auto_tool_agent.library.copies import Copies
+from auto_tool_agent.library.recipes import Recipes
 from auto_tool_agent.library.schema import MIGRATIONS
 from auto_tool_agent.library.version import Version
-
-_FIELDS = "versions.name, source, tests, verdict, request, model"
+from auto_tool_agent.library.versions import COLUMNS, Versions, version_from
+from auto_tool_agent.library.words import any_word_of
 
 
 @dataclass(frozen=True)
@@ -23,26 +24,30 @@ class Edit:
 
 
 class Sandbox:
-    def __init__(self, data_dir: Path) -> None:
+    """A change is committed with no stamp, and its files follow. So whoever comes next can finish what a crash left."""
+
+    def __init__(self, data_dir: Path, emit: Emit) -> None:
         self.database = Database(data_dir / "state" / "library.db", MIGRATIONS)
         self.copies = Copies(data_dir / "sandbox")
+        self.versions, self.recipes = Versions(self.database), Recipes(self.database)
+        self._emit = emit
+
+    def close(self) -> None:
+        self.database.close()
+
+    def names(self) -> list[str]:
+        return [name for (name,) in self.database.query("SELECT name FROM tools WHERE hash IS NOT NULL ORDER BY name")]
 
     def current(self, names: Iterable[str]) -> dict[str, Version]:
         """The live version of each of these names that is a tool."""
-        rows = self.database.query(
-            f"SELECT {_FIELDS} FROM tools JOIN versions USING (hash)"
-            " WHERE tools.name IN (SELECT value FROM json_each(?))",
-            json.dumps(list(names)),
-        )
-        return {row["name"]: Version(*row) for row in rows}
+        chosen = "tools.name IN (SELECT value FROM json_each(?))"
+        live = f"SELECT {COLUMNS} FROM tools JOIN versions USING (hash) WHERE {chosen}"
+        return {row["name"]: version_from(row) for row in self.database.query(live, json.dumps(list(names)))}
 
     def search(self, text: str, limit: int) -> list[Version]:
-        """The tools that share most words with the text, by BM25, and then the newest."""
-        words = " OR ".join(f'"{word}"' for word in list(dict.fromkeys(re.findall(r"[^\W_]+", text.lower())))[:100])
+        """The tools that share most words with the text, by BM25."""
         best = "SELECT name FROM tool_words WHERE tool_words MATCH ? ORDER BY bm25(tool_words, 3, 1) LIMIT ?"
-        rows = self.database.query(best, words, limit) if words else []
-        rows += self.database.query("SELECT name FROM tools WHERE hash IS NOT NULL ORDER BY id DESC LIMIT ?", limit)
-        names = list(dict.fromkeys(row["name"] for row in rows))[:limit]
+        names = [name for (name,) in self.database.query(best, any_word_of(text), limit)]
         found = self.current(names)
         return [found[name] for name in names if name in found]
 
@@ -50,10 +55,26 @@ class Sandbox:
         """Why each file that the forge turned down was turned down."""
         return dict(self.database.query("SELECT name, fault FROM tools WHERE fault IS NOT NULL"))
 
-    def save(self, version: Version) -> None:
-        """Makes this the live version. A crash leaves it with no stamp, and `edits` then finishes its copy."""
+    def save(self, version: Version, because: str | None = None) -> None:
+        """Makes this the live version. `because` is what a person did, such as "rolled back": it forgets recipes."""
         with self.database.transaction():
+            if version.model and version.name in self.faults():
+                self._emit(
+                    Warned(
+                        f"Your edit of {version.name} is replaced. See: auto_tool_agent tools history {version.name}"
+                    )
+                )
             self._make_live(version, stamp=None)
+            if because:
+                self._forget_recipes(version.name, because)
+        self._finish_copies()
+
+    def remove(self, name: str, because: str | None = None) -> None:
+        """Takes a tool out of the sandbox. Its versions stay, and so do its recipes unless `because` is given."""
+        with self.database.transaction():
+            self.database.query("UPDATE tools SET hash = NULL, stamp = NULL WHERE name = ?", name)
+            if because:
+                self._forget_recipes(name, because)
         self._finish_copies()
 
     def edits(self) -> list[Edit]:
@@ -64,18 +85,22 @@ class Sandbox:
             self._finish_copies()
             known, found = self._stamps(), self.copies.stamps()
             for name in known.keys() - found.keys():
-                self._forget(name)
+                self._drop(name)
+                self._forget_recipes(name, "removed")
             changed = {name: stamp for name, stamp in found.items() if known.get(name) != stamp}
             return [edit for name, stamp in sorted(changed.items()) if (edit := self._read_edit(name, stamp))]
 
     def adopt(self, edit: Edit, checked: Version, fault: str | None) -> None:
         """Keeps a person's work as a version, which goes live unless it has a fault. Their files stay as they are."""
+        name = checked.name
         with self.database.transaction():
-            if self.copies.stamp(checked.name) != edit.stamp:
+            if self.copies.stamp(name) != edit.stamp or self._is_unfinished(name):
                 return  # changed again since it was read
+            if (live := self.current([name]).get(name)) is None or live.hash != checked.hash:
+                self._forget_recipes(name, "edited")
             if fault:
-                self._keep(checked)
-                self._mark(checked.name, edit.stamp, fault)
+                self.versions.keep(checked)
+                self._mark(name, edit.stamp, fault)
             else:
                 self._make_live(checked, edit.stamp)
 
@@ -84,6 +109,7 @@ class Sandbox:
             version = self.copies.read(name)
         except (OSError, SyntaxError, UnicodeDecodeError) as error:
             self._mark(name, stamp, f"It cannot be read as UTF-8 text: {error}")
+            self._forget_recipes(name, "edited")
             return None
         if (live := self.current([name]).get(name)) and live.hash == version.hash:
             self._mark(name, stamp, None)
@@ -93,27 +119,20 @@ class Sandbox:
     def _stamps(self) -> dict[str, str | None]:
         return dict(self.database.query("SELECT name, stamp FROM tools"))
 
+    def _is_unfinished(self, name: str) -> bool:
+        return bool(self.database.query("SELECT 1 FROM tools WHERE name = ? AND stamp IS NULL", name))
+
     def _finish_copies(self) -> None:
         with self.database.transaction():
-            unwritten = [name for (name,) in self.database.query("SELECT name FROM tools WHERE stamp IS NULL")]
-            for name, version in self.current(unwritten).items():
-                self.copies.write(version)
-                self._mark(name, self.copies.stamp(name), None)
-
-    def _keep(self, version: Version) -> None:
-        self.database.query(
-            "INSERT INTO versions (hash, name, source, tests, verdict, request, model) VALUES (?, ?, ?, ?, ?, ?, ?)"
-            " ON CONFLICT DO UPDATE SET verdict = excluded.verdict",
-            *(
-                version.hash,
-                version.name,
-                version.source,
-                version.tests,
-                version.verdict,
-                version.request,
-                version.model,
-            ),
-        )
+            unfinished = [name for (name,) in self.database.query("SELECT name FROM tools WHERE stamp IS NULL")]
+            live = self.current(unfinished)
+            for name in unfinished:
+                if name in live:
+                    self.copies.write(live[name])
+                    self._mark(name, self.copies.stamp(name), None)
+                else:
+                    self.copies.delete(name)
+                    self._drop(name)
 
     def _mark(self, name: str, stamp: str | None, fault: str | None) -> None:
         self.database.query(
@@ -123,14 +142,17 @@ class Sandbox:
         )
 
     def _make_live(self, version: Version, stamp: str | None) -> None:
-        self._keep(version)
+        self.versions.keep(version)
         self._mark(version.name, stamp, None)
-        [(row,)] = self.database.query(
-            "UPDATE tools SET hash = ? WHERE name = ? RETURNING id", version.hash, version.name
-        )
+        point = "UPDATE tools SET hash = ? WHERE name = ? RETURNING id"
+        [(row,)] = self.database.query(point, version.hash, version.name)
         words = "INSERT OR REPLACE INTO tool_words (rowid, name, description) VALUES (?, ?, ?)"
         self.database.query(words, row, version.name, version.description)
 
-    def _forget(self, name: str) -> None:
+    def _drop(self, name: str) -> None:
         self.database.query("DELETE FROM tool_words WHERE rowid = (SELECT id FROM tools WHERE name = ?)", name)
         self.database.query("DELETE FROM tools WHERE name = ?", name)
+
+    def _forget_recipes(self, name: str, because: str) -> None:
+        for request in self.recipes.forget_users_of(name):
+            self._emit(Warned(f'{name} was {because}, so the recipe for "{request}" is forgotten.'))

@@ -10,7 +10,11 @@ MIGRATIONS = [
         verdict TEXT NOT NULL,
         request TEXT,
         model TEXT,
-        created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ'))
+        created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+        calls INTEGER NOT NULL DEFAULT 0,
+        failures INTEGER NOT NULL DEFAULT 0,
+        failures_in_a_row INTEGER NOT NULL DEFAULT 0,
+        last_error TEXT
     );
     CREATE INDEX versions_by_name ON versions (name);
     CREATE TABLE tools (
@@ -20,6 +24,20 @@ MIGRATIONS = [
         stamp TEXT,
         fault TEXT
     );
-    CREATE VIRTUAL TABLE tool_words USING fts5 (name, description, tokenize = 'porter')
+    CREATE INDEX faulty_tools ON tools (name) WHERE fault IS NOT NULL;
+    CREATE VIRTUAL TABLE tool_words USING fts5 (name, description, tokenize = 'porter');
+    CREATE TABLE recipes (
+        id TEXT PRIMARY KEY,
+        request TEXT NOT NULL,
+        folder TEXT NOT NULL,
+        model TEXT NOT NULL,
+        cells TEXT NOT NULL,
+        pins TEXT NOT NULL,
+        shapes TEXT NOT NULL,
+        seconds REAL NOT NULL,
+        tokens INTEGER NOT NULL,
+        created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+        replays INTEGER NOT NULL DEFAULT 0
+    )
     """,
 ]

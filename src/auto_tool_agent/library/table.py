@@ -11,19 +11,28 @@ class ToolTable:
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
         self.pinned: dict[str, Version] = {}
+        self._is_fixed = False
+
+    def fix(self, versions: Iterable[Version] | None) -> None:
+        """Makes these the only tools, as for a replay. None opens the table to the sandbox again."""
+        self.pinned, self._is_fixed = {version.name: version for version in versions or []}, versions is not None
 
     def resolve(self, names: Iterable[str]) -> dict[str, Version]:
         """Those of the names that are tools, each pinned from now on."""
         wanted = set(names)
-        self.pinned |= self._sandbox.current(wanted - self.pinned.keys())
+        if not self._is_fixed:
+            self.pinned |= self._sandbox.current(wanted - self.pinned.keys())
         return {name: self.pinned[name] for name in wanted & self.pinned.keys()}
 
-    def sources_for(self, code: str, drafts: Mapping[str, Version] = {}) -> dict[str, str]:
-        """The source of each tool that the code mentions, and of the tools that those import."""
-        sources: dict[str, str] = {}
+    def versions_for(self, code: str, drafts: Mapping[str, Version] = {}) -> list[Version]:
+        """Each tool that the code mentions, and the tools that those import."""
+        needed: dict[str, Version] = {}
         names = set(re.findall(r"\w+", code))
         while names:
             found = self.resolve(names) | {name: drafts[name] for name in names & drafts.keys()}
-            sources |= {name: version.source for name, version in found.items()}
-            names = {name for version in found.values() for name in tools_imported_by(version.source)} - sources.keys()
-        return sources
+            needed |= found
+            names = {name for version in found.values() for name in tools_imported_by(version.source)} - needed.keys()
+        return list(needed.values())
+
+    def sources_for(self, code: str, drafts: Mapping[str, Version] = {}) -> dict[str, str]:
+        return {version.name: version.source for version in self.versions_for(code, drafts)}

@@ -10,6 +10,22 @@ from typing import Literal
 Verdict = Literal["passed", "untested", "failed"]
 
 _SUMMARY_CHARACTERS = 160
+_BROKEN_AFTER = 3
+
+
+@dataclass(frozen=True)
+class Record:
+    """How a saved version has fared."""
+
+    created: str = ""
+    calls: int = 0
+    failures: int = 0
+    failures_in_a_row: int = 0
+    last_error: str | None = None
+
+    @property
+    def is_broken(self) -> bool:
+        return self.failures_in_a_row >= _BROKEN_AFTER
 
 
 @dataclass(frozen=True)
@@ -21,6 +37,7 @@ class Version:
     request: str | None = None
     model: str | None = None
     """None for a person's work."""
+    record: Record = Record()
 
     @cached_property
     def hash(self) -> str:
@@ -45,7 +62,9 @@ class Version:
     @property
     def line(self) -> str:
         """How a list of tools shows it."""
-        return f"{self.signature}  # {self.summary}" if self.summary else self.signature
+        error = (self.record.last_error or "").partition("\n")[0][:_SUMMARY_CHARACTERS]
+        note = f"BROKEN, write it again: {error}" if self.record.is_broken else self.summary
+        return f"{self.signature}  # {note}" if note else self.signature
 
     @cached_property
     def function(self) -> ast.FunctionDef | ast.AsyncFunctionDef | None:

@@ -20,7 +20,7 @@ def open_model(choice: Choice, environment: Environment, emit: Emit) -> Iterator
             from auto_tool_agent.models.probing import Served
             from auto_tool_agent.models.via_openai import open_openai
 
-            with serving(choice.name, emit) as endpoint:
+            with serving(choice.name, emit, hub_token=environment.get("HF_TOKEN")) as endpoint:
                 running = replace(choice, url=endpoint.url, key=endpoint.key)
                 with open_openai(
                     running, environment, callbacks, Served(choice.name, endpoint.context_tokens)

@@ -4,6 +4,7 @@ import contextlib
 import json
 import shutil
 import tempfile
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,11 +25,12 @@ class MadeFiles:
             raise UsageError(
                 f"Cannot make the folder {chosen}: {error.strerror}. Choose another --files-dir."
             ) from error
-        self._before = _files_in(self.folder)
+        self._before = stamps_in([self.folder])
 
     def collect(self) -> list[Path]:
         """Puts the files in their place, and lists those that the run made or changed."""
-        made = sorted(path.relative_to(self.folder) for path, _ in _files_in(self.folder) - self._before)
+        changed = [path for path, _ in stamps_in([self.folder]) - self._before]
+        made = sorted(path.relative_to(self.folder) for path in changed if not path.is_dir())
         if self.folder == self._destination:
             if self._is_new:
                 with contextlib.suppress(OSError):
@@ -44,12 +46,21 @@ class MadeFiles:
         return [self._destination / path for path in made]
 
     def with_final_paths(self, answer: Answer) -> Answer:
-        old, new = (json.dumps(str(folder))[1:-1].encode() for folder in (self.folder, self._destination))
-        spool = tempfile.TemporaryFile()  # noqa: SIM115
-        answer.spool.seek(0)
-        spool.writelines(line.replace(old, new) for line in answer.spool)
-        return replace(answer, spool=spool)
+        return with_moved_paths(answer, self.folder, self._destination)
 
 
-def _files_in(folder: Path) -> set[tuple[Path, int]]:
-    return {(path, path.lstat().st_ctime_ns) for path in folder.rglob("*") if not path.is_dir()}
+def with_moved_paths(answer: Answer, old_folder: Path, new_folder: Path) -> Answer:
+    old, new = (json.dumps(str(folder))[1:-1].encode() for folder in (old_folder, new_folder))
+    spool = tempfile.TemporaryFile()  # noqa: SIM115
+    answer.spool.seek(0)
+    spool.writelines(line.replace(old, new) for line in answer.spool)
+    return replace(answer, spool=spool)
+
+
+def stamps_in(trees: Iterable[Path]) -> set[tuple[Path, int]]:
+    """Each file and folder, with the time of its last change."""
+    stamps = set()
+    for path in (path for tree in trees for path in [tree, *tree.rglob("*")]):
+        with contextlib.suppress(OSError):
+            stamps.add((path, path.lstat().st_ctime_ns))
+    return stamps

@@ -1,11 +1,9 @@
-"""What stands between a cell and the jail when the user asks for it: `--imports` and `--confirm`."""
+"""`--imports`: which modules a cell may import."""
 
 import ast
 import symtable
 from collections.abc import Collection
 
-from auto_tool_agent.core.errors import AgentError
-from auto_tool_agent.core.grants import Grants
 from auto_tool_agent.forge.statements import bound_names, used_names
 from auto_tool_agent.guest.known import import_for
 
@@ -30,8 +28,3 @@ def import_fault(code: str, allowed: Collection[str], earlier: Collection[str]) 
     return (
         f"{', '.join(refused)} may not be imported. Use only: {', '.join(allowed)}. Nothing ran." if refused else None
     )
-
-
-def confirm(code: str, grants: Grants) -> None:
-    if not grants.confirm(f"{code}\n\nRun this cell?"):
-        raise AgentError("You declined a cell, so the run has ended.")

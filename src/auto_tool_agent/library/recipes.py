@@ -1,0 +1,92 @@
+"""Recipes: the cells that answered a request, kept under a key that holds all that could change their meaning."""
+
+import contextlib
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from auto_tool_agent.core.database import Database
+from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.core.errors import AgentError
+from auto_tool_agent.core.settings import Settings
+
+_SCOPE_VARIABLES = ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL")
+
+
+@dataclass(frozen=True)
+class Key:
+    """A request in its setting. The format is no part of it."""
+
+    setting: str
+    folder: str
+
+    @classmethod
+    def of(cls, request: str, system_prompt: str, settings: Settings, environment: Environment) -> "Key":
+        variables = sorted(item for item in environment.values.items() if item[0].startswith(_SCOPE_VARIABLES))
+        # The first profile and region are the default ones, so their order counts.
+        setting = [request.split(), system_prompt, settings.profile, settings.region, variables]
+        return cls(json.dumps(setting), str(settings.working_dir.resolve()))
+
+    def id(self, folder: str) -> str:
+        return hashlib.sha256(json.dumps([self.setting, folder]).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    id: str
+    request: str
+    folder: str
+    """Empty if the run read only AWS or the web, and so can be replayed from anywhere."""
+    model: str
+    cells: list[str]
+    pins: dict[str, str]
+    """The hash of each tool's version."""
+    shapes: dict[str, list[str]]
+    """The parts that each named file and each kind of web reply had."""
+    seconds: float
+    tokens: int
+    created: str = ""
+    replays: int = 0
+
+
+class Recipes:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def find(self, key: Key) -> Recipe | None:
+        """One made in this folder comes before one that holds anywhere."""
+        found = self._select("WHERE id IN (?, ?) ORDER BY folder DESC", key.id(key.folder), key.id(""))
+        return found[0] if found else None
+
+    def all(self) -> list[Recipe]:
+        return self._select("ORDER BY created, rowid")
+
+    def replace(self, key: Key, recipe: Recipe | None) -> None:
+        with self._database.transaction():
+            self.forget(key.id(key.folder))
+            self.forget(key.id(""))
+            if recipe:
+                self._database.query(
+                    "INSERT INTO recipes (id, request, folder, model, cells, pins, shapes, seconds, tokens)"
+                    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    *(recipe.id, recipe.request, recipe.folder, recipe.model),
+                    *map(json.dumps, (recipe.cells, recipe.pins, recipe.shapes)),
+                    *(recipe.seconds, recipe.tokens),
+                )
+
+    def count_replay(self, recipe: Recipe) -> None:
+        with contextlib.suppress(AgentError):  # a count is not worth an answer, if the disk is full
+            self._database.query("UPDATE recipes SET replays = replays + 1 WHERE id = ?", recipe.id)
+
+    def forget(self, recipe_id: str) -> None:
+        self._database.query("DELETE FROM recipes WHERE id = ?", recipe_id)
+
+    def forget_users_of(self, tool: str) -> list[str]:
+        """Gives their requests."""
+        uses_it = "EXISTS (SELECT 1 FROM json_each(pins) WHERE key = ?)"
+        return [row[0] for row in self._database.query(f"DELETE FROM recipes WHERE {uses_it} RETURNING request", tool)]
+
+    def _select(self, clause: str, *parameters: Any) -> list[Recipe]:
+        rows = [dict(row) for row in self._database.query(f"SELECT * FROM recipes {clause}", *parameters)]
+        return [Recipe(**row | {part: json.loads(row[part]) for part in ("cells", "pins", "shapes")}) for row in rows]

@@ -1,0 +1,105 @@
+"""Decides whether a run's work is kept as a recipe. A stale or wrong replay is worse than none."""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from auto_tool_agent.core.errors import AgentError
+from auto_tool_agent.core.report import Report
+from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.library.recipes import Key, Recipe
+from auto_tool_agent.library.version import Version
+from auto_tool_agent.output.wishes import read_wishes
+from auto_tool_agent.replay.composed import is_mostly_written, is_typed
+from auto_tool_agent.replay.literals import copied_values, dates_in, literals_of
+from auto_tool_agent.replay.shapes import file_profiles, is_url, reply_profiles
+from auto_tool_agent.replay.solution import Solution
+
+# Looking at a path without opening it raises no audit event, so the jail cannot notice it.
+_LOOKS_AT_PATHS = re.compile(r"\b(l?stat|exists|is_?(file|dir)|get(size|mtime|cwd)|cwd|abspath|resolve|disk_usage)\(")
+
+
+def keep_recipe(key: Key, solution: Solution, workshop: Workshop, report: Report) -> str:
+    """Gives "kept", or why none was. Either way, the request's old recipe goes."""
+    seconds, sandbox = workshop.seconds, workshop.sandbox
+    tools = workshop.table.versions_for("\n".join(solution.cells))
+    try:
+        profiles = file_profiles(workshop) | reply_profiles(workshop)
+        if objection := next(_objections(solution, tools, profiles, workshop, report), None):
+            sandbox.recipes.replace(key, None)
+            return objection
+        code = "\n".join([*solution.cells, *(tool.source for tool in tools)])
+        is_local = workshop.used_folder or not all(map(is_url, profiles)) or _LOOKS_AT_PATHS.search(code)
+        folder = key.folder if is_local or not workshop.broker.ledger.calls else ""
+        pins = {tool.name: tool.hash for tool in tools}
+        shapes = {
+            source: one["outline"]["always"] for source, one in profiles.items() if _can_go(source, one, workshop)
+        }
+        tokens = report.input_tokens + report.output_tokens
+        recipe = Recipe(
+            key.id(folder), workshop.request, folder, report.model or "", solution.cells, pins, shapes, seconds, tokens
+        )
+        with sandbox.database.transaction():
+            for tool in tools:
+                sandbox.versions.keep(tool)
+            sandbox.recipes.replace(key, recipe)
+    except AgentError as error:
+        with contextlib.suppress(AgentError):
+            sandbox.recipes.replace(key, None)
+        return f"it could not be saved ({error})"
+    return "kept"
+
+
+def _can_go(source: str, profile: dict[str, Any], workshop: Workshop) -> bool:
+    """Not a file that the jail never could read, nor one that only matched a pattern such as *.csv."""
+    named = is_url(source) or source.rpartition("/")[2] in workshop.request
+    return named and profile["kind"] != "missing"
+
+
+def _objections(
+    solution: Solution, tools: list[Version], profiles: dict[str, Any], workshop: Workshop, report: Report
+) -> Iterator[str]:
+    """The cheap ones come first, and only the first is ever asked for."""
+    if report.status == "incomplete":
+        yield "the answer is incomplete"
+    if workshop.has_changed_something():
+        yield "the run changed something outside its own folders"
+    code = [*solution.cells, *(tool.source for tool in tools if tool.model)]
+    literals = {literal for text in code for literal in literals_of(text)}
+    if solution.is_prose or is_typed(solution.cells) or is_mostly_written(solution.answer, literals):
+        yield "the model composed the answer"
+    for date in (date for text in code for date in dates_in(text, workshop.request)):
+        yield f"its code holds the date {date}"
+    written = [*solution.cells, *(tool.source for tool in tools if tool.name in workshop.forge.written)]
+    for value in _copied_values(solution, written, profiles, workshop):
+        yield f'its code holds the data value "{value}"'
+    if len(solution.turns) > 1 and not workshop.broker.tape.is_whole:
+        yield "its replies were too large to check it against"
+    if len(solution.turns) > 1 and not _gives_the_same_answer(solution, workshop):
+        yield "its cells give another answer when they run again"
+
+
+def _copied_values(solution: Solution, code: list[str], profiles: dict[str, Any], workshop: Workshop) -> Iterator[str]:
+    """A literal that the model wrote before it saw the value cannot have been copied."""
+    columns = {name for one in profiles.values() for part in one["outline"]["present"] for name in part.split(".")}
+    shown, own, guessed = solution.shown_first, {*columns}, set()
+    for turn in solution.turns:
+        with contextlib.suppress(SyntaxError, ValueError):
+            copied = copied_values(turn.written, shown, workshop.request, own)
+            guessed |= {literal for literal in literals_of(turn.written) if not any(c in str(literal) for c in copied)}
+            own |= guessed
+        shown += f"\n{turn.shown}" if turn is not solution.turns[-1] else ""
+    suspects = [value for text in code for value in copied_values(text, shown, workshop.request, own)]
+    return (value for value in suspects if not workshop.broker.is_aws_word(value))
+
+
+def _gives_the_same_answer(solution: Solution, workshop: Workshop) -> bool:
+    again = workshop.rehearse(solution.cells)
+    if again is None:
+        return False
+    pairs = itertools.zip_longest(
+        solution.answer.items(), read_wishes(workshop.request).applied(again).items(), fillvalue=...
+    )
+    return all(first == second for first, second in pairs)
