@@ -1,0 +1,63 @@
+"""`auto_tool_agent tools ACTION`. Each is a function `tools_ACTION`, in a module that is imported when it is called."""
+
+import argparse
+import importlib
+
+from auto_tool_agent.cli.options import Parser, above_zero, add_data_dir, add_run_options
+from auto_tool_agent.core.errors import AgentError
+
+_VERSION = "a number from the history, or the start of a hash"
+_ACTIONS = {
+    "list": ("viewing", "the live tools, and then the archived ones"),
+    "show": ("viewing", "a tool's record, code and tests"),
+    "search": ("viewing", "the tools that fit some words"),
+    "run": ("calling", "call a tool with no model"),
+    "test": ("changing", "lint and test tools again"),
+    "edit": ("changing", "change a tool in $VISUAL or $EDITOR"),
+    "history": ("viewing", "every version of a tool"),
+    "rollback": ("changing", "make an earlier version live"),
+    "remove": ("changing", "take a tool out of the sandbox; its versions stay"),
+    "promote": ("moving", "move a tool, and those that it needs, to the archive"),
+    "enable": ("moving", "bring an archived tool into the sandbox"),
+    "disable": ("moving", "take an archived tool out of the sandbox"),
+    "import": ("moving", "take tools from a folder or a git repository"),
+}
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="auto_tool_agent tools", description="The library of tools. No action calls a model.")
+    actions = parser.add_subparsers(dest="action", required=True)
+    parsers = {name: actions.add_parser(name, help=text, description=text) for name, (_, text) in _ACTIONS.items()}
+    add = {name: action.add_argument for name, action in parsers.items()}
+    for name in ("show", "run", "edit", "history", "rollback", "remove", "promote", "enable", "disable"):
+        add[name]("name", metavar="NAME")
+    add["show"]("version", nargs="?", metavar="VERSION", help=_VERSION)
+    add["search"]("words", nargs="+", metavar="WORD")
+    add["run"]("words", nargs=argparse.REMAINDER, metavar="--ARG VALUE", help="see: tools run NAME --help")
+    add["test"]("names", nargs="*", metavar="NAME", help="live or archived; default: every live tool")
+    add["edit"]("version", nargs="?", metavar="VERSION", help=f"the one to start from: {_VERSION}")
+    add["edit"]("--tests", action="store_true", help="open its tests")
+    add["rollback"]("version", nargs="?", metavar="VERSION", help=f"{_VERSION}; default: the previous good one")
+    add["promote"]("--force", action="store_true", help="even if it is unproven, or the archive has a different one")
+    add["import"]("source", metavar="FOLDER|GIT_URL")
+    for name in ("enable", "import"):
+        add[name]("--force", action="store_true", help="replace a different live tool of the same name")
+    for name in ("test", "edit", "rollback", "promote", "enable"):
+        add[name]("--allow-package", action="append", metavar="NAME", help="a package that its tests may install")
+    add_run_options(parsers.pop("run"))
+    for action in parsers.values():
+        add_data_dir(action)
+        action.add_argument("--jail", choices=["auto", "bwrap", "landlock", "none"], help="for tests; default: auto")
+        action.add_argument("--timeout", type=above_zero(float), metavar="SECONDS", help="for tests; default: 30")
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = build_parser().parse_args(arguments)
+    options.command_line = ["tools", *arguments]
+    module = importlib.import_module(f"{__name__}.{_ACTIONS[options.action][0]}")
+    try:
+        status: int = getattr(module, f"tools_{options.action}")(options)
+    except OSError as error:
+        raise AgentError(f"{error}. Check the disk's space and the file's mode.") from error
+    return status

@@ -1,0 +1,76 @@
+"""`tools run NAME --arg value`. After NAME, an option is the tool's if the tool has a parameter of that name."""
+
+import argparse
+
+from auto_tool_agent.api import Run
+from auto_tool_agent.cli.options import Parser, add_run_options, path
+from auto_tool_agent.cli.running import run_and_deliver
+from auto_tool_agent.cli.tools.arguments import Call, parameters_of, sort_words
+from auto_tool_agent.cli.tools.opening import open_catalog
+from auto_tool_agent.cli.tools.printing import say
+from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.core.errors import AgentError, UsageError
+from auto_tool_agent.core.events import StepFinished, Warned
+from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.library.version import Version
+
+
+def tools_run(options: argparse.Namespace) -> int:
+    parser = Parser(prog=f"auto_tool_agent tools run {options.name}", add_help=False)
+    parser.add_argument("-h", "--help", action="store_true", help="show this help and exit")
+    add_run_options(parser)
+    # As they were typed: the parser has respelt those that look like its own options.
+    words = options.command_line[len(options.command_line) - len(options.words) :]
+    try:
+        tool = _find_tool(options, words)
+    except UsageError as error:
+        return _fail(parser.parse_known_args(words, options)[0], error)
+    texts, others = sort_words(words, parameters_of(tool))
+    options, unknown = parser.parse_known_args(others, options)
+    if options.help:
+        say(f"{tool.signature}\n\n{tool.description}\n\nGive each argument as --NAME VALUE.\n\n{parser.format_help()}")
+        return 0
+    if "profile_name" in tool.source and "profile" in texts:  # a session can be made only for a profile in scope
+        options.profile = [*(options.profile or []), *texts["profile"]]
+    given = [f"--{name}={text}" for name in texts for text in texts[name]]
+    try:
+        call = Call.of(tool, [*unknown, *given, *(f"--{name}" for name in texts if not texts[name])])
+    except UsageError as error:
+        return _fail(options, error)
+    return run_and_deliver(options, lambda: call.request, lambda run: _call(run, call))
+
+
+def _find_tool(options: argparse.Namespace, words: list[str]) -> Version:
+    """Its parameters decide whose each option is, so the few that lead to it are read first."""
+    parser = Parser(prog="auto_tool_agent tools run", add_help=False)
+    parser.add_argument("-d", dest="short", type=path)
+    parser.add_argument("--data_dir", type=path)
+    parser.add_argument("--jail")
+    later = parser.parse_known_args(words)[0]
+    holds_tools = later.data_dir and (later.data_dir / "sandbox").is_dir()  # else it may be the tool's own argument
+    data_dir = later.short or options.data_dir or (later.data_dir if holds_tools else None)
+    with open_catalog(argparse.Namespace(data_dir=data_dir, jail=options.jail or later.jail)) as catalog:
+        return catalog.live(options.name)
+
+
+def _fail(options: argparse.Namespace, error: UsageError) -> int:
+    """Ends as any run does, so that a script which asked for a report gets one."""
+
+    def refuse(_run: Run) -> Answer:
+        raise error
+
+    return run_and_deliver(options, lambda: options.name, refuse)
+
+
+def _call(run: Run, call: Call) -> Answer:
+    def work(workshop: Workshop) -> Answer:
+        workshop.confirm(call.code)
+        outcome = workshop.run(call.code)
+        workshop.emit(StepFinished(1, "", call.code, outcome.output, failed=False))
+        if outcome.error or outcome.answer is None:
+            raise AgentError(f"{call.tool.name} failed.\n{outcome.error}")
+        for shortfall in workshop.shortfalls({1: call.code}):
+            workshop.emit(Warned(shortfall.text, incomplete=True))
+        return outcome.answer
+
+    return run.in_workshop(work)

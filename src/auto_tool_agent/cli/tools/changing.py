@@ -1,0 +1,122 @@
+"""`tools test|edit|rollback|remove`."""
+
+import argparse
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from auto_tool_agent.cli.terminal import Terminal
+from auto_tool_agent.cli.tools.opening import open_catalog, with_forge
+from auto_tool_agent.cli.tools.printing import say, say_verdict
+from auto_tool_agent.core.errors import AgentError, UsageError
+from auto_tool_agent.core.events import Warned
+from auto_tool_agent.forge.admission import judge
+from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.library.catalog import Catalog
+from auto_tool_agent.library.copies import Copies
+from auto_tool_agent.library.needs import importers_of, with_needs
+from auto_tool_agent.library.version import Version
+
+
+def tools_test(options: argparse.Namespace) -> int:
+    def test(workshop: Workshop, catalog: Catalog) -> int:
+        live = catalog.all_live()
+        named = [catalog.live_or_archived(name) for name in options.names or live]
+        archived = [version for version in named if version.name not in live]
+        needed = with_needs(archived, lambda names: catalog.archive.readable(names - live.keys()))
+        results = judge(workshop, list({one.name: one for one in named + needed}.values()), may_replace=True)
+        for result in results:
+            say_verdict(result, "good", "failed")
+            if result.version.name in live:
+                workshop.sandbox.versions.keep(result.version)
+        if not results:
+            say("There are no live tools.")
+        return int(any(result.faults for result in results))
+
+    return with_forge(options, test)
+
+
+def tools_edit(options: argparse.Namespace) -> int:
+    name = options.name
+    with open_catalog(options) as catalog:
+        before = catalog.version(name, options.version) if options.version else catalog.latest(name)
+    copies = Copies(Path(tempfile.mkdtemp(prefix="auto_tool_agent-edit-")))
+    copies.write(before)
+    file = copies.paths(name)[options.tests]
+    untouched, is_settled = copies.stamp(name), False
+    try:
+        _open_editor(file)
+        edited = _read_back(copies, name)
+        if is_settled := edited.hash == before.hash and not options.version:
+            say(f"{name} is unchanged.")
+        else:
+            is_settled = with_forge(options, lambda workshop, _: _make_live(workshop, edited, "edited"))
+    finally:  # however this ends, a person's typing is not thrown away
+        if is_settled or copies.stamp(name) == untouched:
+            shutil.rmtree(copies.folder)
+        else:
+            say(f"Nothing live has changed. Your edit is kept in {file}")
+    return 0 if is_settled else 1
+
+
+def tools_rollback(options: argparse.Namespace) -> int:
+    def roll_back(workshop: Workshop, catalog: Catalog) -> int:
+        name, which = options.name, options.version
+        version = catalog.version(name, which) if which else catalog.previous_good(name)
+        return 0 if _make_live(workshop, version, "rolled back") else 1
+
+    return with_forge(options, roll_back)
+
+
+def tools_remove(options: argparse.Namespace) -> int:
+    name = options.name
+    with open_catalog(options) as catalog:
+        if name in catalog.sandbox.faults() and not catalog.sandbox.current([name]):
+            catalog.sandbox.remove(name, "removed")
+            say(f"Removed {name}, which was not loaded.")
+        else:
+            say(f"Removed {name}. To undo that: {take_out(catalog, name, 'removed')}")
+    return 0
+
+
+def take_out(catalog: Catalog, name: str, because: str | None) -> str:
+    """Warns of the tools that will miss it, and gives the command that brings this very version back."""
+    version = catalog.live(name)
+    catalog.sandbox.remove(name, because)
+    if importers := importers_of(name, catalog.all_live().values()):
+        with Terminal() as show:
+            show(Warned(f"{name} is imported by {', '.join(importers)}, which will fail without it."))
+    return f"auto_tool_agent tools rollback {name} {version.hash[:8]}"
+
+
+def _make_live(workshop: Workshop, version: Version, because: str) -> bool:
+    [result] = judge(workshop, [version], may_replace=True)
+    name, sandbox = version.name, workshop.sandbox
+    if not result.faults:
+        sandbox.save(result.version, because)
+    elif not sandbox.versions.with_hashes([result.version.hash]):
+        sandbox.versions.keep(result.version)
+    number = [kept.hash for kept in sandbox.versions.of(name)].index(result.version.hash) + 1
+    mend = f"auto_tool_agent tools edit {name} {number}"
+    say_verdict(result, f"version {number} is live", f"version {number} was turned down. To mend it: {mend}")
+    return not result.faults
+
+
+def _open_editor(file: Path) -> None:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    try:
+        status = subprocess.call([*shlex.split(editor), str(file)])
+    except (OSError, ValueError) as error:
+        raise UsageError(f'Cannot start the editor "{editor}": {error}. Set VISUAL or EDITOR.') from error
+    if status:
+        raise AgentError(f"The editor ended with status {status}, so the edit was not taken.")
+
+
+def _read_back(copies: Copies, name: str) -> Version:
+    try:
+        return copies.read(name)
+    except (SyntaxError, UnicodeDecodeError) as error:
+        raise AgentError(f"The edit is not UTF-8 text: {error}. Save it as UTF-8.") from error

@@ -1,0 +1,80 @@
+"""Every tool that a person may name: live, turned down, removed or archived. Only a name found here becomes a path."""
+
+from dataclasses import dataclass
+
+from auto_tool_agent.core.errors import UsageError, did_you_mean
+from auto_tool_agent.library.archive import Archive
+from auto_tool_agent.library.sandbox import Sandbox
+from auto_tool_agent.library.version import Version
+
+_SHORTEST_HASH = 4
+
+
+@dataclass(frozen=True)
+class Catalog:
+    sandbox: Sandbox
+    archive: Archive
+
+    def all_live(self) -> dict[str, Version]:
+        return dict(sorted(self.sandbox.current(self.sandbox.names()).items()))
+
+    def live(self, name: str) -> Version:
+        if version := self.sandbox.current([name]).get(name):
+            return version
+        raise self.absence(name)
+
+    def archived(self, name: str) -> Version:
+        if name in self.archive.names():
+            return self.archive.read(name)
+        if self.sandbox.current([name]):
+            raise UsageError(f"{name} is not in the archive. To move it there: auto_tool_agent tools promote {name}")
+        raise self.absence(name)
+
+    def live_or_archived(self, name: str) -> Version:
+        return self.sandbox.current([name]).get(name) or self.archived(name)
+
+    def latest(self, name: str) -> Version:
+        """What the tool's file holds, even if the forge turned it down."""
+        if name not in self.sandbox.faults():
+            return self.live(name)
+        try:
+            return self.sandbox.copies.read(name)
+        except (OSError, SyntaxError, UnicodeDecodeError) as error:
+            raise UsageError(f"Cannot read sandbox/{name}.py as UTF-8 text: {error}. Mend or remove it.") from error
+
+    def history(self, name: str) -> list[Version]:
+        """Oldest first."""
+        if versions := self.sandbox.versions.of(name):
+            return versions
+        raise self.absence(name)
+
+    def version(self, name: str, which: str) -> Version:
+        """`which` is a number in the tool's history, or the start of a hash."""
+        history = self.history(name)
+        numbered = [version for number, version in enumerate(history, 1) if str(number) == which]
+        found = numbered or [one for one in history if len(which) >= _SHORTEST_HASH and one.hash.startswith(which)]
+        if len(found) != 1:
+            raise UsageError(f'"{which}" names no single version of {name}. See: auto_tool_agent tools history {name}')
+        return found[0]
+
+    def previous_good(self, name: str) -> Version:
+        """The newest good version before the live one, or the live one itself if its file has been spoilt."""
+        history = self.history(name)
+        if live := self.sandbox.current([name]).get(name):
+            if name in self.sandbox.faults():
+                return live
+            history = history[: [version.hash for version in history].index(live.hash)]
+        if good := [version for version in history if version.verdict != "failed" and not version.record.is_broken]:
+            return good[-1]
+        raise UsageError(f"{name} has no earlier good version. See: auto_tool_agent tools history {name}")
+
+    def absence(self, name: str) -> UsageError:
+        """Why the name is not a live tool, and what to do."""
+        if fault := self.sandbox.faults().get(name):
+            return UsageError(f"sandbox/{name}.py was not loaded. {fault}\nMend it: auto_tool_agent tools edit {name}")
+        if name in self.archive.names():
+            return UsageError(f"{name} is archived. Switch it on: auto_tool_agent tools enable {name}")
+        if self.sandbox.versions.of(name):
+            return UsageError(f"{name} is not live. Bring it back: auto_tool_agent tools rollback {name}")
+        nearest = did_you_mean(name, [*self.sandbox.names(), *self.sandbox.faults(), *self.archive.names()])
+        return UsageError(f'There is no tool "{name}".{nearest} See: auto_tool_agent tools list')
