@@ -58,6 +58,8 @@ def main(arguments: list[str]) -> int:
     module = importlib.import_module(f"{__name__}.{_ACTIONS[options.action][0]}")
     try:
         status: int = getattr(module, f"tools_{options.action}")(options)
+    except BrokenPipeError:  # a reader such as `head` has had enough
+        return 1
     except OSError as error:
         raise AgentError(f"{error}. Check the disk's space and the file's mode.") from error
     return status
