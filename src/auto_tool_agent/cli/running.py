@@ -1,4 +1,4 @@
-"""What every command that runs written code does around it: settings, progress, output, report and exit status."""
+"""What every command that runs written code does around it: settings, progress, history, output and exit status."""
 
 import argparse
 import dataclasses
@@ -17,6 +17,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, NeedsGrant, UsageError
 from auto_tool_agent.core.report import EXIT_STATUS, Report
 from auto_tool_agent.core.settings import Settings, find_data_dir
+from auto_tool_agent.history.recorder import Recorder
 from auto_tool_agent.output.delivery import check_destination, deliver
 from auto_tool_agent.output.formats import format_for
 
@@ -29,11 +30,14 @@ def run_and_deliver(options: argparse.Namespace, request: Callable[[], str], wor
         check_destination(options.report)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Terminal(verbose=options.verbose, quiet=options.quiet) as terminal:
+        recorder = Recorder(report, terminal)
         try:
             if options.output:
                 check_destination(options.output)
             settings = settings_from(options)
-            answer = work(Run(request(), settings, load_environment(settings), report, terminal, terminal.questioner))
+            run = Run(request(), settings, load_environment(settings), report, recorder, terminal.questioner)
+            recorder.start(run.request, settings.data_dir)
+            answer = work(run)
             if options.strict and report.status == "incomplete":
                 raise AgentError("The answer is incomplete, and --strict was given.")
             deliver(answer, options.format or format_for(options.output), options.output)
@@ -46,8 +50,12 @@ def run_and_deliver(options: argparse.Namespace, request: Callable[[], str], wor
             report.status, report.error = "failed", str(error)
         except KeyboardInterrupt:
             report.status, report.error = "interrupted", "Interrupted."
+        except Exception as error:  # a fault of ours: its traceback is shown, and no record may say "answered"
+            report.status, report.error = "failed", f"{type(error).__name__}: {error}"
+            raise
         finally:
             report.seconds = round(time.monotonic() - started, 3)
+            recorder.finish()
             terminal.show_ending(report)
             if options.report:
                 write_report(report, options.report)

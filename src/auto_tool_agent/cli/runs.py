@@ -1,0 +1,116 @@
+"""`auto_tool_agent runs list|show|stats|prune`."""
+
+import argparse
+from collections.abc import Sequence
+from contextlib import closing
+from typing import Any
+
+from auto_tool_agent.cli.options import Parser, above_zero, add_data_dir
+from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.core.settings import find_data_dir
+from auto_tool_agent.history.page import page_of
+from auto_tool_agent.history.records import History, PastRun
+from auto_tool_agent.history.schema import open_history
+from auto_tool_agent.history.stats import standings
+from auto_tool_agent.output.cells import harmless
+from auto_tool_agent.output.delivery import deliver
+
+_REQUEST_CHARACTERS = 60
+_LARGEST_COUNT = 2**63 - 1  # that SQLite takes
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="auto_tool_agent runs", description="The history holds every run, step by step.")
+    actions = parser.add_subparsers(dest="action", required=True)
+    listing = actions.add_parser("list", help="the latest runs, newest first")
+    listing.add_argument("-n", "--limit", type=above_zero(int), default=20, metavar="N", help="default: 20")
+    show = actions.add_parser("show", help="a run's replies, calls and observations")
+    show.add_argument("run", nargs="?", type=_text, metavar="ID", help="or its start or end; default: the latest run")
+    show.add_argument("-f", "--format", choices=["text", "json"], default="text", help="default: text")
+    stats = actions.add_parser("stats", help="models side by side on each request, and what replays saved")
+    for table in (listing, stats):
+        table.add_argument("words", nargs="*", type=_text, metavar="TEXT", help="only requests that hold this")
+        formats = ["text", "markdown", "csv", "json"]
+        table.add_argument("-f", "--format", choices=formats, default="text", help="default: text")
+    prune = actions.add_parser("prune", help="delete runs; tools and recipes stay")
+    which = prune.add_mutually_exclusive_group(required=True).add_argument
+    which("--older-than", type=above_zero(float), default=0, metavar="DAYS", help="those that started before then")
+    which("--keep", type=above_zero(int), default=0, metavar="N", help="all but the newest N")
+    which("--all", action="store_true", help="every run")
+    for action in actions.choices.values():
+        add_data_dir(action)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = build_parser().parse_args(arguments)
+    with closing(open_history(find_data_dir(options.data_dir))) as database:
+        history = History(database)
+        match options.action:
+            case "list":
+                runs = history.runs(" ".join(options.words), min(options.limit, _LARGEST_COUNT))
+                _print_table([_row(run) for run in runs], options.format)
+            case "show":
+                _show(history, options)
+            case "stats":
+                _stats(history.runs(" ".join(options.words)), options.format)
+            case "prune":
+                count = history.prune(min(options.keep, _LARGEST_COUNT), options.older_than)
+                _print(f"Deleted {count:,} run{'' if count == 1 else 's'}.")
+    return 0
+
+
+def _text(argument: str) -> str:
+    """As a request is stored: a byte that is not UTF-8 becomes a question mark."""
+    return argument.encode(errors="replace").decode()
+
+
+def _row(run: PastRun) -> dict[str, Any]:
+    report = run.report
+    return {
+        "id": run.id,
+        "status": run.status,
+        "model": run.answerer,
+        "steps": report.steps,
+        "tokens": run.tokens,
+        "cost_usd": report.cost_usd and round(report.cost_usd, 6),
+        "seconds": report.seconds,
+        "request": run.request,
+    }
+
+
+def _show(history: History, options: argparse.Namespace) -> None:
+    run = history.find(options.run)
+    steps, calls = history.steps(run), history.calls(run)
+    if options.format == "text":
+        _print(page_of(run, steps, calls))
+        return
+    numbered = [{"step": number, **vars(call)} for number, of_step in calls.items() for call in of_step]
+    deliver(Answer.of(vars(run) | {"steps": steps, "calls": numbered}), "json", None)
+
+
+def _stats(runs: list[PastRun], format: str) -> None:
+    _print_table([vars(standing) for standing in standings(runs)], format)
+    replays = [run.report for run in runs if run.report.saved_tokens]
+    if replays and format == "text":
+        tokens, seconds = sum(one.saved_tokens for one in replays), sum(one.saved_seconds for one in replays)
+        _print(f"\nReplays saved {tokens:,} tokens and {seconds:,.1f} s.")
+
+
+def _print_table(rows: Sequence[dict[str, Any]], format: str) -> None:
+    if format != "text":
+        deliver(Answer.of(rows), format, None)
+    elif rows:
+        deliver(Answer.of([row | {"request": _brief(row["request"])} for row in rows]), format, None)
+    else:
+        _print("There are no such runs.")
+
+
+def _brief(request: str) -> str:
+    line = " ".join(request.split())
+    return line if len(line) <= _REQUEST_CHARACTERS else f"{line[: _REQUEST_CHARACTERS - 3]}..."
+
+
+def _print(text: str) -> None:
+    """Unlike `print`, it minds neither the locale nor a reader that leaves early."""
+    deliver(Answer.of(f"{harmless(text)}\n"), "text", None)

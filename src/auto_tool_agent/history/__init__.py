@@ -1,0 +1,1 @@
+"""The history of runs: written as events arrive, read by `runs`."""

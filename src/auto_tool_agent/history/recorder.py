@@ -1,0 +1,103 @@
+"""Writes a run into the history as its events arrive, with one commit for each step."""
+
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+from auto_tool_agent.core.database import Database, NewerFormat
+from auto_tool_agent.core.errors import AgentError
+from auto_tool_agent.core.events import CallMade, Emit, Event, ModelChosen, StepFinished, Warned
+from auto_tool_agent.core.report import Report
+from auto_tool_agent.history.schema import open_history
+
+_UNFINISHED = "unfinished"
+
+
+class Recorder:
+    """Passes each event on to the next listener. If it cannot write, it warns once and the run goes on."""
+
+    def __init__(self, report: Report, listener: Emit) -> None:
+        self._report, self._listener = report, listener
+        self._database: Database | None = None
+        self._request = ""
+        self._calls: list[CallMade] = []
+        self._steps = 0  # counted here, since a failed replay and the model that follows it both start at 1
+        self._started = self._step_started = time.monotonic()
+        self._spent = (0, 0, 0.0)
+
+    def start(self, request: str, data_dir: Path) -> None:
+        self._request = request
+        try:
+            self._database = open_history(data_dir)
+        except NewerFormat:
+            raise
+        except AgentError as error:
+            self._give_up(error)
+        self._write(_UNFINISHED)
+
+    def __call__(self, event: Event) -> None:
+        match event:
+            case CallMade() if self._database:
+                self._calls.append(event)
+            case ModelChosen():
+                self._write(_UNFINISHED)
+                self._step_started = time.monotonic()
+            case StepFinished():
+                self._write(_UNFINISHED, event)
+        self._listener(event)
+
+    def finish(self) -> None:
+        """Records the outcome, and the calls of a cell that the run ended in."""
+        self._write(self._report.status)
+        self._close()
+
+    def _write(self, status: str, step: StepFinished | None = None) -> None:
+        if self._database is None:
+            return
+        seconds = self._report.seconds or round(time.monotonic() - self._started, 3)
+        report = json.dumps(vars(self._report) | {"status": status, "seconds": seconds})
+        calls, self._calls = self._calls, []
+        try:
+            with self._database.transaction(synced=False):
+                self._insert(
+                    "runs (id, request, status, report)",
+                    (self._request, status, report),
+                    "ON CONFLICT DO UPDATE SET status = excluded.status, report = excluded.report",
+                )
+                for call in calls:
+                    self._insert(
+                        "calls", (self._steps + 1, call.kind, call.target, call.account, call.region, call.error)
+                    )
+                if step:
+                    self._steps += 1
+                    said = (step.reply, step.cell, step.observation)
+                    self._insert("steps", (self._steps, *said, step.failed, *self._spent_on_step()))
+        except AgentError as error:
+            self._give_up(error)
+
+    def _spent_on_step(self) -> tuple[int, int, float | None, float]:
+        """Tokens in and out, cost and seconds: what the run's totals have grown by since the last step."""
+        report, now = self._report, time.monotonic()
+        (tokens_in, tokens_out, cost), started = self._spent, self._step_started
+        self._spent, self._step_started = (report.input_tokens, report.output_tokens, report.cost_usd or 0.0), now
+        step_cost = None if report.cost_usd is None else round(report.cost_usd - cost, 10)
+        return report.input_tokens - tokens_in, report.output_tokens - tokens_out, step_cost, round(now - started, 3)
+
+    def _insert(self, table: str, values: tuple[Any, ...], on_conflict: str = "") -> None:
+        assert self._database
+        # Data can hold a lone surrogate, which SQLite does not take.
+        storable = [one.encode(errors="backslashreplace").decode() if isinstance(one, str) else one for one in values]
+        sql = f"INSERT INTO {table} VALUES (?{', ?' * len(values)}) {on_conflict}"
+        self._database.query(sql, self._report.run_id, *storable)
+
+    def _give_up(self, error: AgentError) -> None:
+        self._close()
+        warning = f"The history of this run is not kept. {error}"
+        self._report.warnings.append(warning)
+        self._listener(Warned(warning))
+
+    def _close(self) -> None:
+        if self._database:
+            self._database.close()
+        self._database = None

@@ -1,0 +1,103 @@
+"""Reads and prunes the history."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from auto_tool_agent.core.database import Database
+from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.events import CallMade
+from auto_tool_agent.core.report import Report
+
+
+@dataclass(frozen=True)
+class PastRun:
+    id: str
+    started: str
+    request: str
+    status: str
+    """The report's, or "unfinished" if the run was killed or is still going."""
+    report: Report
+
+    @property
+    def tokens(self) -> int:
+        return self.report.input_tokens + self.report.output_tokens
+
+    @property
+    def answerer(self) -> str | None:
+        return "(replay)" if self.report.replayed else self.report.model
+
+
+@dataclass(frozen=True)
+class PastStep:
+    number: int
+    reply: str
+    """Empty in a replay."""
+    cell: str
+    observation: str
+    failed: bool
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    seconds: float
+
+
+@dataclass(frozen=True)
+class History:
+    database: Database
+
+    def runs(self, containing: str = "", limit: int = -1) -> list[PastRun]:
+        """Those whose request holds this text, newest first."""
+        chosen = "WHERE instr(lower(request), lower(?)) ORDER BY rowid DESC LIMIT ?"
+        return self._select(chosen, containing, limit)
+
+    def find(self, part_of_id: str | None) -> PastRun:
+        """The run whose id starts or ends so; with None, the latest."""
+        if part_of_id is None:
+            found = self.runs(limit=1)
+        else:
+            found = self._select("WHERE ?1 IN (substr(id, 1, length(?1)), substr(id, -length(?1))) LIMIT 2", part_of_id)
+        if len(found) > 1:
+            raise UsageError(f'Several runs have an id that starts or ends with "{part_of_id}". Give more of it.')
+        if not found:
+            named = f'"{part_of_id}"' if part_of_id else "yet"
+            raise UsageError(f"There is no run {named}. See: auto_tool_agent runs list")
+        return found[0]
+
+    def steps(self, run: PastRun) -> list[PastStep]:
+        columns = "number, reply, cell, observation, failed, input_tokens, output_tokens, cost_usd, seconds"
+        rows = self.database.query(f"SELECT {columns} FROM steps WHERE run = ? ORDER BY number", run.id)
+        return [PastStep(**{**row, "failed": bool(row["failed"])}) for row in rows]
+
+    def calls(self, run: PastRun) -> dict[int, list[CallMade]]:
+        """By the number of their step. If the run ended within a cell, the last number has no step."""
+        calls: dict[int, list[CallMade]] = {}
+        of_run = "SELECT step, kind, target, account, region, error FROM calls WHERE run = ? ORDER BY rowid"
+        for step, *call in self.database.query(of_run, run.id):
+            calls.setdefault(step, []).append(CallMade(*call))
+        return calls
+
+    def prune(self, keep: int = 0, older_than_days: float = 0) -> int:
+        """Deletes the runs that are this old and not among the newest, and counts them."""
+        doomed = (
+            "SELECT id FROM (SELECT id, started FROM runs ORDER BY rowid DESC LIMIT -1 OFFSET ?1)"
+            " WHERE ?2 = 0 OR julianday('now') - julianday(started) > ?2"
+        )
+        with self.database.transaction():
+            deleted = self.database.query(
+                f"DELETE FROM runs WHERE id IN ({doomed}) RETURNING id", keep, older_than_days
+            )
+            for table in ("steps", "calls"):
+                self.database.query(f"DELETE FROM {table} WHERE run NOT IN (SELECT id FROM runs)")
+        if deleted:
+            self.database.query("VACUUM")  # else the file would keep its size, and the deleted text
+        return len(deleted)
+
+    def _select(self, clause: str, *parameters: Any) -> list[PastRun]:
+        rows = self.database.query(f"SELECT id, started, request, status, report FROM runs {clause}", *parameters)
+        return [PastRun(**{**row, "report": _report_from(row["report"])}) for row in rows]
+
+
+def _report_from(text: str) -> Report:
+    """A report may gain fields with no change of format."""
+    return Report(**{name: value for name, value in json.loads(text).items() if name in Report.__dataclass_fields__})

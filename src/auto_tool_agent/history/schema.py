@@ -1,0 +1,46 @@
+"""The format of `state/history.db`. Never change a released migration: add one."""
+
+from pathlib import Path
+
+from auto_tool_agent.core.database import Database
+
+_WAIT_SECONDS = 5  # an answer waits no longer than this for its record
+
+MIGRATIONS = [
+    """
+    CREATE TABLE runs (
+        id TEXT NOT NULL UNIQUE,
+        started TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+        request TEXT NOT NULL,
+        status TEXT NOT NULL,
+        report TEXT NOT NULL
+    );
+    CREATE TABLE steps (
+        run TEXT NOT NULL REFERENCES runs (id),
+        number INTEGER NOT NULL,
+        reply TEXT NOT NULL,
+        cell TEXT NOT NULL,
+        observation TEXT NOT NULL,
+        failed INTEGER NOT NULL,
+        input_tokens INTEGER NOT NULL,
+        output_tokens INTEGER NOT NULL,
+        cost_usd REAL,
+        seconds REAL NOT NULL,
+        PRIMARY KEY (run, number)
+    );
+    CREATE TABLE calls (
+        run TEXT NOT NULL REFERENCES runs (id),
+        step INTEGER NOT NULL,
+        kind TEXT NOT NULL,
+        target TEXT NOT NULL,
+        account TEXT NOT NULL,
+        region TEXT NOT NULL,
+        error TEXT NOT NULL
+    );
+    CREATE INDEX calls_by_run ON calls (run)
+    """,
+]
+
+
+def open_history(data_dir: Path) -> Database:
+    return Database(data_dir / "state" / "history.db", MIGRATIONS, _WAIT_SECONDS)
