@@ -1,0 +1,125 @@
+"""What is compared with what, the limit that each must reach, and the table that shows it."""
+
+import random
+import sys
+from dataclasses import dataclass
+from statistics import median, quantiles
+
+import ours
+import peers
+from trials import Trial
+
+from auto_tool_agent.jail.backends import faults
+
+_FURTHER_STEPS = 21  # the first is not counted
+_UNITS = {
+    "seconds": "{:.3f} s".format,
+    "step_seconds": lambda seconds: f"{seconds * 1000:.1f} ms",
+    "prompt_characters": "{:,.0f} characters".format,
+    "tokens": "{:,.0f} tokens".format,
+    "megabytes": "{:.0f} MB".format,
+}
+
+
+@dataclass(frozen=True)
+class Sizes:
+    tools: tuple[int, int] = (1000, 10_000)
+    rows: tuple[int, int] = (100_000, 1_000_000)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One row of the table. With no baseline, the limits are on the measure itself."""
+
+    title: str
+    measured: Trial
+    baseline: Trial | None
+    must: float | None = None
+    aim: float | None = None
+    measure: str = "seconds"
+
+    @property
+    def trials(self):
+        return [self.measured, self.baseline] if self.baseline else [self.measured]
+
+
+def _replay(sizes):
+    yield Comparison("a replay, to smolagents' one-step run", ours.replay(), peers.smolagents(), 0.2, 0.1)
+
+
+def _first_ask(sizes):
+    title = "a first ask with lint, test and jail, to `create_agent`'s one-step run"
+    yield Comparison(title, ours.first_ask(), peers.langchain(), 1.0, 0.6)
+
+
+def _step(sizes):
+    trials = ours.many_steps(_FURTHER_STEPS), peers.smolagents(_FURTHER_STEPS)
+    yield Comparison("each further step, to smolagents'", *trials, 1.0, 0.5, "step_seconds")
+
+
+def _help(sizes):
+    yield Comparison("`--help`, to `smolagent --help`", ours.help_text(), peers.smolagents_help(), 0.2, 0.1)
+
+
+def _tools(sizes):
+    for count, kind_of_limit in zip(sizes.tools, ["must", "aim"], strict=True):
+        title, trials = f"a first ask with {count:,} tools, to one with 10", (ours.first_ask(count), ours.first_ask())
+        yield Comparison(f"{title}: time", *trials, **{kind_of_limit: 1.2})
+        yield Comparison(f"{title}: prompt size", *trials, **{kind_of_limit: 1.1}, measure="prompt_characters")
+
+
+def _rows(sizes):
+    few, many = sizes.rows
+    title, trials = f"{many:,} rows to CSV", (ours.rows(many), ours.rows(few))
+    yield Comparison(f"{title}, to {few:,}: time", *trials, 11)
+    yield Comparison(f"{title}, to {few:,}: model tokens", *trials, 1.0, measure="tokens")
+    yield Comparison(f"{title} from a generator: peak MB", ours.watched_rows(many), None, aim=512, measure="megabytes")
+
+
+def _confinement(sizes):
+    for backend, fault in faults().items():
+        if fault:
+            print(f"{backend} is left out: {fault}", file=sys.stderr)
+        else:
+            trials = (ours.first_ask(jail=jail, every=1) for jail in (backend, "none"))
+            yield Comparison(f"a first ask under {backend}, to `--jail none`", *trials, 1.05)
+
+
+GROUPS = {
+    "replay": _replay,
+    "first-ask": _first_ask,
+    "step": _step,
+    "help": _help,
+    "tools": _tools,
+    "rows": _rows,
+    "confinement": _confinement,
+}
+
+
+def table(comparisons, samples):
+    header = ["", "Measured", "Against", "Ratio", "Range", "Must", "Aim"]
+    rows = [header, ["---"] * len(header), *(_row(comparison, samples) for comparison in comparisons)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _row(comparison, samples):
+    series = [[getattr(one, comparison.measure) for one in samples[trial].values()] for trial in comparison.trials]
+    figures = [_UNITS[comparison.measure](median(values)) for values in series]
+    judged = [one / other for one, other in zip(*series, strict=True)] if comparison.baseline else series[0]
+    low, high = _interval_of_median(judged)
+    spread = f"{low:.3f} to {high:.3f}" if len(judged) > 1 else "one run"
+    ratio = [f"{median(judged):.3f}", spread] if comparison.baseline else ["", "", ""]
+    verdicts = [_verdict(low, high, limit) for limit in (comparison.must, comparison.aim)]
+    return [comparison.title, *figures, *ratio, *verdicts]
+
+
+def _interval_of_median(values):
+    choose = random.Random(0).choices
+    cuts = quantiles([median(choose(values, k=len(values))) for _ in range(2000)], n=40)
+    return cuts[0], cuts[-1]
+
+
+def _verdict(low, high, limit):
+    if limit is None:
+        return ""
+    return f"{limit}: {'met' if high <= limit else 'missed' if low > limit else 'unresolved'}"

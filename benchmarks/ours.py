@@ -1,0 +1,109 @@
+"""The trials of auto_tool_agent."""
+
+import itertools
+import sys
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from harness import cell, doubling_tool
+from trials import Trial
+
+from auto_tool_agent.library.sandbox import Sandbox
+
+_COMMAND = Path(sys.executable).with_name("auto_tool_agent")
+_REQUEST = "double the number 21"
+
+_FILLER = '''from auto_tool_agent.tools import tool
+
+
+@tool
+def {name}(values: list[float]) -> float:
+    """Give the {measure} of a {thing} as one number."""
+    return sum(values) + {index}
+'''
+_FILLER_TEST = "from sandbox.{name} import {name}\n\n\ndef test_it():\n    assert {name}([]) == {index}\n"
+_MEASURES = ["size", "cost", "age", "load", "rate", "depth", "weight"]
+_THINGS = ["bucket", "queue", "table", "volume", "cluster", "stream", "topic", "image", "report", "invoice"]
+
+_ROWS_TOOL = '''
+    from collections.abc import Iterator
+
+    @tool
+    def orders(count: int) -> Iterator[dict]:
+        """Make up some orders."""
+        for n in range(count):
+            yield {"id": n, "customer": f"customer {n % 997}", "amount": n % 500 + 0.25, "paid": n % 2 == 0}
+
+    def test_orders():
+        assert len(list(orders(3))) == 3
+
+    final_answer(orders(COUNT))
+'''
+
+
+def help_text():
+    return Trial("--help", [_COMMAND, "--help"], lambda out: out.startswith("usage:"))
+
+
+def first_ask(tools=10, jail="auto", every=2):
+    return Trial(
+        f"a first ask with {tools} tools and the jail {jail}",
+        [_COMMAND, "--jail", jail, "-f", "json", _REQUEST],
+        lambda out: out.strip() == "42",
+        [doubling_tool()],
+        set_up=lambda stage: _fill(stage, tools),
+        reset=lambda stage: _forget(stage, "double"),
+        every=every,
+    )
+
+
+def replay():
+    first = first_ask()
+
+    def ask_once(stage):
+        first.set_up(stage)
+        stage.run(first)
+
+    return Trial("a replay", first.command, first.is_right, set_up=ask_once)
+
+
+def many_steps(further_steps):
+    prints = [cell(f"print(double({number}))") for number in range(1, further_steps)]
+    replies = [doubling_tool(then="print(double(0))"), *prints, cell("final_answer(double(21))")]
+    return replace(first_ask(), name=f"an ask with {len(replies)} steps", replies=replies)
+
+
+def rows(count):
+    def is_right(out):
+        wanted = (f"{n},customer {n % 997},{n % 500}.25,{'false' if n % 2 else 'true'}" for n in range(count))
+        return out.splitlines() == ["id,customer,amount,paid", *wanted]
+
+    # Padded, so that the request and the reply have the same length at every size.
+    number = f"{count:7}"
+    command = [_COMMAND, "-f", "csv", f"make up {number} orders"]
+    replies = [cell(_ROWS_TOOL.replace("COUNT", number))]
+    return Trial(f"{count} rows", command, is_right, replies, reset=lambda stage: _forget(stage, "orders"), every=4)
+
+
+def watched_rows(count):
+    return replace(rows(count), name=f"the memory of {count} rows", watches_memory=True, every=sys.maxsize)
+
+
+def _fill(stage, count):
+    """Takes the tools in as checked, since testing 10,000 would take longer than all the rest."""
+    folder = stage.data_dir / "sandbox"
+    folder.mkdir(parents=True)
+    for index, measure, thing in zip(range(count), itertools.cycle(_MEASURES), itertools.cycle(_THINGS)):
+        name = f"{thing}_{measure}_{index}"
+        (folder / f"{name}.py").write_text(_FILLER.format(name=name, measure=measure, thing=thing, index=index))
+        (folder / f"test_{name}.py").write_text(_FILLER_TEST.format(name=name, index=index))
+    with closing(Sandbox(stage.data_dir, lambda event: None)) as sandbox, sandbox.database.transaction():
+        for edit in sandbox.edits():
+            sandbox.adopt(edit, replace(edit.version, verdict="passed"), None)
+
+
+def _forget(stage, tool):
+    """Removes the tool and so its recipe, which makes the next ask a first one."""
+    with closing(Sandbox(stage.data_dir, lambda event: None)) as sandbox:
+        sandbox.remove(tool, "removed")
