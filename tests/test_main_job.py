@@ -63,7 +63,9 @@ def test_made_files_are_moved_to_outputs_and_no_folder_is_made_without_them(ask)
     assert ask(cell("final_answer(os.listdir())")).value == []
     assert list(Path().iterdir()) == []
 
-    result = ask(cell('f = open(FILES / "a.txt", "w"); f.write("hi")\nfinal_answer(FILES / "a.txt")'), request="make a file")
+    result = ask(
+        cell('f = open(FILES / "a.txt", "w"); f.write("hi")\nfinal_answer(FILES / "a.txt")'), request="make a file"
+    )
 
     made = Path("outputs", result.report["run_id"], "a.txt").resolve()
     assert made.read_text() == "hi"

@@ -107,7 +107,7 @@ def test_a_working_folders_endpoint_gets_only_that_files_key(caller, server, use
 
 def test_the_embedded_model_is_free_and_capped(caller, server, monkeypatch):
     endpoint = SimpleNamespace(url=server.url, key="its-key", context_tokens=4096)
-    monkeypatch.setattr("auto_tool_agent.models.local.serving", lambda name, emit: nullcontext(endpoint))
+    monkeypatch.setattr("auto_tool_agent.models.local.serving", lambda *_, **__: nullcontext(endpoint))
     server.replies += ["one", "two"]
     model = caller.open(flag="local/small").model
     assert (model.name, model.embedded, model.context_tokens) == ("local/small", True, 4096)

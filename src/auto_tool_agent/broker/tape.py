@@ -100,8 +100,8 @@ class _Tap:
     write: Callable[[bytes], _Extent]
     kept: list[_Extent]
 
-    def read(self, size: int) -> bytes:
-        data = self.stream.read(size)
+    def read(self, *size: int) -> bytes:
+        data = self.stream.read(*size)
         self.kept.append(self.write(data))
         return data
 
