@@ -7,6 +7,7 @@ from dataclasses import replace
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import Emit, ToolChecked, ToolSaved, ToolUsed, Warned
 from auto_tool_agent.forge.checks import Checked, Checker
+from auto_tool_agent.forge.rewrites import lost_tests
 from auto_tool_agent.forge.scope import Draft
 from auto_tool_agent.jail.running import Jail, Use
 from auto_tool_agent.library.packages import Packages
@@ -33,10 +34,13 @@ class Forge:
         """Loads each draft that has no fault, and saves those whose tests passed."""
         versions = [replace(self._completed(draft), request=request, model=model) for draft in drafts]
         faults = {draft.name: draft.faults for draft in drafts}
+        last = self.latest(faults.keys())
         results = _with_dependents(self.check(versions, tidy=True, known=faults))
         for result in results:
             name = result.version.name
             self._announce(result)
+            if name in last and (warning := lost_tests(name, last[name].tests, result.version.tests)):
+                self._emit(Warned(warning))
             if result.faults:
                 self._rejected[name] = result.version
             else:

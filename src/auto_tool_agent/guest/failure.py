@@ -1,12 +1,14 @@
-"""Describes an exception for the model: the lines of its own code that led there, and the error."""
+"""Describes an exception for the model: the lines of its own code that led there, the error and a hint."""
 
 import errno
 import linecache
+import re
 import traceback
 
 from auto_tool_agent.guest.preview import clip
 
 _FRAMES, _MESSAGE_CHARACTERS = 4, 900
+_ALL_CHOICES = r"(, must be one of: |\. Valid service names are: ).*|\nThe available resources are:[\s\S]*"
 
 
 def remember_source(filename: str, source: str) -> None:
@@ -18,11 +20,18 @@ def describe(error: BaseException) -> str:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_written(frame.filename)]
     frames = list({(frame.filename, frame.lineno): frame for frame in reversed(frames)}.values())[::-1]
     lines = [f"In {_place(frame)}: {clip(frame.line or '', 200)}" for frame in frames[-_FRAMES:]]
-    return "\n".join([*lines, summary(error) + _hint(error)])
+    hint = _hint_from_values(error)
+    # botocore lists every name that it knows, which would bury the few that the hint gives.
+    message = _summary(error, re.sub(_ALL_CHOICES, "", str(error))) if hint else summary(error)
+    return "\n".join(filter(None, [*lines, message, hint, _hint_from_kind(error)]))
 
 
 def summary(error: BaseException) -> str:
-    return clip(f"{type(error).__name__}: {error}".removesuffix(": "), _MESSAGE_CHARACTERS)
+    return _summary(error, str(error))
+
+
+def _summary(error: BaseException, message: str) -> str:
+    return clip(f"{type(error).__name__}: {message}".removesuffix(": "), _MESSAGE_CHARACTERS)
 
 
 def _is_written(filename: str) -> bool:
@@ -33,13 +42,27 @@ def _place(frame: traceback.FrameSummary) -> str:
     return "the cell" if frame.name == "<module>" and frame.filename.startswith("<cell") else frame.name
 
 
-def _hint(error: BaseException) -> str:
+def _hint_from_values(error: BaseException) -> str:
+    written, entry = [], error.__traceback__
+    while entry:
+        if _is_written(entry.tb_frame.f_code.co_filename):
+            written.append(entry)
+        entry = entry.tb_next
+    try:
+        from auto_tool_agent.guest.hints import hint_for
+
+        return hint_for(error, written) if written else ""
+    except Exception:  # written code may leave anything behind, and the error matters more than its hint
+        return ""
+
+
+def _hint_from_kind(error: BaseException) -> str:
     if isinstance(error, EOFError):
-        return "\nNobody can type here, so input() gets nothing. Put the values in the code."
+        return "Nobody can type here, so input() gets nothing. Put the values in the code."
     if isinstance(error, SystemExit):
-        return "\nDo not exit. End with final_answer(value)."
-    if isinstance(error, ModuleNotFoundError):
-        return '\nDo without it, or start the block with these lines:\n# /// script\n# dependencies = ["NAME"]\n# ///'
+        return "Do not exit. End with final_answer(value)."
+    if isinstance(error, ModuleNotFoundError) and not (error.name or "").startswith("sandbox."):
+        return 'Do without it, or start the block with these lines:\n# /// script\n# dependencies = ["NAME"]\n# ///'
     if isinstance(error, OSError) and error.filename and error.errno in (errno.EACCES, errno.EROFS):
-        return "\nWrite only under FILES. Secret files, and paths that the user did not name, cannot be read."
+        return "Write only under FILES. Secret files, and paths that the user did not name, cannot be read."
     return ""

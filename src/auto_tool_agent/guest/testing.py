@@ -10,12 +10,15 @@ import pytest
 
 from auto_tool_agent.guest import failure
 from auto_tool_agent.guest.loading import ToolLoader
+from auto_tool_agent.guest.preview import clip, preview
 from auto_tool_agent.guest.wire import Message
 
 _OPTIONS = [
     *("-c", os.devnull, "--noconftest", "--disable-plugin-autoload", "--import-mode=importlib"),
     *("--continue-on-collection-errors", "--capture=sys", "--tb=no", "-q", "-p", "no:cacheprovider"),
+    *("-o", "truncation_limit_lines=0", "-o", "truncation_limit_chars=0"),
 ]
+_SIDE_CHARACTERS = 240
 
 
 def skip_call(function: str, /, **_: Any) -> NoReturn:
@@ -70,6 +73,17 @@ class _Verdicts:
         elif call.when == "call":
             verdict["passed"] += 1
         return report
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_assertrepr_compare(self, left: Any, right: Any) -> Generator[None, list[list[str]], list[list[str]]]:
+        """Adds both values to a failed comparison, where pytest has cut them to thirty characters."""
+        explanations = yield
+        for lines in explanations:
+            lines[1:] = [line for line in lines[1:] if line and not line.startswith("Use -v")]
+            if "..." in lines[0]:
+                sides = {"Left": left, "Right": right}.items()
+                lines[1:1] = [f"{side} side: {clip(preview(value), _SIDE_CHARACTERS)}" for side, value in sides]
+        return explanations
 
     def pytest_exception_interact(self, node: pytest.Item | pytest.Collector, call: pytest.CallInfo[Any]) -> None:
         if call.when == "collect" and call.excinfo:
