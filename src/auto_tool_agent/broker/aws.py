@@ -8,6 +8,7 @@ from botocore.exceptions import ClientError
 
 from auto_tool_agent.broker.aws_login import LOGIN_CODES, UNKNOWN_KEY_CODES, error_code
 from auto_tool_agent.broker.aws_masks import MASK, holds_mask, mask_secrets
+from auto_tool_agent.broker.aws_pages import page_of
 from auto_tool_agent.broker.aws_policy import judge
 from auto_tool_agent.broker.aws_request import START_OF_AN_UPLOAD, Request
 from auto_tool_agent.broker.aws_sessions import UNKNOWN_ACCOUNT, Sessions
@@ -15,6 +16,7 @@ from auto_tool_agent.broker.ledger import Call, Ledger
 from auto_tool_agent.broker.repeats import Repeats
 from auto_tool_agent.core.events import Emit, Warned
 from auto_tool_agent.core.grants import Grants, Right
+from auto_tool_agent.guest.paging import paging_of
 from auto_tool_agent.guest.wire import CallFailed
 
 Reply = dict[str, Any]
@@ -38,7 +40,7 @@ class Aws:
     def call(
         self, service: str, operation: str, params: dict[str, Any], region: str, profile: str, tool: str = ""
     ) -> Reply:
-        call = Call("aws", f"{service}:{operation}", region=region, subject=_briefly(params))
+        call = Call("aws", f"{service}:{operation}", region=region, subject=_briefly(params), profile=profile)
         with self._ledger.recording(call), self._sessions.sorted_errors(profile):
             request = Request(self._sessions.operation(profile, service, operation), params, region, profile, tool)
             verdict = judge(request.operation, params)
@@ -92,7 +94,11 @@ class Aws:
             if call.error in UNKNOWN_KEY_CODES:  # S3 quotes the key and the session token in these
                 message = f"The login works, but not for this call. Is {request.region} enabled in the account?"
                 error.response["Error"] = {"Code": call.error, "Message": message}
+            if not call.is_beyond_code and (said := error.response.get("Error", {}).get("Message")):
+                call.message = f"{call.error}: {said:.200}"
             return {"response": error.response, "error_class": type(error).__name__}
+        if paging := paging_of(client, request.operation.name):
+            call.page = page_of(paging, request.params, response)
         return {"response": _sendable(response)}
 
     def _is_about_login(self, request: Request, error: ClientError) -> bool:

@@ -1,12 +1,14 @@
 """The table of functions that a jail may call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from auto_tool_agent.broker.ledger import Ledger
+from auto_tool_agent.broker.aws_options import ALL
+from auto_tool_agent.broker.ledger import Call, Ledger
 from auto_tool_agent.broker.repeats import Repeats
 from auto_tool_agent.broker.secrets import read_secret
+from auto_tool_agent.broker.shortfall import Shortfall
 from auto_tool_agent.broker.tape import Tape
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.events import Emit
@@ -17,6 +19,7 @@ from auto_tool_agent.guest.wire import CallFailed
 
 if TYPE_CHECKING:
     from auto_tool_agent.broker.aws import Aws
+    from auto_tool_agent.broker.aws_sessions import Sessions
     from auto_tool_agent.broker.web import Web
 
 
@@ -24,7 +27,8 @@ class Broker:
     """Imports botocore and urllib3 only when the jail first needs them."""
 
     def __init__(self, settings: Settings, environment: Environment, grants: Grants, emit: Emit) -> None:
-        self.ledger, self.tape, self.grants = Ledger(), Tape(), grants
+        self.ledger, self.grants = Ledger(), grants
+        self.tape = Tape(self.ledger)
         for host in settings.allow_host:
             check_allowed_host(host)
         self._secrets = [read_secret(option, environment) for option in settings.allow_secret]
@@ -51,12 +55,27 @@ class Broker:
         services = {call.target.partition(":")[0] for call in self.ledger.calls if call.kind == "aws" and call.account}
         return any(text in self._aws.enum_values(service) for service in services)
 
+    def scope_shortfalls(self, calls: Sequence[Call], cells: Collection[int], code: str) -> list[Shortfall]:
+        """With no region and only one profile named, the code may read where it likes."""
+        regions, profiles = self._settings.region, self._settings.profile
+        if not (regions or len(profiles) > 1 or ALL in profiles) or not any(call.account for call in calls):
+            return []
+        from auto_tool_agent.broker.coverage import unread_scopes, unsorted_buckets
+
+        buckets = unsorted_buckets(self.tape, cells, code, regions) if regions and ALL not in regions else []
+        return unread_scopes(calls, self._sessions) + buckets
+
+    @cached_property
+    def _sessions(self) -> "Sessions":
+        from auto_tool_agent.broker.aws_sessions import Sessions
+
+        return Sessions(self._settings, self._environment)
+
     @cached_property
     def _aws(self) -> "Aws":
         from auto_tool_agent.broker.aws import Aws
-        from auto_tool_agent.broker.aws_sessions import Sessions
 
-        return Aws(Sessions(self._settings, self._environment), self.ledger, self.grants, self._emit)
+        return Aws(self._sessions, self.ledger, self.grants, self._emit)
 
     @cached_property
     def _web(self) -> "Web":

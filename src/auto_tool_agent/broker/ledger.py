@@ -7,11 +7,29 @@ from dataclasses import dataclass
 from typing import Literal
 
 from auto_tool_agent.guest.wire import CallFailed
+from auto_tool_agent.tools.aws.absence import means_none_set
 
 _BEYOND_CODE = re.compile(
     r"^(refused|login|timeout|connection|40[1378]|429|5\d\d)$|Throttl|LimitExceeded|TooManyRequests|SlowDown"
     r"|ThroughputExceeded|Timeout|Unavailable|Internal|Denied|Unauthorized|Forbidden|AuthFailure|AuthorizationError"
 )
+_NOT_THERE = re.compile(r"NoSuch\w+|[\w.]*(Not_?Found|NotExist|NonExistent)\w*|404|410")
+
+
+@dataclass(frozen=True)
+class Page:
+    """One reply of an AWS operation that pages."""
+
+    listing: int
+    """Equal for calls whose parameters differ only in token and limit."""
+    token: str
+    next_token: str
+    token_name: str
+    limit_name: str
+    is_probe: bool
+    """Whether it asked for one item, to see if there is any."""
+    is_ordered: bool
+    has_paginator: bool
 
 
 @dataclass
@@ -31,6 +49,8 @@ class Call:
     subject: str = ""
     """An AWS call's parameters, briefly."""
     cell: int = 0
+    profile: str = ""
+    page: Page | None = None
 
     @property
     def description(self) -> str:
@@ -42,6 +62,11 @@ class Call:
     def is_beyond_code(self) -> bool:
         """Whether it failed for a reason that no rewriting mends: rights, the network, throttling or an outage."""
         return bool(_BEYOND_CODE.search(self.error))
+
+    @property
+    def found_nothing(self) -> bool:
+        """Whether its error says that what it asked for is not there, or not set."""
+        return bool(_NOT_THERE.fullmatch(self.error)) or means_none_set(self.error)
 
 
 class Ledger:
@@ -62,5 +87,6 @@ class Ledger:
             self.calls.append(call)
 
     def aws_scope(self) -> dict[str, list[str]]:
-        read = [call for call in self.calls if call.kind == "aws" and call.account]
+        answered = [call for call in self.calls if not call.error or call.found_nothing]
+        read = [call for call in answered if call.kind == "aws" and call.account]
         return {"accounts": sorted({call.account for call in read}), "regions": sorted({call.region for call in read})}

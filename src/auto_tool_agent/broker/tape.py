@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import IO, Any
 
+from auto_tool_agent.broker.ledger import Ledger
 from auto_tool_agent.guest import wire
 
 MOST_BYTES = 512 * 2**20
@@ -20,12 +21,14 @@ _Extent = tuple[int, int]
 class Entry:
     function: str
     arguments: dict[str, Any]
+    cell: int
     reply: _Extent
     bodies: list[list[_Extent]] = field(default_factory=list)
 
 
 class Tape:
-    def __init__(self) -> None:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
         self.entries: list[Entry] = []
         self.is_whole = True
         """False once it has run out of room."""
@@ -40,7 +43,7 @@ class Tape:
                 reply = {"error": [failure.kind, str(failure)]}
             streams: list[IO[bytes]] = []
             line = wire.encode(reply, lambda stream: _index_after_adding(streams, stream))
-            entry = Entry(function, arguments, self._write(line), [[] for _ in streams])
+            entry = Entry(function, arguments, self._ledger.cell, self._write(line), [[] for _ in streams])
             self.entries.append(entry)
             taps: list[Any] = [
                 _Tap(stream, self._write, kept) for stream, kept in zip(streams, entry.bodies, strict=True)
@@ -50,9 +53,9 @@ class Tape:
 
         return record
 
-    def reply_of(self, entry: Entry) -> wire.Message:
-        """It holds `value` or `error`. A body holds as much as the jail read."""
-        return wire.decode(self._read(entry.reply), lambda n: io.BytesIO(b"".join(map(self._read, entry.bodies[n]))))
+    def reply_of(self, entry: Entry, most_bytes: int = MOST_BYTES) -> wire.Message:
+        """It holds `value` or `error`. A body holds as much as the jail read, up to `most_bytes`."""
+        return wire.decode(self._read(entry.reply), lambda n: self._body(entry.bodies[n], most_bytes))
 
     def replies_to(self, function: str) -> Iterator[tuple[dict[str, Any], Any]]:
         """The arguments and the value of each call that had one."""
@@ -79,6 +82,13 @@ class Tape:
             return _value_of(self.reply_of(entry))
 
         return play
+
+    def _body(self, extents: list[_Extent], most_bytes: int) -> IO[bytes]:
+        body = io.BytesIO()
+        for start, size in extents:
+            body.write(self._read((start, min(size, most_bytes - body.tell()))))
+        body.seek(0)
+        return body
 
     def _write(self, data: bytes) -> _Extent:
         with self._lock:

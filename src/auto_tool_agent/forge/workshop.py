@@ -99,7 +99,9 @@ class Workshop:
     def shortfalls(self, cells: Mapping[int, str]) -> list[Shortfall]:
         """What the answer of the last of these cells lacks. They are given by their numbers in the ledger."""
         numbers = list(cells)
-        return shortfalls_of(self.broker, {numbers[place] for place in cells_behind(list(cells.values()))})
+        behind = {numbers[place] for place in cells_behind(list(cells.values()))}
+        code = "\n".join(cells[number] for number in behind)
+        return shortfalls_of(self.broker, behind, "\n".join([code, *self.table.sources_for(code).values()]))
 
     def has_changed_something(self) -> bool:
         """Outside the run's own folders."""

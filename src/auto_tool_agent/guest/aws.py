@@ -4,6 +4,7 @@ import functools
 import io
 import json
 import os
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,12 @@ _PROFILE_KEY = "profile:"
 
 
 def adapters(call: Call) -> Adapters:
+    paginating = ContextVar("paginating", default=False)
     return {
         "botocore.handlers": _drop_handlers,
         "botocore.session": functools.partial(_adapt_session, call),
-        "botocore.client": functools.partial(_adapt_client, call),
+        "botocore.client": functools.partial(_adapt_client, call, paginating),
+        "botocore.paginate": functools.partial(_adapt_paginator, paginating),
     }
 
 
@@ -58,25 +61,47 @@ def _section(profile: str, region: str) -> str:
     return f"[profile {json.dumps(profile, ensure_ascii=False)}]\nregion = {region}\n{keys}\n"
 
 
-def _adapt_client(call: Call, clients: Any) -> None:
-    def make_api_call(client: Any, operation: str, params: dict[str, Any]) -> Any:
-        model = client.meta.service_model.operation_model(operation)
+def _adapt_paginator(paginating: ContextVar[bool], paginate: Any) -> None:
+    request = paginate.PageIterator._make_request
+
+    def request_one_page(pages: Any, params: dict[str, Any]) -> Any:
+        before = paginating.set(True)
+        try:
+            return request(pages, params)
+        finally:
+            paginating.reset(before)
+
+    paginate.PageIterator._make_request = request_one_page
+
+
+def _adapt_client(call: Call, paginating: ContextVar[bool], clients: Any) -> None:
+    from auto_tool_agent.guest.paging import merged_pages, paging_of
+
+    def send(client: Any, model: Any, params: dict[str, Any]) -> dict[str, Any]:
         key = getattr(client._request_signer._credentials, "access_key", "")
-        params = client._emit_api_params(params, model, {})  # DynamoDB's resource serialises here
         try:
             reply = call(
                 "aws",
                 service=client.meta.service_model.service_name,
-                operation=operation,
+                operation=model.name,
                 params=_with_streamed_body(params, model),
                 region=client.meta.region_name,
                 profile=key.removeprefix(_PROFILE_KEY) if key.startswith(_PROFILE_KEY) else "default",
             )
         except CallFailed as failure:
-            raise _as_botocore_error(failure, operation) from None
+            raise _as_botocore_error(failure, model.name) from None
         if "error_class" in reply:
-            raise getattr(client.exceptions, reply["error_class"], clients.ClientError)(reply["response"], operation)
-        response = {name: _streamed(value) for name, value in reply["response"].items()}
+            raise getattr(client.exceptions, reply["error_class"], clients.ClientError)(reply["response"], model.name)
+        return {name: _streamed(value) for name, value in reply["response"].items()}
+
+    def make_api_call(client: Any, operation: str, params: dict[str, Any]) -> Any:
+        model = client.meta.service_model.operation_model(operation)
+        params = client._emit_api_params(params, model, {})  # DynamoDB's resource serialises here
+        paging = None if paginating.get() else paging_of(client, operation)
+        if paging and paging.can_merge(params):
+            response = merged_pages(paging, lambda token: send(client, model, params | token))
+        else:
+            response = send(client, model, params)
         event = f"after-call.{client.meta.service_model.service_id.hyphenize()}.{operation}"
         client.meta.events.emit(event, http_response=None, parsed=response, model=model, context={})
         return response
