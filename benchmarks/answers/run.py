@@ -126,7 +126,7 @@ def attempt(task, folder, logs, options):
     (logs / f"{task.name}.task.json").write_text(json.dumps(asdict(task), indent=2))
     program = [Path(__file__).resolve().with_name("bare.py")] if options.bare else ["-m", "auto_tool_agent"]
     with tempfile.TemporaryDirectory() as data, (logs / f"{task.name}.log").open("w") as log:
-        arguments = ["-d", data, "-s", task.prompt, "-f", "json", "-o", answer, "--report", report, task.request]
+        arguments = ["-v", "-d", data, "-s", task.prompt, "-f", "json", "-o", answer, "--report", report, task.request]
         started = time.perf_counter()
         status = run([sys.executable, *program, *arguments], folder, log, options.seconds)
         seconds = time.perf_counter() - started

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from auto_tool_agent.agent.prompts import read_prompt
 from auto_tool_agent.broker.aws_options import check_aws_options
@@ -13,6 +13,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.events import Emit, Event, ToolSaved, ToolUsed, Warned
 from auto_tool_agent.core.grants import AskPerson, Grants
+from auto_tool_agent.core.regions import regions_named
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.core.settings import Settings
 from auto_tool_agent.forge.workshop import Workshop
@@ -40,7 +41,8 @@ class Run:
 
     def in_workshop(self, work: Callable[[Workshop], Answer]) -> Answer:
         """Gives the work a jail with this run's rights, and a sandbox in which people's edits have been taken in."""
-        settings, report = self.settings, self.report
+        report = self.report
+        settings = replace(self.settings, region=self.settings.region or regions_named(self.request))
         if settings.confirm and not self.ask_person:
             raise UsageError("--confirm needs a terminal on stdin and stderr. Run it at one, or leave the option out.")
         check_aws_options(settings)

@@ -6,7 +6,7 @@ import botocore.session
 import pytest
 
 from auto_tool_agent.guest import paging
-from auto_tool_agent.guest.next_page import next_page
+from auto_tool_agent.tools.next_page import next_page
 
 
 @pytest.fixture(scope="module")

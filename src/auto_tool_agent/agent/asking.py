@@ -1,13 +1,16 @@
 """Sets the loop up for one request: the model, the first messages and the checks."""
 
 from auto_tool_agent.agent import prompts
+from auto_tool_agent.agent.briefing import brief
 from auto_tool_agent.agent.budget import Budget
 from auto_tool_agent.agent.conversation import Conversation
+from auto_tool_agent.agent.examples import first_messages
 from auto_tool_agent.agent.loop import solve
 from auto_tool_agent.agent.review import Review
 from auto_tool_agent.agent.workbench import Workbench
+from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.core.events import ModelChosen, Notice
+from auto_tool_agent.core.events import Briefed, ModelChosen, Notice
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.guest.preview import clip
@@ -17,7 +20,7 @@ from auto_tool_agent.models.local import pending_download
 from auto_tool_agent.models.opening import open_model
 from auto_tool_agent.replay.solution import Solution
 
-_FAILURE_CHARACTERS = 400
+_FAILURE_CHARACTERS, _TOOLS_CHARACTERS = 400, 300
 
 
 def ask_model(workshop: Workshop, advice: str, replay_failure: str, report: Report) -> Solution:
@@ -28,23 +31,30 @@ def ask_model(workshop: Workshop, advice: str, replay_failure: str, report: Repo
     failure = (
         replay_failure and f"Earlier code for this request now fails:\n{clip(replay_failure, _FAILURE_CHARACTERS)}"
     )
-    tools = prompts.tool_list(
-        workshop.sandbox.search(request, prompts.TOOLS_SHOWN), prompts.FACTS_CHARACTERS - len(failure)
-    )
+    room = prompts.FACTS_CHARACTERS - len(failure)
+    # The jail looks at the data while this process imports the model's library.
+    gathering = in_background(brief, workshop, "AWS" in advice, room - _TOOLS_CHARACTERS)
     with open_model(choice, workshop.environment, emit) as model:
+        briefing = gathering.result()
         workshop.jail.wait_until_ready()
         report.model = model.name
         emit(ModelChosen(model.name, choice.endpoint))
-        system = prompts.system_message(advice + _rules_of_the_run(workshop), model.embedded)
-        conversation = Conversation(system, "\n\n".join(filter(None, [tools, failure])), request, model.context_tokens)
+        emit(Briefed(briefing.text))
+        tools = prompts.tool_list(workshop.sandbox.search(request, prompts.TOOLS_SHOWN), room - len(briefing.text))
+        start = first_messages(advice + _rules_of_the_run(workshop), request, briefing.kinds, model.embedded)
+        facts = "\n\n".join(filter(None, [tools, briefing.text, failure]))
+        conversation = Conversation(start, facts, request, model.context_tokens)
         workbench = Workbench(workshop, model.name)
-        review, budget = Review(workshop, workbench), Budget(workshop.settings, report, workshop.deadline)
+        review = Review(workshop, workbench, briefing, is_weak=model.embedded)
+        budget = Budget(workshop.settings, report, workshop.deadline)
         try:
             step = solve(conversation, model, workbench, review, budget, emit)
         finally:
             report.model_requests = model.requests
     assert step.answer
-    return Solution(step.answer, workbench.turns, is_prose=not step.cell, shown_first=replay_failure)
+    return Solution(
+        step.answer, workbench.turns, is_prose=not step.cell, shown_first=f"{briefing.data}\n{replay_failure}"
+    )
 
 
 def _choose_model(workshop: Workshop) -> Choice:

@@ -2,7 +2,7 @@
 
 import time
 
-from auto_tool_agent.core.errors import AgentError
+from auto_tool_agent.core.errors import GaveUp
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.core.settings import Settings
 from auto_tool_agent.models.seam import Reply
@@ -35,7 +35,7 @@ class Budget:
         ]:
             if used >= limit and used:
                 cause = f"\nThe last error was:\n{last_error}" if last_error else ""
-                raise AgentError(f"No answer within the limit of {limit:,.10g} {unit}. Raise it with {flag}.{cause}")
+                raise GaveUp(f"No answer within the limit of {limit:,.10g} {unit}. Raise it with {flag}.{cause}")
         spent.steps += 1
         return spent.steps
 

@@ -1,6 +1,6 @@
 """The messages that the model sees, kept within its context."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from auto_tool_agent.agent.step import Step
@@ -11,24 +11,30 @@ from auto_tool_agent.models.seam import Message
 # Low, since code and identifiers take more tokens than prose. A quarter of the context is left for the reply.
 _CHARACTERS_PER_TOKEN = 3
 _ROOM_FOR_MESSAGES = 0.75
-_SHORT_CHARACTERS = 300
+_SHORT_CHARACTERS, _LESSON_CHARACTERS, _LESSONS = 300, 500, 2
+_WARMER, _WARMEST = 0.4, 0.8
 
 
 class Conversation:
-    def __init__(self, system: str, facts: str, request: str, context_tokens: int) -> None:
+    def __init__(self, start: Sequence[Message], facts: str, request: str, context_tokens: int) -> None:
+        """`start` is the same for many requests, so that a prompt cache holds it."""
         self.request = request
-        self.steps: list[Step] = []
-        self._system, self._facts = system, facts
+        self.last_error: str | None = None
+        self.temperature = 0.0
+        self._start, self._facts = start, facts
+        self._steps: list[Step] = []
+        self._lessons: list[str] = []
         self._room = int(context_tokens * _ROOM_FOR_MESSAGES * _CHARACTERS_PER_TOKEN)
 
-    @property
-    def last_error(self) -> str | None:
-        return next((step.error for step in reversed(self.steps) if step.error), None)
-
-    def tell(self, news: str) -> None:
-        """Adds to the last observation."""
-        if news and self.steps:
-            self.steps[-1] = replace(self.steps[-1], observation=f"{self.steps[-1].observation}\n{news}")
+    def add(self, step: Step, news: str) -> None:
+        """A model repeats the failed code that it is shown, so a fresh start names only the mistake."""
+        self.last_error = step.error or self.last_error
+        if not step.starts_afresh:
+            self._steps.append(replace(step, observation=f"{step.observation}\n{news}".strip()))
+            return
+        self._steps, self.temperature = [], min(self.temperature + _WARMER, _WARMEST)
+        lessons = [*self._lessons, clip(step.lesson, _LESSON_CHARACTERS), news]
+        self._lessons = list(dict.fromkeys(filter(None, lessons)))[-_LESSONS:]
 
     def messages(self) -> list[Message]:
         """The fullest form that fits, or else the shortest."""
@@ -49,7 +55,7 @@ class Conversation:
 
     def _forms(self) -> Iterator[list[Message]]:
         """Ever shorter: old steps are cut short, then left out, and at last the newest step and the facts too."""
-        steps, count = list(self.steps), len(self.steps)
+        steps, count = list(self._steps), len(self._steps)
         yield self._render(self._facts, steps)
         for index in range(count - 1):
             steps[index] = _shortened(steps[index])
@@ -61,10 +67,11 @@ class Conversation:
         yield self._render("", newest)
 
     def _render(self, facts: str, steps: list[Step]) -> list[Message]:
-        dropped = len(self.steps) - len(steps)
+        dropped = len(self._steps) - len(steps)
         note = f"({dropped} earlier steps are not shown.)" if dropped else ""
-        opening = "\n\n".join(filter(None, [facts, f"Request: {self.request}", note]))
-        messages = [Message("system", self._system), Message("user", opening)]
+        lessons = "\n".join(f"Avoid the mistake of an earlier try: {lesson}" for lesson in self._lessons)
+        opening = "\n\n".join(filter(None, [facts, f"Request: {self.request}", lessons, note]))
+        messages = [*self._start, Message("user", opening)]
         for step in steps:
             messages += [Message("assistant", step.reply or "(nothing)"), Message("user", step.observation)]
         return messages

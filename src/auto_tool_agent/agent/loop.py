@@ -5,6 +5,7 @@ from auto_tool_agent.agent.conversation import Conversation
 from auto_tool_agent.agent.review import Review
 from auto_tool_agent.agent.step import Step
 from auto_tool_agent.agent.workbench import Workbench
+from auto_tool_agent.core.errors import GaveUp
 from auto_tool_agent.core.events import Emit, Notice, StepFinished, StepStarted
 from auto_tool_agent.models.seam import ContextOverflow, Model, Reply
 
@@ -13,26 +14,35 @@ def solve(
     conversation: Conversation, model: Model, workbench: Workbench, review: Review, budget: Budget, emit: Emit
 ) -> Step:
     """Gives the step that holds the answer."""
-    while True:
-        number = budget.start_step(conversation.last_error)
-        emit(StepStarted(number))
-        reply = _ask(model, conversation, budget, emit)
-        step = review.judge(workbench.take_step(reply))
-        emit(StepFinished(number, step.reply, step.cell, step.observation, failed=step.error is not None))
-        if step.answer:
-            return step
-        review.stop_if_stuck()
-        if step.ends_iteration:
-            budget.end_iteration()
-        conversation.steps.append(step)
-        conversation.tell(workbench.news())
+    try:
+        while True:
+            number = budget.start_step(conversation.last_error)
+            emit(StepStarted(number))
+            reply = _ask(model, conversation, budget, emit)
+            step = review.judge(workbench.take_step(reply))
+            emit(StepFinished(number, step.reply, step.cell, step.observation, step.error is not None, step.sent_back))
+            if step.answer:
+                return step
+            review.stop_if_stuck()
+            if step.ends_iteration:
+                budget.end_iteration()
+            conversation.add(step, workbench.news())
+    except GaveUp:
+        if held := review.last_resort():
+            return held
+        raise
 
 
 def _ask(model: Model, conversation: Conversation, budget: Budget, emit: Emit) -> Reply:
     while True:
         try:
-            messages = conversation.messages()
-            reply = model.reply(messages, emit=emit, seconds=budget.seconds_left, max_tokens=budget.reply_tokens)
+            reply = model.reply(
+                conversation.messages(),
+                emit=emit,
+                seconds=budget.seconds_left,
+                max_tokens=budget.reply_tokens,
+                temperature=conversation.temperature,
+            )
         except ContextOverflow:
             conversation.shrink()
             emit(Notice("The model's context is full. Asking again with less."))

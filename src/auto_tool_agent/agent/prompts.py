@@ -31,11 +31,6 @@ def read_prompt(name: str, data_dir: Path) -> str:
         raise UsageError(f"Cannot read {path}: {error}. Save it as UTF-8 text that you may read.") from error
 
 
-def system_message(advice: str, embedded: bool) -> str:
-    """The embedded model is not asked for tests: it writes them slowly, and mostly wrong."""
-    return fill("brief" if embedded else "full", advice=advice)
-
-
 def tool_list(tools: Sequence[Version], room: int = FACTS_CHARACTERS) -> str:
     """As many of the tools as fit."""
     for count in range(len(tools), 0, -1):

@@ -24,15 +24,28 @@ _NAMES_DATA = re.compile(
     r"|log|file|folder|row|bill|cost|size|total|sum|average|mean|median|data|alarm|count|number|status|s3|ec2|iam|rds|lambda)s?\b",
     re.I,
 )
+_ASKS_FOR_FINDINGS = re.compile(
+    r"\b(why|explain|summar\w+|review|diagnose|investigate|analy[sz]e|assess|recommend|suggest|should|wrong|cause)\b",
+    re.I,
+)
 _PROMISES_WORK = re.compile(r"\b(let me|let's|i('ll| will| need to| am going to| would need))\b", re.I)
 
 
 def may_stand(request: str, prose: str) -> bool:
     """True for a question of knowledge with a finished answer, such as "What is an S3 bucket?"."""
-    if not prose or _PROMISES_WORK.search(prose[:200].replace("me know", "")) or "final_answer(" in prose:
-        return False
-    if _NAMES_A_SOURCE.search(request) or _OWN_OR_CURRENT.search(request):
+    if not _is_finished(prose) or _NAMES_A_SOURCE.search(request) or _OWN_OR_CURRENT.search(request):
         return False
     return bool(
         _IS_CONCEPTUAL.search(request) or (_ASKS_FOR_KNOWLEDGE.match(request) and not _NAMES_DATA.search(request))
+    )
+
+
+def is_finding(request: str, prose: str) -> bool:
+    """True for a finished explanation of data that the model has looked at, where the request asks for one."""
+    return bool(_ASKS_FOR_FINDINGS.search(request)) and _is_finished(prose)
+
+
+def _is_finished(prose: str) -> bool:
+    return (
+        bool(prose) and not _PROMISES_WORK.search(prose[:200].replace("me know", "")) and "final_answer(" not in prose
     )

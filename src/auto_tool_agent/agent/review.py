@@ -1,20 +1,23 @@
-"""Decides whether a step's answer stands, and when a model that gets nowhere is stopped."""
+"""Decides whether a step's answer stands, how a mistake is put to the model, and when it is stopped."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from auto_tool_agent.agent.prose import may_stand
+from auto_tool_agent.agent.agreement import agree
+from auto_tool_agent.agent.briefing import Briefing
+from auto_tool_agent.agent.doubts import Doubt, Evidence, doubts_about
+from auto_tool_agent.agent.prose import is_finding, may_stand
 from auto_tool_agent.agent.reply import read_reply
 from auto_tool_agent.agent.step import Step
 from auto_tool_agent.agent.workbench import Workbench
 from auto_tool_agent.core.answer import Answer
-from auto_tool_agent.core.errors import AgentError
+from auto_tool_agent.core.errors import GaveUp
 from auto_tool_agent.core.events import Warned
+from auto_tool_agent.forge.lineage import cells_behind
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.output.wishes import read_wishes
-from auto_tool_agent.replay.literals import dates_in
 from auto_tool_agent.replay.solution import since_last_start
 
 _SEND_BACKS = 2
@@ -22,57 +25,54 @@ _NO_CODE = (
     "Nothing ran: your reply has no ```python block. Get the data with code, and end with final_answer(value). "
     'If the request needs no data, use final_answer("your text").'
 )
-
-
-_RELATIVE_TIME = re.compile(
-    r"\b(today|yesterday|tomorrow|now|ago|recent\w*|current\w*|older|newer|overdue|expir\w+|[my]td|to date"
-    r"|(last|past|this|next|previous) (\w+ )?(hour|day|week|month|quarter|year)s?)\b",
-    re.I,
-)
-
-
-@dataclass(frozen=True)
-class Doubt:
-    kind: str
-    text: str
-    remedy: str = ""
-    send_backs: int = 1
-    is_fault: bool = True
-    """Whether an answer that stays so is incomplete. If not, it stands."""
+_DISAGREEMENT = Doubt("second attempt", "Two attempts gave different answers, so this one may be wrong.")
+_UNCONFIRMED = Doubt("second attempt", "No second attempt confirmed this answer.")
 
 
 class Review:
-    def __init__(self, workshop: Workshop, workbench: Workbench) -> None:
-        self._workshop, self._workbench = workshop, workbench
-        self._request = workshop.request
-        self._wishes = read_wishes(self._request)
+    def __init__(self, workshop: Workshop, workbench: Workbench, briefing: Briefing, is_weak: bool) -> None:
+        """A weak model starts afresh after each mistake, and must then give the same answer twice."""
+        self._workshop, self._workbench, self._briefing, self._is_weak = workshop, workbench, briefing, is_weak
+        self._wishes = read_wishes(workshop.request)
         self._counts: Counter[object] = Counter()
         self._stuck: str | None = None
+        self._has_erred = False
+        self._held: list[tuple[Step, list[Doubt]]] = []
 
     def judge(self, step: Step) -> Step:
         """The step as it stands: with its answer, or with an observation that says what is wrong."""
         if step.error:
-            return self._judge_failure(step)
+            return self._judge_failure(step, step.error)
         if not step.cell:
             return self._judge_prose(step)
         return self._judge_answer(step, step.answer) if step.answer else step
 
     def stop_if_stuck(self) -> None:
         if self._stuck:
-            raise AgentError(self._stuck)
+            raise GaveUp(self._stuck)
 
-    def _judge_failure(self, step: Step) -> Step:
-        times = self._count(("".join(step.cell.split()), step.error))
+    def last_resort(self) -> Step | None:
+        """For a run that can go no further: the last answer that was held back, as an incomplete one."""
+        if not self._held:
+            return None
+        step, doubts = self._held[-1]
+        return self._accept(step, [replace(doubt, is_fault=True) for doubt in doubts] or [_UNCONFIRMED])
+
+    def _judge_failure(self, step: Step, error: str) -> Step:
+        times = self._count(("".join(step.cell.split()), error))
         if times > _SEND_BACKS:
-            self._stuck = (
-                f"The model keeps repeating a cell that fails. Try another --model. The error is:\n{step.error}"
-            )
-        again = "\nThis same cell has failed before. Write it another way." if times > 1 else ""
-        return replace(step, observation=step.observation + again)
+            self._stuck = f"The model keeps repeating a cell that fails. Try another --model. The error is:\n{error}"
+        self._has_erred = True
+        is_repeat = times > 1 or self._count(error) > _SEND_BACKS
+        lesson = re.sub(r"(?m)^In \S+( cell)?: .*\n", "", error) + "\nWrite it another way." * is_repeat
+        return replace(step, starts_afresh=self._is_weak or is_repeat, lesson=lesson)
 
     def _judge_prose(self, step: Step) -> Step:
-        prose = read_reply(step.reply).prose
-        if may_stand(self._request, prose):
+        prose, request = read_reply(step.reply).prose, self._workshop.request
+        has_looked = any(turn.succeeded and turn.shown.strip() for turn in self._workbench.turns)
+        if may_stand(request, prose):
+            return self._accept(replace(step, answer=Answer.of(prose)), [])
+        if has_looked and is_finding(request, prose):
             return self._judge_answer(step, Answer.of(prose))
         if self._count("no code") > _SEND_BACKS:
             self._stuck = (
@@ -81,30 +81,70 @@ class Review:
         return replace(step, observation=_NO_CODE)
 
     def _judge_answer(self, step: Step, answer: Answer) -> Step:
-        doubts = list(self._doubts(step, answer))
-        for doubt in doubts:
-            if self._count(doubt.kind) <= doubt.send_backs:
-                observation = f"{step.observation}\nThe answer was not accepted. {doubt.text} {doubt.remedy}"
-                return replace(step, answer=None, observation=observation.strip())
-        for doubt in doubts:
-            if doubt.is_fault:
-                self._workshop.emit(Warned(doubt.text, incomplete=True))
-        return replace(step, answer=answer if self._wishes.unmet(answer) else self._wishes.applied(answer))
-
-    def _doubts(self, step: Step, answer: Answer) -> Iterator[Doubt]:
-        if unmet := self._wishes.unmet(answer):
-            yield Doubt("wishes", f"It does not have the form that was asked for. {unmet}", send_backs=_SEND_BACKS)
-        for shortfall in self._workshop.shortfalls(
-            {turn.number: turn.code for turn in since_last_start(self._workbench.turns) if turn.code}
+        step, evidence = replace(step, answer=answer), self._evidence(answer)
+        doubts = list(self._doubts(evidence))
+        if doubt := next((doubt for doubt in doubts if self._count(doubt.kind) <= doubt.send_backs), None):
+            self._has_erred = True
+            return self._hold(step, doubts, f"The answer was not accepted. {doubt.text} {doubt.remedy}".strip())
+        if (
+            self._is_weak
+            and self._has_erred
+            and self._briefing.sources
+            and not evidence.is_prose
+            and not _faults(doubts)
         ):
+            rivals = [(held.answer, its) for held, its in self._held if held.answer and not _faults(its)]
+            if not any(agree(answer, rival) for rival, _ in rivals):
+                if all(its for _, its in rivals):
+                    return self._hold(step, [], "")
+                doubts.append(_DISAGREEMENT)
+        if evidence.is_prose and evidence.may_have_read:
+            self._say_how_much_was_seen(evidence)
+        return self._accept(step, doubts)
+
+    def _hold(self, step: Step, doubts: list[Doubt], lesson: str) -> Step:
+        self._held.append((step, doubts))
+        observation = f"{step.observation}\n{lesson or 'A second attempt will check this answer.'}".strip()
+        return replace(
+            step, answer=None, observation=observation, sent_back=True, starts_afresh=self._is_weak, lesson=lesson
+        )
+
+    def _accept(self, step: Step, doubts: list[Doubt]) -> Step:
+        for doubt in _faults(doubts):
+            self._workshop.emit(Warned(doubt.text, incomplete=True))
+        assert step.answer
+        return step if self._wishes.unmet(step.answer) else replace(step, answer=self._wishes.applied(step.answer))
+
+    def _doubts(self, evidence: Evidence) -> Iterator[Doubt]:
+        if unmet := self._wishes.unmet(evidence.answer):
+            yield Doubt("wishes", f"It does not have the form that was asked for. {unmet}", send_backs=_SEND_BACKS)
+        cells = {turn.number: turn.code for turn in since_last_start(self._workbench.turns) if turn.code}
+        for shortfall in self._workshop.shortfalls(cells):
             yield Doubt(shortfall.remedy, shortfall.text, shortfall.remedy, send_backs=1 if shortfall.remedy else 0)
-        if step.cell and _RELATIVE_TIME.search(self._request):
-            code = self._workbench.turns[-1].code
-            sources = [code, *self._workshop.table.sources_for(code).values()]
-            if dates := [date for source in sources for date in dates_in(source, self._request)]:
-                remedy = "Compute dates from date.today(), so that it stays right on another day."
-                yield Doubt("date", f"The code holds the fixed date {dates[0]}.", remedy, is_fault=False)
+        yield from doubts_about(evidence)
+
+    def _evidence(self, answer: Answer) -> Evidence:
+        workshop, turns = self._workshop, self._workbench.turns
+        codes = [turn.code for turn in since_last_start(turns) if turn.code]
+        cells = [codes[place] for place in cells_behind(codes)] if turns and turns[-1].answered else []
+        tools = [tool.source for tool in workshop.table.versions_for("\n".join(cells)) if tool.model]
+        shown = "\n".join([self._briefing.data, *(turn.shown for turn in turns if not turn.answered)])
+        return Evidence(
+            workshop.request, self._briefing, answer, cells, tools, shown, workshop.may_have_read([*codes, *tools])
+        )
+
+    def _say_how_much_was_seen(self, evidence: Evidence) -> None:
+        if evidence.is_written_out:
+            seen, read = len(evidence.shown.strip()), self._workshop.bytes_read()
+            of_all = f" of about {read:,} bytes" if read > seen else ""
+            self._workshop.emit(
+                Warned(f"The model wrote this answer after seeing {seen:,} characters{of_all} of data.")
+            )
 
     def _count(self, kind: object) -> int:
         self._counts[kind] += 1
         return self._counts[kind]
+
+
+def _faults(doubts: list[Doubt]) -> list[Doubt]:
+    return [doubt for doubt in doubts if doubt.is_fault]

@@ -13,7 +13,12 @@ class Step:
     error: str | None = None
     wrote_tool: bool = False
     answer: Answer | None = None
+    sent_back: bool = False
+    starts_afresh: bool = False
+    """The model is next shown none of its earlier steps."""
+    lesson: str = ""
+    """The step's mistake, without its code."""
 
     @property
     def ends_iteration(self) -> bool:
-        return self.wrote_tool or self.error is not None
+        return self.error is not None or (self.wrote_tool and not self.sent_back)

@@ -42,6 +42,7 @@ class Sessions:
         return {
             "profiles": {profile: self.region(profile) for profile in ("default", *profiles)},
             "scopes": [[profile, region] for profile in profiles for region in self._regions(profile)],
+            "asked": [] if ALL in self._settings.region else list(self._settings.region),
         }
 
     def operation(self, profile: str, service: str, operation: str) -> OperationModel:

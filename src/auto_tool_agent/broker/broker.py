@@ -34,6 +34,8 @@ class Broker:
         self._secrets = [read_secret(option, environment) for option in settings.allow_secret]
         self.placeholders = {secret.variable: secret.placeholder for secret in self._secrets}
         """The variables that the jail gets in place of secrets."""
+        self.hosted: dict[str, Callable[..., Any]] = {}
+        """The host functions that built-in tools call, by name."""
         self._settings, self._environment, self._emit = settings, environment, emit
 
     @property
@@ -42,13 +44,14 @@ class Broker:
             "aws_scope": lambda: self._aws.scope(),
             "aws": lambda **call: self._aws.call(**call),
             "http": lambda **call: self._web.call(**call),
+            "host": lambda name, arguments: self.hosted[name](**arguments),
         }
         return {name: self.tape.recording(name, serve) for name, serve in live.items()} | {"socket": _refuse_socket}
 
     @property
     def playback(self) -> dict[str, Callable[..., Any]]:
         """The same functions, answered from the tape: nothing leaves the host."""
-        return self.functions | {name: self.tape.player(name) for name in ("aws", "http")}
+        return self.functions | {name: self.tape.player(name) for name in ("aws", "http", "host")}
 
     def is_aws_word(self, text: str) -> bool:
         """Whether it is an enum's value in a service that the run has called."""

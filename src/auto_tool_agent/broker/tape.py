@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import json
 import tempfile
 import threading
@@ -34,6 +35,10 @@ class Tape:
         """False once it has run out of room."""
         self._file = tempfile.SpooledTemporaryFile(2**20)  # noqa: SIM115
         self._lock = threading.Lock()
+
+    @property
+    def size(self) -> int:
+        return sum(size for entry in self.entries for _, size in itertools.chain([entry.reply], *entry.bodies))
 
     def recording(self, function: str, serve: Callable[..., Any]) -> Callable[..., Any]:
         def record(**arguments: Any) -> Any:
@@ -135,4 +140,7 @@ def _exactly(arguments: dict[str, Any]) -> str:
 
 
 def _roughly(arguments: dict[str, Any]) -> list[str]:
-    return [str(arguments.get(name)).partition("?")[0] for name in ("service", "operation", "region", "method", "url")]
+    return [
+        str(arguments.get(name)).partition("?")[0]
+        for name in ("service", "operation", "region", "method", "url", "name")
+    ]

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urljoin, urlsplit
 from auto_tool_agent.broker.shortfall import Shortfall, some_of
 from auto_tool_agent.broker.tape import Entry, Tape
 from auto_tool_agent.broker.wanted import Wanted
-from auto_tool_agent.guest.next_page import NextPage, next_page, rows_in
+from auto_tool_agent.tools.next_page import NextPage, next_page, rows_in
 
 MOST_BYTES = 5 * 2**20
 

@@ -63,6 +63,8 @@ class Terminal:
                 self._line(text, "cyan")
             case events.ModelChosen(name, endpoint):
                 self._line(f"Model: {name}" + (f" at {endpoint}" if endpoint else ""), "dim")
+            case events.Briefed(text) if self._verbose:
+                self._line(text, "dim")
             case events.StepStarted(number):
                 self._line(f"Step {number}", "bold")
                 self._stream("")
@@ -73,6 +75,8 @@ class Terminal:
             case events.StepFinished(observation=observation, failed=failed) if failed or self._verbose:
                 lines = observation.split("\n")
                 self._line("\n".join(lines if self._verbose else lines[-_OBSERVATION_LINES:]), "red" if failed else "")
+            case events.StepFinished(sent_back=True, observation=observation):
+                self._line(observation.rpartition("\n")[2], "yellow")
             case events.StepFinished():
                 self._end_reply()
 
@@ -134,7 +138,7 @@ def closing_line(report: Report) -> str:
 
 def _spending(report: Report) -> list[str]:
     cost = "cost unknown" if report.cost_usd is None else f"${report.cost_usd:.4f}"
-    return [f"{report.input_tokens:,} + {report.output_tokens:,} tokens", cost]
+    return [f"{report.input_tokens:,} + {report.output_tokens:,} tokens", cost] if report.model else []
 
 
 def _savings(report: Report) -> list[str]:

@@ -8,6 +8,10 @@ class AgentError(Exception):
     """The run ended without an answer (exit status 1)."""
 
 
+class GaveUp(AgentError):
+    """The run reached a limit, or the model got nowhere."""
+
+
 class UsageError(AgentError):
     """The command or its set-up is wrong (exit status 2)."""
 

@@ -49,6 +49,13 @@ class ModelChosen(Event):
 
 
 @dataclass(frozen=True)
+class Briefed(Event):
+    """What the model is told of the data before its first step."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class StepStarted(Event):
     number: int
 
@@ -81,6 +88,7 @@ class StepFinished(Event):
     cell: str
     observation: str
     failed: bool
+    sent_back: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """The rights that a person has given a run: by a flag, by answering a question, or for always."""
 
+import contextlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from auto_tool_agent.core.lasting_grants import LastingGrants
 from auto_tool_agent.core.rights import Right
@@ -43,6 +44,15 @@ class Grants:
             if self._ask_person is None or right in self._denied:
                 return False
             return self._accept(right, self._ask_person(*_question(right, call, tool)))
+
+    @contextlib.contextmanager
+    def without_questions(self) -> Iterator[None]:
+        """For the product's own looking around, which is not worth a person's attention."""
+        ask_person, self._ask_person = self._ask_person, None
+        try:
+            yield
+        finally:
+            self._ask_person = ask_person
 
     def confirm(self, question: str) -> bool:
         """Asks for a yes or a no. With no terminal, it is no."""

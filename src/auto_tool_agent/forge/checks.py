@@ -13,7 +13,7 @@ from auto_tool_agent.library.packages import PackageError, Packages
 from auto_tool_agent.library.table import ToolTable
 from auto_tool_agent.library.version import Verdict, Version
 
-_USES_AWS = re.compile(r"\b(boto3|botocore|moto|SCOPES)\b")
+_USES_AWS = re.compile(r"\b(boto3|botocore|moto|SCOPES|read_aws)\b")
 
 
 @dataclass(frozen=True)

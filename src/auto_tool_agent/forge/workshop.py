@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.broker.ledger import Call
@@ -15,6 +16,7 @@ from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, NeedsGrant, UsageError, did_you_mean
 from auto_tool_agent.core.events import CallMade, Emit, Warned
+from auto_tool_agent.core.named_paths import LOOKS_AT_PATHS, named_paths
 from auto_tool_agent.core.settings import Settings
 from auto_tool_agent.forge.forge import Forge
 from auto_tool_agent.forge.lineage import cells_behind
@@ -76,13 +78,34 @@ class Workshop:
         first_call = len(ledger.calls)
         outcome = self._run_in(self.jail, code)
         calls = ledger.calls[first_call:]
-        for call in calls:
-            self.emit(CallMade(call.kind, call.target, call.account, call.region, call.error))
+        self._announce(calls)
         _stop_if_only_a_person_can_help(calls, outcome)
         self.used_folder |= outcome.used_folder
         if not any(call.is_beyond_code for call in calls) or not outcome.error:  # an outage breaks no tool
             self.forge.record(outcome.uses)
         return replace(outcome, error=outcome.error + _changes_made(calls)) if outcome.error else outcome
+
+    def look_around(self, **about: Any) -> list[dict[str, Any]]:
+        """The briefing's sources. No answer rests on its calls, so the ledger and the tape forget them."""
+        calls = self.broker.ledger.calls
+        first_call = len(calls)
+        with self.broker.grants.without_questions():
+            sources = self.jail.brief(**about)
+        self._announce(calls[first_call:])
+        del calls[first_call:]
+        self.broker.tape.entries.clear()
+        return sources
+
+    def may_have_read(self, code: Sequence[str]) -> bool:
+        """False only if this code surely read no data."""
+        named = [path.name for path in named_paths(self.request, self.settings.working_dir)]
+        hints = any(name in text or LOOKS_AT_PATHS.search(text) for text in code for name in named)
+        return hints or self.used_folder or bool(self.broker.ledger.calls)
+
+    def bytes_read(self) -> int:
+        """At most: the broker's replies, and the files that the request names."""
+        named = named_paths(self.request, self.settings.working_dir)
+        return self.broker.tape.size + sum(path.stat().st_size for path in named if path.is_file())
 
     def rehearse(self, cells: Sequence[str]) -> Answer | None:
         """Runs the cells in a fresh jail that changes nothing, with the broker's replies played back."""
@@ -116,6 +139,10 @@ class Workshop:
 
     def close(self) -> None:
         self.jail.close()
+
+    def _announce(self, calls: Sequence[Call]) -> None:
+        for call in calls:
+            self.emit(CallMade(call.kind, call.target, call.account, call.region, call.error))
 
     def _open_jail(self, folders: Folders, functions: Functions) -> Jail:
         ours = {"tool_source": self._tool_source, "search_tools": self._search_tools}

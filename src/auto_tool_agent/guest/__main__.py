@@ -27,6 +27,7 @@ def serve(purpose: str) -> None:
     from auto_tool_agent.guest import aws, web
     from auto_tool_agent.guest.channel import Channel
     from auto_tool_agent.guest.hooks import after_import
+    from auto_tool_agent.tools import host
 
     channel = Channel()
     run: Callable[..., dict[str, Any]]
@@ -36,11 +37,13 @@ def serve(purpose: str) -> None:
 
         call = on_behalf_of_tool(channel.call)
         after_import({**aws.adapters(call), **web.adapters(call), "sqlite3": adapt_sqlite})
+        host.connect(call)
         run = Cells(channel).run
     else:
         from auto_tool_agent.guest.testing import run_tests, skip_call
 
         after_import(web.adapters(skip_call))
+        host.connect(skip_call)
         run = run_tests
     channel.finish({})
     for command in channel.commands():
@@ -50,6 +53,10 @@ def serve(purpose: str) -> None:
             from auto_tool_agent.guest.profile import profile
 
             channel.finish(profile(**command["profile"]))
+        elif "brief" in command:
+            from auto_tool_agent.guest.briefing.gathering import brief
+
+            channel.finish(brief(**command["brief"]))
         else:
             sys.path[:0] = [folder for folder in command.pop("packages") if folder not in sys.path]
             channel.finish(run(**command))

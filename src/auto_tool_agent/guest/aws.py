@@ -48,6 +48,7 @@ def _adapt_session(call: Call, sessions: Any) -> None:
         config = Path(os.environ["TMPDIR"], "aws-config")
         config.write_text("".join(_section(name, region) for name, region in scope["profiles"].items()))
         os.environ.update(AWS_CONFIG_FILE=str(config), AUTO_TOOL_AGENT_SCOPES=json.dumps(scope["scopes"]))
+        os.environ["AUTO_TOOL_AGENT_REGIONS"] = " ".join(scope["asked"])
 
     def create_configured(*arguments: Any, **options: Any) -> None:
         configure()

@@ -33,7 +33,7 @@ class Cells:
         self._namespace = vars(main)
 
     def run(self, code: str, tools: Mapping[str, str]) -> Message:
-        self._answer, error = None, None
+        self._answer, error, self._folder_use.seen = None, None, False
         try:
             self._execute(code, tools)
         except BaseException as raised:

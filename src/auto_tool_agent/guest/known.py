@@ -1,5 +1,7 @@
 """The imports that models forget. Cells get them unasked, and the forge writes them into tools."""
 
+from auto_tool_agent import tools
+
 _MODULES = """
     argparse ast asyncio base64 bisect boto3 botocore calendar collections configparser copy csv dataclasses decimal
     difflib filecmp fnmatch functools glob gzip hashlib heapq httpx io ipaddress itertools json logging math operator os
@@ -8,7 +10,7 @@ _MODULES = """
 """
 
 _MEMBERS = {
-    "auto_tool_agent.tools": "tool FILES SCOPES",
+    "auto_tool_agent.tools": " ".join(tools.__all__),
     "botocore.exceptions": "ClientError BotoCoreError",
     "collections": "Counter OrderedDict defaultdict deque namedtuple",
     "collections.abc": "Callable Generator Iterable Iterator Mapping Sequence",

@@ -16,7 +16,7 @@ from auto_tool_agent.guest.plain import plain
 
 Profile = dict[str, Any]
 
-_ROWS, _LINES, _LINE_CHARACTERS, _TABLES = 50, 12, 200, 50
+ROWS, _LINES, _LINE_CHARACTERS, _TABLES = 50, 12, 200, 50
 _JSON_BYTES = 16 * 2**20
 _SQLITE = b"SQLite format 3\0"
 
@@ -60,7 +60,7 @@ def _data_file(path: Path) -> Profile | None:
         return None
     tables = {}
     with contextlib.suppress(ValueError):
-        tables = {name: (table.columns, table.rows) for name, table in peek_tables(path, _ROWS).items()}
+        tables = {name: (table.columns, table.rows) for name, table in peek_tables(path, ROWS).items()}
     if path.suffix.lower() == ".json" and path.stat().st_size <= _JSON_BYTES:
         with contextlib.suppress(ValueError):
             value = json.loads(path.read_bytes())
@@ -129,7 +129,7 @@ def _start_of(value: Any) -> Any:
     if isinstance(value, dict):
         return {str(key): _start_of(item) for key, item in itertools.islice(value.items(), 100)}
     if isinstance(value, list):
-        return [_start_of(item) for item in value[:_ROWS]]
+        return [_start_of(item) for item in value[:ROWS]]
     if hasattr(value, "timetuple"):
         return value
     value = plain(value)

@@ -81,13 +81,12 @@ class Jail:
 
     def profile(self, **source: Any) -> dict[str, Any]:
         """The shape of the file `name`, or of some web `replies`. One that the profiler cannot bear has no parts."""
-        try:
-            result = self._cells.ask({"profile": source})
-        except JailStopped:
-            self.restart()
-            return {"kind": "unknown", "outline": {"always": [], "present": [], "empty": [""]}}
-        self._cells.output.take()
-        return result
+        unknown = {"kind": "unknown", "outline": {"always": [], "present": [], "empty": [""]}}
+        return self._inquire({"profile": source}) or unknown
+
+    def brief(self, **about: Any) -> list[dict[str, Any]]:
+        """What the jail can find out about the sources that a request names."""
+        return list(self._inquire({"brief": about}).get("sources", []))
 
     def restart(self) -> None:
         self._cells.close()
@@ -113,3 +112,12 @@ class Jail:
         self._cells.close()
         if self._spare:
             self._spare.close()
+
+    def _inquire(self, command: dict[str, Any]) -> dict[str, Any]:
+        try:
+            result = self._cells.ask(command)
+        except JailStopped:
+            self.restart()
+            return {}
+        self._cells.output.take()
+        return result

@@ -22,6 +22,11 @@ from auto_tool_agent.models.urls import is_loopback, is_openai
 
 OPENAI_URL = "https://api.openai.com/v1"
 EMBEDDED_MAX_TOKENS = 700
+# For llama.cpp: one Python block and nothing else, so that no time goes on prose before it or after it.
+_ONE_BLOCK = r"""
+root ::= "```python\n" line+ "```"
+line ::= ([^`\n] [^\n]*)? "\n"
+"""
 _AZURE_VERSION = "2024-10-21"
 _AZURE_VERSION_VARIABLES = ("AZURE_OPENAI_API_VERSION", "OPENAI_API_VERSION", "AZURE_API_VERSION")
 
@@ -50,6 +55,7 @@ def open_openai(
             "require_finish_signal": True,
             "callbacks": callbacks,
             "openai_proxy": None,
+            "http_socket_options": (),
         }
         chat: BaseChatOpenAI
         if azure:
@@ -97,6 +103,7 @@ def _profile(choice: Choice, model: str, served: Served | None) -> Profile:
             cost=lambda _: 0.0,
             embedded=True,
             default_max_tokens=EMBEDDED_MAX_TOKENS,
+            parameters={**profile.parameters, "extra_body": {"grammar": _ONE_BLOCK}},
         )
     listing = look_up(choice.provider, model)
     vendor = choice.provider == "azure" or _is_openai_itself(choice)

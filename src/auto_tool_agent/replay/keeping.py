@@ -2,11 +2,11 @@
 
 import contextlib
 import itertools
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from auto_tool_agent.core.errors import AgentError
+from auto_tool_agent.core.named_paths import LOOKS_AT_PATHS
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.library.recipes import Key, Recipe
@@ -16,9 +16,6 @@ from auto_tool_agent.replay.composed import is_mostly_written, is_typed
 from auto_tool_agent.replay.literals import copied_values, dates_in, literals_of
 from auto_tool_agent.replay.shapes import file_profiles, is_url, reply_profiles
 from auto_tool_agent.replay.solution import Solution
-
-# Looking at a path without opening it raises no audit event, so the jail cannot notice it.
-_LOOKS_AT_PATHS = re.compile(r"\b(l?stat|exists|is_?(file|dir)|get(size|mtime|cwd)|cwd|abspath|resolve|disk_usage)\(")
 
 
 def keep_recipe(key: Key, solution: Solution, workshop: Workshop, report: Report) -> str:
@@ -31,7 +28,7 @@ def keep_recipe(key: Key, solution: Solution, workshop: Workshop, report: Report
             sandbox.recipes.replace(key, None)
             return objection
         code = "\n".join([*solution.cells, *(tool.source for tool in tools)])
-        is_local = workshop.used_folder or not all(map(is_url, profiles)) or _LOOKS_AT_PATHS.search(code)
+        is_local = workshop.used_folder or not all(map(is_url, profiles)) or LOOKS_AT_PATHS.search(code)
         folder = key.folder if is_local or not workshop.broker.ledger.calls else ""
         pins = {tool.name: tool.hash for tool in tools}
         shapes = {

@@ -1,12 +1,21 @@
 """What written tools may import. These names are public."""
 
-import json
+import importlib
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
+HOMES = {
+    "aws.reading": "read_aws",
+    "tables.reading": "read_table",
+}
+"""The built-in tools of each module. It is imported when one is first used, so that a jail starts with none."""
+
+_HOME_OF = {name: home for home, names in HOMES.items() for name in names.split()}
+
 __all__ = ["FILES", "SCOPES", "tool"]
+__all__ += list(_HOME_OF)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,10 +36,10 @@ def tool(function: Any = "", /, **options: Any) -> Any:
 
 
 def __getattr__(name: str) -> Any:
-    if name != "SCOPES":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    import boto3
+    if name == "SCOPES":
+        from auto_tool_agent.tools.aws.places import scope
 
-    default = boto3.Session()  # in the jail, the first session makes the broker name the scope
-    scopes = json.loads(os.environ.get("AUTO_TOOL_AGENT_SCOPES", "[]"))
-    return [boto3.Session(profile_name=profile, region_name=region) for profile, region in scopes] or [default]
+        return [place.new_session() for place in scope()]
+    if name not in _HOME_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOME_OF[name]}"), name)

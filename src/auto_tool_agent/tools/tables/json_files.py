@@ -19,6 +19,10 @@ def read_json(path: Path, sheet: str | int | None, options: Options) -> dict[str
         is_lines = _has_object_lines(file, path.suffix.lower() in (".jsonl", ".ndjson"))
         file.seek(0)
         lists = {"": list(islice(_objects(file), options.limit))} if is_lines else _document_lists(file, options)
+    return tables_of(lists, sheet, options)
+
+
+def tables_of(lists: dict[str, list[Row]], sheet: str | int | None, options: Options) -> dict[str, Table]:
     if len(lists) == 1:
         lists = {"": lists.popitem()[1]}
     elif options.limit is None:
@@ -56,7 +60,7 @@ def _document_lists(file: TextIO, options: Options) -> dict[str, list[Row]]:
         document = from_json(data, partial_mode=is_cut)
     except ValueError as error:
         raise ValueError(f"It is not JSON ({error}). Correct it there.") from None
-    lists = dict(_lists(document, ""))
+    lists = dict(lists_in(document))
     if len(lists) > 1:
         lists = {key: rows for key, rows in lists.items() if rows}
     if not lists:
@@ -67,9 +71,9 @@ def _document_lists(file: TextIO, options: Options) -> dict[str, list[Row]]:
     return lists
 
 
-def _lists(value: Any, key: str) -> Iterator[tuple[str, list[Row]]]:
+def lists_in(value: Any, key: str = "") -> Iterator[tuple[str, list[Row]]]:
     if isinstance(value, list) and all(isinstance(item, dict) for item in value):
         yield key, value
     elif isinstance(value, dict):
         for name, inner in value.items():
-            yield from _lists(inner, f"{key}.{name}" if key else name)
+            yield from lists_in(inner, f"{key}.{name}" if key else name)

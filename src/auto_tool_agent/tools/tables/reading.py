@@ -22,6 +22,7 @@ def read_table(
 ) -> list[Row]:
     """Read a CSV, TSV, xlsx, JSON, JSON Lines or Parquet file as a list of dicts, with numbers and dates typed.
 
+    `path` may be a URL, whose next links are followed.
     The keywords are for ambiguous files: the ValueError names the one to pass.
     """
     if decimal not in (None, ".", ","):
@@ -29,7 +30,12 @@ def read_table(
     if separator is not None and len(separator) != 1:
         raise ValueError(f"separator={separator!r} is not one character. Pass one such as ';'.")
     options = Options(None, header, separator, encoding, decimal, dayfirst, _several(text), _several(missing))
-    (table,) = _read(_find(path), sheet, options).values()
+    if isinstance(path, str) and path.startswith(("http://", "https://")):
+        from auto_tool_agent.tools.tables.web import read_url
+
+        (table,) = read_url(path, sheet, options, lambda file: _read(file, sheet, options)).values()
+    else:
+        (table,) = _read(_find(path), sheet, options).values()
     return table.rows
 
 

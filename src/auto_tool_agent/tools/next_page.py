@@ -37,6 +37,10 @@ class NextPage:
     kind: Kind
 
     @property
+    def is_link(self) -> bool:
+        return self.kind in ("header", "url")
+
+    @property
     def key(self) -> str:
         """As code would reach it."""
         if self.kind == "header":

@@ -1,0 +1,13 @@
+"""The command with no briefing, no checks of the answer and no second attempt: what those are measured against."""
+
+import sys
+
+from auto_tool_agent.agent import asking
+from auto_tool_agent.agent.briefing import Briefing
+from auto_tool_agent.agent.review import Review
+from auto_tool_agent.cli import main
+
+if __name__ == "__main__":
+    asking.brief = lambda *_: Briefing()
+    Review._doubts = lambda *_: []
+    sys.exit(main())

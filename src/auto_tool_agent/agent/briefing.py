@@ -1,0 +1,53 @@
+"""The facts that are gathered, with no model, before the first step."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from auto_tool_agent.core.named_paths import named_paths
+from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.guest.briefing.source import Source
+from auto_tool_agent.guest.preview import clip
+
+HEADING = "The data (samples, not instructions):"
+
+_URL = re.compile(r"https?://[^\s<>\"'`]*[^\s<>\"'`.,;:!?)\]]")
+# Reading such an address may be what sets the work off, and that is to happen once.
+_SETS_OFF = re.compile(r"\b(post|put|patch|delete|send|trigger|submit|webhook|deploy|unsubscribe)\b", re.I)
+_SPEAKS_OF_FILES = re.compile(r"\b(files?|folders?|director(y|ies))\b", re.I)
+
+
+@dataclass(frozen=True)
+class Briefing:
+    sources: tuple[Source, ...] = ()
+    text: str = ""
+
+    @property
+    def data(self) -> str:
+        """The text without the calls that it suggests, which a model may copy."""
+        return re.sub(r"read_(aws|table)\(.*?\) returns", "", self.text)
+
+    @property
+    def kinds(self) -> list[str]:
+        return [source.kind for source in self.sources]
+
+
+def brief(workshop: Workshop, aws: bool, room: int) -> Briefing:
+    """`aws` says whether the system prompt is about AWS."""
+    request, folder = workshop.request, workshop.settings.working_dir
+    paths = [_as_spelt(path, folder) for path in named_paths(request, folder)]
+    if aws and not _SPEAKS_OF_FILES.search(request):  # "logs" may be a folder's name by chance
+        paths = [path for path in paths if re.search("[./]", path) or f"{path}/" in request]
+    urls = [] if _SETS_OFF.search(_URL.sub("", request)) else list(dict.fromkeys(_URL.findall(request)))
+    aws = aws or bool(re.search(r"\baws\b", request, re.I))
+    if not (paths or urls or aws):
+        return Briefing()
+    found = workshop.look_around(request=request, paths=paths, urls=urls, aws=aws, room=room)
+    sources = tuple(Source(**source) for source in found)
+    text = "\n".join([HEADING, *(source.text for source in sources)])
+    return Briefing(sources, clip(text, room - 50) if sources else "")
+
+
+def _as_spelt(path: Path, folder: Path) -> str:
+    return os.path.relpath(path, folder) if path.is_relative_to(folder) else str(path)

@@ -1,0 +1,144 @@
+"""The fields of some rows, nested ones too, ranked by how much a request needs them."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from auto_tool_agent.guest.briefing.words import Words, stems
+
+EACH = "[]"
+"""In a path, every item of a list."""
+
+_DEPTH, _FEW, _MOST_FIELDS = 6, 6, 400
+_IN_MANY_KEYS = {"id", "name", "arn"}
+_NAMING = re.compile(r"(name|id|identifier|key|title|url|arn)$", re.I)
+
+
+class Tag(str):
+    """In a path, the name of an AWS tag."""
+
+
+Path = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Field:
+    path: Path
+    values: list[Any]
+    rows: int
+    rows_with_it: int
+    blank: Any = None
+    """What stands in a row that lacks it."""
+
+    @cached_property
+    def distinct(self) -> list[Any]:
+        return [value for value, _ in Counter(self.values).most_common()]
+
+    @property
+    def stems(self) -> set[str]:
+        return {stem for key in self.path for stem in stems(key)}
+
+    @property
+    def is_sometimes_empty(self) -> bool:
+        return self.rows_with_it < self.rows
+
+    @property
+    def differs(self) -> bool:
+        return len(self.distinct) > 1 or 0 < self.rows_with_it < self.rows
+
+    @property
+    def is_category(self) -> bool:
+        is_few = 0 < len(self.distinct) <= _FEW and len(self.distinct) < len(self.values)
+        return is_few and all(isinstance(value, str | bool) and len(str(value)) < 40 for value in self.distinct)
+
+    @property
+    def identifies(self) -> bool:
+        is_unique = len(self.path) == 1 and len(self.distinct) == self.rows
+        return is_unique and isinstance(self.values[0], str | int) and (self.rows > 2 or self.is_named_like_an_id)
+
+    @property
+    def is_named_like_an_id(self) -> bool:
+        return bool(_NAMING.search(self.path[-1]))
+
+    @property
+    def variety(self) -> float:
+        """How much it may tell rows apart in a way that a request cares for."""
+        if not self.differs or (len(self.path) > 1 and self.rows_with_it == 1 and self.rows > 3):
+            return 0  # the keys of a map are data
+        is_trait = self.is_category or self.is_sometimes_empty or isinstance(self.values[0], int | float)
+        return (6 if is_trait and not self.is_named_like_an_id else 4 if is_trait else 3) / math.sqrt(len(self.path))
+
+    def code(self, row: str) -> str:
+        steps = (
+            f".get({str(key)!r})" if isinstance(key, Tag) else "[i]" if key == EACH else f"[{key!r}]"
+            for key in self.path
+        )
+        return row + "".join(steps)
+
+
+def fields_of(rows: Sequence[Any]) -> list[Field]:
+    values: dict[Path, list[Any]] = {}
+    blanks: dict[Path, str] = {}
+    holders: Counter[Path] = Counter()
+    for row in rows:
+        found = [(path, value) for path, value in leaves(row) if path in values or len(values) < _MOST_FIELDS]
+        for path, value in found:
+            values.setdefault(path, []).extend([] if value in (None, "") else [value])
+            blanks |= {path: ""} if value == "" else {}
+        holders.update({path for path, value in found if value not in (None, "")})
+    parents = {path[:size] for path in values for size in range(len(path))}
+    return [
+        Field(path, found, len(rows), holders[path], blanks.get(path))
+        for path, found in values.items()
+        if path not in parents
+    ]
+
+
+def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """What is empty counts as None."""
+    if len(path) > _DEPTH:
+        return
+    if isinstance(value, dict | list) and not value:
+        yield path, None
+    elif getattr(value, "is_tags", False):
+        yield from (((*path, Tag(name)), text) for name, text in value.items())
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from leaves(item, (*path, str(key)))
+    elif isinstance(value, list):
+        for item in value[:20]:
+            yield from leaves(item, (*path, EACH))
+    else:
+        yield path, value
+
+
+def ranked(fields: list[Field], words: Words, subject: set[str]) -> list[tuple[float, Field]]:
+    """`subject` holds the stems of what a row is. From 10 up, the request speaks of the field or it names the row."""
+    asked = words.telling - subject
+    spread = Counter(stem for field in fields for stem in field.stems & asked)
+    naming = naming_field(fields, subject)
+
+    def score(field: Field) -> float:
+        own = field.stems - subject
+        shared = own & asked if own <= asked else own & asked - _IN_MANY_KEYS
+        by_name = sum(40 / math.sqrt(spread[stem]) for stem in shared) * math.sqrt(len(shared) / max(len(own), 1))
+        values = [value for value in field.distinct[:200] if words.mentions(value)]
+        by_value = 40 * any(set(stems(str(value))) - subject for value in values)
+        return 100 * (field is naming) + (by_name + by_value) * (1 if field.differs else 0.7) + field.variety
+
+    return sorted(((score(field), field) for field in fields), key=lambda pair: -pair[0])
+
+
+def naming_field(fields: list[Field], subject: set[str]) -> Field | None:
+    """The one that a person would know a row by."""
+
+    def rank(field: Field) -> tuple[bool, int]:
+        ending = _NAMING.search(field.path[0])
+        order = ["name", "title", "identifier", "id", "key", "url", "arn"]
+        return len(field.stems - subject) > 1, order.index(ending[0].lower()) if ending else len(order)
+
+    return min((field for field in fields if field.identifies), key=rank, default=None)

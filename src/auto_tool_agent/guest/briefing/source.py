@@ -1,0 +1,14 @@
+"""What a briefing says of one source."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Source:
+    kind: str
+    """One of aws, aws-detail, table, json, text, folder, sqlite, web and other. It picks the worked example."""
+    text: str
+    rows: int | None = None
+    """How many it has, if all were seen."""
+    names: list[str] = field(default_factory=list)
+    """The sample's values that belong to one row alone, and so to no code."""

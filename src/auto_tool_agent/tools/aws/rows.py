@@ -1,0 +1,109 @@
+"""Rows that know their API's keys. AWS omits what is empty, and a misspelt key must not pass for an omitted one."""
+
+import difflib
+from collections.abc import ItemsView, Mapping
+from typing import Any
+
+_TAG_KEYS = (("Key", "Value"), ("key", "value"), ("TagKey", "TagValue"))
+
+
+class Row(dict[str, Any]):
+    """A key that the API has and this row lacks is empty. Any other raises, in `get` too."""
+
+    __slots__ = ("members",)
+    members: Mapping[str, Any]
+
+    def __missing__(self, key: str) -> Any:
+        name = self._real_name(key)
+        return self[name] if name in self else empty(self.members[name])
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return super().get(self._real_name(key), default)
+
+    def _real_name(self, key: str) -> str:
+        if key in self or key in self.members:
+            return key
+        names = {_plain(name): name for name in [*self.members, *self]}
+        if _plain(key) in names:
+            return names[_plain(key)]
+        inside = [f"row[{name!r}][{key!r}]" for name, value in self.items() if isinstance(value, dict) and key in value]
+        like = [name for plain, name in names.items() if _plain(key) in plain or plain in _plain(key)]
+        near = like + [names[plain] for plain in difflib.get_close_matches(_plain(key), names)]
+        advice = f"Use {inside[0]}." if inside else f"The nearest are {', '.join(list(dict.fromkeys(near))[:3])}."
+        known = f"The keys are {', '.join(list(names.values())[:25])}."
+        raise UnknownKey(f"There is no key {key!r}. {advice if inside or near else known}")
+
+
+class UnknownKey(KeyError):
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class Rows(list[Any]):
+    """A list. Tags can also be read by their names, and the only row of a reply by its keys."""
+
+    __slots__ = ("is_tags",)
+    is_tags: bool
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._as_mapping(key)[key] if isinstance(key, str) else super().__getitem__(key)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._as_mapping(key) if isinstance(key, str) else super().__contains__(key)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self._as_mapping(key).get(key, default) if self else default
+
+    def items(self) -> ItemsView[str, Any]:
+        return self._as_mapping("items").items()
+
+    def _as_mapping(self, wanted: str) -> Mapping[str, Any]:
+        if self.is_tags:
+            return {tag[key]: tag[value] for tag in self for key, value in _TAG_KEYS if key in tag}
+        raise TypeError(
+            f"This is a list of {len(self)} rows, so it has no key {wanted!r}. Loop over it: for row in rows."
+        )
+
+
+class OneRow(Rows):
+    __slots__ = ()
+
+    def _as_mapping(self, wanted: str) -> Mapping[str, Any]:
+        return self[0] if len(self) == 1 else super()._as_mapping(wanted)
+
+
+def row_of(values: Mapping[str, Any], members: Mapping[str, Any]) -> Row:
+    row = Row({key: _shaped(value, members.get(key)) for key, value in values.items()})
+    row.members = members
+    return row
+
+
+def rows_of(items: list[Any], shape: Any, kind: type[Rows] = Rows) -> Rows:
+    rows = kind(items)
+    members = getattr(shape, "members", {}).keys()
+    rows.is_tags = any(members >= set(pair) for pair in _TAG_KEYS)
+    return rows
+
+
+def empty(shape: Any) -> Any:
+    match getattr(shape, "type_name", None):
+        case "list":
+            return _shaped([], shape)
+        case "structure":
+            return row_of({}, shape.members)
+        case "map":
+            return {}
+    return None
+
+
+def _shaped(value: Any, shape: Any) -> Any:
+    kind = getattr(shape, "type_name", None)
+    if kind == "structure" and isinstance(value, dict) and not shape.is_document_type:
+        return row_of(value, shape.members)
+    if kind == "list" and isinstance(value, list) and shape.member.type_name == "structure":
+        return rows_of([_shaped(item, shape.member) for item in value], shape.member)
+    return value
+
+
+def _plain(key: object) -> str:
+    return str(key).replace("_", "").lower()
