@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 
 from auto_tool_agent.agent.prompts import read_prompt
@@ -17,6 +17,7 @@ from auto_tool_agent.core.regions import regions_named
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.core.settings import Settings
 from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.hosted.table import Caller, host_functions
 from auto_tool_agent.library.recipes import Key
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.output.made_files import MadeFiles
@@ -55,7 +56,9 @@ class Run:
                 closing(
                     Workshop(settings, self.environment, sandbox, broker, files.folder, deadline, self.emit)
                 ) as shop,
+                ExitStack() as exits,
             ):
+                broker.hosted |= host_functions(Caller(shop, report, exits))
                 shop.forge.adopt_edits()
                 report.status = "answered"  # until a check says otherwise
                 answer = work(shop)
