@@ -43,7 +43,7 @@ class Broker:
         live: dict[str, Callable[..., Any]] = {
             "aws_scope": lambda: self._aws.scope(),
             "aws": lambda **call: self._aws.call(**call),
-            "http": lambda **call: self._web.call(**call),
+            "http": lambda **call: self.web.call(**call),
             "host": lambda name, arguments: self.hosted[name](**arguments),
         }
         return {name: self.tape.recording(name, serve) for name, serve in live.items()} | {"socket": _refuse_socket}
@@ -81,7 +81,7 @@ class Broker:
         return Aws(self._sessions, self.ledger, self.grants, self._emit)
 
     @cached_property
-    def _web(self) -> "Web":
+    def web(self) -> "Web":
         from auto_tool_agent.broker.host_policy import HostPolicy
         from auto_tool_agent.broker.named_hosts import hosts_named_in
         from auto_tool_agent.broker.transport import Transport

@@ -21,6 +21,8 @@ class HostPolicy:
     named: frozenset[Host]
     """The hosts in the request, and those that have a secret."""
     grants: Grants
+    asks: bool = True
+    """Whether a missing right is worth a question."""
 
     def admit(self, host: Host, writes: bool, call: Call, tool: str) -> list[str]:
         """Gives the addresses that were checked, none if the name has none, or refuses."""
@@ -41,7 +43,7 @@ class HostPolicy:
         # One answer then serves both sides of a redirect from http to https.
         is_usual = host.port in (80, 443) and use != "private" and not host.is_plainly_private
         right = Right("host", str(Host(host.name) if is_usual else host), use=use)
-        if not self.grants.obtain(right, call.target, tool):
+        if not (self.asks and self.grants.obtain(right, call.target, tool)):
             call.flag = right.flag
             reason = _REASONS[use].format(right.subject)
             raise CallFailed("refused", f"{call.target} was refused: {reason}. The user can allow it: {right.flag}")

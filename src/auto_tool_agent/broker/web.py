@@ -1,6 +1,8 @@
-"""Judges and makes one HTTP request for the jail. It follows no redirect: that comes back as a call of its own."""
+"""Judges and makes one HTTP request. It follows no redirect: that comes back as a call of its own."""
 
-from collections.abc import Sequence
+import contextlib
+import io
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -14,6 +16,7 @@ from auto_tool_agent.broker.secret_filling import with_secrets
 from auto_tool_agent.broker.secret_masking import asking_for_plain_reply, mask_for, masked_reply
 from auto_tool_agent.broker.secrets import Secret
 from auto_tool_agent.broker.transport import Transport
+from auto_tool_agent.broker.whole_reply import WholeReply, read_whole
 from auto_tool_agent.guest.wire import CallFailed
 
 _DEFAULT_SECONDS = 60
@@ -28,6 +31,8 @@ class Web:
     transport: Transport
     repeats: Repeats
     ledger: Ledger
+    only_reads: bool = False
+    """For requests that the host composes and knows to change nothing, such as a search's POST."""
 
     def call(
         self,
@@ -38,19 +43,36 @@ class Web:
         seconds: float | None,
         tool: str = "",
     ) -> dict[str, Any]:
+        """For the jail: the body is left unread."""
+        with self._sending(method, url, headers, body, seconds, tool) as (_, reply):
+            return reply
+
+    def fetch(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes, most_megabytes: int, tool: str
+    ) -> WholeReply:
+        """For host functions: a body that cannot be read whole fails the call."""
+        pairs, stream = [list(pair) for pair in headers.items()], io.BytesIO(body) if body else None
+        with self._sending(method, url, pairs, stream, None, tool) as (request, reply):
+            return read_whole(request.url, reply, most_megabytes)
+
+    @contextlib.contextmanager
+    def _sending(
+        self, method: str, url: str, headers: list[list[str]], body: IO[bytes] | None, seconds: float | None, tool: str
+    ) -> Iterator[tuple[Request, dict[str, Any]]]:
         call = Call("http", f"{method} {url}")
         with self.ledger.recording(call):
             request = Request.parse(method, url, headers, body)
             call.target = f"{request.method} {request.url}" + "".join(f" as {name}" for name in request.overrides)
-            addresses = self.policy.admit(request.host, request.writes, call, tool)
-            if fingerprint := request.writes and request.fingerprint():
+            writes = request.writes and not self.only_reads
+            addresses = self.policy.admit(request.host, writes, call, tool)
+            if fingerprint := writes and request.fingerprint():
                 self.repeats.check(fingerprint, call.target)
             reply = self._exchange(request, addresses, seconds or _DEFAULT_SECONDS)
             call.error = str(reply["status"]) if reply["status"] >= 400 else ""
-            call.changed = request.writes and reply["status"] in _DONE
+            call.changed = writes and reply["status"] in _DONE
             if call.changed:
                 self.repeats.record(fingerprint)
-            return reply
+            yield request, reply
 
     def _exchange(self, request: Request, addresses: list[str], seconds: float) -> dict[str, Any]:
         """Secrets are in the open only here: they are filled in on the way out, and masked in all that comes back."""

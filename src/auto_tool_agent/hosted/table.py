@@ -10,7 +10,10 @@ from typing import Any
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.forge.workshop import Workshop
 
-_HOMES: dict[str, str] = {}
+_HOMES: dict[str, str] = {
+    "web": "visit_webpage",
+    "web_search": "web_search search_wikipedia",
+}
 """For each module of this package, its functions. Each takes the `Caller` first."""
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, overload
 HOMES = {
     "aws.reading": "read_aws",
     "tables.reading": "read_table",
+    "web": "visit_webpage web_search search_wikipedia",
 }
 """The built-in tools of each module. It is imported when one is first used, so that a jail starts with none."""
 
