@@ -6,12 +6,13 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 
 from auto_tool_agent.agent.prompts import read_prompt
+from auto_tool_agent.agent.team import Team
 from auto_tool_agent.broker.aws_options import check_aws_options
 from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.core.events import Emit, Event, ToolSaved, ToolUsed, Warned
+from auto_tool_agent.core.events import Emit, Event, StepStarted, ToolSaved, ToolUsed, Warned
 from auto_tool_agent.core.grants import AskPerson, Grants
 from auto_tool_agent.core.regions import regions_named
 from auto_tool_agent.core.report import Report
@@ -38,9 +39,9 @@ class Run:
 
     def answer(self) -> Answer:
         advice = read_prompt(self.settings.system_prompt, self.settings.data_dir)
-        return self.in_workshop(lambda workshop: self._replay_or_ask(workshop, advice))
+        return self.in_workshop(lambda workshop, team: self._replay_or_ask(workshop, team, advice))
 
-    def in_workshop(self, work: Callable[[Workshop], Answer]) -> Answer:
+    def in_workshop(self, work: Callable[[Workshop, Team], Answer]) -> Answer:
         """Gives the work a jail with this run's rights, and a sandbox in which people's edits have been taken in."""
         report = self.report
         settings = replace(self.settings, region=self.settings.region or regions_named(self.request))
@@ -57,11 +58,12 @@ class Run:
                     Workshop(settings, self.environment, sandbox, broker, files.folder, deadline, self.emit)
                 ) as shop,
                 ExitStack() as exits,
+                closing(Team(shop, report, _equip)) as team,
             ):
-                broker.hosted |= host_functions(Caller(shop, report, exits))
+                _equip(team, shop, exits)
                 shop.forge.adopt_edits()
                 report.status = "answered"  # until a check says otherwise
-                answer = work(shop)
+                answer = work(shop, team)
         finally:
             report.aws_scope = broker.ledger.aws_scope()
             report.files = [str(path) for path in files.collect()]
@@ -72,13 +74,15 @@ class Run:
             case Warned(text, incomplete):
                 self.report.warnings += [text] if text not in self.report.warnings else []
                 self.report.status = "incomplete" if incomplete else self.report.status
+            case StepStarted():
+                self.report.steps += 1
             case ToolSaved(name) if name not in self.report.tools_written:
                 self.report.tools_written.append(name)
             case ToolUsed(name) if name not in self.report.tools_used:
                 self.report.tools_used.append(name)
         self.listener(event)
 
-    def _replay_or_ask(self, workshop: Workshop, advice: str) -> Answer:
+    def _replay_or_ask(self, workshop: Workshop, team: Team, advice: str) -> Answer:
         key, failure = Key.of(self.request, advice, self.settings, self.environment), ""
         if recipe := find_recipe(key, workshop):
             try:
@@ -92,9 +96,13 @@ class Run:
                 failure = str(error)
                 workshop.start_over()
         # Imported here, so that a replay pays for none of it.
-        from auto_tool_agent.agent.asking import ask_model
+        from auto_tool_agent.agent.asking import Agent
         from auto_tool_agent.replay.keeping import keep_recipe
 
-        solution = ask_model(workshop, advice, failure, self.report)
+        solution = Agent(team, workshop, advice).solve(self.request, failure)
         self.report.recipe = keep_recipe(key, solution, workshop, self.report)
         return solution.answer
+
+
+def _equip(team: Team, workshop: Workshop, exits: ExitStack) -> None:
+    workshop.broker.hosted |= host_functions(Caller(workshop, team.report, exits, team))

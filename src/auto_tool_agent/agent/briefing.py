@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from auto_tool_agent.core.named_paths import named_paths
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.guest.preview import clip
@@ -36,7 +35,7 @@ class Briefing:
 def brief(workshop: Workshop, aws: bool, room: int) -> Briefing:
     """`aws` says whether the system prompt is about AWS."""
     request, folder = workshop.request, workshop.settings.working_dir
-    paths = [_as_spelt(path, folder) for path in named_paths(request, folder)]
+    paths = [_as_spelt(path, folder) for path in workshop.named_paths()]
     if aws and not _SPEAKS_OF_FILES.search(request):  # "logs" may be a folder's name by chance
         paths = [path for path in paths if re.search("[./]", path) or f"{path}/" in request]
     urls = [] if _SETS_OFF.search(_URL.sub("", request)) else list(dict.fromkeys(_URL.findall(request)))

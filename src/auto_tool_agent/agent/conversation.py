@@ -16,9 +16,18 @@ _WARMER, _WARMEST = 0.4, 0.8
 
 
 class Conversation:
-    def __init__(self, start: Sequence[Message], facts: str, request: str, context_tokens: int) -> None:
-        """`start` is the same for many requests, so that a prompt cache holds it."""
+    def __init__(
+        self,
+        start: Sequence[Message],
+        facts: str,
+        request: str,
+        context_tokens: int,
+        before: "Conversation | None" = None,
+    ) -> None:
+        """`start` is the same for many requests, so that a prompt cache holds it. This one goes on from `before`."""
         self.request = request
+        self.last_reply = "(No answer was found.)"
+        self._earlier: list[list[Message]] = [*before._earlier, before._in_short()] if before else []
         self.last_error: str | None = None
         self.temperature = 0.0
         self._start, self._facts = start, facts
@@ -54,8 +63,10 @@ class Conversation:
             )
 
     def _forms(self) -> Iterator[list[Message]]:
-        """Ever shorter: old steps are cut short, then left out, and at last the newest step and the facts too."""
+        """Ever shorter: earlier requests go, old steps are cut and left out, and at last the newest and the facts."""
         steps, count = list(self._steps), len(self._steps)
+        for dropped in range(len(self._earlier)):
+            yield self._render(self._facts, steps, [message for one in self._earlier[dropped:] for message in one])
         yield self._render(self._facts, steps)
         for index in range(count - 1):
             steps[index] = _shortened(steps[index])
@@ -66,12 +77,17 @@ class Conversation:
         yield self._render(self._facts, newest)
         yield self._render("", newest)
 
-    def _render(self, facts: str, steps: list[Step]) -> list[Message]:
+    def _in_short(self) -> list[Message]:
+        """For later requests, which need its code more than its output."""
+        steps = [replace(step, observation=clip(step.observation, _SHORT_CHARACTERS)) for step in self._steps]
+        return [*self._render(self._facts, steps)[len(self._start) :], Message("assistant", self.last_reply)]
+
+    def _render(self, facts: str, steps: list[Step], earlier: Sequence[Message] = ()) -> list[Message]:
         dropped = len(self._steps) - len(steps)
         note = f"({dropped} earlier steps are not shown.)" if dropped else ""
         lessons = "\n".join(f"Avoid the mistake of an earlier try: {lesson}" for lesson in self._lessons)
         opening = "\n\n".join(filter(None, [facts, f"Request: {self.request}", lessons, note]))
-        messages = [*self._start, Message("user", opening)]
+        messages = [*self._start, *earlier, Message("user", opening)]
         for step in steps:
             messages += [Message("assistant", step.reply or "(nothing)"), Message("user", step.observation)]
         return messages

@@ -39,13 +39,14 @@ def _ask(model: Model, conversation: Conversation, budget: Budget, emit: Emit) -
             reply = model.reply(
                 conversation.messages(),
                 emit=emit,
-                seconds=budget.seconds_left,
-                max_tokens=budget.reply_tokens,
+                seconds=budget.spending.seconds_left,
+                max_tokens=budget.spending.reply_tokens,
                 temperature=conversation.temperature,
+                code_only=True,
             )
         except ContextOverflow:
             conversation.shrink()
             emit(Notice("The model's context is full. Asking again with less."))
         else:
-            budget.charge(reply)
+            budget.spending.charge(reply)
             return reply

@@ -12,10 +12,10 @@ from auto_tool_agent.broker.web_pages import unfollowed_links
 __all__ = ["Shortfall", "shortfalls_of"]
 
 
-def shortfalls_of(broker: Broker, cells: Collection[int], code: str) -> list[Shortfall]:
+def shortfalls_of(broker: Broker, cells: Collection[int], code: str, request: str = "") -> list[Shortfall]:
     """`cells` holds the numbers of the cells that the answer rests on, and `code` their text and their tools'."""
     calls = [call for call in broker.ledger.calls if call.cell in cells]
-    wanted = Wanted.of(broker.grants.request)
+    wanted = Wanted.of(request or broker.grants.request)
     return [
         *swallowed_failures(calls, wanted),
         *unfinished_listings(calls, wanted),

@@ -79,6 +79,23 @@ class Terminal:
                 self._line(observation.rpartition("\n")[2], "yellow")
             case events.StepFinished():
                 self._end_reply()
+            case events.FromChild(name, inner):
+                self._show_child(name, inner)
+
+    def _show_child(self, name: str, event: events.Event) -> None:
+        """Whole lines under its name, since several may be at work."""
+        match event:
+            case events.StepStarted(number):
+                text = f"step {number}"
+            case events.ToolChecked():
+                text = describe_check(event)
+            case events.StepFinished(reply=reply, observation=observation) if self._verbose:
+                text = f"{reply}\n{observation}"
+            case events.StepFinished(observation=observation) if event.failed or event.sent_back:
+                text = observation.rpartition("\n")[2]
+            case _:
+                return
+        self._line("\n".join(f"  [{name}] {line}" for line in text.strip().split("\n")), "dim")
 
     def _stream(self, text: str) -> None:
         self._reply += text
@@ -129,7 +146,7 @@ def closing_line(report: Report) -> str:
         report.tools_written and f"wrote {', '.join(report.tools_written)}",
         report.tools_used and f"used {', '.join(report.tools_used)}",
         scope["accounts"] and f"read AWS {', '.join(scope['accounts'])} in {', '.join(scope['regions'])}",
-        *(_savings(report) if report.replayed else _spending(report)),
+        *(_savings(report) if report.replayed and not report.model else _spending(report)),
         f"{report.seconds:.1f} s",
         report.recipe and ("recipe kept" if report.recipe == "kept" else f"no recipe: {report.recipe}"),
     ]

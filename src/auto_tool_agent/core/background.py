@@ -8,7 +8,10 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 
 
-def in_background(work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+def in_background(
+    work: Callable[..., Result], *arguments: Any, stay_until: threading.Event | None = None
+) -> Future[Result]:
+    """With `stay_until`, the thread outlives work that succeeds."""
     future = Future[Result]()
 
     def run() -> None:
@@ -16,6 +19,9 @@ def in_background(work: Callable[..., Result], *arguments: Any) -> Future[Result
             future.set_result(work(*arguments))
         except BaseException as error:
             future.set_exception(error)
+            return
+        if stay_until:
+            stay_until.wait()
 
     threading.Thread(target=run, daemon=True).start()
     return future

@@ -102,4 +102,12 @@ class CallMade(Event):
     error: str
 
 
+@dataclass(frozen=True)
+class FromChild(Event):
+    """An event of a child agent. It is wrapped, so that no listener takes its steps for the run's own."""
+
+    name: str
+    event: Event
+
+
 Emit = Callable[[Event], None]

@@ -17,7 +17,11 @@ from auto_tool_agent.library.version import Version, tools_imported_by
 
 
 class Forge:
-    def __init__(self, sandbox: Sandbox, table: ToolTable, jail: Jail, packages: Packages, emit: Emit) -> None:
+    def __init__(
+        self, sandbox: Sandbox, table: ToolTable, jail: Jail, packages: Packages, emit: Emit, is_private: bool = False
+    ) -> None:
+        """A private one loads tools, and changes nothing in the sandbox."""
+        self._is_private = is_private
         self.check = Checker(table, jail, packages).check
         self._sandbox, self._table, self._emit = sandbox, table, emit
         self.written: set[str] = set()
@@ -60,6 +64,8 @@ class Forge:
 
     def adopt_edits(self) -> list[Version]:
         """Takes in what people have put in the sandbox folder, and gives the versions that went live."""
+        if self._is_private:
+            return []
         edits = self._sandbox.edits()
         results = self.check([edit.version for edit in edits], tidy=False) if edits else []
         if results:
@@ -80,7 +86,7 @@ class Forge:
 
     def _save(self, names: Iterable[str]) -> None:
         for name in names:
-            if version := self._unproven.pop(name, None):
+            if (version := self._unproven.pop(name, None)) and not self._is_private:
                 self._save(tools_imported_by(version.source + version.tests))
                 self._sandbox.save(version)
                 self._emit(ToolSaved(name, self._sandbox.copies.paths(name)[0], version.verdict))

@@ -1,5 +1,6 @@
 """A run's jail, broker, forge and tools, wired together. `Workshop.run` is the one way to run code."""
 
+import copy
 import tempfile
 import time
 from collections import Counter
@@ -25,10 +26,10 @@ from auto_tool_agent.jail.launch import Folders, Plan
 from auto_tool_agent.jail.link import Functions
 from auto_tool_agent.jail.rights import view_for
 from auto_tool_agent.jail.running import Jail, Outcome
-from auto_tool_agent.jail.view import View
+from auto_tool_agent.jail.view import View, is_within
 from auto_tool_agent.library.packages import PackageError, Packages
 from auto_tool_agent.library.sandbox import Sandbox
-from auto_tool_agent.library.table import ToolTable
+from auto_tool_agent.library.table import PrivateTable, ToolTable
 from auto_tool_agent.output.made_files import stamps_in, with_moved_paths
 
 _SEARCH_RESULTS, _CHANGES_SHOWN = 8, 10
@@ -44,15 +45,22 @@ class Workshop:
         files_dir: Path,
         deadline: float,
         emit: Emit,
+        parent: "Workshop | None" = None,
     ) -> None:
         self.settings, self.environment, self.sandbox, self.broker = settings, environment, sandbox, broker
         self.request, self.deadline, self.emit = broker.grants.request, deadline, emit
-        self.table = ToolTable(sandbox)
+        self._parent = parent
+        self.depth: int = parent.depth + 1 if parent else 0
+        self.table: ToolTable = PrivateTable(sandbox, parent.table) if parent else ToolTable(sandbox)
+        self.called_a_model = False
+        """Whether a cell has had a model work for it."""
         self.used_folder = False
         """Whether any cell has used the working folder."""
         self._packages = Packages(settings.data_dir, broker.grants, emit)
         backend, view = choose_backend(settings.jail, environment), View()
-        if backend == "none":
+        if parent:
+            view = parent._view_with(files_dir)
+        elif backend == "none":
             emit(Warned("--jail none: written code is not confined, and can read your keys and change your files."))
         else:
             view = view_for(settings, environment, self.request, files_dir, emit)
@@ -60,13 +68,28 @@ class Workshop:
         self._plan = Plan(backend, settings.timeout, settings.memory, packages, broker.placeholders)
         self._folders = Folders(settings.working_dir, files_dir, view)
         self.jail = self._open_jail(self._folders, broker.functions)
-        self.forge = Forge(sandbox, self.table, self.jail, self._packages, emit)
+        self.forge = Forge(sandbox, self.table, self.jail, self._packages, emit, is_private=bool(parent))
         self._writable_before = stamps_in(settings.allow_write)
 
     @property
     def seconds(self) -> float:
         """Since the run started."""
         return self.settings.deadline - (self.deadline - time.monotonic())
+
+    def for_child(self, settings: Settings, files_dir: Path | None, emit: Emit) -> "Workshop":
+        """One with this one's rights, whatever its request comes to name. Its tools stay its own."""
+        # A copy shares what has been granted and denied, but not the silence of a briefing.
+        broker = Broker(settings, self.environment, copy.copy(self.broker.grants), emit)
+        files = files_dir.resolve() if files_dir else self._folders.files
+        return Workshop(settings, self.environment, self.sandbox, broker, files, self.deadline, emit, self)
+
+    def named_paths(self) -> list[Path]:
+        """Those that the request names. A child learns of none that its jail cannot read, not even by a pattern."""
+        paths, view = named_paths(self.request, self.settings.working_dir), self._folders.view
+        if not self._parent or self._plan.backend == "none":
+            return paths
+        trees = [tree.resolve() for tree in (*view.read, *view.write)]
+        return [path for path in paths if is_within(real := path.resolve(), trees) and not is_within(real, view.hidden)]
 
     def confirm(self, cell: str) -> None:
         if self.settings.confirm and not self.broker.grants.confirm(f"{cell}\n\nRun this cell?"):
@@ -78,7 +101,12 @@ class Workshop:
         first_call = len(ledger.calls)
         outcome = self._run_in(self.jail, code)
         calls = ledger.calls[first_call:]
-        self._announce(calls)
+        if self._parent:
+            # The parent's cell announces them. They are of no cell there, since the child's answer is checked here.
+            self._parent.broker.ledger.calls.extend([replace(call, cell=0) for call in calls])
+            self._parent.used_folder |= outcome.used_folder or self.used_folder
+        else:
+            self._announce(calls)
         _stop_if_only_a_person_can_help(calls, outcome)
         self.used_folder |= outcome.used_folder
         if not any(call.is_beyond_code for call in calls) or not outcome.error:  # an outage breaks no tool
@@ -98,14 +126,13 @@ class Workshop:
 
     def may_have_read(self, code: Sequence[str]) -> bool:
         """False only if this code surely read no data."""
-        named = [path.name for path in named_paths(self.request, self.settings.working_dir)]
+        named = [path.name for path in self.named_paths()]
         hints = any(name in text or LOOKS_AT_PATHS.search(text) for text in code for name in named)
         return hints or self.used_folder or bool(self.broker.ledger.calls)
 
     def bytes_read(self) -> int:
         """At most: the broker's replies, and the files that the request names."""
-        named = named_paths(self.request, self.settings.working_dir)
-        return self.broker.tape.size + sum(path.stat().st_size for path in named if path.is_file())
+        return self.broker.tape.size + sum(path.stat().st_size for path in self.named_paths() if path.is_file())
 
     def rehearse(self, cells: Sequence[str]) -> Answer | None:
         """Runs the cells in a fresh jail that changes nothing, with the broker's replies played back."""
@@ -124,7 +151,8 @@ class Workshop:
         numbers = list(cells)
         behind = {numbers[place] for place in cells_behind(list(cells.values()))}
         code = "\n".join(cells[number] for number in behind)
-        return shortfalls_of(self.broker, behind, "\n".join([code, *self.table.sources_for(code).values()]))
+        with_tools = "\n".join([code, *self.table.sources_for(code).values()])
+        return shortfalls_of(self.broker, behind, with_tools, self.request)
 
     def has_changed_something(self) -> bool:
         """Outside the run's own folders."""
@@ -139,6 +167,10 @@ class Workshop:
 
     def close(self) -> None:
         self.jail.close()
+
+    def _view_with(self, files_dir: Path) -> View:
+        view, own = self._folders.view, self._folders.files
+        return replace(view, write=(*(tree for tree in view.write if tree != own), files_dir))
 
     def _announce(self, calls: Sequence[Call]) -> None:
         for call in calls:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from auto_tool_agent.agent.team import Team
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.forge.workshop import Workshop
 
@@ -24,7 +25,8 @@ class Caller:
     workshop: Workshop
     report: Report
     exits: ExitStack
-    """What is to be closed when the run ends."""
+    """What is to be closed when the run ends, or the child agent that called."""
+    team: Team
     state: dict[str, Any] = field(default_factory=dict)
     """What a module keeps from call to call, under its own name."""
 

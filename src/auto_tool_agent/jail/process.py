@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 from queue import Empty
 
+from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.guest.wire import Message
 from auto_tool_agent.jail.launch import Folders, Plan, launch
@@ -28,12 +29,14 @@ class Process:
     ) -> None:
         self._plan, self._deadline = plan, deadline
         self._scratch = tempfile.TemporaryDirectory(prefix="auto_tool_agent-", ignore_cleanup_errors=True)
-        self._child = launch(purpose, plan, folders, Path(self._scratch.name).resolve())
+        self._closed = threading.Event()
+        # bubblewrap dies with the thread that started it, and the caller's may be a short one.
+        scratch = Path(self._scratch.name).resolve()
+        self._child = in_background(launch, purpose, plan, folders, scratch, stay_until=self._closed).result()
         assert self._child.stdin and self._child.stdout
         self.link = Link(self._child.stdout, self._child.stdin, functions)
         self.output = Output(self._child.stderr)  # type: ignore[arg-type]
         self._is_ready = False
-        self._closed = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
 
     def ask(self, command: Message) -> Message:
@@ -68,9 +71,9 @@ class Process:
         self._is_ready = True
 
     def close(self) -> None:
-        self._closed.set()
         self._child.terminate()
         self._child.wait()
+        self._closed.set()
         self.link.wait_until_closed()
         self._scratch.cleanup()
 

@@ -1,12 +1,14 @@
 """The two ways into a jail: a cell, in a process that lasts, and tools' tests, in a fresh one."""
 
+import threading
+import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from auto_tool_agent.core.answer import Answer
-from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.jail.launch import Folders, Plan
 from auto_tool_agent.jail.link import Functions
 from auto_tool_agent.jail.process import JailStopped, Process
@@ -46,11 +48,12 @@ class Jail:
     """Starts at once, so that it is ready when the model has answered, and again after it has been stopped."""
 
     def __init__(self, plan: Plan, folders: Folders, functions: Functions, deadline: float) -> None:
-        self._start_for_cells = partial(Process, "cells", plan, folders, functions, deadline)
+        self._started, self._starting, self._is_closed = weakref.WeakSet[Process](), threading.Lock(), False
+        self._start_for_cells = partial(self._start, "cells", plan, folders, functions, deadline)
         roomier = replace(
             plan, seconds=plan.seconds + _TEST_START_SECONDS, memory_mb=max(plan.memory_mb, _TEST_MEMORY_MB)
         )
-        self._start_for_tests = partial(Process, "tests", roomier, None, {}, deadline)
+        self._start_for_tests = partial(self._start, "tests", roomier, None, {}, deadline)
         self._cells = self._start_for_cells()
         self._spare: Process | None = None
 
@@ -109,9 +112,18 @@ class Jail:
         return {name: TestResults(of["passed"], of["skipped"], tuple(of["failures"])) for name, of in found.items()}
 
     def close(self) -> None:
-        self._cells.close()
-        if self._spare:
-            self._spare.close()
+        """For good, even if another thread is running a cell or tests in it."""
+        with self._starting:
+            self._is_closed = True
+        for process in list(self._started):
+            process.close()
+
+    def _start(self, *arguments: Any) -> Process:
+        with self._starting:
+            if self._is_closed:
+                raise AgentError("The run has ended.")
+            self._started.add(process := Process(*arguments))
+        return process
 
     def _inquire(self, command: dict[str, Any]) -> dict[str, Any]:
         try:

@@ -36,3 +36,16 @@ class ToolTable:
 
     def sources_for(self, code: str, drafts: Mapping[str, Version] = {}) -> dict[str, str]:
         return {version.name: version.source for version in self.versions_for(code, drafts)}
+
+
+class PrivateTable(ToolTable):
+    """A child agent's: what it has written, over its parent's tools."""
+
+    def __init__(self, sandbox: Sandbox, parent: ToolTable) -> None:
+        super().__init__(sandbox)
+        self._parent = parent
+
+    def resolve(self, names: Iterable[str]) -> dict[str, Version]:
+        wanted = set(names)
+        own = {name: self.pinned[name] for name in wanted & self.pinned.keys()}
+        return self._parent.resolve(wanted - own.keys()) | own

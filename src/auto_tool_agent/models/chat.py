@@ -1,5 +1,6 @@
 """The `Model` seam over any LangChain chat model, with the product's one layer of retries."""
 
+import threading
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -27,6 +28,7 @@ class ChatModel:
         self.context_tokens = profile.context_tokens
         self.embedded = profile.embedded
         self.requests = 0
+        self._counting = threading.Lock()
         self._chat = chat
         self._profile = profile
         self._rejected: set[str] = set() if profile.takes_temperature else {"temperature"}
@@ -39,6 +41,7 @@ class ChatModel:
         seconds: float,
         max_tokens: int | None = None,
         temperature: float = 0.0,
+        code_only: bool = False,
     ) -> Reply:
         """Streams one reply as `TextStreamed` events, within `seconds`, retries included."""
         deadline = time.monotonic() + seconds
@@ -51,7 +54,7 @@ class ChatModel:
                 attempts.append(Received())
                 try:
                     return self._request(
-                        prompt, self._parameters(max_tokens, temperature), attempts[-1], deadline, emit
+                        prompt, self._parameters(max_tokens, temperature, code_only), attempts[-1], deadline, emit
                     )
                 except Fault as fault:
                     if fault.kind is not Kind.PARAMETER:
@@ -69,8 +72,9 @@ class ChatModel:
             ) from None
         return self._account(attempts, sum(len(text) for _, text in prompt))
 
-    def _parameters(self, max_tokens: int | None, temperature: float) -> dict[str, Any]:
+    def _parameters(self, max_tokens: int | None, temperature: float, code_only: bool) -> dict[str, Any]:
         wanted = {"temperature": temperature, **self._profile.parameters}
+        wanted |= self._profile.code_parameters if code_only else {}
         limit = max_tokens or self._profile.default_max_tokens
         names = [name for name in self._profile.limit_parameters if name not in self._rejected]
         if limit and names:
@@ -82,7 +86,8 @@ class ChatModel:
     ) -> None:
         if time.monotonic() >= deadline:
             raise OutOfTime
-        self.requests += 1
+        with self._counting:
+            self.requests += 1
         for chunk in until(deadline, self._chat.stream(prompt, **parameters)):
             if isinstance(chunk, Exception):
                 raise diagnose(chunk, parameters)

@@ -46,6 +46,10 @@ class Model(Protocol):
         seconds: float,
         max_tokens: int | None = None,
         temperature: float = 0.0,
+        code_only: bool = False,
     ) -> Reply:
-        """Streams one reply as `TextStreamed` events, within `seconds`, retries included."""
+        """Streams one reply as `TextStreamed` events, within `seconds`, retries included.
+
+        `code_only` holds the embedded model to one Python block.
+        """
         ...

@@ -103,7 +103,7 @@ def _profile(choice: Choice, model: str, served: Served | None) -> Profile:
             cost=lambda _: 0.0,
             embedded=True,
             default_max_tokens=EMBEDDED_MAX_TOKENS,
-            parameters={**profile.parameters, "extra_body": {"grammar": _ONE_BLOCK}},
+            code_parameters={"extra_body": {"grammar": _ONE_BLOCK}},
         )
     listing = look_up(choice.provider, model)
     vendor = choice.provider == "azure" or _is_openai_itself(choice)

@@ -61,6 +61,8 @@ def _objections(
     """The cheap ones come first, and only the first is ever asked for."""
     if report.status == "incomplete":
         yield "the answer is incomplete"
+    if workshop.called_a_model:
+        yield "a cell called a model"
     if workshop.has_changed_something():
         yield "the run changed something outside its own folders"
     code = [*solution.cells, *(tool.source for tool in tools if tool.model)]

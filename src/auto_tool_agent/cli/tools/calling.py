@@ -63,7 +63,7 @@ def _fail(options: argparse.Namespace, error: UsageError) -> int:
 
 
 def _call(run: Run, call: Call) -> Answer:
-    def work(workshop: Workshop) -> Answer:
+    def work(workshop: Workshop, _team: object) -> Answer:
         workshop.confirm(call.code)
         outcome = workshop.run(call.code)
         workshop.emit(StepFinished(1, "", call.code, outcome.output, failed=False))

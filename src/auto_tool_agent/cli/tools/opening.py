@@ -36,7 +36,7 @@ def with_forge(options: argparse.Namespace, work: Callable[[Workshop, Catalog], 
     """Only tests run here, so the workshop gets an empty working folder, and nobody to ask for a grant."""
     settings, results = settings_from(options), []
 
-    def work_and_answer(workshop: Workshop) -> Answer:
+    def work_and_answer(workshop: Workshop, _team: object) -> Answer:
         results.append(work(workshop, Catalog(workshop.sandbox, Archive(settings.data_dir))))
         return Answer.of(None)
 
