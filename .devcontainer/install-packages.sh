@@ -15,6 +15,7 @@ wanted=(
     node:nodejs
     go:golang-go
     rustc:rustc
+    chromium:chromium
 )
 
 missing=()

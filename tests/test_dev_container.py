@@ -14,7 +14,7 @@ FOLDER = ROOT / ".devcontainer"
 COMPOSE = yaml.safe_load((FOLDER / "compose.yaml").read_text())
 SERVICE = COMPOSE["services"]["dev"]
 DOCKERFILE = (FOLDER / "Dockerfile").read_text()
-PROGRAMS = ["bwrap", "make", "git", "gcc", "g++", "javac", "fpc", "php", "node", "go", "rustc"]
+PROGRAMS = ["bwrap", "make", "git", "gcc", "g++", "javac", "fpc", "php", "node", "go", "rustc", "chromium"]
 
 
 @pytest.fixture

@@ -12,6 +12,9 @@ from auto_tool_agent.core.report import Report
 from auto_tool_agent.forge.workshop import Workshop
 
 _HOMES: dict[str, str] = {
+    "browser": "browser_open browser_read browser_click browser_type browser_screenshot",
+    "assistants": "delegate",
+    "summaries": "digest",
     "web": "visit_webpage",
     "web_search": "web_search search_wikipedia",
 }

@@ -7,7 +7,10 @@ from pathlib import Path
 from typing import Any, TypeVar, overload
 
 HOMES = {
+    "assistants": """subassistant coder_subassistant internet_search_subassistant summarize summarize_url
+        summarize_local_file get_relevant_info_from_file get_relevant_info_from_url""",
     "aws.reading": "read_aws",
+    "browser": "browser_open browser_read browser_click browser_type browser_screenshot",
     "tables.reading": "read_table",
     "web": "visit_webpage web_search search_wikipedia",
 }
