@@ -157,13 +157,15 @@ def test_files_are_neither_opened_nor_downloaded(browser, tmp_path):
         browser.open(f"{site.url}/report")
 
 
-def test_a_page_that_hangs_is_closed_and_the_browser_goes_on(browser, monkeypatch):
+def test_a_page_that_hangs_or_fails_is_reported_and_the_browser_goes_on(browser, monkeypatch):
     site = browser.named
-    site.pages |= {"/hang": html("<script>while (true);</script>"), "/fine": html("Fine")}
+    site.pages |= {"/hang": html("<script>while (true);</script>"), "/empty": (500, {}, b""), "/fine": html("Fine")}
 
     with monkeypatch.context() as patch, pytest.raises(CallFailed, match="hung"):
         patch.setattr("auto_tool_agent.hosted.browser.session.ACTION_SECONDS", 1)
         browser.open(f"{site.url}/hang")
+    with pytest.raises(CallFailed, match="HTTP_RESPONSE_CODE_FAILURE"):
+        browser.open(f"{site.url}/empty")
 
     assert browser.open(f"{site.url}/fine").endswith("Fine")
 

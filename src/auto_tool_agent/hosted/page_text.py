@@ -33,12 +33,13 @@ def text_of(reply: WholeReply) -> str:
 def markdown_of(html: str, url: str) -> str:
     with warnings.catch_warnings(action="ignore"):  # such as that a short page looks like a file name
         soup = BeautifulSoup(html, "html.parser")
-    title = " ".join(tag.get_text().split()) if (tag := soup.select_one("title:not(svg title)")) else ""
-    base = _absolute(url, str(tag["href"])) if (tag := soup.select_one("base[href]")) else url
-    for tag in soup.select("title, script, style, template, svg"):
-        tag.extract()
+    # No CSS selectors: soupsieve cannot parse them on Python 3.11.2, which is Debian 12's.
+    for unseen in soup.find_all(["script", "style", "template", "svg"]):
+        unseen.extract()
+    title = " ".join(tag.extract().get_text().split()) if (tag := soup.find("title")) else ""
+    base = _absolute(url, str(tag["href"])) if (tag := soup.find("base", href=True)) else url
     for name in ("href", "src"):
-        for tag in soup.select(f"[{name}]"):
+        for tag in soup.find_all(True, {name: True}):
             tag[name] = _absolute(base, str(tag[name]))
     converter = MarkdownConverter(
         heading_style="atx", bullets="-", escape_underscores=False, escape_asterisks=False, autolinks=False

@@ -36,12 +36,12 @@ def _rows(items: list[dict[str, Any]], url: str, snippet: str) -> Results:
 def _from_duckduckgo(body: bytes) -> Results:
     page = BeautifulSoup(body.decode(errors="replace"), "html.parser")
     rows = []
-    for result in page.select(".result:not(.result--ad)"):
-        if link := result.select_one("a.result__a[href]"):
+    for result in page.find_all(class_="result"):
+        if "result--ad" not in result["class"] and (link := result.find("a", class_="result__a", href=True)):
             url = parse_qs(urlsplit(str(link["href"])).query).get("uddg", [str(link["href"])])[0]
-            snippet = " ".join(word for part in result.select(".result__snippet") for word in part.get_text().split())
+            snippet = " ".join(part.get_text().split()) if (part := result.find(class_="result__snippet")) else ""
             rows.append({"title": link.get_text().strip(), "url": url, "snippet": snippet})
-    if not rows and not page.select(".no-results, .result--no-result"):
+    if not rows and not page.find(class_=["no-results", "result--no-result"]):
         raise ValueError("neither results nor word that there are none")
     return rows
 

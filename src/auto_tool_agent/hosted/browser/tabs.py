@@ -34,6 +34,7 @@ class Tabs:
         except Error as error:
             if "Download is starting" in error.message:
                 raise CallFailed("invalid", f"{url} is a download. Get it with requests.get(url).") from None
+            await self._settle()  # Chromium's error page comes later, and would interrupt the next action
             raise
         return await self.read()
 
