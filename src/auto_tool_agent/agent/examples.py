@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from auto_tool_agent.agent.briefing import HEADING
+from auto_tool_agent.agent.programs import asks_for_a_program
 from auto_tool_agent.agent.prompts import fill
 from auto_tool_agent.models.seam import Message
 
@@ -37,9 +38,15 @@ def all_examples() -> list[Example]:
 def first_messages(advice: str, request: str, kinds: list[str], embedded: bool) -> list[Message]:
     """The embedded model is not asked for tests: it writes them slowly, and mostly wrong. It follows a turn best."""
     example = example_for(request, kinds, tested=not embedded)
+    if asks_for_a_program(request) or ("run_code" in advice and not kinds):
+        program = example_for(request, ["program"], tested=False)
+        if embedded:
+            example = program
+        else:
+            advice += f"\nA program is run before it is given:\n{program.reply(tested=False)}"
     if not embedded:
         return [Message("system", fill("full", advice=advice, example=example.reply(tested=True)))]
-    system = Message("system", fill("brief", advice=advice))
+    system = Message("system", fill("program" if example.source == "program" else "brief", advice=advice))
     return [system, Message("user", example.question), Message("assistant", example.reply(tested=False))]
 
 

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from auto_tool_agent.agent import programs
 from auto_tool_agent.agent.agreement import agree
 from auto_tool_agent.agent.briefing import Briefing
 from auto_tool_agent.agent.doubts import Doubt, Evidence, doubts_about
-from auto_tool_agent.agent.prose import is_finding, may_stand
+from auto_tool_agent.agent.prose import is_about_an_attachment, is_finding, may_stand
 from auto_tool_agent.agent.reply import read_reply
 from auto_tool_agent.agent.step import Step
 from auto_tool_agent.agent.workbench import Workbench
@@ -45,6 +46,8 @@ class Review:
             return self._judge_failure(step, step.error)
         if not step.cell:
             return self._judge_prose(step)
+        if observation := programs.only_a_trial(step, self._workshop):
+            return replace(step, answer=None, observation=observation, sent_back=True)
         return self._judge_answer(step, step.answer) if step.answer else step
 
     def stop_if_stuck(self) -> None:
@@ -70,17 +73,24 @@ class Review:
     def _judge_prose(self, step: Step) -> Step:
         prose, request = read_reply(step.reply).prose, self._workshop.request
         has_looked = any(turn.succeeded and turn.shown.strip() for turn in self._workbench.turns)
-        if may_stand(request, prose):
+        has_only_attachments = self._workshop.settings.attach and not self._briefing.sources
+        if how_to_run := programs.how_to_run(prose, self._workshop):
+            return self._send_back_prose(step, how_to_run)
+        if may_stand(request, prose) or (has_only_attachments and is_about_an_attachment(request, prose)):
             return self._accept(replace(step, answer=Answer.of(prose)), [])
         if has_looked and is_finding(request, prose):
             return self._judge_answer(step, Answer.of(prose))
+        return self._send_back_prose(step, _NO_CODE)
+
+    def _send_back_prose(self, step: Step, observation: str) -> Step:
         if self._count("no code") > _SEND_BACKS:
             self._stuck = (
                 "The model keeps replying with no code, so nothing supports what it says. Try another --model."
             )
-        return replace(step, observation=_NO_CODE)
+        return replace(step, observation=observation)
 
     def _judge_answer(self, step: Step, answer: Answer) -> Step:
+        answer = programs.without_fence(answer, self._workshop)
         step, evidence = replace(step, answer=answer), self._evidence(answer)
         doubts = list(self._doubts(evidence))
         if doubt := next((doubt for doubt in doubts if self._count(doubt.kind) <= doubt.send_backs), None):
@@ -98,7 +108,7 @@ class Review:
                 if all(its for _, its in rivals):
                     return self._hold(step, [], "")
                 doubts.append(_DISAGREEMENT)
-        if evidence.is_prose and evidence.may_have_read:
+        if evidence.is_prose and evidence.may_have_read and not programs.is_a_program(evidence):
             self._say_how_much_was_seen(evidence)
         return self._accept(step, doubts)
 
@@ -116,7 +126,8 @@ class Review:
         return step if self._wishes.unmet(step.answer) else replace(step, answer=self._wishes.applied(step.answer))
 
     def _doubts(self, evidence: Evidence) -> Iterator[Doubt]:
-        if unmet := self._wishes.unmet(evidence.answer):
+        yield from programs.doubts_about_source_file(evidence.answer, self._workshop)
+        if (unmet := self._wishes.unmet(evidence.answer)) and not programs.is_a_program(evidence):
             yield Doubt("wishes", f"It does not have the form that was asked for. {unmet}", send_backs=_SEND_BACKS)
         cells = {turn.number: turn.code for turn in since_last_start(self._workbench.turns) if turn.code}
         for shortfall in self._workshop.shortfalls(cells):

@@ -1,8 +1,5 @@
 """`auto_tool_agent doctor`: what a run would use here, and the remedy for each lack."""
 
-import os
-import shutil
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,23 +17,11 @@ from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.settings import Settings
 from auto_tool_agent.guest.wire import CallFailed
 from auto_tool_agent.jail import backends
+from auto_tool_agent.jail.launch import search_path
+from auto_tool_agent.jail.toolchains import languages_of
 from auto_tool_agent.models.choice import choose_model
 from auto_tool_agent.models.local import pending_download
 from auto_tool_agent.output.cells import harmless
-
-# For each language: the programs that serve it, best first, and the Debian package that has one.
-_COMPILERS = {
-    "python": (("python3", "python"), "python3"),
-    "c": (("gcc", "clang", "cc"), "gcc"),
-    "cpp": (("g++", "clang++", "c++"), "g++"),
-    "java": (("javac",), "default-jdk-headless"),
-    "pascal": (("fpc",), "fp-compiler"),
-    "php": (("php",), "php-cli"),
-    "javascript": (("node", "nodejs"), "nodejs"),
-    "go": (("go",), "golang-go"),
-    "rust": (("rustc",), "rustc"),
-    "bash": (("bash",), "bash"),
-}
 
 _IMPATIENT = Config(retries={"total_max_attempts": 1}, connect_timeout=3, read_timeout=5)
 
@@ -76,7 +61,7 @@ def _examine(settings: Settings, environment: Environment) -> Iterator[Finding]:
     yield from _jail(settings, environment)
     yield _model(settings, environment)
     yield from _aws(settings, environment)
-    yield from map(_compiler, _COMPILERS)
+    yield from _compilers(settings.data_dir)
 
 
 def _jail(settings: Settings, environment: Environment) -> Iterator[Finding]:
@@ -131,10 +116,12 @@ def _aws(settings: Settings, environment: Environment) -> Iterator[Finding]:
             )
 
 
-def _compiler(language: str) -> Finding:
-    programs, package = _COMPILERS[language]
-    as_in_the_jail = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
-    for program in programs:
-        if path := shutil.which(program, path=as_in_the_jail):
-            return Finding(language, True, path)
-    return Finding(language, False, f"{programs[0]} is not on PATH. On Debian or Ubuntu: apt install {package}")
+def _compilers(data_dir: Path) -> Iterator[Finding]:
+    try:
+        languages = languages_of(data_dir)
+    except UsageError as error:
+        yield Finding("languages", False, str(error))
+        return
+    for name, language in languages.items():
+        program = language.find_program(search_path())
+        yield Finding(name, bool(program), str(program or language.lack))

@@ -22,8 +22,10 @@ class Settings:
     data_dir: Path = field(default_factory=find_data_dir)
     working_dir: Path = field(default_factory=Path.cwd)
     files_dir: Path | None = None
+    output: Path | None = None
     system_prompt: str = "aws.md"
     model: str | None = None
+    attach: tuple[Path, ...] = ()
     profile: tuple[str, ...] = ()
     region: tuple[str, ...] = ()
     max_iterations: int = 5

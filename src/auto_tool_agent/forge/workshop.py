@@ -26,6 +26,7 @@ from auto_tool_agent.jail.launch import Folders, Plan
 from auto_tool_agent.jail.link import Functions
 from auto_tool_agent.jail.rights import view_for
 from auto_tool_agent.jail.running import Jail, Outcome
+from auto_tool_agent.jail.toolchains import Toolchains
 from auto_tool_agent.jail.view import View, is_within
 from auto_tool_agent.library.packages import PackageError, Packages
 from auto_tool_agent.library.sandbox import Sandbox
@@ -65,7 +66,9 @@ class Workshop:
         else:
             view = view_for(settings, environment, self.request, files_dir, emit)
         packages = View(read=(self._packages.root,))
-        self._plan = Plan(backend, settings.timeout, settings.memory, packages, broker.placeholders)
+        self.toolchains = Toolchains(settings.data_dir)
+        plan = Plan(backend, settings.timeout, settings.memory, packages, broker.placeholders)
+        self._plan = self.toolchains.added_to(plan)
         self._folders = Folders(settings.working_dir, files_dir, view)
         self.jail = self._open_jail(self._folders, broker.functions)
         self.forge = Forge(sandbox, self.table, self.jail, self._packages, emit, is_private=bool(parent))
@@ -86,8 +89,9 @@ class Workshop:
     def named_paths(self) -> list[Path]:
         """Those that the request names. A child learns of none that its jail cannot read, not even by a pattern."""
         paths, view = named_paths(self.request, self.settings.working_dir), self._folders.view
+        attached = {path.resolve() for path in self.settings.attach}  # the model reads these, not code
         if not self._parent or self._plan.backend == "none":
-            return paths
+            return [path for path in paths if not attached or path.resolve() not in attached]
         trees = [tree.resolve() for tree in (*view.read, *view.write)]
         return [path for path in paths if is_within(real := path.resolve(), trees) and not is_within(real, view.hidden)]
 
@@ -115,13 +119,14 @@ class Workshop:
 
     def look_around(self, **about: Any) -> list[dict[str, Any]]:
         """The briefing's sources. No answer rests on its calls, so the ledger and the tape forget them."""
-        calls = self.broker.ledger.calls
-        first_call = len(calls)
+        calls, taped = self.broker.ledger.calls, self.broker.tape.entries
+        first_call, first_entry = len(calls), len(taped)
         with self.broker.grants.without_questions():
             sources = self.jail.brief(**about)
         self._announce(calls[first_call:])
         del calls[first_call:]
-        self.broker.tape.entries.clear()
+        # The jail remembers its account and will not ask again, but a rehearsal's jail will.
+        taped[first_entry:] = [entry for entry in taped[first_entry:] if entry.arguments.get("service") == "sts"]
         return sources
 
     def may_have_read(self, code: Sequence[str]) -> bool:
@@ -167,6 +172,7 @@ class Workshop:
 
     def close(self) -> None:
         self.jail.close()
+        self.toolchains.close()
 
     def _view_with(self, files_dir: Path) -> View:
         view, own = self._folders.view, self._folders.files

@@ -63,7 +63,7 @@ def launch(purpose: str, plan: Plan, folders: Folders | None, scratch: Path) -> 
         return subprocess.Popen(
             command,
             cwd=folders.working,
-            env={**plan.variables, **_clean_environment(temporary, folders.files)},
+            env={**plan.variables, **_clean_environment(plan, temporary, folders.files)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -72,11 +72,15 @@ def launch(purpose: str, plan: Plan, folders: Folders | None, scratch: Path) -> 
         )
 
 
-def _clean_environment(scratch: Path, files_dir: Path) -> dict[str, str]:
+def search_path() -> str:
+    """The jail's PATH. Relative entries are left out: the working folder may be a stranger's."""
+    return os.pathsep.join([str(Path(sys.executable).parent), *filter(os.path.isabs, os.get_exec_path())])
+
+
+def _clean_environment(plan: Plan, scratch: Path, files_dir: Path) -> dict[str, str]:
     return {
         **{name: os.environ[name] for name in ("TZ", "SYSTEMROOT") if name in os.environ},
-        # Relative entries are left out: the working folder may be a stranger's.
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), *filter(os.path.isabs, os.get_exec_path())]),
+        "PATH": search_path(),
         **({} if str(PACKAGE_ROOT) in site.getsitepackages() else {"PYTHONPATH": str(PACKAGE_ROOT)}),
         "PYTHONUTF8": "1",
         "PYTHONIOENCODING": "utf-8:backslashreplace",
@@ -84,8 +88,12 @@ def _clean_environment(scratch: Path, files_dir: Path) -> dict[str, str]:
         "HOME": str(scratch),
         "TMPDIR": str(scratch),
         "AUTO_TOOL_AGENT_FILES": str(files_dir),
+        "AUTO_TOOL_AGENT_CELL_SECONDS": str(plan.seconds),
+        "AUTO_TOOL_AGENT_MEMORY_MB": str(plan.memory_mb),
         "AWS_EC2_METADATA_DISABLED": "true",
         "GIT_CONFIG_NOSYSTEM": "1",
         "TAR_OPTIONS": "--no-same-owner",
         "OPENBLAS_NUM_THREADS": "1",
+        "MPLBACKEND": "agg",
+        "MPL_IGNORE_SYSTEM_FONTS": "1",  # each jail builds a font cache, and the system's fonts can take seconds
     }

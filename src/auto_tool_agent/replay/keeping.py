@@ -13,7 +13,7 @@ from auto_tool_agent.library.recipes import Key, Recipe
 from auto_tool_agent.library.version import Version
 from auto_tool_agent.output.wishes import read_wishes
 from auto_tool_agent.replay.composed import is_mostly_written, is_typed
-from auto_tool_agent.replay.literals import copied_values, dates_in, literals_of
+from auto_tool_agent.replay.literals import copied_values, dates_in, literals_of, parts_of
 from auto_tool_agent.replay.shapes import file_profiles, is_url, reply_profiles
 from auto_tool_agent.replay.solution import Solution
 
@@ -88,7 +88,8 @@ def _copied_values(solution: Solution, code: list[str], profiles: dict[str, Any]
         with contextlib.suppress(SyntaxError, ValueError):
             copied = copied_values(turn.written, shown, workshop.request, own)
             guessed |= {literal for literal in literals_of(turn.written) if not any(c in str(literal) for c in copied)}
-            own |= guessed
+            # A compiler quotes a program's own lines, and the mended program holds them again.
+            own |= guessed | {part for text in guessed if "\n" in str(text) for part in parts_of(str(text))}
         shown += f"\n{turn.shown}" if turn is not solution.turns[-1] else ""
     suspects = [value for text in code for value in copied_values(text, shown, workshop.request, own)]
     return (value for value in suspects if not workshop.broker.is_aws_word(value))

@@ -58,11 +58,16 @@ def copied_values(code: str, shown: str, request: str, exempt: Collection[object
         if text in tokens or (isinstance(value, str) and _stands_in(text, shown)):
             found.append(text)
         elif isinstance(value, str):  # a value inside a sentence, a query or a URL
-            inner = [*re.findall(r"'([^']{2,})'", text), *re.findall(r"[\w.-]*\d[\w.-]*\w", text)]
+            inner = parts_of(text)
             found += [
                 part for part in inner if part in tokens and part not in keys and not _stands_in(part.lower(), asked)
             ]
     return list(dict.fromkeys(found))
+
+
+def parts_of(text: str) -> list[str]:
+    """What may be a data value inside a longer text."""
+    return [*re.findall(r"'([^']{2,})'", text), *re.findall(r"[\w.-]*\d[\w.-]*\w", text)]
 
 
 def literals_of(code: str) -> set[object]:

@@ -10,6 +10,8 @@ HOMES = {
     "assistants": """subassistant coder_subassistant internet_search_subassistant summarize summarize_url
         summarize_local_file get_relevant_info_from_file get_relevant_info_from_url""",
     "aws.reading": "read_aws",
+    "languages.commands": "run_os_command compile_and_run_pascal_code run_php_file",
+    "languages.running": "run_code",
     "browser": "browser_open browser_read browser_click browser_type browser_screenshot",
     "tables.reading": "read_table",
     "web": "visit_webpage web_search search_wikipedia",

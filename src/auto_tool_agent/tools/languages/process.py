@@ -1,0 +1,125 @@
+"""Runs one process, with a bound on its time and on how much of its output is kept."""
+
+import contextlib
+import os
+import selectors
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+TIMED_OUT = 124
+"""The exit code of a process that was stopped, as with timeout(1)."""
+
+_WHOLE_BYTES, _HEAD_BYTES, _TAIL_BYTES = 8 * 2**20, 20_000, 10_000
+_TICK_SECONDS, _DRAIN_SECONDS = 0.05, 0.5
+
+
+@dataclass(frozen=True)
+class Finished:
+    stdout: str
+    stderr: str
+    exit_code: int
+
+
+@dataclass(frozen=True)
+class Clock:
+    """The time of one call. It ends before the cell's does, so that the cell lives to see the result."""
+
+    ends: float
+
+    @classmethod
+    def start(cls) -> "Clock":
+        limit = float(os.environ.get("AUTO_TOOL_AGENT_CELL_SECONDS", "inf"))
+        return cls(time.monotonic() + limit - min(3, limit / 4))
+
+    def allows(self, timeout: float | None = None) -> float:
+        left = max(self.ends - time.monotonic(), 0)
+        return left if timeout is None else min(float(timeout), left)
+
+
+def run_process(
+    command: Sequence[str],
+    folder: Path,
+    seconds: float,
+    stdin: str | bytes = "",
+    variables: Mapping[str, str] = {},
+    merge: bool = False,
+) -> Finished:
+    """Whatever the process started is killed when it ends. With `merge`, its stderr is part of its stdout."""
+    with tempfile.TemporaryFile() as given:
+        given.write(stdin.encode() if isinstance(stdin, str) else stdin)
+        given.seek(0)
+        with subprocess.Popen(
+            command,
+            cwd=folder,
+            env={**os.environ, **variables},
+            stdin=given,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT if merge else subprocess.PIPE,
+            start_new_session=True,
+        ) as process:
+            stdout, stderr, status = _follow(process, time.monotonic() + seconds)
+    if status is None:
+        note = f"It timed out, and was stopped after {round(seconds, 1):g} seconds."
+        return Finished(stdout, with_note(stderr, note), TIMED_OUT)
+    if status < 0:
+        return Finished(stdout, with_note(stderr, f"It was killed: {signal.strsignal(-status)}."), 128 - status)
+    return Finished(stdout, stderr, status)
+
+
+def with_note(text: str, note: str) -> str:
+    return f"{text.rstrip()}\n{note}" if text.strip() else note
+
+
+class _Kept:
+    """All of a stream or, once it is too long, its head and its tail."""
+
+    def __init__(self) -> None:
+        self._data, self._left_out = bytearray(), 0
+
+    def add(self, chunk: bytes) -> None:
+        self._data += chunk
+        if self._left_out or len(self._data) > _WHOLE_BYTES:
+            self._left_out += len(self._data) - _HEAD_BYTES - _TAIL_BYTES
+            del self._data[_HEAD_BYTES:-_TAIL_BYTES]
+
+    def text(self) -> str:
+        gap = f"\n... {self._left_out:,} bytes left out; write so much to a file ...\n" if self._left_out else ""
+        return (self._data[:_HEAD_BYTES] + gap.encode() + self._data[_HEAD_BYTES:]).decode(errors="replace")
+
+
+def _follow(process: "subprocess.Popen[bytes]", ends: float) -> tuple[str, str, int | None]:
+    """Gives both streams, and the exit status: None if the time ran out."""
+    stdout, stderr = _Kept(), _Kept()
+    with selectors.DefaultSelector() as streams:
+        for pipe, kept in [(process.stdout, stdout), (process.stderr, stderr)]:
+            if pipe:
+                streams.register(pipe, selectors.EVENT_READ, kept)
+        try:
+            while process.poll() is None and time.monotonic() < ends:
+                if streams.get_map():
+                    _read(streams, _TICK_SECONDS)
+                else:
+                    time.sleep(0.001)
+            status = process.poll()
+        finally:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+        ends = time.monotonic() + _DRAIN_SECONDS  # a child that left the group may write for ever
+        while _read(streams, 0) and time.monotonic() < ends:
+            pass
+    return stdout.text(), stderr.text(), status
+
+
+def _read(streams: selectors.BaseSelector, seconds: float) -> bool:
+    ready = streams.select(seconds)
+    for stream, _ in ready:
+        if chunk := os.read(stream.fd, 2**16):
+            stream.data.add(chunk)
+        else:
+            streams.unregister(stream.fileobj)
+    return bool(ready)
