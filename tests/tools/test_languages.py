@@ -111,9 +111,12 @@ def test_a_call_ends_before_its_cell_and_takes_its_children_with_it(ask, jail, t
 
     script = f"echo so far; sh -c 'while :; do sleep 1; done' {tmp_path} & wait"
 
-    result = ask(cell(f"ran = run_code('sh', {script!r}, timeout=99)"), look, options=[*jail, "--timeout", "1.5"])
+    result = ask(
+        cell(f"ran = run_code('sh', {script!r}, timeout=99)\nran.check()"), look, options=[*jail, "--timeout", "1.5"]
+    )
 
     assert result.value == ["so far\n", 124, 0]
+    assert "Every loop must end" in result.seen()
 
 
 def test_output_is_whole_or_says_what_is_left_out_and_a_crash_is_named(ask):
