@@ -14,9 +14,10 @@ import pytest
 from scripted import Failure, Raw
 
 from auto_tool_agent.core.errors import AgentError, UsageError
+from auto_tool_agent.models.attachments import Attachment
 from auto_tool_agent.models.catalog import Usage, look_up
 from auto_tool_agent.models.chat import ATTEMPTS
-from auto_tool_agent.models.seam import ContextOverflow
+from auto_tool_agent.models.seam import ContextOverflow, Message
 
 # litellm silences this itself, but pytest resets the filters.
 pytestmark = pytest.mark.filterwarnings("ignore:.*ReadOnly")
@@ -246,3 +247,19 @@ print(reply.text, hosts, os.getenv("FROM_THE_FILE"))
     clean = {name: value for name, value in os.environ.items() if not name.startswith("LITELLM_")}
     done = subprocess.run([sys.executable, "-c", code], env=clean, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("Hello {'127.0.0.1'} None\n", "")
+
+
+@pytest.mark.parametrize(
+    ("wire", "media_types"),
+    [
+        (ANTHROPIC, ["image/png", "application/pdf"]),
+        (BEDROCK, ["image/png", "application/pdf"]),
+        (GEMINI, ["image/png", "application/pdf", "audio/wav", "video/mp4"]),
+    ],
+)
+def test_attachments_reach_each_provider(ask, caller, server, wire, media_types):
+    attachments = [Attachment("a", media_type, f"QUJD{n}AAA") for n, media_type in enumerate(media_types)]
+    assert caller.model.takes == {attachment.kind for attachment in attachments}
+    ask(wire.stream("end_turn"), messages=[Message("user", "Describe these.", attachments)])
+    sent = json.dumps(server.requests[0])
+    assert [f'"{attachment.data}"' in sent for attachment in attachments] == [True] * len(attachments)

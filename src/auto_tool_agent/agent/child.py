@@ -34,10 +34,11 @@ class Child:
     def __init__(self, team: Team, parent: Workshop, role: Role) -> None:
         if parent.depth >= MAX_DEPTH:
             raise AgentError(f"Sub-assistants go only {MAX_DEPTH} deep. Do this task yourself.")
-        self._team, self._parent, self._name = team, parent, role.name
+        self._team, self._parent, self.name = team, parent, role.name
         team.choice(role.model)  # so that a wrong name starts no jail
         parent.called_a_model = True
-        settings = replace(parent.settings, max_steps=role.max_steps or parent.settings.max_steps)
+        steps = role.max_steps or parent.settings.max_steps
+        settings = replace(parent.settings, attach=(), output=None, max_steps=steps)
         with ExitStack() as exits:
             self.workshop = exits.enter_context(closing(parent.for_child(settings, role.files, self._emit)))
             team.equip(team, self.workshop, exits)
@@ -57,9 +58,9 @@ class Child:
         self._team.stop_if_ended()
         match event:
             case Warned(text) | Notice(text):
-                event = replace(event, text=f"{self._name}: {text}")
+                event = replace(event, text=f"{self.name}: {text}")
             case FromChild(name, inner):
-                event = FromChild(f"{self._name} > {name}", inner)
+                event = FromChild(f"{self.name} > {name}", inner)
             case _ if not isinstance(event, CallMade | Progress):
-                event = FromChild(self._name, event)
+                event = FromChild(self.name, event)
         self._parent.emit(event)

@@ -40,7 +40,7 @@ def run_and_deliver(options: argparse.Namespace, request: Callable[[], str], wor
             answer = work(run)
             if options.strict and report.status == "incomplete":
                 raise AgentError("The answer is incomplete, and --strict was given.")
-            deliver(answer, options.format or format_for(options.output), options.output)
+            deliver(answer, options.format or format_for(options.output), options.output, [*map(Path, report.files)])
         except NeedsGrant as error:
             report.status = "failed"
             report.error = f"{error}\nRun this instead: {_with_flag(options.command_line, error.flag)}"

@@ -24,12 +24,13 @@ def confine(plan: dict[str, Any]) -> None:
 
 
 def serve(purpose: str) -> None:
-    from auto_tool_agent.guest import aws, web
+    from auto_tool_agent.guest import aws, charts, web
     from auto_tool_agent.guest.channel import Channel
     from auto_tool_agent.guest.hooks import after_import
     from auto_tool_agent.tools import host
 
     channel = Channel()
+    after_import(charts.adapters())
     run: Callable[..., dict[str, Any]]
     if purpose == "cells":
         from auto_tool_agent.guest.cells import Cells, on_behalf_of_tool

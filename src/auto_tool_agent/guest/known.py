@@ -31,6 +31,8 @@ _MEMBERS = {
 IMPORTS = {
     **{module: f"import {module}" for module in _MODULES.split()},
     **{name: f"from {module} import {name}" for module, names in _MEMBERS.items() for name in names.split()},
+    "matplotlib": "import matplotlib",
+    "plt": "import matplotlib.pyplot as plt",
     "np": "import numpy as np",
     "pd": "import pandas as pd",
     "urllib": "import urllib.parse, urllib.request",

@@ -14,6 +14,8 @@ from typing import Any
 
 import simplejson
 
+from auto_tool_agent.guest import charts
+
 _encode = simplejson.JSONEncoder(separators=(",", ":"), check_circular=False).encode  # writes a Decimal exactly
 _ALREADY_PLAIN = {str, bool, type(None)}
 _NOT_LISTS = (str, UserString, bytes, bytearray, memoryview, Mapping, enum.Enum, type)
@@ -72,6 +74,8 @@ def _unwrapped(value: Any) -> Any:
         return None
     if (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.ndarray | numpy.generic):
         return _from_numpy(value)
+    if "matplotlib" in sys.modules and (figure := charts.figure_of(value)):
+        return charts.saved(figure)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, tuple) and hasattr(value, "_asdict"):

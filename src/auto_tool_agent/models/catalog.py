@@ -42,6 +42,14 @@ class Listing:
     def reasons(self) -> bool:
         return bool(self.entry.get("supports_reasoning"))
 
+    @property
+    def takes(self) -> frozenset[str] | None:
+        """The kinds of attachment that it reads; None for a model that is not listed."""
+        flags = {"image": "vision", "audio": "audio_input", "video": "video_input", "pdf": "pdf_input"}
+        listed = self.entry.get("supported_modalities", ())
+        kinds = [kind for kind, flag in flags.items() if kind in listed or self.entry.get(f"supports_{flag}")]
+        return frozenset(kinds) if self.entry else None
+
     def cost(self, usage: Usage) -> float | None:
         """In US dollars, or None if the price is unknown."""
         rates = self._rates(usage.input_tokens)

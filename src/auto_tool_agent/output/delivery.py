@@ -8,7 +8,7 @@ import re
 import stat
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TextIO
 
@@ -17,6 +17,7 @@ from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.files import write_atomically
 from auto_tool_agent.output.cells import harmless
 from auto_tool_agent.output.formats import render
+from auto_tool_agent.output.pictures import markdown_with_pictures
 
 # After `>> log`, such a path leads to an ordinary file, which the shell holds open.
 _OPEN_DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
@@ -36,10 +37,13 @@ def check_destination(path: Path) -> None:
         raise UsageError(f"Cannot write to {path}: {error.strerror}. Choose another file with -o.") from error
 
 
-def deliver(answer: Answer, format: str, path: Path | None) -> None:
+def deliver(answer: Answer, format: str, path: Path | None, made: Sequence[Path] = ()) -> None:
     """Writes the answer to the path, or else to standard output. A reader that leaves early is no error."""
     pieces = render(answer, format)
     try:
+        if made and format == "markdown":
+            folder = Path.cwd() if path is None or _is_stream(path) else path.resolve().parent
+            pieces = markdown_with_pictures(answer, made, folder)
         with contextlib.suppress(BrokenPipeError):
             if path is None:
                 _write_to_stdout(pieces)
