@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from auto_tool_agent.agent.prompts import read_prompt
 from auto_tool_agent.agent.team import Team
@@ -21,7 +22,8 @@ from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.hosted.table import Caller, host_functions
 from auto_tool_agent.library.recipes import Key
 from auto_tool_agent.library.sandbox import Sandbox
-from auto_tool_agent.output.made_files import MadeFiles
+from auto_tool_agent.models.attachments import read_attachments
+from auto_tool_agent.output.made_files import MadeFiles, with_moved_paths
 from auto_tool_agent.replay.playing import RecipeFailed, find_recipe, replay
 
 
@@ -54,6 +56,7 @@ class Run:
         try:
             with (
                 closing(Sandbox(settings.data_dir, self.emit)) as sandbox,
+                self._place_of_work(settings, files.folder) as settings,
                 closing(
                     Workshop(settings, self.environment, sandbox, broker, files.folder, deadline, self.emit)
                 ) as shop,
@@ -67,6 +70,8 @@ class Run:
         finally:
             report.aws_scope = broker.ledger.aws_scope()
             report.files = [str(path) for path in files.collect()]
+        if settings.repo:
+            answer = with_moved_paths(answer, settings.working_dir, settings.repo.resolve())
         return files.with_final_paths(answer) if report.files else answer
 
     def emit(self, event: Event) -> None:
@@ -82,9 +87,17 @@ class Run:
                 self.report.tools_used.append(name)
         self.listener(event)
 
+    def _place_of_work(self, settings: Settings, files: Path) -> AbstractContextManager[Settings]:
+        if not settings.repo:
+            return nullcontext(settings)
+        from auto_tool_agent.jail.repo_copy import working_in_a_copy
+
+        return working_in_a_copy(settings, self.environment, files, self.emit)
+
     def _replay_or_ask(self, workshop: Workshop, team: Team, advice: str) -> Answer:
         key, failure = Key.of(self.request, advice, self.settings, self.environment), ""
-        if recipe := find_recipe(key, workshop):
+        attachments = read_attachments(self.settings.attach)
+        if not attachments and (recipe := find_recipe(key, workshop)):
             try:
                 return replay(recipe, workshop, self.report)
             except RecipeFailed as error:
@@ -99,8 +112,11 @@ class Run:
         from auto_tool_agent.agent.asking import Agent
         from auto_tool_agent.replay.keeping import keep_recipe
 
-        solution = Agent(team, workshop, advice).solve(self.request, failure)
-        self.report.recipe = keep_recipe(key, solution, workshop, self.report)
+        solution = Agent(team, workshop, advice).solve(self.request, failure, attachments)
+        if attachments:  # they are no part of the key, so the recipe of the same words is left alone
+            self.report.recipe = "the request has an attachment"
+        else:
+            self.report.recipe = keep_recipe(key, solution, workshop, self.report)
         return solution.answer
 
 

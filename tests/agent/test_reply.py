@@ -45,3 +45,30 @@ def test_any_text_survives_inside_a_string(text):
 @given(st.lists(PIECES | st.text(max_size=3)).map("".join))
 def test_nothing_after_an_unclosed_think_is_run(text):
     assert read_reply("<think>" + text.replace("</think>", "")).cell == ""
+
+
+FILE_PIECES = ["\r\n", "\r", "\n", "```python\n", "</think>", "<think>", '<savetofile filename="b">x</savetofile>', "é"]
+
+
+@given(st.lists(st.sampled_from(FILE_PIECES)).map("".join))
+def test_any_text_survives_inside_a_file_tag(text):
+    reading = read_reply(f'One\r\ntwo\r\n<savetofile filename="a b">\r\n{text}</savetofile>\n```python\ny\n```')
+
+    assert [(file.name, file.content, file.fault) for file in reading.files] == [("a b", text, "")]
+    assert (reading.cell, reading.prose) == ("y", "One\ntwo")
+    assert '<savetofile filename="a b">' in reading.said
+
+
+@pytest.mark.parametrize(
+    ("reply", "faults"),
+    [
+        ('<savetofile filename="a">x<savetofile filename="b">y</savetofile>', [True, False]),
+        ("<appendtofile>x</appendtofile>", [True]),
+        ("I could use <savetofile> here.", []),
+        ('<think><savetofile filename="a">x</savetofile></think>', []),
+        ('Perhaps <savetofile filename="a">?</think>', []),
+        ("```python\ns = '<savetofile filename=\"a\">x</savetofile>'\n```", []),
+    ],
+)
+def test_only_a_whole_tag_outside_reasoning_and_code_is_a_file(reply, faults):
+    assert [bool(file.fault) for file in read_reply(reply).files] == faults

@@ -1,22 +1,27 @@
 """Sets the loop up for each request: the model, the first messages and the checks."""
 
+from collections.abc import Sequence
+
 from auto_tool_agent.agent import prompts
 from auto_tool_agent.agent.briefing import brief
 from auto_tool_agent.agent.budget import Budget
 from auto_tool_agent.agent.conversation import Conversation
 from auto_tool_agent.agent.examples import first_messages
+from auto_tool_agent.agent.grammar import grammar_for
 from auto_tool_agent.agent.loop import solve
+from auto_tool_agent.agent.offers import offer_for
 from auto_tool_agent.agent.review import Review
 from auto_tool_agent.agent.team import Team
 from auto_tool_agent.agent.workbench import Workbench
 from auto_tool_agent.core.background import in_background
-from auto_tool_agent.core.events import Briefed, Notice
+from auto_tool_agent.core.events import Briefed, Notice, Warned
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.library.archive import Archive
+from auto_tool_agent.models.attachments import Attachment, check_taken
 from auto_tool_agent.replay.solution import Solution
 
-_FAILURE_CHARACTERS, _TOOLS_CHARACTERS = 400, 300
+_FAILURE_CHARACTERS = 400
 
 
 class Agent:
@@ -27,11 +32,13 @@ class Agent:
         self._workbench: Workbench | None = None
         self._conversation: Conversation | None = None
 
-    def solve(self, request: str, replay_failure: str = "") -> Solution:
+    def solve(self, request: str, replay_failure: str = "", attachments: Sequence[Attachment] = ()) -> Solution:
         """The request grants nothing: the workshop's rights were settled when it was made."""
         workshop, advice, emit = self._workshop, self._advice, self._workshop.emit
         workshop.request, settings = request, workshop.settings
-        self._team.choice(self._model)  # its question comes before the briefing, during which none is asked
+        choice = self._team.choice(self._model)  # its question comes before the briefing, during which none is asked
+        if choice.is_local:  # known without loading it
+            check_taken(attachments, choice.name, ())
         if not workshop.depth:
             workshop.jail.prepare(aws="boto3" in advice)
             _mention_archive(workshop)
@@ -39,16 +46,22 @@ class Agent:
             replay_failure and f"Earlier code for this request now fails:\n{clip(replay_failure, _FAILURE_CHARACTERS)}"
         )
         room = prompts.FACTS_CHARACTERS - len(failure)
+        offer = offer_for(request, advice, workshop)
         # The jail looks at the data while this process imports the model's library.
-        gathering = in_background(brief, workshop, "AWS" in advice, room - _TOOLS_CHARACTERS)
+        gathering = in_background(brief, workshop, "AWS" in advice, room - offer.room)
         model = self._team.model(self._model)
         briefing = gathering.result()
         workshop.jail.wait_until_ready()
+        if model.takes is not None:
+            check_taken(attachments, model.name, model.takes)
+        elif attachments:
+            emit(Warned(f"It is not known whether {model.name} takes attachments. Its server may refuse or drop them."))
         emit(Briefed(briefing.text))
-        tools = prompts.tool_list(workshop.sandbox.search(request, prompts.TOOLS_SHOWN), room - len(briefing.text))
+        tools = offer.text(room - len(briefing.text), model.embedded)
         start = first_messages(advice + _rules_of_the_run(workshop), request, briefing.kinds, model.embedded)
         facts = "\n\n".join(filter(None, [tools, briefing.text, failure]))
-        conversation = Conversation(start, facts, request, model.context_tokens, self._conversation)
+        conversation = Conversation(start, facts, request, model.context_tokens, self._conversation, attachments)
+        conversation.grammar = grammar_for(request, briefing, has_tools=bool(tools))
         workbench = self._workbench or Workbench(workshop, model.name)
         self._conversation, self._workbench = conversation, workbench
         review = Review(workshop, workbench, briefing, is_weak=model.embedded)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.core.settings import SHIPPED
-from auto_tool_agent.library.version import Version
 
 FACTS_CHARACTERS = 1500
 TOOLS_SHOWN = 6
@@ -31,13 +30,13 @@ def read_prompt(name: str, data_dir: Path) -> str:
         raise UsageError(f"Cannot read {path}: {error}. Save it as UTF-8 text that you may read.") from error
 
 
-def tool_list(tools: Sequence[Version], room: int = FACTS_CHARACTERS) -> str:
-    """As many of the tools as fit."""
-    for count in range(len(tools), 0, -1):
-        text = fill("tools", tools="\n".join(tool.line for tool in tools[:count]))
+def tool_list(always: Sequence[str], others: Sequence[str], room: int = FACTS_CHARACTERS) -> str:
+    """The lines of `always`, without their summaries if room is short, and as many of the others as fit."""
+    for count in range(len(others), -1 if always else 0, -1):
+        text = fill("tools", tools="\n".join([*always, *others[:count]]))
         if len(text) <= room:
             return text
-    return ""
+    return fill("tools", tools="\n".join(line.partition("  # ")[0] for line in always)) if always else ""
 
 
 def fill(template: str, **values: str) -> str:

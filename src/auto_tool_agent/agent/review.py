@@ -45,7 +45,7 @@ class Review:
         if step.error:
             return self._judge_failure(step, step.error)
         if not step.cell:
-            return self._judge_prose(step)
+            return step if step.wrote_files else self._judge_prose(step)
         if observation := programs.only_a_trial(step, self._workshop):
             return replace(step, answer=None, observation=observation, sent_back=True)
         return self._judge_answer(step, step.answer) if step.answer else step
@@ -96,21 +96,24 @@ class Review:
         if doubt := next((doubt for doubt in doubts if self._count(doubt.kind) <= doubt.send_backs), None):
             self._has_erred = True
             return self._hold(step, doubts, f"The answer was not accepted. {doubt.text} {doubt.remedy}".strip())
-        if (
-            self._is_weak
-            and self._has_erred
-            and self._briefing.sources
-            and not evidence.is_prose
-            and not _faults(doubts)
-        ):
-            rivals = [(held.answer, its) for held, its in self._held if held.answer and not _faults(its)]
-            if not any(agree(answer, rival) for rival, _ in rivals):
-                if all(its for _, its in rivals):
-                    return self._hold(step, [], "")
-                doubts.append(_DISAGREEMENT)
+        is_about_data = self._briefing.sources and not evidence.is_prose
+        if self._is_weak and self._has_erred and is_about_data and not _faults(doubts):
+            match self._is_confirmed(answer, doubts):
+                case None:
+                    return self._hold(step, doubts, "")
+                case False:
+                    doubts.append(_DISAGREEMENT)
         if evidence.is_prose and evidence.may_have_read and not programs.is_a_program(evidence):
             self._say_how_much_was_seen(evidence)
         return self._accept(step, doubts)
+
+    def _is_confirmed(self, answer: Answer, doubts: list[Doubt]) -> bool | None:
+        """None if it takes another attempt to tell. An answer that raised no doubt outweighs those that did."""
+        held = [(step.answer, its) for step, its in self._held if step.answer and not _faults(its)]
+        sound = [rival for rival, its in held if not its]
+        if any(agree(answer, rival) for rival in sound or [rival for rival, _ in held]):
+            return True
+        return None if self._count("attempt") <= _SEND_BACKS and (doubts or not sound) else False
 
     def _hold(self, step: Step, doubts: list[Doubt], lesson: str) -> Step:
         self._held.append((step, doubts))

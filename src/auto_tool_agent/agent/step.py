@@ -12,6 +12,7 @@ class Step:
     cell: str = ""
     error: str | None = None
     wrote_tool: bool = False
+    wrote_files: bool = False
     answer: Answer | None = None
     sent_back: bool = False
     starts_afresh: bool = False

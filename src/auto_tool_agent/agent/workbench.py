@@ -3,7 +3,8 @@
 import warnings
 from dataclasses import replace
 
-from auto_tool_agent.agent.reply import read_reply
+from auto_tool_agent.agent.file_tags import write_files
+from auto_tool_agent.agent.reply import Reading, read_reply
 from auto_tool_agent.agent.step import Step
 from auto_tool_agent.forge.allowed_imports import import_fault
 from auto_tool_agent.forge.checks import Checked
@@ -41,8 +42,22 @@ class Workbench:
         step = Step(reading.said, observation="", cell=reading.cell)
         if reply.truncated:
             return _failed(step, _CUT)
-        if not reading.cell:
-            return step
+        if reading.files:
+            return self._take_files_and_cell(step, reading)
+        return self._take_cell(step, reading) if reading.cell else step
+
+    def _take_files_and_cell(self, step: Step, reading: Reading) -> Step:
+        outcome = write_files(reading.files, self._workshop)
+        self._earlier = [] if outcome.stopped else self._earlier
+        self.turns.append(Turn("", "", "", not outcome.error, outcome.stopped, wrote_files=bool(outcome.output)))
+        if outcome.error:
+            step = _failed(step, outcome.error)
+        else:
+            step = self._take_cell(step, reading) if reading.cell else replace(step, observation=_GO_ON)
+        lines = [outcome.output, step.observation, _VARIABLES_GONE if outcome.stopped else ""]
+        return replace(step, observation="\n".join(filter(None, lines)), wrote_files=True)
+
+    def _take_cell(self, step: Step, reading: Reading) -> Step:
         self._adopt_edits()
         settings = self._workshop.settings
         try:

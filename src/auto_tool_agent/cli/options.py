@@ -57,6 +57,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("-f", "--format", choices=formats, help="default: by the ending of -o, else markdown")
     add("-o", "--output", type=path, metavar="FILE", help="default: stdout; all else goes to stderr")
     add("--files-dir", type=path, metavar="DIR", help="where made files go; default: outputs/RUN_ID")
+    add("--repo", type=path, metavar="DIR", help="work in a private copy of DIR, and leave changes.patch")
     add("--report", type=path, metavar="FILE", help="write JSON about the run, on failure too")
     add("--strict", action="store_true", help="an incomplete answer is no answer")
     add("-v", "--verbose", action="store_true", help="show each observation in full")
@@ -84,6 +85,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the model and its limits").add_argument
     add("--model", metavar="PROVIDER/NAME", help='default: by the key that is set; "local" is the embedded one')
     add("-s", "--system_prompt", type=os.path.expanduser, metavar="NAME|PATH", help="default: aws.md")
+    add("--attach", action="append", type=path, metavar="FILE", help="an image, audio, video or PDF; may be repeated")
     add("-i", "-m", "--max_iterations", type=above_zero(int), metavar="N", help="tools written or failures; default: 5")
     either = parser.add_argument_group("recipes").add_mutually_exclusive_group().add_argument
     either("--fresh", action="store_true", help="ask the model anew, and replace the recipe")

@@ -6,7 +6,9 @@ import os
 import re
 from pathlib import Path
 
-LOOKS_AT_PATHS = re.compile(r"\b(l?stat|exists|is_?(file|dir)|get(size|mtime|cwd)|cwd|abspath|resolve|disk_usage)\(")
+LOOKS_AT_PATHS = re.compile(
+    r"\b(l?stat|exists|is_?(file|dir)|get(size|mtime|cwd)|get_file_(size|info)|cwd|abspath|resolve|disk_usage)\("
+)
 """Looking at a path without opening it raises no audit event, so the jail cannot notice it."""
 
 _QUOTED = re.compile(r"""(?<!\w)(["'`])(.+?)\1(?!\w)|“(.+?)”""")

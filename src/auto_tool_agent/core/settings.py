@@ -22,6 +22,7 @@ class Settings:
     data_dir: Path = field(default_factory=find_data_dir)
     working_dir: Path = field(default_factory=Path.cwd)
     files_dir: Path | None = None
+    repo: Path | None = None
     output: Path | None = None
     system_prompt: str = "aws.md"
     model: str | None = None

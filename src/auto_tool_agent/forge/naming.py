@@ -4,9 +4,13 @@ import builtins
 import keyword
 import sys
 
+from auto_tool_agent import tools
 from auto_tool_agent.guest.known import CELL_FUNCTIONS, IMPORTS
 
-_TAKEN = {*dir(builtins), *sys.stdlib_module_names, *IMPORTS, *CELL_FUNCTIONS, "result", "sandbox", "conftest"}
+# A tool may take the name of any other built-in, so that adding one never breaks a stored tool.
+_YIELDING = set(tools.__all__) - {"tool", "FILES", "SCOPES", "read_aws", "read_table", "run_code"}
+_IMPORTED = IMPORTS.keys() - _YIELDING
+_TAKEN = {*dir(builtins), *sys.stdlib_module_names, *_IMPORTED, *CELL_FUNCTIONS, "result", "sandbox", "conftest"}
 _LONGEST = 100
 
 

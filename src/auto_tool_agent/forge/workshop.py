@@ -1,6 +1,7 @@
 """A run's jail, broker, forge and tools, wired together. `Workshop.run` is the one way to run code."""
 
 import copy
+import json
 import tempfile
 import time
 from collections import Counter
@@ -28,12 +29,14 @@ from auto_tool_agent.jail.rights import view_for
 from auto_tool_agent.jail.running import Jail, Outcome
 from auto_tool_agent.jail.toolchains import Toolchains
 from auto_tool_agent.jail.view import View, is_within
+from auto_tool_agent.library.built_ins import built_ins, search_built_ins
 from auto_tool_agent.library.packages import PackageError, Packages
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.table import PrivateTable, ToolTable
 from auto_tool_agent.output.made_files import stamps_in, with_moved_paths
+from auto_tool_agent.tools.toolbox.places import WRITABLE
 
-_SEARCH_RESULTS, _CHANGES_SHOWN = 8, 10
+_SEARCH_RESULTS, _BUILT_INS_FOUND, _CHANGES_SHOWN = 8, 5, 10
 
 
 class Workshop:
@@ -67,7 +70,8 @@ class Workshop:
             view = view_for(settings, environment, self.request, files_dir, emit)
         packages = View(read=(self._packages.root,))
         self.toolchains = Toolchains(settings.data_dir)
-        plan = Plan(backend, settings.timeout, settings.memory, packages, broker.placeholders)
+        writable = {WRITABLE: json.dumps([str(path.resolve()) for path in settings.allow_write])}
+        plan = Plan(backend, settings.timeout, settings.memory, packages, {**broker.placeholders, **writable})
         self._plan = self.toolchains.added_to(plan)
         self._folders = Folders(settings.working_dir, files_dir, view)
         self.jail = self._open_jail(self._folders, broker.functions)
@@ -194,12 +198,14 @@ class Workshop:
             return Outcome("", f"{error}\nNothing ran.")
 
     def _tool_source(self, name: str) -> str:
-        if version := self.forge.latest([name]).get(name):
+        if version := self.forge.latest([name]).get(name) or built_ins().get(name):
             return f"{version.source}\n{version.tests}".rstrip()
-        raise LookupError(f'There is no tool "{name}".{did_you_mean(name, self.sandbox.names())}')
+        raise LookupError(f'There is no tool "{name}".{did_you_mean(name, [*self.sandbox.names(), *built_ins()])}')
 
     def _search_tools(self, query: str) -> list[str]:
-        return [version.line for version in self.sandbox.search(query, _SEARCH_RESULTS)]
+        found = [*self.sandbox.search(query, _SEARCH_RESULTS), *search_built_ins(query, _BUILT_INS_FOUND)]
+        own = self.sandbox.current([tool.name for tool in found])
+        return list(dict.fromkeys(own.get(tool.name, tool).line for tool in found))
 
 
 def _stop_if_only_a_person_can_help(calls: Sequence[Call], outcome: Outcome) -> None:

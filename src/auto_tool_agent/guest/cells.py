@@ -63,6 +63,9 @@ class Cells:
                 print(preview(value))
 
     def _provide_tools(self, sources: Mapping[str, str]) -> None:
+        for name in sources:  # a tool wins over the built-in of its name, even one that an earlier cell used
+            if str(getattr(self._namespace.get(name), "__module__", "")).startswith("auto_tool_agent.tools."):
+                del self._namespace[name]
         if self._tools.update(sources):
             for name in self._tools.sources:
                 if getattr(self._namespace.get(name), "__module__", "") == f"sandbox.{name}":

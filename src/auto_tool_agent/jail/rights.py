@@ -38,6 +38,12 @@ def view_for(settings: Settings, environment: Environment, request: str, files_d
     )
 
 
+def secrets_under(tree: Path, settings: Settings, environment: Environment, emit: Emit) -> tuple[Path, ...] | None:
+    """None if the whole tree stays closed."""
+    search = _Search(settings, environment, emit)
+    return search.hidden if not _holds_home(tree) and list(search.open([tree])) else None
+
+
 class _Search:
     """Opens trees to the jail, and gathers the secrets inside them."""
 

@@ -26,6 +26,7 @@ class Key:
         variables = sorted(item for item in environment.values.items() if item[0].startswith(_SCOPE_VARIABLES))
         # The first profile and region are the default ones, so their order counts.
         setting = [request.split(), system_prompt, settings.profile, settings.region, variables]
+        setting += [str(settings.repo.resolve())] if settings.repo else []
         return cls(json.dumps(setting), str(settings.working_dir.resolve()))
 
     def id(self, folder: str) -> str:

@@ -65,6 +65,8 @@ def _objections(
         yield "a cell called a model"
     if workshop.has_changed_something():
         yield "the run changed something outside its own folders"
+    if any(turn.wrote_files for turn in solution.turns):
+        yield "the model composed a file"
     code = [*solution.cells, *(tool.source for tool in tools if tool.model)]
     literals = {literal for text in code for literal in literals_of(text)}
     if solution.is_prose or is_typed(solution.cells) or is_mostly_written(solution.answer, literals):

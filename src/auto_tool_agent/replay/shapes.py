@@ -11,9 +11,11 @@ _FILES, _KINDS_OF_REPLY, _REPLIES_OF_A_KIND = 20, 20, 10
 
 
 def file_profiles(workshop: Workshop, names: list[str] | None = None) -> dict[str, Any]:
-    """By absolute path."""
+    """By absolute path, but for those in the copy for `--repo`, which is elsewhere in each run."""
     if names is None:
-        names = [str(path) for path in named_paths(workshop.request, workshop.settings.working_dir)[:_FILES]]
+        folder = workshop.settings.working_dir
+        names = [str(path) for path in named_paths(workshop.request, folder)[:_FILES]]
+        names = [name.removeprefix(f"{folder}/") for name in names] if workshop.settings.repo else names
     return {name: workshop.jail.profile(name=name) for name in names}
 
 

@@ -23,6 +23,8 @@ class Turn:
     answered: bool = False
     number: int = 0
     """Its cell's number in the broker's ledger."""
+    wrote_files: bool = False
+    """It is no cell, but the files that a reply held in tags."""
 
 
 @dataclass(frozen=True)

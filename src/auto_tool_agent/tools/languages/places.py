@@ -5,17 +5,18 @@ from functools import cache
 from pathlib import Path
 
 from auto_tool_agent import tools
+from auto_tool_agent.tools.toolbox.places import is_writable
 
 
 def running_folder() -> Path:
-    """FILES once it holds something, else the cell's own folder."""
-    return tools.FILES.resolve() if any(tools.FILES.iterdir()) else Path.cwd()
+    """FILES once it holds something, unless the cell's own folder is writable."""
+    return tools.FILES.resolve() if any(tools.FILES.iterdir()) and not is_writable(Path.cwd()) else Path.cwd()
 
 
 def describe(folder: Path) -> str:
-    return (
-        "It ran in FILES." if folder == tools.FILES.resolve() else "It ran in the working folder, which is read-only."
-    )
+    if folder == tools.FILES.resolve():
+        return "It ran in FILES."
+    return f"It ran in the working folder{'' if is_writable(folder) else ', which is read-only'}."
 
 
 @cache

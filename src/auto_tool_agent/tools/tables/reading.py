@@ -6,6 +6,7 @@ from pathlib import Path
 
 from auto_tool_agent.tools.tables.kinds import kind_of
 from auto_tool_agent.tools.tables.table import Options, Row, Table
+from auto_tool_agent.tools.toolbox.places import find
 
 
 def read_table(
@@ -35,20 +36,14 @@ def read_table(
 
         (table,) = read_url(path, sheet, options, lambda file: _read(file, sheet, options)).values()
     else:
-        (table,) = _read(_find(path), sheet, options).values()
+        (table,) = _read(find(path), sheet, options).values()
     return table.rows
 
 
 def peek_tables(path: str | os.PathLike[str], rows: int = 200) -> dict[str, Table]:
     """The first rows of each sheet, or of the sheet "" in a format with none. An ambiguous column stays text."""
-    tables = _read(_find(path), None, Options(limit=max(rows, 1)))
+    tables = _read(find(path), None, Options(limit=max(rows, 1)))
     return {name: Table(table.columns, table.rows[:rows]) for name, table in tables.items()}
-
-
-def _find(path: str | os.PathLike[str]) -> Path:
-    """A file that the run has written comes before one of the same name in the working folder."""
-    written = Path(os.environ.get("AUTO_TOOL_AGENT_FILES", "."), path)
-    return written if written.is_file() else Path(path)
 
 
 def _several(given: Collection[str]) -> Collection[str]:

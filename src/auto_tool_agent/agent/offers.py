@@ -1,0 +1,52 @@
+"""What the first message offers for a request: the tools that fit it, and how to write files."""
+
+import re
+from dataclasses import dataclass
+
+from auto_tool_agent.agent.prompts import TOOLS_SHOWN, fill, tool_list
+from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.library.built_ins import NAMES_A_TEXT_FILE, fitting_built_ins, named_built_ins
+
+_LEAST_ROOM, _MOST_ROOM = 300, 900
+_WRITES_FILES = re.compile(
+    r"\b(write|rewrite|create|save|make|generate|edit|fix|append|update|refactor|implement)\b.*?"
+    rf"(\b(?<!csv )(?<!json )(?<!excel )(files?|project|module|package|library|readme)\b|{NAMES_A_TEXT_FILE.pattern})",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Offer:
+    named: list[str]
+    """A line for each built-in that the request or the system prompt names."""
+    fitting: list[str]
+    on_repo: str
+    on_files: str
+
+    @property
+    def room(self) -> int:
+        """What the briefing must leave for it."""
+        wanted = len(tool_list(self.named, self.fitting[:1])) + len(self.on_repo) + len(self.on_files) + 4
+        return min(max(wanted, _LEAST_ROOM), _MOST_ROOM)
+
+    def text(self, room: int, embedded: bool) -> str:
+        """The embedded model keeps to one form of reply, so it hears of no tags."""
+        notes = "\n".join(filter(None, [self.on_repo, "" if embedded else self.on_files]))
+        tools = tool_list(self.named, self.fitting, room - len(notes) - 2 * bool(notes))
+        return "\n\n".join(filter(None, [tools, notes]))
+
+
+def offer_for(request: str, advice: str, workshop: Workshop) -> Offer:
+    """A tool of the sandbox takes the place of the built-in of its name."""
+    named, fitting = named_built_ins(request, advice), fitting_built_ins(request)
+    own = workshop.sandbox.current([tool.name for tool in (*named, *fitting)])
+    found = workshop.sandbox.search(request, TOOLS_SHOWN)
+    always = [own.get(tool.name, tool).line for tool in named]
+    others = dict.fromkeys(own.get(tool.name, tool).line for tool in (*found[:1], *fitting, *found[1:]))
+    has_repo = bool(workshop.settings.repo)
+    return Offer(
+        always,
+        [line for line in others if line not in always][:TOOLS_SHOWN],
+        on_repo=fill("repo") if has_repo else "",
+        on_files=fill("files") if has_repo or _WRITES_FILES.search(request[:2000]) else "",
+    )

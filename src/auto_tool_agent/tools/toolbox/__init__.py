@@ -1,0 +1,1 @@
+"""Built-in tools for files, text and source code."""
