@@ -9,26 +9,37 @@ from auto_tool_agent.core.answer import Answer
 
 _ROWS = 100_000
 
-Column = Counter[object]
+Column = list[object]
 
 
 def agree(first: Answer, second: Answer) -> bool:
-    """They must share the column that best tells their rows apart, and a column of figures if both have any."""
+    """They must share the column that best tells their rows apart, and with it a column of figures if both have any."""
     (texts, figures), (other_texts, other_figures) = _columns(first), _columns(second)
-    verdicts = []
+    labels: list[tuple[Column, Column]] = []
     if texts and other_texts:
-        verdicts.append(max(texts, key=len) in other_texts or max(other_texts, key=len) in texts)
-    if figures and other_figures:
-        verdicts.append(any(column in other_figures for column in figures))
-    return all(verdicts) if verdicts else not (texts or figures or other_texts or other_figures)
+        best = [max(columns, key=lambda column: len(set(column))) for columns in (texts, other_texts)]
+        pairs = itertools.product(texts, other_texts)
+        labels = [
+            (one, other) for one, other in pairs if Counter(one) == Counter(other) and (one in best or other in best)
+        ]
+        if not labels:
+            return False
+    if not (figures and other_figures):
+        return bool(labels) or not (texts or figures or other_texts or other_figures)
+    ours, theirs = labels[0] if labels else ([], [])
+    return any(
+        Counter(itertools.zip_longest(ours, one)) == Counter(itertools.zip_longest(theirs, other))
+        for one, other in itertools.product(figures, other_figures)
+    )
 
 
 def _columns(answer: Answer) -> tuple[list[Column], list[Column]]:
-    columns: dict[object, Column] = defaultdict(Counter)
+    """Those of texts, and those of figures."""
+    columns: dict[object, Column] = defaultdict(list)
     for row in _rows(list(itertools.islice(answer.items(), _ROWS)), answer.listed):
         cells = row.items() if isinstance(row, dict) else enumerate(row if isinstance(row, list) else [row])
         for name, value in cells:
-            columns[name][round(Decimal(value), 1) if _is_figure(value) else str(value)] += 1
+            columns[name].append(round(Decimal(value), 2) if _is_figure(value) else str(value))
     figures = [column for column in columns.values() if all(isinstance(value, Decimal) for value in column)]
     return [column for column in columns.values() if column not in figures], figures
 

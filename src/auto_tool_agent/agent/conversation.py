@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from auto_tool_agent.agent.grammar import ONE_BLOCK
 from auto_tool_agent.agent.step import Step
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.guest.preview import clip
+from auto_tool_agent.models.attachments import Attachment
 from auto_tool_agent.models.seam import Message
 
 # Low, since code and identifiers take more tokens than prose. A quarter of the context is left for the reply.
 _CHARACTERS_PER_TOKEN = 3
 _ROOM_FOR_MESSAGES = 0.75
-_SHORT_CHARACTERS, _LESSON_CHARACTERS, _LESSONS = 300, 500, 2
+_SHORT_CHARACTERS, _LESSON_CHARACTERS, _LESSONS = 300, 500, 1
 _WARMER, _WARMEST = 0.4, 0.8
 
 
@@ -23,14 +25,15 @@ class Conversation:
         request: str,
         context_tokens: int,
         before: "Conversation | None" = None,
+        attachments: Sequence[Attachment] = (),
     ) -> None:
         """`start` is the same for many requests, so that a prompt cache holds it. This one goes on from `before`."""
         self.request = request
         self.last_reply = "(No answer was found.)"
         self._earlier: list[list[Message]] = [*before._earlier, before._in_short()] if before else []
         self.last_error: str | None = None
-        self.temperature = 0.0
-        self._start, self._facts = start, facts
+        self.temperature, self.grammar = 0.0, ONE_BLOCK
+        self._start, self._facts, self._attachments = start, facts, attachments
         self._steps: list[Step] = []
         self._lessons: list[str] = []
         self._room = int(context_tokens * _ROOM_FOR_MESSAGES * _CHARACTERS_PER_TOKEN)
@@ -87,7 +90,7 @@ class Conversation:
         note = f"({dropped} earlier steps are not shown.)" if dropped else ""
         lessons = "\n".join(f"Avoid the mistake of an earlier try: {lesson}" for lesson in self._lessons)
         opening = "\n\n".join(filter(None, [facts, f"Request: {self.request}", lessons, note]))
-        messages = [*self._start, *earlier, Message("user", opening)]
+        messages = [*self._start, *earlier, Message("user", opening, self._attachments)]
         for step in steps:
             messages += [Message("assistant", step.reply or "(nothing)"), Message("user", step.observation)]
         return messages

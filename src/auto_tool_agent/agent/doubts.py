@@ -1,5 +1,6 @@
 """The checks that an answer must pass. They read the request, the answer and the code, and call no model."""
 
+import ast
 import itertools
 import re
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from auto_tool_agent.agent.briefing import Briefing
+from auto_tool_agent.agent.prose import asks_for_writing
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.guest.briefing.words import Words, stems
 from auto_tool_agent.replay.composed import is_mostly_written, is_typed
@@ -22,9 +24,6 @@ _RELATIVE_TIME = re.compile(
     r"|(last|past|this|next|previous) (\w+ )?(hour|day|week|month|quarter|year)s?)\b",
     re.I,
 )
-_ASKS_FOR_WRITING = re.compile(
-    r"^\W*(please )?(write|draft|generate|create|make|code|explain|translate|how (do|can|to))\b", re.I
-)
 _ASKS_FOR_FIGURES = re.compile(r"\b(how (many|much)|counts?|number of|totals?|sum|average|mean|per|each)\b", re.I)
 _ASKS_FOR_ABSENCE = re.compile(r"\b(no|not|without|never|missing|lack\w*|empty|un\w+ed)\b|n't\b", re.I)
 _AN_ERROR = re.compile(
@@ -32,7 +31,6 @@ _AN_ERROR = re.compile(
     r"|traceback \(|(failed|unable) to |could not )",
     re.I,
 )
-_A_FILTER = re.compile(r"\bif (?!__name__|\w+:)|\bfilter\(|\bWHERE\b")
 
 
 @dataclass(frozen=True)
@@ -101,7 +99,7 @@ def _error(evidence: Evidence) -> Doubt | None:
 
 
 def _unread(evidence: Evidence) -> Doubt | None:
-    if evidence.briefing.sources and not evidence.may_have_read and not _ASKS_FOR_WRITING.match(evidence.request):
+    if evidence.briefing.sources and not evidence.may_have_read and not asks_for_writing(evidence.request):
         return Doubt("unread", "The request is about data, and the code read none.", "Read it.", send_backs=2)
     return None
 
@@ -162,7 +160,7 @@ def _none_or_all(evidence: Evidence) -> Doubt | None:
     if evidence.items in ([], [{}]) or (evidence.items == [0] and not evidence.answer.listed):
         return Doubt("none or all", f"It found none{of_all}.", remedy, is_fault=False)
     kept = len(evidence.items) if evidence.answer.listed else evidence.items[0]
-    if count and count > 2 and kept == count and any(map(_A_FILTER.search, evidence.code)):
+    if count and count > 2 and kept == count and any(map(_has_a_filter, evidence.code)):
         return Doubt("none or all", f"Its condition kept all{of_all}.", remedy, is_fault=False)
     return None
 
@@ -173,6 +171,14 @@ def _fixed_date(evidence: Evidence) -> Doubt | None:
             remedy = "Compute dates from date.today(), so that it stays right on another day."
             return Doubt("date", f"The code holds the fixed date {date}.", remedy, is_fault=False)
     return None
+
+
+def _has_a_filter(code: str) -> bool:
+    """A test of the region is none: read_aws gives only the regions that were asked for."""
+    nodes = list(ast.walk(ast.parse(code)))
+    tests = [test for node in nodes if isinstance(node, ast.comprehension) for test in node.ifs]
+    tests += [node.test for node in nodes if isinstance(node, ast.If)]
+    return "WHERE" in code or any(not re.search("__name__|'Region'", ast.unparse(test)) for test in tests)
 
 
 def _is_count(evidence: Evidence) -> bool:

@@ -42,7 +42,7 @@ def _ask(model: Model, conversation: Conversation, budget: Budget, emit: Emit) -
                 seconds=budget.spending.seconds_left,
                 max_tokens=budget.spending.reply_tokens,
                 temperature=conversation.temperature,
-                code_only=True,
+                grammar=conversation.grammar,
             )
         except ContextOverflow:
             conversation.shrink()

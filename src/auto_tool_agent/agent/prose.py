@@ -28,6 +28,10 @@ _ASKS_FOR_FINDINGS = re.compile(
     r"\b(why|explain|summar\w+|review|diagnose|investigate|analy[sz]e|assess|recommend|suggest|should|wrong|cause)\b",
     re.I,
 )
+_OWN_DATA = re.compile(r"\b(my|our) (\w+ )?(aws|account|bucket|instance|volume|queue|database|cluster)s?\b", re.I)
+_ASKS_FOR_WRITING = re.compile(
+    r"\W*(please )?(write|draft|generate|create|make|code|explain|translate|how (do|can|to))\b", re.I
+)
 _PROMISES_WORK = re.compile(r"\b(let me|let's|i('ll| will| need to| am going to| would need))\b", re.I)
 
 
@@ -40,9 +44,23 @@ def may_stand(request: str, prose: str) -> bool:
     )
 
 
+def is_about_an_attachment(request: str, prose: str) -> bool:
+    """True for a finished answer to a request that names none of the user's other data."""
+    return _is_finished(prose) and not _OWN_DATA.search(request)
+
+
 def is_finding(request: str, prose: str) -> bool:
     """True for a finished explanation of data that the model has looked at, where the request asks for one."""
     return bool(_ASKS_FOR_FINDINGS.search(request)) and _is_finished(prose)
+
+
+def asks_for_writing(request: str) -> bool:
+    return bool(_ASKS_FOR_WRITING.match(request))
+
+
+def asks_for_words(request: str) -> bool:
+    """Whether the answer is a text of the model's own, and not data."""
+    return asks_for_writing(request) or bool(_ASKS_FOR_FINDINGS.search(request))
 
 
 def _is_finished(prose: str) -> bool:

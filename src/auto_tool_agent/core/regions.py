@@ -9,7 +9,7 @@ _REGION = re.compile(
 )
 _EVERYWHERE = re.compile(
     r"\b((all|every|any)( (of )?(the|my|our|enabled|aws))* regions?|across regions"
-    r"|(outside|except|other than|apart from|not|aren't|isn't)( \w+){0,3} [a-z]{2}(-[a-z]+)+-\d)",
+    r"|(outside|except|other than|apart from|not|aren't|isn't)( (located|in|of|the|region))* [a-z]{2}(-[a-z]+)+-\d)",
     re.I,
 )
 

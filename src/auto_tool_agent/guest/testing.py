@@ -1,6 +1,7 @@
 """Runs tools' tests with pytest. AWS is moto here, and a test that needs the host is skipped."""
 
 import os
+import shutil
 import traceback
 from collections.abc import Generator, Mapping
 from pathlib import Path
@@ -55,7 +56,14 @@ class _Verdicts:
         self.by_tool: Message = {name: {"passed": 0, "skipped": 0, "failures": []} for name in tests}
         self._moto = moto
 
+    def pytest_collection_finish(self) -> None:
+        self._folder = Path.cwd()
+        self._before = set(self._folder.iterdir())
+
     def pytest_runtest_logfinish(self) -> None:
+        """No test finds what another has left."""
+        for path in set(self._folder.iterdir()) - self._before:
+            shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
         if self._moto:
             self._moto.reset()
 

@@ -27,6 +27,7 @@ class ChatModel:
         self.name = profile.name
         self.context_tokens = profile.context_tokens
         self.embedded = profile.embedded
+        self.takes = profile.takes
         self.requests = 0
         self._counting = threading.Lock()
         self._chat = chat
@@ -41,12 +42,11 @@ class ChatModel:
         seconds: float,
         max_tokens: int | None = None,
         temperature: float = 0.0,
-        code_only: bool = False,
+        grammar: str = "",
     ) -> Reply:
         """Streams one reply as `TextStreamed` events, within `seconds`, retries included."""
         deadline = time.monotonic() + seconds
-        # A file name that is not UTF-8 arrives as lone surrogates, which no request can carry.
-        prompt = [(message.role, message.text.encode(errors="backslashreplace").decode()) for message in messages]
+        prompt = [(message.role, _content(message)) for message in messages]
         attempts: list[Received] = []
 
         def attempt() -> None:
@@ -54,7 +54,7 @@ class ChatModel:
                 attempts.append(Received())
                 try:
                     return self._request(
-                        prompt, self._parameters(max_tokens, temperature, code_only), attempts[-1], deadline, emit
+                        prompt, self._parameters(max_tokens, temperature, grammar), attempts[-1], deadline, emit
                     )
                 except Fault as fault:
                     if fault.kind is not Kind.PARAMETER:
@@ -70,11 +70,11 @@ class ChatModel:
             raise AgentError(
                 f"{self.name} did not finish its reply in the {max(seconds, 0):.0f} s left. Raise --deadline."
             ) from None
-        return self._account(attempts, sum(len(text) for _, text in prompt))
+        return self._account(attempts, sum(len(message.text) for message in messages))
 
-    def _parameters(self, max_tokens: int | None, temperature: float, code_only: bool) -> dict[str, Any]:
+    def _parameters(self, max_tokens: int | None, temperature: float, grammar: str) -> dict[str, Any]:
         wanted = {"temperature": temperature, **self._profile.parameters}
-        wanted |= self._profile.code_parameters if code_only else {}
+        wanted |= {"extra_body": {"grammar": grammar}} if grammar and self.embedded else {}
         limit = max_tokens or self._profile.default_max_tokens
         names = [name for name in self._profile.limit_parameters if name not in self._rejected]
         if limit and names:
@@ -82,7 +82,7 @@ class ChatModel:
         return {name: value for name, value in wanted.items() if name not in self._rejected}
 
     def _request(
-        self, prompt: Sequence[tuple[str, str]], parameters: dict[str, Any], into: Received, deadline: float, emit: Emit
+        self, prompt: Sequence[tuple[str, Any]], parameters: dict[str, Any], into: Received, deadline: float, emit: Emit
     ) -> None:
         if time.monotonic() >= deadline:
             raise OutOfTime
@@ -154,6 +154,13 @@ class ChatModel:
         # Blanking a placeholder such as "x" would garble the message.
         detail = fault.detail.replace(key, "***") if len(key) > 4 else fault.detail
         return " ".join(detail.split())[:_MAX_DETAIL].rstrip(".")
+
+
+def _content(message: Message) -> Any:
+    # A file name that is not UTF-8 arrives as lone surrogates, which no request can carry.
+    text = message.text.encode(errors="backslashreplace").decode()
+    blocks = [attachment.block() for attachment in message.attachments]
+    return [*blocks, {"type": "text", "text": text}] if blocks else text
 
 
 def _fault_of(state: RetryCallState) -> Fault:

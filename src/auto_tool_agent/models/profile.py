@@ -15,14 +15,13 @@ class Profile:
     context_tokens: int = UNKNOWN_CONTEXT_TOKENS
     cost: Callable[[Usage], float | None] = lambda _: None
     embedded: bool = False
+    takes: frozenset[str] | None = None
     default_max_tokens: int | None = None
     takes_temperature: bool = True
     limit_parameters: tuple[str, ...] = ("max_tokens",)
     """Its names for the limit on a reply's tokens. The next is tried when one is rejected."""
     parameters: Mapping[str, object] = field(default_factory=dict)
     """Sent with every request, until the server rejects them."""
-    code_parameters: Mapping[str, object] = field(default_factory=dict)
-    """Sent too when the reply is to be one Python block."""
     endpoint: str | None = None
     key: str | None = field(default=None, repr=False)
     """Kept only to blank it out of errors, in which some servers repeat it."""

@@ -6,12 +6,14 @@ from typing import Literal, Protocol
 
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import Emit
+from auto_tool_agent.models.attachments import Attachment
 
 
 @dataclass(frozen=True)
 class Message:
     role: Literal["system", "user", "assistant"]
     text: str
+    attachments: Sequence[Attachment] = ()
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Model(Protocol):
     context_tokens: int
     embedded: bool
     """The small model that this product runs, in this process or behind `model serve`."""
+    takes: frozenset[str] | None
+    """The kinds of attachment that it reads; None if they are not known."""
     requests: int
     """Requests sent so far, retries and failures included."""
 
@@ -46,10 +50,10 @@ class Model(Protocol):
         seconds: float,
         max_tokens: int | None = None,
         temperature: float = 0.0,
-        code_only: bool = False,
+        grammar: str = "",
     ) -> Reply:
         """Streams one reply as `TextStreamed` events, within `seconds`, retries included.
 
-        `code_only` holds the embedded model to one Python block.
+        The embedded model alone is held to the `grammar`.
         """
         ...

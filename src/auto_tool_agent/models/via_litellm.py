@@ -71,6 +71,7 @@ def litellm_model(choice: Choice, environment: Environment, callbacks: list[Base
         name=choice.name,
         context_tokens=listing.context_tokens,
         cost=listing.cost,
+        takes=listing.takes,
         endpoint=choice.endpoint,
         key=choice.key,
         key_remedy=choice.key_remedy,

@@ -22,11 +22,6 @@ from auto_tool_agent.models.urls import is_loopback, is_openai
 
 OPENAI_URL = "https://api.openai.com/v1"
 EMBEDDED_MAX_TOKENS = 700
-# For llama.cpp: one Python block and nothing else, so that no time goes on prose before it or after it.
-_ONE_BLOCK = r"""
-root ::= "```python\n" line+ "```"
-line ::= ([^`\n] [^\n]*)? "\n"
-"""
 _AZURE_VERSION = "2024-10-21"
 _AZURE_VERSION_VARIABLES = ("AZURE_OPENAI_API_VERSION", "OPENAI_API_VERSION", "AZURE_API_VERSION")
 
@@ -102,8 +97,8 @@ def _profile(choice: Choice, model: str, served: Served | None) -> Profile:
             context_tokens=served.context_tokens,
             cost=lambda _: 0.0,
             embedded=True,
+            takes=frozenset(),
             default_max_tokens=EMBEDDED_MAX_TOKENS,
-            code_parameters={"extra_body": {"grammar": _ONE_BLOCK}},
         )
     listing = look_up(choice.provider, model)
     vendor = choice.provider == "azure" or _is_openai_itself(choice)
@@ -117,4 +112,4 @@ def _profile(choice: Choice, model: str, served: Served | None) -> Profile:
     # OpenAI's reasoning models reject `temperature` and `max_tokens`. Knowing it saves two requests a run.
     if listing.reasons:
         profile = replace(profile, takes_temperature=False, limit_parameters=profile.limit_parameters[::-1])
-    return replace(profile, context_tokens=listing.context_tokens, cost=cost)
+    return replace(profile, context_tokens=listing.context_tokens, cost=cost, takes=listing.takes)

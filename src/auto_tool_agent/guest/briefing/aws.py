@@ -11,6 +11,7 @@ from auto_tool_agent.guest.briefing.samples import sample_of
 from auto_tool_agent.guest.briefing.services import in_api_words, services_named
 from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.guest.briefing.words import Words, stems
+from auto_tool_agent.tools.aws.places import regions_asked
 from auto_tool_agent.tools.aws.reading import read_pages
 from auto_tool_agent.tools.aws.rows import Rows
 
@@ -36,12 +37,12 @@ def describe_aws(request: Words, room: int, must_be_named: bool) -> Iterator[Sou
         if shown == _LISTINGS or (shown and not set(listing.noun) & unexplained):
             return
         if described := _describe_listing(listing, words, room):
-            yield described[0]
-            shown, rows = shown + 1, described[1]
+            shown, (source, rows) = shown + 1, described
             unexplained -= {*listing.noun, *_explained(rows, words)}
             if rows and shown == 1 and (detail := _describe_detail(listing, rows, words, unexplained, room)):
-                yield detail
+                yield from [detail] if detail.call else [source, detail]
                 return
+            yield source
     for service in [] if shown else services[:1]:
         for operation in needing_parameters(service, words)[:_LISTINGS]:
             yield Source("aws", _from_the_model(operation, words))
@@ -62,11 +63,13 @@ def _describe_listing(listing: Operation, words: Words, room: int) -> tuple[Sour
         return Source("aws", _from_the_model(listing, words, call), 0), []
     sample = sample_of(rows, words, room, listing.noun)
     count = len(rows) if len(rows) < _SHORT_PAGE else None
-    return Source("aws", f"{call} returns rows such as\n{sample.text}", count, sample.names), rows
+    where = f" the rows of {', '.join(regions_asked())}," if regions_asked() else " rows"
+    text = f"{call} returns{where} such as\n{sample.text}"
+    return Source("aws", text, count, sample.names, call, listing.method.partition("_")[2]), rows
 
 
 def _describe_detail(listing: Operation, rows: list[Any], words: Words, asked: set[str], room: int) -> Source | None:
-    """Of the calls that fit, the first that gives something."""
+    """Of the calls that fit, the first that gives something. For a row that the request names, it stands alone."""
     naming = naming_field(fields_of(rows), set(listing.noun))
     named = [row for row in rows if naming and words.mentions(row[naming.path[0]])]
     is_one = len(named) == 1
@@ -76,7 +79,8 @@ def _describe_detail(listing: Operation, rows: list[Any], words: Words, asked: s
         if any(reply is not None for reply in replies):
             arguments = {name: repr(named[0][key]) if is_one else f"row[{key!r}]" for name, key in feeding.items()}
             call = "For each row, " * (not is_one) + operation.call(arguments)
-            found.append(Source("aws" if is_one else "aws-detail", _replies(call, operation, replies, words, room)))
+            text = _replies(call, operation, replies, words, room)
+            found.append(Source("aws", text, call=call) if is_one else Source("aws-detail", text))
             if any(replies):
                 return found[-1]
     return next(iter(found), None)

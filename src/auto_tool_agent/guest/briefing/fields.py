@@ -14,6 +14,7 @@ EACH = "[]"
 """In a path, every item of a list."""
 
 _DEPTH, _FEW, _MOST_FIELDS = 6, 6, 400
+_VAGUE = {"name", "value", "status", "state", "enabled", "type", "mode"}
 _IN_MANY_KEYS = {"id", "name", "arn"}
 _NAMING = re.compile(r"(name|id|identifier|key|title|url|arn)$", re.I)
 
@@ -41,6 +42,12 @@ class Field:
     @property
     def stems(self) -> set[str]:
         return {stem for key in self.path for stem in stems(key)}
+
+    @property
+    def own_stems(self) -> set[str]:
+        """Of its own key, or of its parent's too where that says little, as in State.Name."""
+        keys = [key for key in self.path if key != EACH]
+        return set(stems(" ".join(keys[-2:] if keys[-1:] and keys[-1].lower() in _VAGUE else keys[-1:])))
 
     @property
     def is_sometimes_empty(self) -> bool:
@@ -119,14 +126,23 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
 def ranked(fields: list[Field], words: Words, subject: set[str]) -> list[tuple[float, Field]]:
     """`subject` holds the stems of what a row is. From 10 up, the request speaks of the field or it names the row."""
     asked = words.telling - subject
-    spread = Counter(stem for field in fields for stem in field.stems & asked)
+    keys = {tuple(set(stems(field.path[0])) - subject) for field in fields}
+    whole_keys = {key[0] for key in keys if len(key) == 1}  # with State there, StateReason is not meant
+    first_of = {field.path[0]: field for field in reversed(fields)}
+    spread = Counter(stem for key in {key for field in fields for key in field.path} for stem in set(stems(key)))
     naming = naming_field(fields, subject)
 
     def score(field: Field) -> float:
-        own = field.stems - subject
-        shared = own & asked if own <= asked else own & asked - _IN_MANY_KEYS
+        # Where the request speaks of a list or a structure, one field of it is enough to show it.
+        own = (field.stems if field is first_of[field.path[0]] else field.own_stems) - subject
+        is_whole = set(stems(field.path[0])) - subject <= asked or own <= asked
+        shared = own & asked if is_whole else own & asked - _IN_MANY_KEYS - whole_keys
         by_name = sum(40 / math.sqrt(spread[stem]) for stem in shared) * math.sqrt(len(shared) / max(len(own), 1))
-        values = [value for value in field.distinct[:200] if words.mentions(value)]
+        values = [
+            value
+            for value in field.distinct[:200]
+            if (field.differs or field.path != ("Region",)) and words.mentions(value)
+        ]
         by_value = 40 * any(set(stems(str(value))) - subject for value in values)
         return 100 * (field is naming) + (by_name + by_value) * (1 if field.differs else 0.7) + field.variety
 

@@ -7,13 +7,14 @@ import os
 import re
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from auto_tool_agent.guest.briefing.samples import literal, sample_of
 from auto_tool_agent.guest.briefing.source import Source
-from auto_tool_agent.guest.briefing.words import Words
+from auto_tool_agent.guest.briefing.words import Words, stems
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.guest.profile import ROWS, Profile, profile
 from auto_tool_agent.tools.next_page import next_page
@@ -77,7 +78,9 @@ def _tables(name: str, found: Profile, words: Words, room: int, is_small: bool) 
         arguments = json.dumps([name, sheet] if len(found["tables"]) > 1 else [name], ensure_ascii=False)[1:-1]
         texts.append(f"read_table({arguments}) returns rows such as\n{sample.text}{problem}")
         names += sample.names
-    return Source("table", "\n".join(texts), count, names)
+    call = f"read_table({arguments})" if len(sheets) == 1 and not problem else ""
+    variable = re.sub(r"\W", "_", f"{Path(name).stem}_rows").lstrip("0123456789")
+    return Source("table", "\n".join(texts), count, names, call, variable)
 
 
 def _database(quoted: str, found: Profile, words: Words, room: int) -> Source:
@@ -87,7 +90,17 @@ def _database(quoted: str, found: Profile, words: Words, room: int) -> Source:
         + "".join(f" such as ({', '.join(map(literal, row.values()))})" for row in table["rows"][:1] if place < 4)
         for place, (name, table) in enumerate(tables)
     ]
-    return Source("sqlite", f"sqlite3.connect({quoted}) has the tables\n{clip(chr(10).join(lines), room)}")
+    text = clip("\n".join([*lines, *itertools.islice(_joins(dict(tables)), 3)]), room)
+    return Source("sqlite", f"sqlite3.connect({quoted}) has the tables\n{text}")
+
+
+def _joins(tables: dict[str, Any]) -> Iterator[str]:
+    """By the columns' names, since many databases declare no foreign keys."""
+    for (name, table), (other, parent) in itertools.permutations(tables.items(), 2):
+        for column in table["columns"]:
+            key = next((key for key in ("id", column) if key in parent["columns"]), None)
+            if key and stems(column) == [*stems(other), "id"]:
+                yield f"JOIN {other} ON {name}.{column} = {other}.{key}"
 
 
 def _lines(quoted: str, lines: list[str], room: int) -> Source:
@@ -97,11 +110,19 @@ def _lines(quoted: str, lines: list[str], room: int) -> Source:
         sorted(set(lines), key=lambda line: (line not in forms.values(), lines.index(line)))[:4], key=lines.index
     )
     text = f"open({quoted}) has lines such as\n{clip(chr(10).join(map(repr, shown)), room * 2 // 3)}"
-    parts = shown[0].split() if shown else []
-    if min((len(line.split()) for line in lines), default=0) >= 3:
-        numbered = ", ".join(f"[{place}] {part!r}" for place, part in enumerate(parts[:12]))
-        text += f"\nline.split() gives {clip(numbered, room // 2)}"
+    separators = [
+        found for found in re.findall(r"[=:;,|\t]+", "".join(shown[:1])) if all(found in one for one in shown)
+    ]
+    has_words = min((len(line.split()) for line in shown), default=0) >= 3
+    if separator := None if has_words else next(iter(separators), ""):
+        text += f"\nline.strip().split({separator!r}) gives {_numbered(shown[0].split(separator), room // 2)}"
+    elif has_words:
+        text += f"\nline.split() gives {_numbered(shown[0].split(), room // 2)}"
     return Source("text", text)
+
+
+def _numbered(parts: list[str], room: int) -> str:
+    return clip(", ".join(f"[{place}] {part!r}" for place, part in enumerate(parts[:12])), room)
 
 
 def _folder(name: str, words: Words, room: int) -> Source:
@@ -116,7 +137,7 @@ def _folder(name: str, words: Words, room: int) -> Source:
     return Source("folder", text)
 
 
-def _files_in(folder: str) -> Any:
+def _files_in(folder: str) -> Iterator[str]:
     for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
         yield from (f"{parent.rstrip('/')}/{file}" for file in files)

@@ -90,7 +90,7 @@ def _notes(field: Field, row: str, words: Words, is_wanted: bool) -> Iterator[st
     elif EACH in field.path:
         outer = Field(field.path[: field.path.index(EACH)], [], 0, 0).code(row)
         asked = [value for value in field.distinct if set(stems(str(value))) & words.telling]
-        if is_wanted and field.is_category and field.differs:
+        if is_wanted and field.is_category and len(field.distinct) > 1:
             yield f"{code} can be {' or '.join(map(literal, asked or field.distinct))}"
         if field.is_sometimes_empty and field.path.count(EACH) == 1:
             yield f"{outer} can be []"

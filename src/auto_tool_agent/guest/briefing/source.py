@@ -12,3 +12,7 @@ class Source:
     """How many it has, if all were seen."""
     names: list[str] = field(default_factory=list)
     """The sample's values that belong to one row alone, and so to no code."""
+    call: str = ""
+    """The code that gave the sample's rows."""
+    variable: str = "rows"
+    """A name for them, beside other sources."""

@@ -1,0 +1,147 @@
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from harness import cell
+
+from auto_tool_agent.agent.agreement import agree
+from auto_tool_agent.agent.briefing import Briefing
+from auto_tool_agent.agent.doubts import Evidence, doubts_about
+from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.guest.briefing.source import Source
+
+SAMPLE = "{'name': 'alpha', 'size': 17}\n{'name': 'beta', 'size': 23}"
+FILTER = 'final_answer([{"name": r["name"], "owner": r.get("x")} for r in rows() if r["size"] > 0])'
+ROWS = [{"name": name} for name in "abc"]
+
+
+def doubts(value, code="final_answer(rows())", request="list the things", may_have_read=True):
+    briefing = Briefing((Source("table", SAMPLE, rows=3, names=["alpha"]),), SAMPLE)
+    evidence = Evidence(request, briefing, Answer.of(value), [code], [], SAMPLE, may_have_read)
+    return [doubt.kind for doubt in doubts_about(evidence)]
+
+
+@pytest.mark.parametrize(
+    ("kinds", "case"),
+    [
+        ([], {"value": ROWS}),
+        (["typed"], {"value": ["alpha", "beta"], "code": 'rows = ["alpha", "beta"]\nfinal_answer(rows)'}),
+        (["typed"], {"value": 2, "code": "final_answer(2)"}),
+        (["sample"], {"value": 40, "code": 'final_answer(size_of("alpha"))'}),
+        ([], {"value": 40, "code": 'final_answer(size_of("alpha"))', "request": "how large is alpha?"}),
+        (["unread"], {"value": ROWS, "may_have_read": False}),
+        ([], {"value": "print(1)", "may_have_read": False, "request": "Write code that lists the things"}),
+        (["blank"], {"value": [{"name": name, "owner": "N/A"} for name in "ab"], "code": FILTER}),
+        ([], {"value": [{"name": name, "owner": None} for name in "ab"], "code": FILTER, "request": "with no owner"}),
+        (["blank"], {"value": None}),
+        (["error"], {"value": "Error: 'Name' is missing"}),
+        (["error"], {"value": [{"error": "denied"}]}),
+        ([], {"value": ["ERROR: disk full"], "request": "show the error lines"}),
+        (["labels"], {"value": [4, 9], "request": "how many are on, and how many off?"}),
+        ([], {"value": [4, 9], "request": "list the ids"}),
+        (["none or all"], {"value": []}),
+        (["none or all"], {"value": 0}),
+        (["none or all"], {"value": ROWS, "code": FILTER}),
+        ([], {"value": ROWS[:2], "code": FILTER}),
+    ],
+)
+def test_what_is_doubted(kinds, case):
+    assert doubts(**case) == kinds
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "verdict"),
+    [
+        ([{"name": "a", "region": "x"}, {"name": "b", "region": "x"}], ["b", "a"], True),
+        ([{"name": "a", "region": "x"}, {"name": "b", "region": "x"}], [["a", "x"], ["c", "x"]], False),
+        ({"a": 1, "b": 2}, [{"team": "b", "n": 2}, {"team": "a", "n": Decimal("1.0")}], True),
+        ({"a": 1, "b": 2}, {"a": 1, "b": 3}, False),
+        ({"a": 1, "b": 2}, {"a": 2, "b": 1}, False),
+        ({"total": 12.504}, 12.5, True),
+        ({"count": 2}, ["a", "b"], False),
+        ([], {"names": []}, True),
+        ([], ["a"], False),
+    ],
+)
+def test_agreement_ignores_names_and_order(first, second, verdict):
+    assert agree(Answer.of(first), Answer.of(second)) is verdict
+
+
+@pytest.fixture
+def sales():
+    Path("sales.csv").write_text("id,amount\n" + "".join(f"sale-{n},{n}\n" for n in range(5000)))
+
+
+def test_rows_typed_from_a_preview_are_sent_back_and_then_exit_3(ask, sales):
+    look, typed = cell('print(read_table("sales.csv"))'), cell('final_answer(["sale-1", "sale-2", "sale-4999"])')
+
+    result = ask(look, typed, typed, typed, request="list the ids in sales.csv")
+
+    assert (result.status, result.report["warnings"]) == (3, ["Its values were typed from a preview."])
+    assert "computes from all of it" in result.seen(2)
+
+
+def test_an_empty_answer_is_questioned_once_at_the_cost_of_a_step_and_then_stands(ask, sales):
+    reply = cell('''
+        @tool
+        def refunds() -> list:
+            """List the refunds."""
+            return [row for row in read_table("sales.csv") if row["amount"] < 0]
+
+        final_answer(refunds())
+    ''')
+
+    result = ask(reply, reply, request="the refunds in sales.csv", options=["-i", "1"])
+
+    assert (result.value, "none of the 5000 rows" in result.seen()) == ([], True)
+
+
+def test_findings_in_prose_are_accepted_and_the_run_says_how_much_the_model_saw(ask):
+    Path("job.log").write_text("ok\n" * 9000 + "out of memory\n")
+    finding = "The job fails because it runs out of memory, as the last line of its log shows."
+
+    result = ask(cell('print(open("job.log").readlines()[-1])'), finding, request="Why does it fail? See job.log")
+
+    assert result.value == finding
+    assert "characters of about 27,014 bytes" in result.report["warnings"][0]
+
+
+def test_a_repeated_failure_gets_a_fresh_context_and_another_temperature(ask):
+    failing = cell("secret_plan = {}\nsecret_plan.missing")
+
+    result = ask(failing, failing, cell("final_answer(1 + 1)"))
+
+    before, after = result.requests[1:]
+    assert (len(before["messages"]), len(after["messages"]), after["temperature"]) == (4, 2, 0.4)
+    assert ("AttributeError" in result.seen(), "secret_plan = " in result.seen()) == (True, False)
+
+
+@pytest.fixture
+def embedded(scripted, monkeypatch):
+    scripted.pages["/v1/models"] = {"data": [{"id": "local", "meta": {"n_ctx": 8192}}]}
+    monkeypatch.setenv("OPENAI_MODEL_NAME", "local")
+
+
+def total(column="amount", of="sum"):
+    return cell(f'final_answer({of}(row["{column}"] for row in read_table("sales.csv")))')
+
+
+@pytest.mark.parametrize(
+    ("replies", "status", "warnings"),
+    [
+        ([total()], 0, []),
+        ([total("cost"), total(), total()], 0, []),
+        (
+            [total("cost"), total(), total(of="max")],
+            3,
+            ["Two attempts gave different answers, so this one may be wrong."],
+        ),
+        ([total("cost"), total(), total("price")], 3, ["No second attempt confirmed this answer."]),
+    ],
+)
+def test_after_a_repair_the_embedded_model_must_answer_the_same_twice(ask, sales, embedded, replies, status, warnings):
+    result = ask(*replies, request="total amount in sales.csv", options=["-i", "2"])
+
+    assert (result.status, result.report["warnings"], len(result.requests)) == (status, warnings, len(replies))
+    assert (result.report["recipe"] == "kept") == (status == 0)
+    assert "sales.csv" not in "".join(one["content"] for one in result.requests[-1]["messages"][:-1])
