@@ -112,7 +112,7 @@ def test_a_repeated_failure_gets_a_fresh_context_and_another_temperature(ask):
     result = ask(failing, failing, cell("final_answer(1 + 1)"))
 
     before, after = result.requests[1:]
-    assert (len(before["messages"]), len(after["messages"]), after["temperature"]) == (4, 2, 0.4)
+    assert (len(before["messages"]), len(after["messages"]), after["temperature"]) == (4, 2, 0.3)
     assert ("AttributeError" in result.seen(), "secret_plan = " in result.seen()) == (True, False)
 
 

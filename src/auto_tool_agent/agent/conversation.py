@@ -14,7 +14,7 @@ from auto_tool_agent.models.seam import Message
 _CHARACTERS_PER_TOKEN = 3
 _ROOM_FOR_MESSAGES = 0.75
 _SHORT_CHARACTERS, _LESSON_CHARACTERS, _LESSONS = 300, 500, 1
-_WARMER, _WARMEST = 0.4, 0.8
+_WARMER, _WARMEST = 0.3, 0.6
 
 
 class Conversation:

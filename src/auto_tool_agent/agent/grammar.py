@@ -14,8 +14,9 @@ line ::= ([^`\n] [^\n]*)? "\n"
 
 _ONE_TOOL = r"""
 root ::= "```python\n" tool{optional} "final_answer(" rest "```"
-tool ::= "@tool\ndef " [a-z] [a-z0-9_]* "(" rest "    \"\"\"" [^\n"]+ "\"\"\"\n" {reading} line+ "\n" "\n"?
-line ::= "\n"? "    " " "* [^ #\n] rest
+tool ::= "@tool\ndef " [a-z] [a-z0-9_]* "(" rest "    \"\"\"" [^\n"]+ "\"\"\"\n" {reading} line* return
+line ::= "\n"? "    " (" "+ [^ #\n] | [^ #\nr] | "r" [^e] | "re" [^t]) rest
+return ::= "\n"? "    return " rest ("    " [ \])}}] rest)* "\n" "\n"?
 rest ::= [^\n]* "\n"
 """
 

@@ -13,6 +13,8 @@ from auto_tool_agent.guest.briefing.words import Words, stems
 EACH = "[]"
 """In a path, every item of a list."""
 
+WANTED = 10
+
 _DEPTH, _FEW, _MOST_FIELDS = 6, 6, 400
 _VAGUE = {"name", "value", "status", "state", "enabled", "type", "mode"}
 _IN_MANY_KEYS = {"id", "name", "arn"}
@@ -61,6 +63,10 @@ class Field:
     def is_category(self) -> bool:
         is_few = 0 < len(self.distinct) <= _FEW and len(self.distinct) < len(self.values)
         return is_few and all(isinstance(value, str | bool) and len(str(value)) < 40 for value in self.distinct)
+
+    @property
+    def is_figure(self) -> bool:
+        return bool(self.values) and type(self.values[0]) in (int, float) and not self.is_named_like_an_id
 
     @property
     def identifies(self) -> bool:
@@ -124,29 +130,32 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
 
 
 def ranked(fields: list[Field], words: Words, subject: set[str]) -> list[tuple[float, Field]]:
-    """`subject` holds the stems of what a row is. From 10 up, the request speaks of the field or it names the row."""
-    asked = words.telling - subject
-    keys = {tuple(set(stems(field.path[0])) - subject) for field in fields}
-    whole_keys = {key[0] for key in keys if len(key) == 1}  # with State there, StateReason is not meant
+    """`subject` holds the stems of what a row is. From WANTED up, the request speaks of a field or it names the row."""
+    asked, naming = words.telling - subject, naming_field(fields, subject)
+    keys = {key: set(stems(key)) - subject for field in fields for key in field.path}
+    spread = Counter(stem for own in keys.values() for stem in own)
+    # With State there, StateReason is not meant.
+    claimed = {stem for own in keys.values() if len(own) == 1 for stem in own} | _IN_MANY_KEYS
     first_of = {field.path[0]: field for field in reversed(fields)}
-    spread = Counter(stem for key in {key for field in fields for key in field.path} for stem in set(stems(key)))
-    naming = naming_field(fields, subject)
 
     def score(field: Field) -> float:
         # Where the request speaks of a list or a structure, one field of it is enough to show it.
         own = (field.stems if field is first_of[field.path[0]] else field.own_stems) - subject
-        is_whole = set(stems(field.path[0])) - subject <= asked or own <= asked
-        shared = own & asked if is_whole else own & asked - _IN_MANY_KEYS - whole_keys
+        is_whole = keys[field.path[0]] <= asked or keys[field.path[-1]] <= asked
+        shared = own & asked if is_whole else own & asked - claimed
         by_name = sum(40 / math.sqrt(spread[stem]) for stem in shared) * math.sqrt(len(shared) / max(len(own), 1))
-        values = [
-            value
-            for value in field.distinct[:200]
-            if (field.differs or field.path != ("Region",)) and words.mentions(value)
-        ]
-        by_value = 40 * any(set(stems(str(value))) - subject for value in values)
+        values = [value for value in field.distinct[:200] if words.mentions(value)]
+        is_telling = field.differs or field.path != ("Region",)
+        by_value = 40 * any(set(stems(str(value))) - subject for value in values if is_telling)
         return 100 * (field is naming) + (by_name + by_value) * (1 if field.differs else 0.7) + field.variety
 
-    return sorted(((score(field), field) for field in fields), key=lambda pair: -pair[0])
+    scores = {field.path: score(field) for field in fields}
+    # A condition on an item of a list tends to need the item's other fields.
+    lists = {path[: path.index(EACH) + 1] for path, score in scores.items() if EACH in path and score >= WANTED}
+    for field in fields:
+        if len(field.distinct) > 1 and any(field.path[: len(path)] == path for path in lists):
+            scores[field.path] += WANTED * field.is_category
+    return sorted(((scores[field.path], field) for field in fields), key=lambda pair: -pair[0])
 
 
 def naming_field(fields: list[Field], subject: set[str]) -> Field | None:

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from auto_tool_agent.guest.briefing.fields import EACH, Field, Path, Tag, fields_of, leaves, ranked
+from auto_tool_agent.guest.briefing.fields import EACH, WANTED, Field, Path, Tag, fields_of, leaves, ranked
 from auto_tool_agent.guest.briefing.words import Words, stems
 
 _ROWS, _NOTES, _TEXT_CHARACTERS = 1000, 3, 70
-_WANTED, _VARIED = 10, 2
+_VARIED = 2
 _ABOUT_TIME = re.compile(
     r"\b(day|week|month|quarter|year|hour|minute|since|before|after|between|old|new|ago|recent|overdue|expir|20\d\d)",
     re.I,
@@ -34,8 +34,8 @@ def sample_of(
     """With `whole`, every field is shown that there is room for. Else only those that are asked for, or differ."""
     rows = rows[:_ROWS]
     scored = ranked(fields_of(rows), words, set(subject))
-    wanted = [field for score, field in scored if score >= _WANTED]
-    others = [field for score, field in scored if score < _WANTED and (whole or score >= _VARIED or len(scored) < 6)]
+    wanted = [field for score, field in scored if score >= WANTED]
+    others = [field for score, field in scored if score < WANTED and (whole or score >= _VARIED)]
     chosen = wanted + (others if whole else others[: max(2, 5 - len(wanted))])
     while True:
         paths = {field.path for field in chosen}
@@ -43,6 +43,8 @@ def sample_of(
             rows[:100], key=lambda one: len({path for path, value in leaves(one) if value not in (None, "")} & paths)
         )
         notes = [note for field in chosen for note in _notes(field, name, words, field in wanted)]
+        if whole and any(len(path) > 1 for path in paths):  # a model looks for them beside the nested ones
+            notes += [f"{field.code(name)} is a number" for field in chosen if field.is_figure]
         shown = literal(_pruned(row, paths))
         names = [str(value) for field in chosen if field.identifies for value in field.values if repr(value) in shown]
         sample = Sample(shown, list(dict.fromkeys(notes))[:_NOTES], names)
@@ -100,4 +102,4 @@ def _notes(field: Field, row: str, words: Words, is_wanted: bool) -> Iterator[st
         yield f"{code} can be {field.blank!r}"
     elif isinstance(first, datetime.date) and _ABOUT_TIME.search(words.text):
         now = "date.today()" if type(first) is datetime.date else f"datetime.now({'UTC' * bool(first.tzinfo)})"  # type: ignore[attr-defined]
-        yield f"{code} is not text: use its .year and .month, or compare it with {now} - timedelta(days=...)"
+        yield f"{code} is no text: use .year, .month or .strftime('%Y-%m'), or compare it with {now} - timedelta(...)"
