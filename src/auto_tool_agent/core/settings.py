@@ -45,6 +45,8 @@ class Settings:
     allow_host: tuple[str, ...] = ()
     allow_read: tuple[Path, ...] = ()
     allow_write: tuple[Path, ...] = ()
+    closed: tuple[Path, ...] = ()
+    """Real paths that written code cannot read, wherever they lie."""
     allow_package: tuple[str, ...] = ()
     allow_aws: tuple[str, ...] = ()
     allow_secret: tuple[str, ...] = ()

@@ -83,6 +83,15 @@ class Workshop:
         """Since the run started."""
         return self.settings.deadline - (self.deadline - time.monotonic())
 
+    @property
+    def backend(self) -> str:
+        return self._plan.backend
+
+    def read_only_view(self) -> View:
+        """All that a cell can read, with nothing to write."""
+        view = self._folders.view
+        return View(view.read + view.write, (), view.hidden)
+
     def for_child(self, settings: Settings, files_dir: Path | None, emit: Emit) -> "Workshop":
         """One with this one's rights, whatever its request comes to name. Its tools stay its own."""
         # A copy shares what has been granted and denied, but not the silence of a briefing.

@@ -54,12 +54,14 @@ class _Search:
         credentials = [Path(file).expanduser() for file in map(environment.get, _CREDENTIAL_VARIABLES) if file]
         usual = [settings.data_dir / "state", settings.data_dir / ".env", settings.working_dir / ".env"]
         self._secrets = {path.resolve() for path in (*usual, Path.home() / ".aws", *credentials) if path.exists()}
+        self._secrets.update(closed := [path for path in settings.closed if path.exists()])
+        self._closed_in_runtime = {path for path in closed if is_within(path, self.runtime)}
 
     @property
     def hidden(self) -> tuple[Path, ...]:
         inside = {
             path for path in self._secrets if is_within(path, self._opened) and not is_within(path, _KERNEL_TREES)
-        }
+        } | self._closed_in_runtime
         return tuple(sorted(path for path in inside if inside.isdisjoint(path.parents)))
 
     def open_working_folder(self, folder: Path) -> list[Path]:

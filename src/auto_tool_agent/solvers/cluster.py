@@ -1,0 +1,25 @@
+"""A Dask cluster as an executor."""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import closing, contextmanager
+
+from auto_tool_agent.core.errors import UsageError
+
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Executor]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UsageError("--cluster needs Dask. Install it: pip install 'auto_tool_agent[cluster]'") from None
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"No Dask scheduler answers at {address}: {error}. Start one with: dask scheduler") from None
+    with closing(client):
+        if not client.nthreads():
+            raise UsageError(f"The cluster has no workers. Start one with: dask worker {address}")
+        yield client.get_executor(pure=False)  # else equal jobs would be taken for one

@@ -1,0 +1,91 @@
+"""Scores a candidate in a fresh jail: by an evaluator, by a command, or by whether it compiles."""
+
+import math
+import time
+import tokenize
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.solvers.trial import Rights, Trial, run_trial
+from auto_tool_agent.tools.languages.table import language_called
+
+_HEAD_CHARACTERS, _TAIL_CHARACTERS = 500, 1000
+
+
+@dataclass(frozen=True)
+class Measure:
+    evaluator: Path | None = None
+    test: str | None = None
+    seconds: float = 60
+
+
+@dataclass(frozen=True)
+class Score:
+    value: float | None
+    """Higher is better. None ranks last: it failed, timed out or was not a finite number."""
+    feedback: str
+    measured: bool
+
+
+class Fitness:
+    """Safe to use from several threads. The evaluator is read once, here, so no later change to its file counts."""
+
+    def __init__(self, workshop: Workshop, measure: Measure, ext: str, executor: Executor) -> None:
+        if measure.evaluator and measure.test:
+            raise UsageError("Give either --evaluator or --test, not both.")
+        self._measure, self._ext, self._executor, self._deadline = measure, ext, executor, workshop.deadline
+        self._rights = Rights(workshop.settings, workshop.backend, workshop.read_only_view())
+        self._language = language_called(ext, workshop.toolchains.languages)
+        self._evaluator = _read(workshop.settings.working_dir / measure.evaluator) if measure.evaluator else None
+
+    def check(self) -> None:
+        """Raises a UsageError if nothing could be scored."""
+        if self._evaluator:
+            value, said = self._run("load_evaluator", **self._evaluator)
+            subject = f"The evaluator {self._measure.evaluator}"
+        elif self._measure.test:
+            value, said = self._run("find_command", command=self._measure.test)
+            subject = "The command of --test"
+        elif self._language:
+            value, said = self._run("find_compiler", language=self._language.name)
+            subject = f"The compiler for {self._ext}"
+        else:
+            return
+        if value is None:
+            raise UsageError(f"{subject} cannot start in the jail. See docs/evaluators.md.\n{said}")
+
+    def score(self, text: str) -> Score:
+        if self._evaluator:
+            return Score(*self._run("evaluate", text=text, ext=self._ext, **self._evaluator), measured=True)
+        if self._measure.test:
+            return Score(*self._run("run_command", text=text, ext=self._ext, command=self._measure.test), measured=True)
+        if not text.strip():
+            return Score(None, "It is empty.", measured=False)
+        if self._language:
+            return Score(*self._run("compile_only", text=text, language=self._language.name), measured=False)
+        return Score(0.0, "", measured=False)
+
+    def _run(self, action: str, **arguments: Any) -> tuple[float | None, str]:
+        seconds = min(self._measure.seconds, max(self._deadline - time.monotonic(), 1))
+        trial = Trial(self._rights, action, {**arguments, "seconds": seconds}, seconds)
+        value, said = self._executor.submit(run_trial, trial).result()
+        return value if value is not None and math.isfinite(value) else None, _bounded(said.strip())
+
+
+def _read(path: Path) -> dict[str, str]:
+    try:
+        with tokenize.open(path) as file:
+            return {"source": file.read(), "origin": str(path.resolve())}
+    except (OSError, SyntaxError, UnicodeDecodeError) as error:
+        raise UsageError(f"Cannot read the evaluator: {error}. --evaluator takes a Python file.") from None
+
+
+def _bounded(text: str) -> str:
+    left_out = len(text) - _HEAD_CHARACTERS - _TAIL_CHARACTERS
+    if left_out <= 0:
+        return text
+    return f"{text[:_HEAD_CHARACTERS]}\n... {left_out:,} characters left out ...\n{text[-_TAIL_CHARACTERS:]}"
