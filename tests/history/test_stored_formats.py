@@ -47,16 +47,16 @@ def contents(*trees):
 )
 def test_a_newer_format_is_refused_and_left_untouched(state, data_dir, command, file, words):
     with closing(sqlite3.connect(state / file)) as later_release:
-        later_release.execute("PRAGMA user_version = 2")
+        later_release.execute("PRAGMA user_version = 9")
     before = contents(state / file, data_dir / "sandbox", data_dir / "packages")
     result = command(*words.split())
     assert result.status == 2
-    assert f"{file} has format 2, and this release reads up to 1. It was left untouched. Upgrade" in result.err
+    assert re.search(rf"{file} has format 9, and this release reads up to \d. It was left untouched. Upg", result.err)
     assert contents(*state.glob(f"{file}*"), data_dir / "sandbox", data_dir / "packages") == before
 
 
 def test_so_is_the_log_of_a_newer_release_that_was_killed(state, command):
-    dies = "import os, sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.execute('PRAGMA user_version=2'); os._exit(0)"
+    dies = "import os, sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.execute('PRAGMA user_version=9'); os._exit(0)"
     subprocess.run([sys.executable, "-c", dies, state / "history.db"], check=True)
     before = contents(state / "history.db", state / "history.db-wal")
     assert len(before) == 2

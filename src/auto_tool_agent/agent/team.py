@@ -26,6 +26,8 @@ class Team:
     def __init__(self, workshop: Workshop, report: Report, equip: Equip) -> None:
         self.report, self.equip = report, equip
         self.spending = Spending(workshop.settings, report, workshop.deadline)
+        self.around: Callable[[Model], Model] = lambda model: model
+        """Wraps each model as it is opened."""
         self._workshop = workshop
         self._choices: dict[str | None, Choice] = {}
         self._models: dict[str, Model] = {}
@@ -50,7 +52,7 @@ class Team:
             choice = self.choice(name)
             if choice.name not in self._models:
                 exits = ExitStack()
-                model = exits.enter_context(open_model(choice, self._workshop.environment, emit))
+                model = self.around(exits.enter_context(open_model(choice, self._workshop.environment, emit)))
                 self.close_at_end(exits)
                 self._models[choice.name] = model
                 if self.report.model:

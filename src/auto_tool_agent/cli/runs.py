@@ -1,4 +1,4 @@
-"""`auto_tool_agent runs list|show|stats|prune`."""
+"""`auto_tool_agent runs list|show|stats|evals|prune`."""
 
 import argparse
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from typing import Any
 from auto_tool_agent.cli.options import Parser, above_zero, add_data_dir
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.settings import find_data_dir
+from auto_tool_agent.history.evals import Evals
 from auto_tool_agent.history.page import page_of
 from auto_tool_agent.history.records import History, PastRun
 from auto_tool_agent.history.schema import open_history
@@ -28,8 +29,11 @@ def build_parser() -> Parser:
     show.add_argument("run", nargs="?", type=_text, metavar="ID", help="or its start or end; default: the latest run")
     show.add_argument("-f", "--format", choices=["text", "json"], default="text", help="default: text")
     stats = actions.add_parser("stats", help="models side by side on each request, and what replays saved")
+    evals = actions.add_parser("evals", help="evals side by side, or the tasks of one")
+    evals.add_argument("eval", nargs="?", type=_text, metavar="ID", help="or its start or end")
     for table in (listing, stats):
         table.add_argument("words", nargs="*", type=_text, metavar="TEXT", help="only requests that hold this")
+    for table in (listing, stats, evals):
         formats = ["text", "markdown", "csv", "json"]
         table.add_argument("-f", "--format", choices=formats, default="text", help="default: text")
     prune = actions.add_parser("prune", help="delete runs; tools and recipes stay")
@@ -54,6 +58,8 @@ def main(arguments: list[str]) -> int:
                 _show(history, options)
             case "stats":
                 _stats(history.runs(" ".join(options.words)), options.format)
+            case "evals":
+                _evals(Evals(database), options.eval, options.format)
             case "prune":
                 count = history.prune(min(options.keep, _LARGEST_COUNT), options.older_than)
                 _print(f"Deleted {count:,} run{'' if count == 1 else 's'}.")
@@ -95,6 +101,16 @@ def _stats(runs: list[PastRun], format: str) -> None:
     if replays and format == "text":
         tokens, seconds = sum(one.saved_tokens for one in replays), sum(one.saved_seconds for one in replays)
         _print(f"\nReplays saved {tokens:,} tokens and {seconds:,.1f} s.")
+
+
+def _evals(evals: Evals, part_of_id: str | None, format: str) -> None:
+    found = evals.outcomes(evals.find(part_of_id).id) if part_of_id else evals.all()
+    long = ("solution", "feedback") if format in ("text", "markdown") else ()
+    rows = [{name: value for name, value in vars(one).items() if name not in long} for one in found]
+    if rows or format != "text":
+        deliver(Answer.of(rows), format, None)
+    else:
+        _print("No task of it is done." if part_of_id else "There are no evals.")
 
 
 def _print_table(rows: Sequence[dict[str, Any]], format: str) -> None:

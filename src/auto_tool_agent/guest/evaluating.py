@@ -17,7 +17,7 @@ def verdict_on(source: str, origin: str, candidate: str | None) -> tuple[float |
     """With no candidate, it only loads the evaluator."""
     module = sys.modules["evaluator"] = ModuleType("evaluator")
     module.__file__ = origin
-    sys.path.insert(0, str(Path(origin).parent))
+    sys.path.insert(0, str(Path(origin).parent))  # as OpenEvolve does
     linecache.cache[origin] = (len(source), None, source.splitlines(keepends=True), origin)
     try:
         exec(compile(source, origin, "exec"), vars(module))

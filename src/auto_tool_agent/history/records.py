@@ -89,6 +89,8 @@ class History:
             )
             for table in ("steps", "calls"):
                 self.database.query(f"DELETE FROM {table} WHERE run NOT IN (SELECT id FROM runs)")
+            self.database.query("DELETE FROM evals WHERE id NOT IN (SELECT id FROM runs)")
+            self.database.query("DELETE FROM eval_tasks WHERE eval NOT IN (SELECT id FROM evals)")
         if deleted:
             self.database.query("VACUUM")  # else the file would keep its size, and the deleted text
         return len(deleted)

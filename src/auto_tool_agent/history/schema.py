@@ -39,6 +39,32 @@ MIGRATIONS = [
     );
     CREATE INDEX calls_by_run ON calls (run)
     """,
+    """
+    CREATE TABLE evals (
+        id TEXT NOT NULL UNIQUE,
+        file TEXT NOT NULL,
+        digest TEXT NOT NULL,
+        solver TEXT NOT NULL,
+        model TEXT NOT NULL,
+        options TEXT NOT NULL,
+        planned INTEGER NOT NULL,
+        seconds REAL NOT NULL DEFAULT 0
+    );
+    CREATE TABLE eval_tasks (
+        eval TEXT NOT NULL REFERENCES evals (id),
+        task TEXT NOT NULL,
+        passed INTEGER NOT NULL,
+        model TEXT,
+        requests INTEGER NOT NULL,
+        input_tokens INTEGER NOT NULL,
+        output_tokens INTEGER NOT NULL,
+        cost_usd REAL,
+        seconds REAL NOT NULL,
+        solution TEXT NOT NULL,
+        feedback TEXT NOT NULL,
+        PRIMARY KEY (eval, task)
+    )
+    """,
 ]
 
 

@@ -38,7 +38,7 @@ class Fitness:
         if measure.evaluator and measure.test:
             raise UsageError("Give either --evaluator or --test, not both.")
         self._measure, self._ext, self._executor, self._deadline = measure, ext, executor, workshop.deadline
-        self._rights = Rights(workshop.settings, workshop.backend, workshop.read_only_view())
+        self._rights = Rights.of(workshop)
         self._language = language_called(ext, workshop.toolchains.languages)
         self._evaluator = _read(workshop.settings.working_dir / measure.evaluator) if measure.evaluator else None
 
@@ -73,7 +73,7 @@ class Fitness:
         seconds = min(self._measure.seconds, max(self._deadline - time.monotonic(), 1))
         trial = Trial(self._rights, action, {**arguments, "seconds": seconds}, seconds)
         value, said = self._executor.submit(run_trial, trial).result()
-        return value if value is not None and math.isfinite(value) else None, _bounded(said.strip())
+        return value if value is not None and math.isfinite(value) else None, bounded(said)
 
 
 def _read(path: Path) -> dict[str, str]:
@@ -84,7 +84,8 @@ def _read(path: Path) -> dict[str, str]:
         raise UsageError(f"Cannot read the evaluator: {error}. --evaluator takes a Python file.") from None
 
 
-def _bounded(text: str) -> str:
+def bounded(text: str) -> str:
+    text = text.strip()
     left_out = len(text) - _HEAD_CHARACTERS - _TAIL_CHARACTERS
     if left_out <= 0:
         return text

@@ -11,6 +11,7 @@ from typing import Any
 
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.settings import Settings, find_data_dir
+from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.jail.backends import choose_backend
 from auto_tool_agent.jail.launch import Folders, Plan
 from auto_tool_agent.jail.rights import view_for
@@ -29,7 +30,12 @@ class Rights:
     settings: Settings
     backend: str
     view: View
-    origin: str = _THIS_PROCESS
+    origin: str
+    """The process in which the view holds."""
+
+    @classmethod
+    def of(cls, workshop: Workshop) -> "Rights":
+        return cls(workshop.settings, workshop.backend, workshop.read_only_view(), _THIS_PROCESS)
 
 
 @dataclass(frozen=True)
@@ -83,4 +89,4 @@ def _on_this_worker(rights: Rights, files: Path) -> Rights:
     environment = Environment.load(settings.working_dir, settings.data_dir)
     view = view_for(settings, environment, "", files, lambda _: None)
     view = replace(view, read=tuple(path for path in view.read if path in settings.allow_read))
-    return Rights(settings, worker_backend(rights.backend, environment), view)
+    return Rights(settings, worker_backend(rights.backend, environment), view, _THIS_PROCESS)

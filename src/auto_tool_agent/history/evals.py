@@ -1,0 +1,135 @@
+"""Evals in the history: each task's outcome, and the pass rate that they add up to."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, fields
+from typing import Any
+
+from auto_tool_agent.core.database import Database
+from auto_tool_agent.core.errors import UsageError
+
+_Z = 1.959964  # for 95%
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Two evals with equal ones measure the same thing."""
+
+    digest: str
+    solver: str
+    model: str
+    options: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    task: str
+    passed: bool
+    model: str | None
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    seconds: float
+    solution: str
+    feedback: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    id: str
+    file: str
+    solver: str
+    model: str
+    planned: int
+    done: int
+    passed: int
+    pass_rate: float | None
+    interval_low: float
+    interval_high: float
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    task_seconds: float
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Evals:
+    database: Database
+
+    def start(self, id: str, file: str, setup: Setup, planned: int) -> None:
+        """An eval that exists already keeps its tasks, and may be given more."""
+        self.database.query(
+            "INSERT INTO evals (id, file, planned, digest, solver, model, options) VALUES (?, ?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT DO UPDATE SET planned = max(planned, excluded.planned)",
+            *map(_storable, (id, file, planned, *_columns(setup))),
+        )
+
+    def latest(self, setup: Setup) -> Summary | None:
+        same = "WHERE (digest, solver, model, options) = (?, ?, ?, ?) ORDER BY rowid DESC LIMIT 1"
+        return next(iter(self._select(same, *map(_storable, _columns(setup)))), None)
+
+    def add(self, id: str, outcome: Outcome, seconds: float) -> None:
+        """`seconds` have passed since the last. A task's first outcome stands."""
+        values = [_storable(value) for value in astuple(outcome)]
+        with self.database.transaction():
+            self.database.query(f"INSERT OR IGNORE INTO eval_tasks VALUES (?{', ?' * len(values)})", id, *values)
+            self.database.query("UPDATE evals SET seconds = seconds + ? WHERE id = ?", seconds, id)
+
+    def outcomes(self, id: str) -> list[Outcome]:
+        columns = ", ".join(field.name for field in fields(Outcome))
+        rows = self.database.query(f"SELECT {columns} FROM eval_tasks WHERE eval = ? ORDER BY rowid", id)
+        return [Outcome(**{**row, "passed": bool(row["passed"])}) for row in rows]
+
+    def all(self) -> list[Summary]:
+        return self._select("ORDER BY rowid DESC")
+
+    def find(self, part_of_id: str) -> Summary:
+        found = self._select("WHERE ?1 IN (substr(id, 1, length(?1)), substr(id, -length(?1))) LIMIT 2", part_of_id)
+        if len(found) != 1:
+            count = "Several evals have" if found else "No eval has"
+            raise UsageError(f'{count} an id that starts or ends with "{part_of_id}". See: auto_tool_agent runs evals')
+        return found[0]
+
+    def _select(self, clause: str, *parameters: Any) -> list[Summary]:
+        rows = self.database.query(f"SELECT * FROM evals {clause}", *parameters)
+        return [_summary(row, self.outcomes(row["id"])) for row in rows]
+
+
+def wilson_interval(passed: int, count: int) -> tuple[float, float]:
+    if not count:
+        return 0.0, 1.0
+    middle = passed + _Z**2 / 2
+    spread = _Z * math.sqrt(passed * (count - passed) / count + _Z**2 / 4)
+    low, high = (round(abs(bound) / (count + _Z**2), 4) for bound in (middle - spread, middle + spread))
+    return low, high
+
+
+def _summary(row: Mapping[str, Any], outcomes: list[Outcome]) -> Summary:
+    passed, done = sum(one.passed for one in outcomes), len(outcomes)
+    costs = [one.cost_usd for one in outcomes if one.cost_usd is not None]
+    low, high = wilson_interval(passed, done)
+    return Summary(
+        **{name: row[name] for name in ("id", "file", "solver", "planned")},
+        model=", ".join(sorted({one.model for one in outcomes if one.model})) or row["model"],
+        done=done,
+        passed=passed,
+        pass_rate=round(passed / done, 4) if done else None,
+        interval_low=low,
+        interval_high=high,
+        input_tokens=sum(one.input_tokens for one in outcomes),
+        output_tokens=sum(one.output_tokens for one in outcomes),
+        cost_usd=round(sum(costs), 6) if len(costs) == done else None,
+        task_seconds=round(sum(one.seconds for one in outcomes), 1),
+        seconds=round(row["seconds"], 1),
+    )
+
+
+def _columns(setup: Setup) -> tuple[str, ...]:
+    return setup.digest, setup.solver, setup.model, json.dumps(setup.options, sort_keys=True)
+
+
+def _storable(value: Any) -> Any:
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
