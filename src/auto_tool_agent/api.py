@@ -13,7 +13,7 @@ from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.core.events import Emit, Event, StepStarted, ToolSaved, ToolUsed, Warned
+from auto_tool_agent.core.events import CandidateScored, Emit, Event, StepStarted, ToolSaved, ToolUsed, Warned
 from auto_tool_agent.core.grants import AskPerson, Grants
 from auto_tool_agent.core.regions import regions_named
 from auto_tool_agent.core.report import Report
@@ -81,6 +81,8 @@ class Run:
                 self.report.status = "incomplete" if incomplete else self.report.status
             case StepStarted():
                 self.report.steps += 1
+            case CandidateScored():
+                self.report.candidates.append(vars(event))
             case ToolSaved(name) if name not in self.report.tools_written:
                 self.report.tools_written.append(name)
             case ToolUsed(name) if name not in self.report.tools_used:

@@ -2,8 +2,7 @@
 
 from auto_tool_agent.agent.budget import Budget
 from auto_tool_agent.agent.conversation import Conversation
-from auto_tool_agent.agent.review import Review
-from auto_tool_agent.agent.step import Step
+from auto_tool_agent.agent.step import Reviewer, Step
 from auto_tool_agent.agent.workbench import Workbench
 from auto_tool_agent.core.errors import GaveUp
 from auto_tool_agent.core.events import Emit, Notice, StepFinished, StepStarted
@@ -11,7 +10,7 @@ from auto_tool_agent.models.seam import ContextOverflow, Model, Reply
 
 
 def solve(
-    conversation: Conversation, model: Model, workbench: Workbench, review: Review, budget: Budget, emit: Emit
+    conversation: Conversation, model: Model, workbench: Workbench, review: Reviewer, budget: Budget, emit: Emit
 ) -> Step:
     """Gives the step that holds the answer."""
     try:

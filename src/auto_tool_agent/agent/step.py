@@ -1,6 +1,7 @@
 """A step: one reply and what came of it."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 from auto_tool_agent.core.answer import Answer
 
@@ -23,3 +24,11 @@ class Step:
     @property
     def ends_iteration(self) -> bool:
         return self.error is not None or (self.wrote_tool and not self.sent_back)
+
+
+class Reviewer(Protocol):
+    """Decides whether a step ends the loop: the answer checks, or a solver's scoring."""
+
+    def judge(self, step: Step) -> Step: ...
+    def stop_if_stuck(self) -> None: ...
+    def last_resort(self) -> Step | None: ...

@@ -62,14 +62,16 @@ class Team:
                     emit(ModelChosen(model.name, choice.endpoint))
             return self._models[choice.name]
 
-    def complete(self, messages: Sequence[Message], model: str | None = None) -> Reply:
+    def complete(self, messages: Sequence[Message], model: str | None = None, grammar: str = "") -> Reply:
         """One reply in prose, without its reasoning. Nothing in it is run."""
         from auto_tool_agent.agent.reply import read_reply
 
         opened, spending = self.model(model), self.spending
         spending.check()
         self._workshop.called_a_model = True
-        reply = opened.reply(messages, emit=self._tell, seconds=spending.seconds_left, max_tokens=spending.reply_tokens)
+        reply = opened.reply(
+            messages, emit=self._tell, seconds=spending.seconds_left, max_tokens=spending.reply_tokens, grammar=grammar
+        )
         spending.charge(reply)
         return replace(reply, text=read_reply(reply.text).said)
 

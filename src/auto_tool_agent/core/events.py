@@ -103,6 +103,32 @@ class CallMade(Event):
 
 
 @dataclass(frozen=True)
+class AgentsAtWork(Event):
+    """Those of a solver."""
+
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CandidateScored(Event):
+    contest: str
+    """Tells one call of a solver from another in the same run."""
+    id: int
+    agent: str
+    generation: int
+    parents: tuple[int, ...]
+    score: float | None
+    measured: bool
+    is_best: bool
+    """So far."""
+
+
+@dataclass(frozen=True)
+class ContestEnded(Event):
+    summary: str
+
+
+@dataclass(frozen=True)
 class FromChild(Event):
     """An event of a child agent. It is wrapped, so that no listener takes its steps for the run's own."""
 

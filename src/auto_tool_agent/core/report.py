@@ -3,7 +3,7 @@
 import os
 import time
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 Status = Literal["answered", "incomplete", "failed", "usage", "interrupted"]
 
@@ -36,3 +36,5 @@ class Report:
     aws_scope: dict[str, list[str]] = field(default_factory=lambda: {"accounts": [], "regions": []})
     files: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    candidates: list[dict[str, Any]] = field(default_factory=list)
+    """Of the solvers: the fields of each `CandidateScored`."""

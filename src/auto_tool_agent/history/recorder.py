@@ -7,7 +7,7 @@ from typing import Any
 
 from auto_tool_agent.core.database import Database, NewerFormat
 from auto_tool_agent.core.errors import AgentError
-from auto_tool_agent.core.events import CallMade, Emit, Event, ModelChosen, StepFinished, Warned
+from auto_tool_agent.core.events import CallMade, CandidateScored, Emit, Event, ModelChosen, StepFinished, Warned
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.history.schema import open_history
 
@@ -43,6 +43,8 @@ class Recorder:
             case ModelChosen():
                 self._write(_UNFINISHED)
                 self._step_started = time.monotonic()
+            case CandidateScored():
+                self._write(_UNFINISHED)
             case StepFinished():
                 self._write(_UNFINISHED, event)
         self._listener(event)
