@@ -10,6 +10,7 @@ from hypothesis import settings
 from scripted import ScriptedModel
 
 from auto_tool_agent.cli import main
+from auto_tool_agent.jail.running import Jail
 
 settings.register_profile("quick", max_examples=100, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -41,8 +42,9 @@ def scripted(monkeypatch, data_dir):
 
 
 @pytest.fixture
-def command(capsys):
+def command(capsys, monkeypatch):
     """Runs the command in this process, which spares each test the model library's import. The jail is real."""
+    monkeypatch.setattr(Jail, "prepare_for_tests", lambda _: None)  # so that one is started only if there are tests
 
     def run(*arguments, report=None, requests=()):
         capsys.readouterr()

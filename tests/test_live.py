@@ -22,3 +22,4 @@ def test_the_demo_gives_the_right_table_through_a_tool_that_the_model_wrote():
     assert "@tool\ndef " in done.stdout
     assert sorted(bucket for row in table[2:] for bucket in buckets if bucket in row) == sorted(buckets)
     assert len(table) == 2 + len(buckets) == 5
+    assert "The second answer, after 0 model requests" in done.stdout

@@ -101,7 +101,7 @@ def test_the_briefing_has_only_the_runs_rights_and_sets_nothing_off(ask, site):
 
 def test_the_example_fits_the_source_and_the_form_of_the_request():
     assert "Counter" in example_for("sales per town", ["table"], tested=False).tool
-    assert "sorted" in example_for("the 3 largest sales", ["table"], tested=False).tool
+    assert "reverse=True" in example_for("the 3 largest sales", ["table"], tested=False).tool
     assert "sqlite3" in example_for("sales per town", ["sqlite"], tested=True).tool
     assert "word_lengths" in example_for("sales per town", ["other"], tested=False).tool
 

@@ -26,7 +26,7 @@ def doubts(value, code="final_answer(rows())", request="list the things", may_ha
     [
         ([], {"value": ROWS}),
         (["typed"], {"value": ["alpha", "beta"], "code": 'rows = ["alpha", "beta"]\nfinal_answer(rows)'}),
-        (["typed"], {"value": 2, "code": "final_answer(2)"}),
+        (["typed"], {"value": 17, "code": "final_answer(17)"}),
         (["sample"], {"value": 40, "code": 'final_answer(size_of("alpha"))'}),
         ([], {"value": 40, "code": 'final_answer(size_of("alpha"))', "request": "how large is alpha?"}),
         (["unread"], {"value": ROWS, "may_have_read": False}),

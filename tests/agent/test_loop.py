@@ -7,6 +7,7 @@ from scripted import Cut, Delayed, Failure
 from auto_tool_agent.agent.conversation import Conversation
 from auto_tool_agent.agent.prose import may_stand
 from auto_tool_agent.agent.step import Step
+from auto_tool_agent.models.seam import Message
 
 
 def test_variables_last_and_the_last_expression_is_shown(ask):
@@ -84,7 +85,7 @@ def test_a_repeated_failing_cell_is_noticed_and_the_old_output_stays(ask):
     result = ask(*[cell("{}['size']")] * 9, options=["-i", "9", "-o", "out.json"])
 
     assert (result.status, len(result.requests), result.report["status"]) == (1, 3, "failed")
-    assert "has failed before" in result.seen()
+    assert "Write it another way" in result.seen()
     assert "KeyError: 'size'" in result.report["error"]
     assert Path("out.json").read_text() == "old"
 
@@ -140,8 +141,9 @@ def test_each_retry_after_a_full_context_is_smaller_and_then_it_stops(ask):
 
 
 def test_old_steps_are_shortened_before_the_context_overflows():
-    conversation = Conversation("system", "", "the request", context_tokens=3000)
-    conversation.steps += [Step(f"reply {n}", str(n % 10) * 2000) for n in range(40)]
+    conversation = Conversation([Message("system", "system")], "", "the request", context_tokens=3000)
+    for n in range(40):
+        conversation.add(Step(f"reply {n}", str(n % 10) * 2000), news="")
 
     messages = conversation.messages()
 

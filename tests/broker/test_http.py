@@ -45,7 +45,7 @@ def test_cookies_compression_streaming_and_each_librarys_own_errors(ask, site):
     result = ask(cell(code), request=f"read {site.url}")
 
     assert result.value == [["x", "y"], "x\ny\n", ["HTTPError", "HTTPError", "HTTPStatusError", "ChunkedEncodingError"]]
-    assert site.seen[1][2]["Cookie"] == "a=1"
+    assert site.seen[2][2]["Cookie"] == "a=1"
 
 
 def test_several_calls_are_in_flight_at_once(ask, site):

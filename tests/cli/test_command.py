@@ -112,6 +112,7 @@ def test_prompts_are_listed_made_and_shown_and_a_users_own_cannot_break_the_loop
         "aws.md",
         "coder.md",
         "generic.md",
+        "web.md",
     ]
     path = Path(command("prompts", "new", "mine").out.strip())
     path.write_text("Costs are in $USD {always}.")

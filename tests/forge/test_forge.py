@@ -119,7 +119,7 @@ def test_a_test_that_needs_the_network_or_more_than_moto_has_is_skipped(ask, sit
 
     assert result.value == 5
     assert "tests: 1 passed, 2 skipped" in result.err
-    assert len(site.seen) == 1
+    assert len(site.seen) == 2  # the briefing and the cell
 
 
 def test_a_test_that_kills_its_process_fails_only_its_own_tool(ask):

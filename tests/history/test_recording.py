@@ -32,7 +32,7 @@ def test_keeps_each_step_with_its_calls_and_tokens_and_then_the_replay(ask, show
     for tokens in ("input_tokens", "output_tokens"):
         assert sum(step[tokens] for step in run["steps"]) == first.report[tokens] > 0
     calls = [(call["step"], call["target"], call["error"]) for call in run["calls"]]
-    assert calls == [(1, f"GET {site.url}/gone", "404"), (2, f"GET {site.url}/n", "")]
+    assert calls == [(1, f"GET {site.url}/n", ""), (1, f"GET {site.url}/gone", "404"), (2, f"GET {site.url}/n", "")]
 
     replay = shown()
     assert (replay["id"], replay["report"]["replayed"]) == (again.report["run_id"], True)

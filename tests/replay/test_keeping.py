@@ -24,7 +24,7 @@ def test_every_cell_that_succeeded_is_kept_and_is_checked_without_new_calls(ask,
     calls = len(site.seen)
     site.pages["/people"] = PEOPLE[:1]
 
-    assert (first.report["recipe"], calls) == ("kept", 1)
+    assert (first.report["recipe"], calls) == ("kept", 2)  # the briefing and the first cell
     assert ask(request=request).value == [36]
 
 

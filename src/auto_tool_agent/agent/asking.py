@@ -40,7 +40,7 @@ class Agent:
         if choice.is_local:  # known without loading it
             check_taken(attachments, choice.name, ())
         if not workshop.depth:
-            workshop.jail.prepare(aws="boto3" in advice)
+            workshop.jail.prepare_for_tests()
             _mention_archive(workshop)
         failure = (
             replay_failure and f"Earlier code for this request now fails:\n{clip(replay_failure, _FAILURE_CHARACTERS)}"

@@ -108,7 +108,9 @@ def _typed(evidence: Evidence) -> Doubt | None:
     copied = {value for code in evidence.code for value in copied_values(code, evidence.shown, evidence.request, ())}
     values = {str(value) for item in evidence.items for value in _values_in(item)}
     is_all_typed = len(values) > 1 and values <= set(map(str, evidence.literals)) and len(values & copied) > 1
-    is_constant = bool(evidence.cells) and is_typed(evidence.cells) and bool(values & copied or _is_count(evidence))
+    is_constant = (
+        bool(evidence.cells) and is_typed(evidence.cells) and bool(values & (copied | _figures_shown(evidence)))
+    )
     if is_all_typed or is_constant:
         remedy = "You have seen only a part of the data. Give final_answer what the code computes from all of it."
         return Doubt("typed", "Its values were typed from a preview.", remedy, send_backs=2)
@@ -181,9 +183,13 @@ def _has_a_filter(code: str) -> bool:
     return "WHERE" in code or any(not re.search("__name__|'Region'", ast.unparse(test)) for test in tests)
 
 
-def _is_count(evidence: Evidence) -> bool:
-    """A small number is no telling literal, yet it is typed all the same."""
-    return bool(evidence.shown.strip()) and evidence.may_have_read and all(map(_is_number, evidence.items or [None]))
+def _figures_shown(evidence: Evidence) -> set[str]:
+    """A small number is no telling literal, yet it may be typed all the same."""
+    return (
+        set(re.findall(r"(?<![\w.])\d+(?:\.\d+)?(?!\w)", evidence.shown.replace(",", "")))
+        if evidence.may_have_read
+        else set()
+    )
 
 
 def _values_in(value: Any) -> Iterator[Any]:

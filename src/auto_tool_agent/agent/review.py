@@ -26,6 +26,8 @@ _NO_CODE = (
     "Nothing ran: your reply has no ```python block. Get the data with code, and end with final_answer(value). "
     'If the request needs no data, use final_answer("your text").'
 )
+# A failing line, or a wrong key where a hint follows: named in a lesson, it is written again.
+_WHAT_IS_COPIED = re.compile(r"^(In \S+( cell)?|UnknownKey|KeyError): .*\n(?!Print )", re.M)
 _DISAGREEMENT = Doubt("second attempt", "Two attempts gave different answers, so this one may be wrong.")
 _UNCONFIRMED = Doubt("second attempt", "No second attempt confirmed this answer.")
 
@@ -67,7 +69,7 @@ class Review:
             self._stuck = f"The model keeps repeating a cell that fails. Try another --model. The error is:\n{error}"
         self._has_erred = True
         is_repeat = times > 1 or self._count(error) > _SEND_BACKS
-        lesson = re.sub(r"(?m)^In \S+( cell)?: .*\n", "", error) + "\nWrite it another way." * is_repeat
+        lesson = _WHAT_IS_COPIED.sub("", error) + "\nWrite it another way." * is_repeat
         return replace(step, starts_afresh=self._is_weak or is_repeat, lesson=lesson)
 
     def _judge_prose(self, step: Step) -> Step:

@@ -1,6 +1,5 @@
 """The jail's program: `python -m auto_tool_agent.guest PLAN`. It confines itself, then obeys the host until it goes."""
 
-import importlib
 import json
 import os
 import sys
@@ -48,9 +47,7 @@ def serve(purpose: str) -> None:
         run = run_tests
     channel.finish({})
     for command in channel.commands():
-        if "preload" in command:
-            importlib.import_module(command["preload"])
-        elif "profile" in command:
+        if "profile" in command:
             from auto_tool_agent.guest.profile import profile
 
             channel.finish(profile(**command["profile"]))

@@ -64,11 +64,9 @@ class Jail:
         except JailStopped as stop:
             raise UsageError(f"The jail did not start. {stop}") from stop
 
-    def prepare(self, aws: bool) -> None:
-        """Uses the wait for the model to import what the first cell and its tests are likely to need."""
+    def prepare_for_tests(self) -> None:
+        """Uses the wait for the model to import pytest."""
         self._spare = self._spare or self._start_for_tests()
-        if aws:
-            self._cells.link.send({"preload": "boto3"})
 
     def run(self, code: str, tools: Mapping[str, str], packages: list[str]) -> Outcome:
         process = self._cells

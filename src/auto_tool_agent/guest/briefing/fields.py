@@ -18,6 +18,7 @@ WANTED = 10
 _DEPTH, _FEW, _MOST_FIELDS = 6, 6, 400
 _VAGUE = {"name", "value", "status", "state", "enabled", "type", "mode"}
 _IN_MANY_KEYS = {"id", "name", "arn"}
+_AN_ID = re.compile(r"[0-9a-f]{8}|.{40}")
 _NAMING = re.compile(r"(name|id|identifier|key|title|url|arn)$", re.I)
 
 
@@ -62,7 +63,9 @@ class Field:
     @property
     def is_category(self) -> bool:
         is_few = 0 < len(self.distinct) <= _FEW and len(self.distinct) < len(self.values)
-        return is_few and all(isinstance(value, str | bool) and len(str(value)) < 40 for value in self.distinct)
+        return is_few and all(
+            isinstance(value, str | bool) and not _AN_ID.search(str(value)) for value in self.distinct
+        )
 
     @property
     def is_figure(self) -> bool:
@@ -136,17 +139,17 @@ def ranked(fields: list[Field], words: Words, subject: set[str]) -> list[tuple[f
     spread = Counter(stem for own in keys.values() for stem in own)
     # With State there, StateReason is not meant.
     claimed = {stem for own in keys.values() if len(own) == 1 for stem in own} | _IN_MANY_KEYS
+    tops = [keys[field.path[0]] for field in fields]
     first_of = {field.path[0]: field for field in reversed(fields)}
 
     def score(field: Field) -> float:
         # Where the request speaks of a list or a structure, one field of it is enough to show it.
         own = (field.stems if field is first_of[field.path[0]] else field.own_stems) - subject
-        is_whole = keys[field.path[0]] <= asked or keys[field.path[-1]] <= asked
+        is_whole = keys[field.path[0]] <= asked or (keys[field.path[-1]] <= asked and keys[field.path[-1]] not in tops)
         shared = own & asked if is_whole else own & asked - claimed
         by_name = sum(40 / math.sqrt(spread[stem]) for stem in shared) * math.sqrt(len(shared) / max(len(own), 1))
         values = [value for value in field.distinct[:200] if words.mentions(value)]
-        is_telling = field.differs or field.path != ("Region",)
-        by_value = 40 * any(set(stems(str(value))) - subject for value in values if is_telling)
+        by_value = 40 * any(set(stems(str(value))) - subject for value in values)
         return 100 * (field is naming) + (by_name + by_value) * (1 if field.differs else 0.7) + field.variety
 
     scores = {field.path: score(field) for field in fields}

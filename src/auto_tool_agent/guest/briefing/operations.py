@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 from botocore import xform_name
-from botocore.model import ServiceModel
 
 from auto_tool_agent.guest.briefing.services import EVERYDAY, services_named
 from auto_tool_agent.guest.briefing.words import Words, stems
@@ -95,6 +94,8 @@ def needing_parameters(service: str, words: Words) -> list[Operation]:
 
 
 def reads_of(service: str) -> Iterator[Operation]:
+    from botocore.model import ServiceModel
+
     model = ServiceModel(loader().load_service_model(service, "service-2"), service)
     operations = (model.operation_model(name) for name in model.operation_names if _READS.match(name))
     return (Operation(service, operation) for operation in operations if not operation.deprecated)

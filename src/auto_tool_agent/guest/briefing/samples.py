@@ -96,7 +96,7 @@ def _notes(field: Field, row: str, words: Words, is_wanted: bool) -> Iterator[st
             yield f"{code} can be {' or '.join(map(literal, asked or field.distinct))}"
         if field.is_sometimes_empty and field.path.count(EACH) == 1:
             yield f"{outer} can be []"
-    elif field.is_category and field.differs and not field.path[-1].lower().endswith(("id", "arn")):
+    elif field.is_category and field.differs and not field.path[-1].lower().endswith("id"):
         yield f"{code} is {' or '.join(values)}"
     elif field.is_sometimes_empty and field.differs:
         yield f"{code} can be {field.blank!r}"

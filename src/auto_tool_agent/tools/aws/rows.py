@@ -29,9 +29,11 @@ class Row(dict[str, Any]):
         inside = [f"row[{name!r}][{key!r}]" for name, value in self.items() if isinstance(value, dict) and key in value]
         like = [name for plain, name in names.items() if _plain(key) in plain or plain in _plain(key)]
         near = like + [names[plain] for plain in difflib.get_close_matches(_plain(key), names)]
-        advice = f"Use {inside[0]}." if inside else f"The nearest are {', '.join(list(dict.fromkeys(near))[:3])}."
-        known = f"The keys are {', '.join(list(names.values())[:25])}."
-        raise UnknownKey(f"There is no key {key!r}. {advice if inside or near else known}")
+        known = ", ".join(map(repr, list(dict.fromkeys(near))[:3] or list(names.values())[:25]))
+        advice = (
+            f"Use {inside[0]}." if inside else f"Use {'the key' if len(set(near)) == 1 else 'one of the keys'} {known}."
+        )
+        raise UnknownKey(f"There is no key {key!r}.\n{advice}")
 
 
 class UnknownKey(KeyError):
