@@ -1,19 +1,11 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
-from auto_tool_agent.broker.broker import Broker
-from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.core.grants import Grants
-from auto_tool_agent.core.settings import Settings
-from auto_tool_agent.forge.workshop import Workshop
-from auto_tool_agent.library.sandbox import Sandbox
-from auto_tool_agent.solvers.executors import open_executor
-from auto_tool_agent.solvers.fitness import Fitness, Measure, Score
+from auto_tool_agent.solvers.fitness import Score
 
 EVALUATOR = """
 import runpy
@@ -21,26 +13,6 @@ import runpy
 def evaluate(program_path):
     return {"combined_score": runpy.run_path(program_path)["value"], "hint": "go higher"}
 """
-
-
-@pytest.fixture
-def fitness(tmp_path):
-    with ExitStack() as exits:
-
-        def make(evaluator=None, test=None, seconds=20, ext=".py", executor=None, **options):
-            if evaluator:
-                Path("evaluator.py").write_text(evaluator)
-            settings, emit = Settings(**options), lambda _: None
-            environment = Environment.load(settings.working_dir, settings.data_dir)
-            broker = Broker(settings, environment, Grants(settings, "", None), emit)
-            sandbox = exits.enter_context(closing(Sandbox(settings.data_dir, emit)))
-            (tmp_path / "files").mkdir(exist_ok=True)
-            workshop = Workshop(settings, environment, sandbox, broker, tmp_path / "files", float("inf"), emit)
-            workshop.close()  # scoring uses its rights, not its jail
-            measure = Measure(evaluator and Path("evaluator.py"), test, seconds)
-            return Fitness(workshop, measure, ext, executor or exits.enter_context(open_executor(None)))
-
-        yield make
 
 
 def test_an_evaluator_scores_and_its_output_is_fed_back(fitness):

@@ -1,5 +1,6 @@
 """The command. Each subcommand is a module with a `main`, imported only when it is called."""
 
+import gc
 import importlib
 import sys
 
@@ -7,14 +8,25 @@ from auto_tool_agent.core.errors import AgentError, UsageError
 
 COMMANDS = {
     "ask": "answer a request (the default)",
+    "solve": "make several attempts at a hard task, and keep the best",
     "tools": "list, run, edit and promote tools",
     "recipes": "list, show and forget what is kept for replay",
     "runs": "look through the history",
     "prompts": "list, show and make system prompts",
     "grants": "list, add and revoke lasting rights",
+    "eval": "measure a solver on MBPP or HumanEval",
     "doctor": "check the jail, the model, AWS and the compilers",
     "model": "keep the embedded model loaded",
 }
+
+
+def run_as_process() -> int:
+    """Collecting garbage among the model library's objects, as they are imported and at the exit, is a third of a run."""
+    gc.set_threshold(200_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: list[str] | None = None) -> int:

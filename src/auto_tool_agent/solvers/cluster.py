@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import closing, contextmanager
+from typing import Any
 
 from auto_tool_agent.core.errors import UsageError
 
@@ -16,7 +17,7 @@ def connect(address: str) -> Iterator[Executor]:
     except ImportError:
         raise UsageError("--cluster needs Dask. Install it: pip install 'auto_tool_agent[cluster]'") from None
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise UsageError(f"No Dask scheduler answers at {address}: {error}. Start one with: dask scheduler") from None
     with closing(client):

@@ -3,12 +3,12 @@
 import math
 import time
 import tokenize
-from concurrent.futures import Executor
+from concurrent.futures import CancelledError, Executor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.solvers.trial import Rights, Trial, run_trial
 from auto_tool_agent.tools.languages.table import language_called
@@ -21,6 +21,8 @@ class Measure:
     evaluator: Path | None = None
     test: str | None = None
     seconds: float = 60
+    source: str | None = None
+    """The evaluator's text, if a jail has read it. Its path is then never opened here."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,11 @@ class Fitness:
         self._measure, self._ext, self._executor, self._deadline = measure, ext, executor, workshop.deadline
         self._rights = Rights.of(workshop)
         self._language = language_called(ext, workshop.toolchains.languages)
-        self._evaluator = _read(workshop.settings.working_dir / measure.evaluator) if measure.evaluator else None
+        self._evaluator = None
+        if measure.evaluator and measure.source is not None:
+            self._evaluator = {"source": measure.source, "origin": str(measure.evaluator)}
+        elif measure.evaluator:
+            self._evaluator = _read(workshop.settings.working_dir / measure.evaluator)
 
     def check(self) -> None:
         """Raises a UsageError if nothing could be scored."""
@@ -72,7 +78,12 @@ class Fitness:
     def _run(self, action: str, **arguments: Any) -> tuple[float | None, str]:
         seconds = min(self._measure.seconds, max(self._deadline - time.monotonic(), 1))
         trial = Trial(self._rights, action, {**arguments, "seconds": seconds}, seconds)
-        value, said = self._executor.submit(run_trial, trial).result()
+        try:
+            value, said = self._executor.submit(run_trial, trial).result()
+        except CancelledError:
+            raise AgentError(
+                "A scoring was called off. If there is a cluster, check that its scheduler runs."
+            ) from None
         return value if value is not None and math.isfinite(value) else None, bounded(said)
 
 
