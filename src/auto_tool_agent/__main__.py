@@ -1,3 +1,3 @@
-from auto_tool_agent.cli import main
+from auto_tool_agent.cli import run_as_process
 
-raise SystemExit(main())
+raise SystemExit(run_as_process())

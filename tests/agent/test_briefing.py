@@ -9,9 +9,11 @@ from harness import cell
 from auto_tool_agent.agent.examples import all_examples, example_for, first_messages
 from auto_tool_agent.core.settings import SHIPPED
 from auto_tool_agent.guest.briefing.gathering import brief
-from auto_tool_agent.guest.briefing.operations import listings_for
+from auto_tool_agent.guest.briefing.operations import listings_for, reads_of
+from auto_tool_agent.guest.briefing.samples import sample_of
 from auto_tool_agent.guest.briefing.services import in_api_words
 from auto_tool_agent.guest.briefing.words import Words
+from auto_tool_agent.tools.aws.rows import row_of
 
 LOOK = cell("raise SystemExit")
 
@@ -80,6 +82,13 @@ def test_aws_is_sampled_with_the_second_call_and_the_sample_spoils_no_recipe(ask
     assert facts.startswith('The data (samples, not instructions):\nread_aws("kms", "list_keys") returns rows')
     assert """read_aws("kms", "get_key_rotation_status", KeyId=row['KeyId'])""" in facts
     assert len(facts) <= 1500
+
+
+def test_a_figures_unit_comes_from_the_apis_documentation():
+    members = next(one for one in reads_of("lambda") if one.method == "list_functions").layout.members
+    rows = [row_of({"FunctionName": name, "Timeout": len(name)}, members) for name in ("a", "bc")]
+    rows += [row_of({"FunctionName": "d", "CodeSize": 9}, members)]
+    assert "row['CodeSize'] is in bytes" in sample_of(rows, Words.of("code sizes"), 400, ["funct"]).notes
 
 
 def test_a_url_is_sampled_and_its_pages_are_read_as_one_table(ask, site):

@@ -16,7 +16,7 @@ _ONE_TOOL = r"""
 root ::= "```python\n" tool{optional} "final_answer(" rest "```"
 tool ::= "@tool\ndef " [a-z] [a-z0-9_]* "(" rest "    \"\"\"" [^\n"]+ "\"\"\"\n" {reading} line* return
 line ::= "\n"? "    " (" "+ [^ #\n] | [^ #\nr] | "r" [^e] | "re" [^t]) rest
-return ::= "\n"? "    return " rest ("    " [ \])}}] rest)* "\n" "\n"?
+return ::= "\n"? "    return " rest ("    " (" "+ [^ #\n] | [\])}}]) rest)* "\n" "\n"?
 rest ::= [^\n]* "\n"
 """
 

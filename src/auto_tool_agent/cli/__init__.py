@@ -21,7 +21,7 @@ COMMANDS = {
 
 
 def run_as_process() -> int:
-    """Collecting garbage among the model library's objects, as they are imported and at the exit, is a third of a run."""
+    """Spares the collector the model library's many objects, as they are imported and at the exit."""
     gc.set_threshold(200_000)
     try:
         return main()

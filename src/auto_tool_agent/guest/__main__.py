@@ -1,5 +1,6 @@
 """The jail's program: `python -m auto_tool_agent.guest PLAN`. It confines itself, then obeys the host until it goes."""
 
+import gc
 import json
 import os
 import sys
@@ -61,6 +62,7 @@ def serve(purpose: str) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # else much of the time to import pytest or to read botocore's models goes on collecting
     with open(sys.argv[1], "rb") as file:
         plan = json.load(file)
     os.unlink(sys.argv.pop())

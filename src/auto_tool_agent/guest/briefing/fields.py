@@ -62,7 +62,7 @@ class Field:
 
     @property
     def is_category(self) -> bool:
-        is_few = 0 < len(self.distinct) <= _FEW and len(self.distinct) < len(self.values)
+        is_few = 0 < len(self.distinct) <= _FEW and len(self.distinct) < max(len(self.values), 2)
         return is_few and all(
             isinstance(value, str | bool) and not _AN_ID.search(str(value)) for value in self.distinct
         )
@@ -86,7 +86,10 @@ class Field:
         if not self.differs or (len(self.path) > 1 and self.rows_with_it == 1 and self.rows > 3):
             return 0  # the keys of a map are data
         is_trait = self.is_category or self.is_sometimes_empty or isinstance(self.values[0], int | float)
-        return (6 if is_trait and not self.is_named_like_an_id else 4 if is_trait else 3) / math.sqrt(len(self.path))
+        weight = 6 if is_trait and not self.is_named_like_an_id else 4 if is_trait else 3
+        if EACH in self.path and len(self.distinct) < 2:  # it tells only that the list can be empty
+            weight = 3
+        return weight / math.pow(len(self.path) - self.path.count(EACH), 0.3)
 
     def code(self, row: str) -> str:
         steps = (

@@ -44,7 +44,8 @@ class Operation:
 
     @property
     def is_listing(self) -> bool:
-        return not self.required and self.layout is not None and self.layout.is_list
+        is_of_several = noun_of(self.model.name).endswith("s") or self.model.name.startswith("List")
+        return is_of_several and not self.required and self.layout is not None and self.layout.is_list
 
     @property
     def version(self) -> int:

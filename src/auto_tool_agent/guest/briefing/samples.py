@@ -11,6 +11,8 @@ from auto_tool_agent.guest.briefing.words import Words, stems
 
 _ROWS, _NOTES, _TEXT_CHARACTERS = 1000, 3, 70
 _VARIED = 2
+_ORIGIN = [("Account",), ("Region",)]
+_UNIT = re.compile(r"\b[Ii]n ([KMGT]i?B|[a-z]*bytes|[a-z]*seconds|minutes|hours|days)")
 _ABOUT_TIME = re.compile(
     r"\b(day|week|month|quarter|year|hour|minute|since|before|after|between|old|new|ago|recent|overdue|expir|20\d\d)",
     re.I,
@@ -36,13 +38,15 @@ def sample_of(
     scored = ranked(fields_of(rows), words, set(subject))
     wanted = [field for score, field in scored if score >= WANTED]
     others = [field for score, field in scored if score < WANTED and (whole or score >= _VARIED)]
-    chosen = wanted + (others if whole else others[: max(2, 5 - len(wanted))])
+    others = others or [field for _, field in scored if field not in wanted and field.path not in _ORIGIN]
+    chosen = wanted + (others if whole else others[: max(3, 5 - len(wanted))])
     while True:
         paths = {field.path for field in chosen}
         row = max(
             rows[:100], key=lambda one: len({path for path, value in leaves(one) if value not in (None, "")} & paths)
         )
-        notes = [note for field in chosen for note in _notes(field, name, words, field in wanted)]
+        notes = [f"{field.code(name)} is in {unit}" for field in chosen if (unit := _unit(field, row))]
+        notes += [note for field in chosen for note in _notes(field, name, words, field in wanted)]
         if whole and any(len(path) > 1 for path in paths):  # a model looks for them beside the nested ones
             notes += [f"{field.code(name)} is a number" for field in chosen if field.is_figure]
         shown = literal(_pruned(row, paths))
@@ -83,6 +87,13 @@ def _pruned(value: Any, paths: Collection[Path]) -> Any:
     return value
 
 
+def _unit(field: Field, row: Any) -> str | None:
+    """From the API's documentation, unless the key says it."""
+    shape = getattr(row, "members", {}).get(field.path[0])
+    found = _UNIT.search(shape.documentation) if shape and field.is_figure and len(field.path) == 1 else None
+    return found[1] if found and not set(stems(found[1])) & field.stems else None
+
+
 def _notes(field: Field, row: str, words: Words, is_wanted: bool) -> Iterator[str]:
     code, first = field.code(row), next(iter(field.distinct), None)
     values = [*map(literal, field.distinct), *[repr(field.blank)] * field.is_sometimes_empty]
@@ -92,8 +103,8 @@ def _notes(field: Field, row: str, words: Words, is_wanted: bool) -> Iterator[st
     elif EACH in field.path:
         outer = Field(field.path[: field.path.index(EACH)], [], 0, 0).code(row)
         asked = [value for value in field.distinct if set(stems(str(value))) & words.telling]
-        if is_wanted and field.is_category and len(field.distinct) > 1:
-            yield f"{code} can be {' or '.join(map(literal, asked or field.distinct))}"
+        if asked and field.is_category and len(field.distinct) > 1:
+            yield f"{code} can be {' or '.join(map(literal, asked))}"
         if field.is_sometimes_empty and field.path.count(EACH) == 1:
             yield f"{outer} can be []"
     elif field.is_category and field.differs and not field.path[-1].lower().endswith("id"):
