@@ -32,14 +32,14 @@ class Briefing:
         return [source.kind for source in self.sources]
 
 
-def brief(workshop: Workshop, aws: bool, room: int) -> Briefing:
+def brief(workshop: Workshop, aws: bool, room: int, may_read_aws: bool = True) -> Briefing:
     """`aws` says whether the system prompt is about AWS."""
     request, folder = workshop.request, workshop.settings.working_dir
     paths = [_as_spelt(path, folder) for path in workshop.named_paths()]
     if aws and not _SPEAKS_OF_FILES.search(request):  # "logs" may be a folder's name by chance
         paths = [path for path in paths if re.search("[./]", path) or f"{path}/" in request]
     urls = [] if _SETS_OFF.search(_URL.sub("", request)) else list(dict.fromkeys(_URL.findall(request)))
-    aws = aws or bool(re.search(r"\baws\b", request, re.I))
+    aws = may_read_aws and (aws or bool(re.search(r"\baws\b", request, re.I)))
     if not (paths or urls or aws):
         return Briefing()
     found = workshop.look_around(request=request, paths=paths, urls=urls, aws=aws, room=room)

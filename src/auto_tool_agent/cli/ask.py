@@ -40,7 +40,7 @@ def main(arguments: list[str]) -> int:
     from auto_tool_agent.cli.running import run_and_deliver
 
     options.command_line = ["ask", *arguments] if arguments[:1] and arguments[0] in COMMANDS else arguments
-    return run_and_deliver(options, lambda: _request(options), lambda run: run.answer())
+    return run_and_deliver(options, lambda: request_from(options, build_parser()), lambda run: run.answer())
 
 
 def _report_mistake(arguments: list[str], error: UsageError) -> None:
@@ -54,12 +54,12 @@ def _report_mistake(arguments: list[str], error: UsageError) -> None:
         write_report(Report(status="usage", error=str(error)), destination)
 
 
-def _request(options: argparse.Namespace) -> str:
+def request_from(options: argparse.Namespace, parser: Parser) -> str:
     if options.user_prompt and options.request:
         raise UsageError("Give the request either as words or with -u, not both.")
     request = _read(options.user_prompt) if options.user_prompt else " ".join(options.request)
     if not request.strip():
-        raise UsageError(f"There is no request.\n{build_parser().format_usage()}See: auto_tool_agent --help")
+        raise UsageError(f"There is no request.\n{parser.format_usage()}See: {parser.prog} --help")
     return request.strip().encode(errors="replace").decode()
 
 

@@ -1,5 +1,8 @@
 """The live part of the terminal's display. Text is never read as markup."""
 
+from collections.abc import Sequence
+
+from rich.box import SIMPLE_HEAD
 from rich.console import Console, Group, RenderableType
 from rich.filesize import decimal
 from rich.live import Live
@@ -31,6 +34,12 @@ class Screen:
         row.add_row(Text(progress.task), ProgressBar(progress.total, progress.done, width=30), Text(amount))
         self._show(row)
 
+    def show_table(self, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        self._show(Group(_table(columns, rows), self._spinner))
+
+    def print_table(self, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        self._console.print(_table(columns, rows))
+
     def settle(self, reply: str) -> None:
         """Ends the live display, and leaves the finished reply in its place."""
         if self._live:
@@ -55,3 +64,10 @@ class Screen:
             self._live = Live(console=self._console, transient=True, redirect_stdout=False, refresh_per_second=10)
             self._live.start()
         self._live.update(content)
+
+
+def _table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
+    table = Table(*columns, box=SIMPLE_HEAD, show_edge=False)
+    for row in rows:
+        table.add_row(*map(Text, row))
+    return table

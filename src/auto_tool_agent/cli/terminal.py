@@ -3,8 +3,10 @@
 import sys
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from auto_tool_agent.cli.board import COLUMNS, Board, describe_candidate
 from auto_tool_agent.core import events
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.output.cells import harmless
@@ -22,6 +24,7 @@ class Terminal:
         self._screen: Screen | None = None
         self._reply = ""
         self._task = ""
+        self._board = Board()
 
     def __enter__(self) -> "Terminal":
         if sys.stderr.isatty():
@@ -44,8 +47,11 @@ class Terminal:
                 self._line(f"Warning: {event.text}", "yellow")
             elif not self._quiet:
                 self._show(event)
+            if self._screen and self._board.at_work and not isinstance(event, events.Progress):
+                self._screen.show_table(COLUMNS, self._board.rows())
 
     def show_ending(self, report: Report) -> None:
+        self._end_reply()
         if report.error:
             self._line(f"Error: {report.error}", "red")
         if not self._quiet and (report.status != "usage" or report.steps):
@@ -79,13 +85,27 @@ class Terminal:
                 self._line(observation.rpartition("\n")[2], "yellow")
             case events.StepFinished():
                 self._end_reply()
+            case events.AgentsAtWork(names):
+                self._board = replace(self._board, at_work=names)
+                if not names:
+                    self._end_reply()
+            case events.CandidateScored():
+                self._board = replace(self._board, candidates=(*self._board.candidates, event))
+                if not self._screen or event.is_best:
+                    self._line(describe_candidate(event))
+            case events.ContestEnded(summary):
+                self._end_reply()
+                if self._screen:
+                    self._screen.print_table(COLUMNS, self._board.rows())
+                self._board = Board()
+                self._line(summary, "green")
             case events.FromChild(name, inner):
                 self._show_child(name, inner)
 
     def _show_child(self, name: str, event: events.Event) -> None:
         """Whole lines under its name, since several may be at work."""
         match event:
-            case events.StepStarted(number):
+            case events.StepStarted(number) if not (self._screen and name in self._board.at_work):
                 text = f"step {number}"
             case events.ToolChecked():
                 text = describe_check(event)

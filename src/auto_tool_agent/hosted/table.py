@@ -14,6 +14,7 @@ from auto_tool_agent.forge.workshop import Workshop
 _HOMES: dict[str, str] = {
     "browser": "browser_open browser_read browser_click browser_type browser_screenshot",
     "assistants": "delegate",
+    "solvers": "solve",
     "summaries": "digest",
     "web": "visit_webpage",
     "web_search": "web_search search_wikipedia",

@@ -64,7 +64,7 @@ def _conversation(
     file, is_weak = order.stem + problem.ext, model.embedded
     start = prompts.first_messages(problem.advice, file, language, bool(order.parents), is_weak)
     request = prompts.request_for(problem.task, order.parents, order.wish, language, is_weak)
-    facts = brief(workshop, aws=False, room=FACTS_CHARACTERS).text
+    facts = brief(workshop, aws=False, room=FACTS_CHARACTERS, may_read_aws=False).text
     conversation = Conversation(start, facts, request, model.context_tokens, attachments=attachments)
     conversation.temperature = order.temperature
     conversation.grammar = language and ONE_BLOCK.replace("python", language)

@@ -77,7 +77,7 @@ class Contest:
         # An agent can read the folder, and the fast solver's are not to see each other's work.
         self._saves_at_once = solver == "evolve"
         self._saved, self._is_closed = 0, False
-        self._saving, self._places = threading.Lock(), threading.Semaphore(AT_ONCE)
+        self._saving, self._telling, self._places = threading.Lock(), threading.Lock(), threading.Semaphore(AT_ONCE)
         self._working: list[str] = []
         for count in range(len(earlier)):
             self._announce(earlier[: count + 1])
@@ -130,11 +130,13 @@ class Contest:
         with self._places:
             if self._is_closed or self.reason_to_stop():
                 return None
-            self._working.append(order.agent)
-            self.emit(AgentsAtWork(tuple(self._working)))
+            with self._telling:
+                self._working.append(order.agent)
+                self.emit(AgentsAtWork(tuple(self._working)))
             found = attempt(self.team, self._workshop, self.problem, self.effort, self.pool, order)
-            self._working.remove(order.agent)
-            self.emit(AgentsAtWork(tuple(self._working)))
+            with self._telling:
+                self._working.remove(order.agent)
+                self.emit(AgentsAtWork(tuple(self._working)))
             return found
 
     def _added(self, candidates: Sequence[Candidate]) -> None:

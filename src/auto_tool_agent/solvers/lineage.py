@@ -19,8 +19,8 @@ LINEAGE, FORMAT = "lineage.jsonl", 1
 
 
 def heading_for(solver: str, problem: Problem) -> dict[str, Any]:
-    evaluator = problem.measure.evaluator
-    digest = evaluator and hashlib.sha256(evaluator.read_bytes()).hexdigest()
+    path, source = problem.measure.evaluator, problem.measure.source
+    digest = path and hashlib.sha256(path.read_bytes() if source is None else source.encode()).hexdigest()
     setting = {"task": problem.task, "ext": problem.ext, "evaluator": digest, "test": problem.measure.test}
     return {"format": FORMAT, "solver": solver, **setting}
 

@@ -47,7 +47,7 @@ def _trials(statements: list[ast.stmt]) -> list[ast.stmt]:
     if not answers:
         return [*ours, *(node for node in statements if isinstance(node, ast.Assert))]
     others = [node for node in statements if node not in answers + ours]
-    kept = [node for node in others if isinstance(node, Definition | ast.Import | ast.ImportFrom)]
+    kept: list[ast.stmt] = [node for node in others if isinstance(node, Definition | ast.Import | ast.ImportFrom)]
     defined = {node.name for node in kept if isinstance(node, Definition)}
     for node in reversed(others):
         needed = {name for one in kept for name in _names(ast.unparse(one))[0]} - defined

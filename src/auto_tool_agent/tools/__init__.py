@@ -13,6 +13,7 @@ HOMES = {
     "languages.commands": "run_os_command compile_and_run_pascal_code run_php_file",
     "languages.running": "run_code",
     "browser": "browser_open browser_read browser_click browser_type browser_screenshot",
+    "solvers": "fast_solver evolutive_problem_solver",
     "tables.reading": "read_table",
     "toolbox.bundles": "source_code_to_string string_to_source_code",
     "toolbox.editing": """replace_on_file replace_on_file_with_files replace_line_in_file insert_lines_into_file

@@ -1,0 +1,77 @@
+"""`auto_tool_agent solve fast|evolve|task`."""
+
+import importlib
+import os
+from typing import TYPE_CHECKING
+
+from auto_tool_agent.cli.ask import request_from
+from auto_tool_agent.cli.options import Parser, above_zero, add_model_options, add_run_options, path
+from auto_tool_agent.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from auto_tool_agent.api import Run
+    from auto_tool_agent.core.answer import Answer
+
+_SOLVERS = {
+    "fast": "several agents solve the task at once, and a last one merges their work",
+    "evolve": "generations of solutions, each bred from good ones before it",
+    "task": "solve the task of a task file",
+}
+
+
+def build_parser(solver: str) -> Parser:
+    parser = Parser(
+        prog=f"auto_tool_agent solve {solver}",
+        usage="%(prog)s [options] TASK...",
+        description=f"{_SOLVERS[solver].capitalize()}.",
+        conflict_handler="resolve",
+    )
+    parser.add_argument("request", nargs="*", metavar="TASK", help="what is to be made")
+    parser.add_argument("-u", "--user_prompt", metavar="FILE|-", help="read the task from a file or stdin")
+    add = parser.add_argument_group("the solver").add_argument
+    add_run_options(parser)
+    add_model_options(parser)
+    add("--ext", metavar=".EXT", help="the solution's ending; default: that of --initial or -o, else .py")
+    add("--evaluator", type=path, metavar="FILE", help="Python whose evaluate(program_path) gives combined_score")
+    add("--test", metavar="COMMAND", help="scores {candidate}: a number on its last line, else pass or fail")
+    add("--eval-timeout", type=above_zero(float), metavar="SECONDS", help="for one scoring; default: 60")
+    add("--model", dest="models", action="append", metavar="PROVIDER/NAME", help="repeat it to give each agent its own")
+    add("--final-model", metavar="PROVIDER/NAME", help="merges, judges and advises; default: the first --model")
+    add("-s", "--system_prompt", type=os.path.expanduser, metavar="NAME|PATH", help="advice for each agent")
+    add("--candidates", type=above_zero(int), metavar="N", help="agents at once; default: 3")
+    add("--agent-steps", type=above_zero(int), metavar="N", help="replies of one agent; default: 10")
+    add("--refinements", type=int, metavar="N", help="further tries after a poor score; default: 1")
+    add("--target", type=float, metavar="SCORE", help="stop once a candidate scores this")
+    if solver == "evolve":
+        add("--initial", type=path, metavar="FILE", help="the solution to start from; it is not changed")
+        add("--generations", type=int, metavar="N", help="after the first population; default: 5")
+        add("--plateau", type=above_zero(int), metavar="N", help="stop after N generations with no gain; default: 3")
+    add("--resume", action="store_true", help="go on in --files-dir, or else with the last run of this task")
+    add("--cluster", metavar="ADDRESS", help="score on this Dask scheduler's workers")
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    solver, *rest = arguments or [""]
+    if solver == "task":
+        return int(importlib.import_module("auto_tool_agent.cli.solve_task").main(rest))
+    if solver not in _SOLVERS:
+        listing = "".join(f"\n  {name:8}{summary}" for name, summary in _SOLVERS.items())
+        usage = f"usage: auto_tool_agent solve fast|evolve|task ...\n{listing}\n\nEach has its own --help."
+        if solver not in ("-h", "--help"):
+            raise UsageError(f"Name the solver first.\n{usage}")
+        print(usage)
+        return 0
+    parser = build_parser(solver)
+    options = parser.parse_intermixed_args(rest)
+    options.model, options.format = options.models and options.models[0], options.format or "text"
+    options.command_line = ["solve", *arguments]
+    from auto_tool_agent.cli.running import run_and_deliver
+
+    def work(run: "Run") -> "Answer":
+        from auto_tool_agent.core.answer import Answer
+        from auto_tool_agent.solving import solve
+
+        return Answer.of(solve(run, solver, vars(options)).text)
+
+    return run_and_deliver(options, lambda: request_from(options, parser), work)
