@@ -14,7 +14,7 @@ demo: $(READY) ## Ask about a throwaway AWS account, with your model or the embe
 	$(BIN)/python examples/demo.py
 
 test: $(READY) ## Run the tests; they need no key and download no model
-	$(BIN)/pytest -q -n 4 $(ARGS)
+	$(BIN)/pytest -q -n 4 --dist loadfile $(ARGS)
 
 test-live: $(READY) ## Run the tests that use the real embedded model
 	$(BIN)/pytest -q -m live $(ARGS)

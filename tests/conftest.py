@@ -1,3 +1,4 @@
+import gc
 import json
 import logging
 import os
@@ -12,6 +13,7 @@ from scripted import ScriptedModel
 from auto_tool_agent.cli import main
 from auto_tool_agent.jail.running import Jail
 
+gc.set_threshold(200_000)  # as in the command
 settings.register_profile("quick", max_examples=100, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -59,7 +59,7 @@ class Examiner:
             candidate, is_new = self._enter(text)
         except BadEdit as error:
             return self._mistake(step, str(error))
-        if not is_new and self._order.must_improve:
+        if not is_new and self._order.must_improve and not has_reached(self._pool.candidates, self._effort.target):
             return self._mistake(step, prompts.say("unchanged"))
         if not self._wants_refining(candidate):
             return Step(step.reply, "", step.cell, answer=Answer.of(candidate.text))

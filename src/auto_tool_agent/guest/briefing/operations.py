@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from botocore import xform_name
-
 from auto_tool_agent.guest.briefing.services import EVERYDAY, services_named
 from auto_tool_agent.guest.briefing.words import Words, stems
 from auto_tool_agent.tools.aws.layout import Layout, layouts_of, loader, noun_of, paginators
 
 _READS = re.compile(r"List|Describe|Get")
 _ASKS_FOR_A_LIST = re.compile(r"\b(aws|account|regions?|each|which|how many|list|show|find|count)\b", re.I)
+_MAY_MEAN_RESOURCES = re.compile(r"\w\w[^\Ws]s\b|\b(each|every|my|our|which|list|show|group)\b|\w-\w", re.I)
 _FEEDING_ENDINGS = ("Name", "Id", "Identifier", "Arn", "ARN", "Url")
 
 
@@ -24,6 +23,8 @@ class Operation:
 
     @property
     def method(self) -> str:
+        from botocore import xform_name
+
         return str(xform_name(self.model.name))
 
     @cached_property
@@ -59,7 +60,7 @@ class Operation:
 def listings_for(words: Words, must_be_named: bool) -> list[Operation]:
     """Those that need no parameter, the best first: the request's subject comes early, and in the API's own words."""
     named = services_named(words)
-    if must_be_named and not named:
+    if not named and (must_be_named or not _MAY_MEAN_RESOURCES.search(words.text)):
         return []
     likely = [
         service for service in EVERYDAY if any(_place(stems(noun_of(name)), words) for name in paginators(service))

@@ -1,9 +1,10 @@
 """Which AWS services a request speaks of."""
 
 import re
+from importlib.util import find_spec
+from pathlib import Path
 
 from auto_tool_agent.guest.briefing.words import Words, stem
-from auto_tool_agent.tools.aws.layout import loader
 
 EVERYDAY = """
     ec2 s3 iam lambda rds dynamodb sqs sns logs cloudwatch cloudformation ecs eks ecr elbv2 autoscaling route53 kms
@@ -50,7 +51,7 @@ def in_api_words(words: Words) -> Words:
 
 def services_named(words: Words) -> list[str]:
     """In the request's order. A name may be written apart, as in "Secrets Manager"."""
-    known = {stem(name.replace("-", "")): name for name in loader().list_available_services("service-2")}
+    known = {stem(name.replace("-", "")): name for name in _all_services()}
     said = [word.replace("-", "") for word in re.findall(r"(?<![\w./-])[\w-]+(?![\w/-]|\.\w)", words.text.lower())]
     found = []
     for place in range(len(said)):
@@ -59,3 +60,10 @@ def services_named(words: Words) -> list[str]:
         if name and (name not in _PLAIN_WORDS or said[place - 1] in ("aws", "amazon")):
             found.append(name)
     return list(dict.fromkeys(found))
+
+
+def _all_services() -> list[str]:
+    """botocore's loader would say the same, but takes a fifth of a second even where AWS is not meant."""
+    spec = find_spec("botocore")
+    assert spec and spec.origin
+    return [path.name for path in Path(spec.origin).with_name("data").iterdir() if not path.suffix]
