@@ -57,10 +57,10 @@ class Review:
             raise GaveUp(self._stuck)
 
     def last_resort(self) -> Step | None:
-        """For a run that can go no further: the last answer that was held back, as an incomplete one."""
+        """For a run that can go no further: the soundest answer that was held back, as an incomplete one."""
         if not self._held:
             return None
-        step, doubts = self._held[-1]
+        step, doubts = min(reversed(self._held), key=lambda held: len(held[1]))
         return self._accept(step, [replace(doubt, is_fault=True) for doubt in doubts] or [_UNCONFIRMED])
 
     def _judge_failure(self, step: Step, error: str) -> Step:

@@ -45,7 +45,7 @@ def sample_of(
         row = max(
             rows[:100], key=lambda one: len({path for path, value in leaves(one) if value not in (None, "")} & paths)
         )
-        notes = [f"{field.code(name)} is in {unit}" for field in chosen if (unit := _unit(field, row))]
+        notes = [f"{field.code(name)} is in {unit}" for field in chosen if (unit := _unit(field, row, words))]
         notes += [note for field in chosen for note in _notes(field, name, words, field in wanted)]
         if whole and any(len(path) > 1 for path in paths):  # a model looks for them beside the nested ones
             notes += [f"{field.code(name)} is a number" for field in chosen if field.is_figure]
@@ -87,11 +87,14 @@ def _pruned(value: Any, paths: Collection[Path]) -> Any:
     return value
 
 
-def _unit(field: Field, row: Any) -> str | None:
-    """From the API's documentation, unless the key says it."""
+def _unit(field: Field, row: Any, words: Words) -> str | None:
+    """From the API's documentation, unless the key says it. People who ask for GB mean AWS's GiB."""
     shape = getattr(row, "members", {}).get(field.path[0])
     found = _UNIT.search(shape.documentation) if shape and field.is_figure and len(field.path) == 1 else None
-    return found[1] if found and not set(stems(found[1])) & field.stems else None
+    if not found or set(stems(found[1])) & field.stems:
+        return None
+    spoken = found[1].replace("iB", "B")
+    return f"{spoken} already" if words.mentions(spoken) else found[1]
 
 
 def _notes(field: Field, row: str, words: Words, is_wanted: bool) -> Iterator[str]:
