@@ -22,9 +22,7 @@ from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.hosted.table import Caller, host_functions
 from auto_tool_agent.library.recipes import Key
 from auto_tool_agent.library.sandbox import Sandbox
-from auto_tool_agent.models.attachments import read_attachments
 from auto_tool_agent.output.made_files import MadeFiles, with_moved_paths
-from auto_tool_agent.replay.playing import RecipeFailed, find_recipe, replay
 
 
 @dataclass(frozen=True)
@@ -97,6 +95,10 @@ class Run:
         return working_in_a_copy(settings, self.environment, files, self.emit)
 
     def _replay_or_ask(self, workshop: Workshop, team: Team, advice: str) -> Answer:
+        # Imported here, while the jail starts.
+        from auto_tool_agent.models.attachments import read_attachments
+        from auto_tool_agent.replay.playing import RecipeFailed, find_recipe, replay
+
         key, failure = Key.of(self.request, advice, self.settings, self.environment), ""
         attachments = read_attachments(self.settings.attach)
         if not attachments and (recipe := find_recipe(key, workshop)):

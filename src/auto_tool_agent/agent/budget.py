@@ -2,11 +2,14 @@
 
 import threading
 import time
+from typing import TYPE_CHECKING
 
 from auto_tool_agent.core.errors import GaveUp
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.core.settings import Settings
-from auto_tool_agent.models.seam import Reply
+
+if TYPE_CHECKING:
+    from auto_tool_agent.models.seam import Reply
 
 
 class Spending:
@@ -31,7 +34,7 @@ class Spending:
         _check(self._report.cost_usd or 0, limits.max_cost, "USD", "--max-cost", last_error)
         _check(limits.deadline - self.seconds_left, limits.deadline, "seconds", "--deadline", last_error)
 
-    def charge(self, reply: Reply) -> None:
+    def charge(self, reply: "Reply") -> None:
         spent, cost = self._report, reply.cost_usd
         with self._lock:
             spent.input_tokens += reply.input_tokens

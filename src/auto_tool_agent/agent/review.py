@@ -17,6 +17,7 @@ from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import GaveUp
 from auto_tool_agent.core.events import Warned
 from auto_tool_agent.forge.lineage import cells_behind
+from auto_tool_agent.forge.wholeness import shortfalls_behind
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.output.wishes import read_wishes
 from auto_tool_agent.replay.solution import since_last_start
@@ -135,7 +136,7 @@ class Review:
         if (unmet := self._wishes.unmet(evidence.answer)) and not programs.is_a_program(evidence):
             yield Doubt("wishes", f"It does not have the form that was asked for. {unmet}", send_backs=_SEND_BACKS)
         cells = {turn.number: turn.code for turn in since_last_start(self._workbench.turns) if turn.code}
-        for shortfall in self._workshop.shortfalls(cells):
+        for shortfall in shortfalls_behind(cells, self._workshop):
             yield Doubt(shortfall.remedy, shortfall.text, shortfall.remedy, send_backs=1 if shortfall.remedy else 0)
         yield from doubts_about(evidence)
 

@@ -11,10 +11,10 @@ from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.events import Event, ModelChosen, Notice
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.forge.workshop import Workshop
-from auto_tool_agent.models.seam import Message, Model, Reply
 
 if TYPE_CHECKING:
     from auto_tool_agent.models.choice import Choice
+    from auto_tool_agent.models.seam import Message, Model, Reply
 
 Equip = Callable[["Team", Workshop, ExitStack], None]
 """Gives a workshop its host functions, and the stack whatever they open."""
@@ -42,7 +42,7 @@ class Team:
                 self._choices[name] = _choose(name, self._workshop)
             return self._choices[name]
 
-    def model(self, name: str | None = None) -> Model:
+    def model(self, name: str | None = None) -> "Model":
         """Each is opened once, and stays open until the run ends."""
         from auto_tool_agent.models.opening import open_model
 
@@ -62,7 +62,7 @@ class Team:
                     emit(ModelChosen(model.name, choice.endpoint))
             return self._models[choice.name]
 
-    def complete(self, messages: Sequence[Message], model: str | None = None, grammar: str = "") -> Reply:
+    def complete(self, messages: "Sequence[Message]", model: str | None = None, grammar: str = "") -> "Reply":
         """One reply in prose, without its reasoning. Nothing in it is run."""
         from auto_tool_agent.agent.reply import read_reply
 

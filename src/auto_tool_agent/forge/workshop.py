@@ -5,7 +5,7 @@ import json
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,6 @@ from typing import Any
 
 from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.broker.ledger import Call
-from auto_tool_agent.broker.shortfalls import Shortfall, shortfalls_of
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, NeedsGrant, UsageError, did_you_mean
@@ -21,7 +20,6 @@ from auto_tool_agent.core.events import CallMade, Emit, Warned
 from auto_tool_agent.core.named_paths import LOOKS_AT_PATHS, named_paths
 from auto_tool_agent.core.settings import Settings
 from auto_tool_agent.forge.forge import Forge
-from auto_tool_agent.forge.lineage import cells_behind
 from auto_tool_agent.jail.backends import choose_backend
 from auto_tool_agent.jail.launch import Folders, Plan
 from auto_tool_agent.jail.link import Functions
@@ -163,14 +161,6 @@ class Workshop:
                     if (outcome := self._run_in(jail, cell)).error:
                         return None
         return outcome.answer and with_moved_paths(outcome.answer, files, self._folders.files)
-
-    def shortfalls(self, cells: Mapping[int, str]) -> list[Shortfall]:
-        """What the answer of the last of these cells lacks. They are given by their numbers in the ledger."""
-        numbers = list(cells)
-        behind = {numbers[place] for place in cells_behind(list(cells.values()))}
-        code = "\n".join(cells[number] for number in behind)
-        with_tools = "\n".join([code, *self.table.sources_for(code).values()])
-        return shortfalls_of(self.broker, behind, with_tools, self.request)
 
     def has_changed_something(self) -> bool:
         """Outside the run's own folders."""

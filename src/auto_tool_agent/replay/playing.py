@@ -6,6 +6,7 @@ from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import Notice, StepFinished, Warned
 from auto_tool_agent.core.report import Report
+from auto_tool_agent.forge.wholeness import shortfalls_behind
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.guest.outline import lost_parts
 from auto_tool_agent.jail.running import Outcome
@@ -37,7 +38,7 @@ def replay(recipe: Recipe, workshop: Workshop, report: Report) -> Answer:
     except RecipeFailed:
         report.replayed = workshop.settings.replay_only
         raise
-    for shortfall in workshop.shortfalls(dict(enumerate(recipe.cells, 1))):
+    for shortfall in shortfalls_behind(dict(enumerate(recipe.cells, 1)), workshop):
         workshop.emit(Warned(shortfall.text, incomplete=True))
     report.saved_seconds, report.saved_tokens = max(round(recipe.seconds - workshop.seconds, 3), 0), recipe.tokens
     workshop.sandbox.recipes.count_replay(recipe)

@@ -11,6 +11,7 @@ from auto_tool_agent.cli.tools.printing import say
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.events import StepFinished, Warned
+from auto_tool_agent.forge.wholeness import shortfalls_behind
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.library.version import Version
 
@@ -69,7 +70,7 @@ def _call(run: Run, call: Call) -> Answer:
         workshop.emit(StepFinished(1, "", call.code, outcome.output, failed=False))
         if outcome.error or outcome.answer is None:
             raise AgentError(f"{call.tool.name} failed.\n{outcome.error}")
-        for shortfall in workshop.shortfalls({1: call.code}):
+        for shortfall in shortfalls_behind({1: call.code}, workshop):
             workshop.emit(Warned(shortfall.text, incomplete=True))
         return outcome.answer
 
