@@ -4,13 +4,13 @@ import pathlib
 
 import pytest
 
-from auto_tool_agent.cli.tools.arguments import Call
+from auto_tool_agent.cli.tools.arguments import call_from
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.library.version import Version
 
 
 def call(parameters, *words):
-    return Call.of(Version("echo", f"def echo({parameters}): ..."), words)
+    return call_from(Version("echo", f"def echo({parameters}): ..."), words)
 
 
 def passed(parameters, *words):

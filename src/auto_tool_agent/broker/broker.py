@@ -87,7 +87,7 @@ class Broker:
         from auto_tool_agent.broker.transport import Transport
         from auto_tool_agent.broker.web import Web
 
-        named = hosts_named_in(self.grants.request, self._settings.working_dir)
+        named = set() if self._settings.relayed else hosts_named_in(self.grants.request, self._settings.working_dir)
         policy = HostPolicy(frozenset(named | {secret.host for secret in self._secrets}), self.grants)
         return Web(policy, self._secrets, Transport(self._environment), Repeats(self.ledger, self.grants), self.ledger)
 

@@ -42,6 +42,8 @@ class Settings:
     jail: str | None = None
     imports: tuple[str, ...] = ()
     confirm: bool = False
+    relayed: bool = False
+    """The request is another program's, so it grants no host or path by naming it, and finds no lasting grant."""
     allow_host: tuple[str, ...] = ()
     allow_read: tuple[Path, ...] = ()
     allow_write: tuple[Path, ...] = ()

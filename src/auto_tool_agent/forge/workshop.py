@@ -101,7 +101,7 @@ class Workshop:
         """Those that the request names. A child learns of none that its jail cannot read, not even by a pattern."""
         paths, view = named_paths(self.request, self.settings.working_dir), self._folders.view
         attached = {path.resolve() for path in self.settings.attach}  # the model reads these, not code
-        if not self._parent or self._plan.backend == "none":
+        if not (self._parent or self.settings.relayed) or self._plan.backend == "none":
             return [path for path in paths if not attached or path.resolve() not in attached]
         trees = [tree.resolve() for tree in (*view.read, *view.write)]
         return [path for path in paths if is_within(real := path.resolve(), trees) and not is_within(real, view.hidden)]

@@ -30,7 +30,8 @@ def view_for(settings: Settings, environment: Environment, request: str, files_d
     for path in write:
         _check_writable(path.resolve(), settings, search.runtime)
     read = [_granted(path, "--allow-read") for path in settings.allow_read]
-    named = [path for path in named_paths(request, settings.working_dir) if not _holds_home(path)]
+    granted = [] if settings.relayed else named_paths(request, settings.working_dir)
+    named = [path for path in granted if not _holds_home(path)]
     return View(
         read=(*search.open_working_folder(settings.working_dir), *search.open([*read, *named])),
         write=tuple(search.open(write)),

@@ -5,14 +5,13 @@ import argparse
 from auto_tool_agent.api import Run
 from auto_tool_agent.cli.options import Parser, add_run_options, path
 from auto_tool_agent.cli.running import run_and_deliver
-from auto_tool_agent.cli.tools.arguments import Call, parameters_of, sort_words
+from auto_tool_agent.cli.tools.arguments import call_from, sort_words
 from auto_tool_agent.cli.tools.opening import open_catalog
 from auto_tool_agent.cli.tools.printing import say
 from auto_tool_agent.core.answer import Answer
-from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.core.events import StepFinished, Warned
-from auto_tool_agent.forge.wholeness import shortfalls_behind
-from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.interop.library import answer_to
+from auto_tool_agent.library.parameters import parameters_of
 from auto_tool_agent.library.version import Version
 
 
@@ -35,10 +34,10 @@ def tools_run(options: argparse.Namespace) -> int:
         options.profile = [*(options.profile or []), *texts["profile"]]
     given = [f"--{name}={text}" for name in texts for text in texts[name]]
     try:
-        call = Call.of(tool, [*unknown, *given, *(f"--{name}" for name in texts if not texts[name])])
+        call = call_from(tool, [*unknown, *given, *(f"--{name}" for name in texts if not texts[name])])
     except UsageError as error:
         return _fail(options, error)
-    return run_and_deliver(options, lambda: call.request, lambda run: _call(run, call))
+    return run_and_deliver(options, lambda: call.request, lambda run: answer_to(call, run))
 
 
 def _find_tool(options: argparse.Namespace, words: list[str]) -> Version:
@@ -61,17 +60,3 @@ def _fail(options: argparse.Namespace, error: UsageError) -> int:
         raise error
 
     return run_and_deliver(options, lambda: options.name, refuse)
-
-
-def _call(run: Run, call: Call) -> Answer:
-    def work(workshop: Workshop, _team: object) -> Answer:
-        workshop.confirm(call.code)
-        outcome = workshop.run(call.code)
-        workshop.emit(StepFinished(1, "", call.code, outcome.output, failed=False))
-        if outcome.error or outcome.answer is None:
-            raise AgentError(f"{call.tool.name} failed.\n{outcome.error}")
-        for shortfall in shortfalls_behind({1: call.code}, workshop):
-            workshop.emit(Warned(shortfall.text, incomplete=True))
-        return outcome.answer
-
-    return run.in_workshop(work)

@@ -1,4 +1,4 @@
-"""Turns the words of a command line into values, by a parameter's annotation. No annotation is evaluated."""
+"""Turns the words of a command line, or JSON, into values, by a parameter's annotation."""
 
 import ast
 import contextlib
@@ -8,6 +8,8 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
+
+from auto_tool_agent.library.parameters import alternatives, item_annotations
 
 TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
@@ -23,12 +25,22 @@ _SCALARS: dict[str, Callable[[str], Any]] = {
     "path": lambda text: Path(text).expanduser(),
     "none": lambda text: {"none": None, "null": None}[text.lower()],
 }
+JSON_TYPES = {
+    **dict.fromkeys(_COLLECTIONS, "array"),
+    **dict.fromkeys(["dict", "mapping"], "object"),
+    **dict.fromkeys(["str", "bytes", "path", "date", "datetime", "time"], "string"),
+    **{"int": "integer", "float": "number", "decimal": "number", "bool": "boolean", "none": "null"},
+}
+_DECODED: dict[str, tuple[type, ...]] = {
+    **{"array": (list, tuple), "object": (dict,), "string": (str,)},
+    **{"integer": (int,), "number": (int, float), "boolean": (bool,), "null": (type(None),)},
+}
 _MISFITS = (ValueError, KeyError, ArithmeticError, TypeError, RuntimeError)
 
 
 def converted(texts: Sequence[str], annotation: ast.expr | None) -> Any:
     """The value of the first alternative that fits. Only a collection takes several texts. Raises a ValueError."""
-    for kind, parts in _alternatives(annotation):
+    for kind, parts in alternatives(annotation):
         with contextlib.suppress(*_MISFITS):
             if kind in _COLLECTIONS:
                 return _collection(kind, parts, texts)
@@ -38,44 +50,33 @@ def converted(texts: Sequence[str], annotation: ast.expr | None) -> Any:
 
 
 def is_switch(annotation: ast.expr | None) -> bool:
-    return {kind for kind, _ in _alternatives(annotation)} - {"none"} == {"bool"}
+    return {kind for kind, _ in alternatives(annotation)} - {"none"} == {"bool"}
 
 
-def as_code(value: Any) -> str:
-    """An expression that makes the value, given the modules datetime, decimal and pathlib."""
-    match value:
-        case Path():
-            return f"pathlib.Path({str(value)!r})"
-        case Decimal():
-            return f"decimal.{value!r}"
-        case float():
-            return f"float('{value}')"  # inf and nan have no literal
-        case dict():
-            return "{" + ", ".join(f"{as_code(key)}: {as_code(item)}" for key, item in value.items()) + "}"
-        case list() | tuple() | set() | frozenset():
-            return f"{type(value).__name__}([{', '.join(map(as_code, value))}])"
-    return repr(value)
+def from_json(value: Any, annotation: ast.expr | None) -> Any:
+    """The value of the first alternative that fits. Raises a ValueError."""
+    for kind, parts in alternatives(annotation):
+        with contextlib.suppress(*_MISFITS):
+            return _from_json(kind, parts, value)
+    raise ValueError("no alternative fits")
 
 
-def _alternatives(annotation: ast.expr | None) -> list[tuple[str, list[ast.expr]]]:
-    """Each type of a union as its bare name in lower case, with what stands in its brackets."""
-    match annotation:
-        case ast.BinOp(left=left, op=ast.BitOr(), right=right):
-            return _alternatives(left) + _alternatives(right)
-        case ast.Constant(value=None):
-            return [("none", [])]
-        case ast.Constant(value=str(quoted)):
-            with contextlib.suppress(SyntaxError):
-                return _alternatives(ast.parse(quoted, mode="eval").body)
-        case ast.Name(id=name) | ast.Attribute(attr=name):
-            return [(name.lower(), [])]
-        case ast.Subscript(value=ast.Name(id=name) | ast.Attribute(attr=name), slice=inside):
-            parts = inside.elts if isinstance(inside, ast.Tuple) else [inside]
-            unions = {"Union": parts, "Optional": [*parts, ast.Constant(None)], "Annotated": parts[:1]}
-            if name in unions:
-                return [alternative for part in unions[name] for alternative in _alternatives(part)]
-            return [(name.lower(), parts)]
-    return [("any", [])]
+def _from_json(kind: str, parts: list[ast.expr], value: Any) -> Any:
+    if kind == "literal":
+        return {(type(choice), choice): choice for choice in map(ast.literal_eval, parts)}[type(value), value]
+    if kind not in JSON_TYPES:  # an alias, or a TypedDict
+        return value
+    if kind == "int" and isinstance(value, float) and value.is_integer():
+        return int(value)
+    if type(value) not in _DECODED[JSON_TYPES[kind]] and (kind, type(value)) != ("decimal", str):
+        raise TypeError(kind)
+    if kind in _COLLECTIONS:
+        pairs = zip(value, item_annotations(kind, parts, len(value)), strict=True)
+        return _COLLECTIONS[kind]([from_json(item, annotation) for item, annotation in pairs])
+    if isinstance(value, dict):
+        key, item = parts if parts else (None, None)
+        return {_item(name, key): from_json(member, item) for name, member in value.items()}
+    return _SCALARS[kind](str(value))
 
 
 def _single(kind: str, parts: list[ast.expr], text: str) -> Any:
@@ -93,8 +94,7 @@ def _collection(kind: str, parts: list[ast.expr], texts: Sequence[str]) -> Any:
     items = list(texts)
     if len(texts) == 1:
         items = json.loads(texts[0]) if texts[0].startswith("[") else _split(texts[0])
-    is_fixed = kind == "tuple" and parts and ast.unparse(parts[-1]) != "..."
-    annotations = parts if is_fixed else [parts[0] if parts else None] * len(items)
+    annotations = item_annotations(kind, parts, len(items))
     return _COLLECTIONS[kind]([_item(item, annotation) for item, annotation in zip(items, annotations, strict=True)])
 
 

@@ -1,0 +1,91 @@
+"""The live tools for other programs: listing them, and calling one in a jail."""
+
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from auto_tool_agent.api import Run
+from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.core.errors import AgentError
+from auto_tool_agent.core.events import Emit, StepFinished, Warned
+from auto_tool_agent.core.report import Report
+from auto_tool_agent.core.settings import Settings
+from auto_tool_agent.forge.wholeness import shortfalls_behind
+from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.interop.relayed import relayed_run
+from auto_tool_agent.library.archive import Archive
+from auto_tool_agent.library.call import Call
+from auto_tool_agent.library.catalog import Catalog
+from auto_tool_agent.library.sandbox import Sandbox
+from auto_tool_agent.library.schemas import Schema, schema_of
+from auto_tool_agent.library.version import Version
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Library:
+    """Its tools get the rights in `settings` and no more: an argument grants no host or path by naming it."""
+
+    settings: Settings
+    environment: Environment
+    listener: Emit = lambda _event: None
+
+    def tools(self) -> list["LiveTool"]:
+        versions = self._look(Catalog.all_live).values()
+        return [LiveTool(tool.name, tool.description, schema_of(tool)) for tool in versions]
+
+    def find(self, name: str) -> Version:
+        return self._look(lambda catalog: catalog.live(name))
+
+    def call(self, name: str, arguments: Mapping[str, Any]) -> tuple[Answer, Report]:
+        """The arguments are decoded JSON. Raises an AgentError; an incomplete answer shows in the report."""
+        call = Call.from_json(self.find(name), arguments)
+        with relayed_run(call.request, self.settings, self.environment, self.listener) as run:
+            return answer_to(call, run), run.report
+
+    def _look(self, look: Callable[[Catalog], Result]) -> Result:
+        """Starts a jail only if people have added or changed files."""
+        with closing(Sandbox(self.settings.data_dir, self.listener)) as sandbox:
+            if sandbox.edits():
+                in_forge(self.settings, self.environment, self.listener, lambda _workshop: None)
+            return look(Catalog(sandbox, Archive(self.settings.data_dir)))
+
+
+@dataclass(frozen=True)
+class LiveTool:
+    name: str
+    description: str
+    schema: Schema
+
+
+def answer_to(call: Call, run: Run) -> Answer:
+    def work(workshop: Workshop, _team: object) -> Answer:
+        workshop.confirm(call.code)
+        outcome = workshop.run(call.code)
+        workshop.emit(StepFinished(1, "", call.code, outcome.output, failed=False))
+        if outcome.error or outcome.answer is None:
+            raise AgentError(f"{call.tool.name} failed.\n{outcome.error}")
+        for shortfall in shortfalls_behind({1: call.code}, workshop):
+            workshop.emit(Warned(shortfall.text, incomplete=True))
+        return outcome.answer
+
+    return run.in_workshop(work)
+
+
+def in_forge(settings: Settings, environment: Environment, emit: Emit, work: Callable[[Workshop], Result]) -> Result:
+    """Only tests run here, so the workshop gets an empty working folder, and nobody to ask for a grant."""
+    results = []
+
+    def work_and_answer(workshop: Workshop, _team: object) -> Answer:
+        results.append(work(workshop))
+        return Answer.of(None)
+
+    with tempfile.TemporaryDirectory(prefix="auto_tool_agent-") as empty:
+        settings = replace(settings, working_dir=Path(empty), repo=None)
+        Run("", settings, environment, Report(), emit).in_workshop(work_and_answer)
+    return results[0]

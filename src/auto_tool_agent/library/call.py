@@ -1,0 +1,88 @@
+"""One call of a tool, as a cell."""
+
+import ast
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from auto_tool_agent.core.errors import UsageError, did_you_mean
+from auto_tool_agent.library.parameters import Parameter, alternatives, other_parameters_of, parameters_of
+from auto_tool_agent.library.values import from_json
+from auto_tool_agent.library.version import Version
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: Version
+    values: dict[str, Any]
+
+    @classmethod
+    def from_json(cls, tool: Version, arguments: Mapping[str, Any]) -> "Call":
+        parameters = parameters_of(tool)
+        if others := other_parameters_of(tool):
+            parameters = dict.fromkeys(arguments, others) | parameters
+        for name in arguments.keys() - parameters.keys():
+            raise mistake(tool, f'takes no argument "{name}".{did_you_mean(name, parameters)}')
+        if missing := [name for name, one in parameters.items() if one.is_required and name not in arguments]:
+            raise mistake(tool, f"needs {', '.join(missing)}.")
+        # Models send null for an argument that they mean to leave out.
+        kept = {name: value for name, value in arguments.items() if not _is_left_out(value, parameters[name])}
+        return cls(tool, {name: _value(tool, name, value, parameters[name]) for name, value in kept.items()})
+
+    @property
+    def request(self) -> str:
+        """The call in words, from which the paths and hosts that it names are read."""
+        words = [word for name, value in self.values.items() for word in (f"--{name}", *_leaves(value))]
+        return " ".join([self.tool.name, *words]).encode(errors="replace").decode()
+
+    @property
+    def code(self) -> str:
+        name, named = self.tool.name, dict(self.values)
+        placed = [_as_code(named.pop(key)) for key, one in parameters_of(self.tool).items() if one.is_positional]
+        call = f"{name}({', '.join([*placed, f'**{_as_code(named)}'])})"
+        if isinstance(self.tool.function, ast.AsyncFunctionDef):
+            call = f"asyncio.run({call})"
+        return f"import datetime, decimal, pathlib\nfinal_answer({call})"
+
+
+def mistake(tool: Version, text: str) -> UsageError:
+    return UsageError(f"{tool.name} {text}\nIts signature: {tool.signature}")
+
+
+def _is_left_out(value: Any, parameter: Parameter) -> bool:
+    takes_none = any(kind == "none" for kind, _ in alternatives(parameter.annotation))
+    return value is None and not parameter.is_required and not takes_none
+
+
+def _value(tool: Version, name: str, value: Any, parameter: Parameter) -> Any:
+    try:
+        return from_json(value, parameter.annotation)
+    except ValueError:
+        kind = ast.unparse(parameter.annotation) if parameter.annotation else "value"
+        raise mistake(tool, f"takes one {kind} for {name}, not {value!r:.200}.") from None
+
+
+def _as_code(value: Any) -> str:
+    """An expression that makes the value, given the modules datetime, decimal and pathlib."""
+    match value:
+        case Path():
+            return f"pathlib.Path({str(value)!r})"
+        case Decimal():
+            return f"decimal.{value!r}"
+        case float():
+            return f"float('{value}')"  # inf and nan have no literal
+        case dict():
+            return "{" + ", ".join(f"{_as_code(key)}: {_as_code(item)}" for key, item in value.items()) + "}"
+        case list() | tuple() | set() | frozenset():
+            return f"{type(value).__name__}([{', '.join(map(_as_code, value))}])"
+    return repr(value)
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list | tuple | set | frozenset):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    else:
+        yield f'"{value}"' if isinstance(value, str | Path) else str(value)
