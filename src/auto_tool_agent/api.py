@@ -1,7 +1,7 @@
 """Puts the parts together for one request."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.events import CandidateScored, Emit, Event, StepStarted, ToolSaved, ToolUsed, Warned
 from auto_tool_agent.core.grants import AskPerson, Grants
+from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.core.regions import regions_named
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.core.settings import Settings
@@ -36,6 +37,8 @@ class Run:
     listener: Emit
     ask_person: AskPerson | None = None
     started: float = field(default_factory=time.monotonic)
+    functions: Sequence[HostFunction] = ()
+    """The caller's own, which cells and tools call by name."""
 
     def answer(self) -> Answer:
         advice = read_prompt(self.settings.system_prompt, self.settings.data_dir)
@@ -62,6 +65,7 @@ class Run:
                 closing(Team(shop, report, _equip)) as team,
             ):
                 _equip(team, shop, exits)
+                broker.given.add(self.functions)
                 shop.forge.adopt_edits()
                 report.status = "answered"  # until a check says otherwise
                 answer = work(shop, team)
@@ -99,7 +103,8 @@ class Run:
         from auto_tool_agent.models.attachments import read_attachments
         from auto_tool_agent.replay.playing import RecipeFailed, find_recipe, replay
 
-        key, failure = Key.of(self.request, advice, self.settings, self.environment), ""
+        functions = workshop.broker.given.functions.values()
+        key, failure = Key.of(self.request, advice, self.settings, self.environment, functions), ""
         attachments = read_attachments(self.settings.attach)
         if not attachments and (recipe := find_recipe(key, workshop)):
             try:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from auto_tool_agent.broker.aws_options import ALL
+from auto_tool_agent.broker.given import Given
 from auto_tool_agent.broker.ledger import Call, Ledger
 from auto_tool_agent.broker.repeats import Repeats
 from auto_tool_agent.broker.secrets import read_secret
@@ -28,7 +29,7 @@ class Broker:
 
     def __init__(self, settings: Settings, environment: Environment, grants: Grants, emit: Emit) -> None:
         self.ledger, self.grants = Ledger(), grants
-        self.tape = Tape(self.ledger)
+        self.tape, self.given = Tape(self.ledger), Given(self.ledger, grants)
         for host in settings.allow_host:
             check_allowed_host(host)
         self._secrets = [read_secret(option, environment) for option in settings.allow_secret]
@@ -45,13 +46,14 @@ class Broker:
             "aws": lambda **call: self._aws.call(**call),
             "http": lambda **call: self.web.call(**call),
             "host": lambda name, arguments: self.hosted[name](**arguments),
+            "function": self.given.call,
         }
         return {name: self.tape.recording(name, serve) for name, serve in live.items()} | {"socket": _refuse_socket}
 
     @property
     def playback(self) -> dict[str, Callable[..., Any]]:
         """The same functions, answered from the tape: nothing leaves the host."""
-        return self.functions | {name: self.tape.player(name) for name in ("aws", "http", "host")}
+        return self.functions | {name: self.tape.player(name) for name in ("aws", "http", "host", "function")}
 
     def is_aws_word(self, text: str) -> bool:
         """Whether it is an enum's value in a service that the run has called."""

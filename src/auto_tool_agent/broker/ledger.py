@@ -34,9 +34,9 @@ class Page:
 
 @dataclass
 class Call:
-    kind: Literal["aws", "http"]
+    kind: Literal["aws", "http", "function"]
     target: str
-    """Such as "s3:ListBuckets" or "GET https://example.com/"."""
+    """Such as "s3:ListBuckets", "GET https://example.com/" or a host function's name."""
     account: str = ""
     region: str = ""
     error: str = ""
@@ -47,7 +47,7 @@ class Call:
     flag: str = ""
     """On a refusal, the option that would allow it, ready for a shell."""
     subject: str = ""
-    """An AWS call's parameters, briefly."""
+    """The parameters of an AWS call or a host function, briefly."""
     cell: int = 0
     profile: str = ""
     page: Page | None = None

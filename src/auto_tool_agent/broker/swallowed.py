@@ -61,7 +61,7 @@ def _may_be_unset(call: Call) -> bool:
 
 def _source(call: Call) -> str:
     """The operation, or the host."""
-    return call.target if call.kind == "aws" else call.target.partition("://")[2].partition("/")[0]
+    return call.target if call.kind != "http" else call.target.partition("://")[2].partition("/")[0]
 
 
 def _service(call: Call) -> str:

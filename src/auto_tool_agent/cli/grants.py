@@ -21,6 +21,7 @@ def build_parser() -> Parser:
     add("--account", default="", metavar="ID", help="the AWS account in which --allow-aws holds")
     add("--allow-host", action="append", default=[], metavar="HOST[:PORT]", help="'*' allows reading from public hosts")
     add("--allow-package", action="append", default=[], metavar="NAME", help="a package that a tool may install")
+    add("--allow-tool", action="append", default=[], metavar="NAME", help="an MCP tool or a plug-in")
     revoked = actions.add_parser("revoke", help="take grants back").add_mutually_exclusive_group(required=True)
     revoked.add_argument("numbers", nargs="*", type=int, default=[], metavar="NUMBER", help="as listed")
     revoked.add_argument("--all", action="store_true", help="every grant")
@@ -58,6 +59,9 @@ def _rights(options: argparse.Namespace) -> list[Right]:
     for name in options.allow_package:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]*", name):
             raise UsageError(f'--allow-package cannot take "{name}". Give a name with no version, such as pyarrow.')
+    for name in options.allow_tool:
+        if not name.isidentifier():
+            raise UsageError(f'--allow-tool cannot take "{name}". Give the name that a cell calls, such as add_note.')
     if options.allow_aws and not re.fullmatch(r"[0-9]{12}", options.account):
         raise UsageError("A lasting AWS grant holds in one account. Add --account with its twelve digits.")
     if options.account and not options.allow_aws:
@@ -66,9 +70,10 @@ def _rights(options: argparse.Namespace) -> list[Right]:
         *(Right("aws", operation, options.account) for operation in options.allow_aws),
         *(Right("host", host) for host in options.allow_host),
         *(Right("package", name) for name in options.allow_package),
+        *(Right("tool", name) for name in options.allow_tool),
     ]
     if not rights:
-        raise UsageError("There is nothing to grant. Add --allow-aws, --allow-host or --allow-package.")
+        raise UsageError("There is nothing to grant. Add --allow-aws, --allow-host, --allow-package or --allow-tool.")
     return rights
 
 

@@ -25,6 +25,7 @@ class Grants:
             *(Right("aws", operation) for operation in settings.allow_aws),
             *(Right("host", host) for host in settings.allow_host),
             *(Right("package", name) for name in settings.allow_package),
+            *(Right("tool", name) for name in settings.allow_tool),
             *(grant.right for grant in self._lasting.for_request(request) if not settings.relayed),
         ]
         self._denied: set[Right] = set()

@@ -8,12 +8,13 @@ from typing import Literal
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.hosts import ANY_PUBLIC_HOST, Host
 
-Kind = Literal["aws", "host", "package"]
+Kind = Literal["aws", "host", "package", "tool"]
 Use = Literal["", "read", "write", "private"]
 
 _ACTIONS = {
     "aws": "calling",
     "package": "installing",
+    "tool": "calling",
     "host": "all requests to",
     "read": "reading from",
     "write": "making changes at",
@@ -31,7 +32,7 @@ class Right:
     """A flag allows every use of a host. A yes allows only the use that the question showed."""
 
     def __str__(self) -> str:
-        if self.subject == ANY_PUBLIC_HOST:
+        if self.kind == "host" and self.subject == ANY_PUBLIC_HOST:
             return "reading from any public host"
         return f"{_ACTIONS[self.use or self.kind]} {self.subject}"
 
@@ -46,7 +47,7 @@ class Right:
             return False
         if self.kind == "package":
             return _package_name(self.subject) == _package_name(wanted.subject)
-        if self.kind == "aws":
+        if self.kind in ("aws", "tool"):
             return self.subject == wanted.subject
         if self.subject == ANY_PUBLIC_HOST:
             return wanted.use == "read"

@@ -52,3 +52,7 @@ class Settings:
     allow_package: tuple[str, ...] = ()
     allow_aws: tuple[str, ...] = ()
     allow_secret: tuple[str, ...] = ()
+    allow_tool: tuple[str, ...] = ()
+    mcp_stdio: tuple[str, ...] = ()
+    mcp_server: tuple[str, ...] = ()
+    mcp_config: tuple[Path, ...] = ()

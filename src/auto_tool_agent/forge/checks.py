@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from auto_tool_agent.forge.imports import with_imports
@@ -33,12 +33,14 @@ class Checker:
     table: ToolTable
     jail: Jail
     packages: Packages
+    functions: Collection[str] = ()
+    """The names of the run's host functions."""
 
     def check(
         self, versions: Sequence[Version], *, tidy: bool, known: Mapping[str, Sequence[str]] = {}
     ) -> list[Checked]:
         """`known` holds the faults that were found before, by tool."""
-        mended, found = _linted(versions, self.table, tidy)
+        mended, found = _linted(versions, self.table, tidy, self.functions)
         faults = {name: (*known.get(name, []), *found[name]) for name in mended}
         results = self._test([name for name, version in mended.items() if version.tests and not faults[name]], mended)
         checked = [Checked(version, faults[name], results.get(name, TestResults())) for name, version in mended.items()]
@@ -59,7 +61,7 @@ class Checker:
 
 
 def _linted(
-    versions: Sequence[Version], table: ToolTable, tidy: bool
+    versions: Sequence[Version], table: ToolTable, tidy: bool, functions: Collection[str]
 ) -> tuple[dict[str, Version], dict[str, list[str]]]:
     names = {version.name for version in versions}
 
@@ -68,12 +70,14 @@ def _linted(
 
     files = {f"tool {version.name}": version.source for version in versions}
     files |= {f"tests {version.name}": version.tests for version in versions}
-    linted = lint({label: with_imports(source, tools_among) for label, source in files.items()}, tidy)
+    linted = lint({label: with_imports(source, tools_among, functions) for label, source in files.items()}, tidy)
     mended, faults = {}, {}
     for version in versions:
         name, tool, tests = version.name, linted[f"tool {version.name}"], linted[f"tests {version.name}"]
         mended[name] = replace(version, source=tool.source, tests=tests.source)
         faults[name] = [*filter(None, [name_fault(name)]), *tool.faults, *(f"In its tests: {f}" for f in tests.faults)]
+        if tidy and name in functions:
+            faults[name].append(f"`{name}` is a function that you can call already. Give the tool another name.")
         if not faults[name] and mended[name].function is None:
             faults[name] = [f"The file must define a function `{name}`. Name the file after its function."]
     return mended, faults

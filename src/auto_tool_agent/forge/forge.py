@@ -18,11 +18,18 @@ from auto_tool_agent.library.version import Version, tools_imported_by
 
 class Forge:
     def __init__(
-        self, sandbox: Sandbox, table: ToolTable, jail: Jail, packages: Packages, emit: Emit, is_private: bool = False
+        self,
+        sandbox: Sandbox,
+        table: ToolTable,
+        jail: Jail,
+        packages: Packages,
+        emit: Emit,
+        is_private: bool = False,
+        functions: Collection[str] = (),
     ) -> None:
         """A private one loads tools, and changes nothing in the sandbox."""
         self._is_private = is_private
-        self.check = Checker(table, jail, packages).check
+        self.check = Checker(table, jail, packages, functions).check
         self._sandbox, self._table, self._emit = sandbox, table, emit
         self.written: set[str] = set()
         """The tools that this run's model has written."""

@@ -12,7 +12,9 @@ _FOREIGN_TOOL = re.compile(r"^from (?:langchain|smolagents|strands)[\w.]* import
 _PACKAGE_IMPORT = re.compile(r"^(\s*)from sandbox import (\w+)$", re.M)
 
 
-def with_imports(source: str, tools_among: Callable[[set[str]], Collection[str]]) -> str:
+def with_imports(
+    source: str, tools_among: Callable[[set[str]], Collection[str]], functions: Collection[str] = ()
+) -> str:
     """Source that does not parse is returned as it is, for the linter to report."""
     source = _FOREIGN_TOOL.sub(_our_tool, source)
     source = _PACKAGE_IMPORT.sub(r"\1from sandbox.\2 import \2", source)
@@ -21,11 +23,13 @@ def with_imports(source: str, tools_among: Callable[[set[str]], Collection[str]]
     except (SyntaxError, ValueError):
         return source
     missing = used_names(symbols) - bound_names(symbols)
+    given = [f"from auto_tool_agent.tools.functions import {name}" for name in missing if name in functions]
+    missing -= set(functions)
     tools = tools_among(missing)
     wanted = [f"from sandbox.{name} import {name}" if name in tools else import_for(name, source) for name in missing]
     lines = source.split("\n")
     place = _place_for_imports(source)
-    return "\n".join([*lines[:place], *sorted(filter(None, wanted)), *lines[place:]])
+    return "\n".join([*lines[:place], *sorted(filter(None, [*given, *wanted])), *lines[place:]])
 
 
 def _our_tool(found: re.Match[str]) -> str:

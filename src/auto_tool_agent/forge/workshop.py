@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 import tempfile
 import time
 from collections import Counter
@@ -28,6 +29,7 @@ from auto_tool_agent.jail.running import Jail, Outcome
 from auto_tool_agent.jail.toolchains import Toolchains
 from auto_tool_agent.jail.view import View, is_within
 from auto_tool_agent.library.built_ins import built_ins, search_built_ins
+from auto_tool_agent.library.function_search import search_functions
 from auto_tool_agent.library.packages import PackageError, Packages
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.table import PrivateTable, ToolTable
@@ -73,7 +75,7 @@ class Workshop:
         self._plan = self.toolchains.added_to(plan)
         self._folders = Folders(settings.working_dir, files_dir, view)
         self.jail = self._open_jail(self._folders, broker.functions)
-        self.forge = Forge(sandbox, self.table, self.jail, self._packages, emit, is_private=bool(parent))
+        self.forge = Forge(sandbox, self.table, self.jail, self._packages, emit, bool(parent), broker.given.functions)
         self._writable_before = stamps_in(settings.allow_write)
 
     @property
@@ -94,6 +96,7 @@ class Workshop:
         """One with this one's rights, whatever its request comes to name. Its tools stay its own."""
         # A copy shares what has been granted and denied, but not the silence of a briefing.
         broker = Broker(settings, self.environment, copy.copy(self.broker.grants), emit)
+        broker.given.add(self.broker.given.functions.values())
         files = files_dir.resolve() if files_dir else self._folders.files
         return Workshop(settings, self.environment, self.sandbox, broker, files, self.deadline, emit, self)
 
@@ -164,7 +167,7 @@ class Workshop:
 
     def has_changed_something(self) -> bool:
         """Outside the run's own folders."""
-        wrote = any(call.changed for call in self.broker.ledger.calls)
+        wrote = self.broker.given.may_have_changed or any(call.changed for call in self.broker.ledger.calls)
         return wrote or stamps_in(self.settings.allow_write) != self._writable_before
 
     def start_over(self) -> None:
@@ -191,12 +194,15 @@ class Workshop:
 
     def _run_in(self, jail: Jail, code: str) -> Outcome:
         sources = self.table.sources_for(code)
+        functions = sorted(self.broker.given.functions.keys() & re.findall(r"\w+", code))
         try:
-            return jail.run(code, sources, self._packages.folders_for([code, *sources.values()]))
+            return jail.run(code, sources, self._packages.folders_for([code, *sources.values()]), functions)
         except PackageError as error:
             return Outcome("", f"{error}\nNothing ran.")
 
     def _tool_source(self, name: str) -> str:
+        if name in self.broker.given.functions:
+            return self.broker.given.source_of(name)
         if version := self.forge.latest([name]).get(name) or built_ins().get(name):
             return f"{version.source}\n{version.tests}".rstrip()
         raise LookupError(f'There is no tool "{name}".{did_you_mean(name, [*self.sandbox.names(), *built_ins()])}')
@@ -204,14 +210,16 @@ class Workshop:
     def _search_tools(self, query: str) -> list[str]:
         found = [*self.sandbox.search(query, _SEARCH_RESULTS), *search_built_ins(query, _BUILT_INS_FOUND)]
         own = self.sandbox.current([tool.name for tool in found])
-        return list(dict.fromkeys(own.get(tool.name, tool).line for tool in found))
+        given = self.broker.given.functions
+        lines = [function.line for function in search_functions(given.values(), query, _SEARCH_RESULTS)]
+        return lines + list(dict.fromkeys(own.get(tool.name, tool).line for tool in found if tool.name not in given))
 
 
 def _stop_if_only_a_person_can_help(calls: Sequence[Call], outcome: Outcome) -> None:
     for call in calls:
         if call.error == "login":
             raise UsageError(call.message)
-        if call.kind == "http" and call.flag and call.message in (outcome.error or ""):
+        if call.kind != "aws" and call.flag and call.message in (outcome.error or ""):
             raise NeedsGrant(call.message, call.flag)
 
 

@@ -6,7 +6,7 @@ import contextlib
 import io
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -27,14 +27,16 @@ class Cells:
         self._channel = channel
         self._tools = ToolLoader()
         self._folder_use = FolderUse()
+        self._functions: set[str] = set()
         self._count = 0
         self._answer: Message | None = None
         main = sys.modules["__main__"] = ModuleType("__main__")  # dataclasses and pickle look classes up there
         self._namespace = vars(main)
 
-    def run(self, code: str, tools: Mapping[str, str]) -> Message:
+    def run(self, code: str, tools: Mapping[str, str], functions: Collection[str] = ()) -> Message:
         self._answer, error, self._folder_use.seen = None, None, False
         try:
+            self._provide_functions(functions)
             self._execute(code, tools)
         except BaseException as raised:
             # The first answer stands, even if a bare `except:` caught it and the cell went on.
@@ -62,8 +64,17 @@ class Cells:
             if value is not None:
                 print(preview(value))
 
+    def _provide_functions(self, names: Collection[str]) -> None:
+        """A host function wins over a tool or a built-in of its name, but not over the cells' own variables."""
+        for name in set(names) - self._namespace.keys():
+            from auto_tool_agent.tools import functions
+
+            self._namespace[name] = getattr(functions, name)
+        self._functions.update(names)
+
     def _provide_tools(self, sources: Mapping[str, str]) -> None:
-        for name in sources:  # a tool wins over the built-in of its name, even one that an earlier cell used
+        # A tool wins over the built-in of its name, even one that an earlier cell used.
+        for name in sources.keys() - self._functions:
             if str(getattr(self._namespace.get(name), "__module__", "")).startswith("auto_tool_agent.tools."):
                 del self._namespace[name]
         if self._tools.update(sources):

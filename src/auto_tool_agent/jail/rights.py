@@ -14,7 +14,7 @@ from auto_tool_agent.jail.view import View, is_within, runtime
 WORKING_FOLDER_ENTRIES, NAMED_FOLDER_ENTRIES = 50_000, 1_000_000
 
 _KERNEL_TREES = [Path("/proc"), Path("/sys"), Path("/dev")]
-_DATA_PARTS = ("state", "sandbox", "tools_archive", "system_prompts", "packages", ".env", "languages.toml")
+_DATA_PARTS = ("state", "sandbox", "tools_archive", "system_prompts", "packages", "plugins", ".env", "languages.toml")
 _CREDENTIAL_VARIABLES = (
     "AWS_CONFIG_FILE",
     "AWS_SHARED_CREDENTIALS_FILE",

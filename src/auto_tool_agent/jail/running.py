@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -68,10 +68,10 @@ class Jail:
         """Uses the wait for the model to import pytest."""
         self._spare = self._spare or self._start_for_tests()
 
-    def run(self, code: str, tools: Mapping[str, str], packages: list[str]) -> Outcome:
+    def run(self, code: str, tools: Mapping[str, str], packages: list[str], functions: Sequence[str] = ()) -> Outcome:
         process = self._cells
         try:
-            result = process.ask({"code": code, "tools": dict(tools), "packages": packages})
+            result = process.ask({"code": code, "tools": dict(tools), "packages": packages, "functions": functions})
         except JailStopped as stop:
             self.restart()
             return Outcome(process.output.take(), f"The cell was stopped. {stop}", stopped=True)

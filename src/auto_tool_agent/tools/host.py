@@ -12,6 +12,15 @@ def connect(call: Callable[..., Any]) -> None:
 
 
 def call_host(name: str, /, **arguments: Any) -> Any:
+    return _call("host", name, arguments=arguments)
+
+
+def call_function(name: str, positional: tuple[Any, ...], named: dict[str, Any]) -> Any:
+    """Calls one of the functions that this run was given."""
+    return _call("function", name, positional=positional, named=named)
+
+
+def _call(kind: str, name: str, **message: Any) -> Any:
     if not _channel:
         raise RuntimeError(f"{name} works only in a run of auto_tool_agent.")
-    return _channel[0]("host", name=name, arguments=arguments)
+    return _channel[0](kind, name=name, **message)
