@@ -8,6 +8,7 @@ assert len(model.requests) == 3
 import json
 import socket
 import threading
+import uuid
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,6 +20,15 @@ class Cut:
     """A reply that stopped at the token limit."""
 
     text: str
+
+
+@dataclass(frozen=True)
+class Call:
+    """A function call, for `calls`. Arguments that are a text go as they are. An `id` of None is left out."""
+
+    name: str
+    arguments: dict | str = field(default_factory=dict)
+    id: str | None = field(default_factory=lambda: f"call_{uuid.uuid4().hex[:12]}")
 
 
 @dataclass(frozen=True)
@@ -61,6 +71,18 @@ def chunk(text=None, finish_reason=None, **delta):
     """One event of a stream, for `Raw`."""
     choice = {"index": 0, "delta": {"role": "assistant", "content": text, **delta}, "finish_reason": finish_reason}
     return _completion("chat.completion.chunk", [choice])
+
+
+def calls(*made, text=None, finish_reason="tool_calls"):
+    """A reply that makes these function calls, each in two pieces."""
+    events = [chunk(text)]
+    for index, call in enumerate(made):
+        arguments = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
+        half = len(arguments) // 2
+        first = {"type": "function", "function": {"name": call.name, "arguments": arguments[:half]}}
+        events.append(chunk(tool_calls=[{"index": index, **first, **({"id": call.id} if call.id else {})}]))
+        events.append(chunk(tool_calls=[{"index": index, "function": {"arguments": arguments[half:]}}]))
+    return Raw([*events, chunk(None, finish_reason), b"data: [DONE]\n\n"])
 
 
 def usage_chunk(input_tokens, output_tokens, **details):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import struct
 import subprocess
 import sys
@@ -15,9 +16,10 @@ from scripted import Failure, Raw
 
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.models.attachments import Attachment
+from auto_tool_agent.models.calls import wire_name
 from auto_tool_agent.models.catalog import Usage, look_up
 from auto_tool_agent.models.chat import ATTEMPTS
-from auto_tool_agent.models.seam import ContextOverflow, Message
+from auto_tool_agent.models.seam import ContextOverflow, Function, Message
 
 # litellm silences this itself, but pytest resets the filters.
 pytestmark = pytest.mark.filterwarnings("ignore:.*ReadOnly")
@@ -263,3 +265,93 @@ def test_attachments_reach_each_provider(ask, caller, server, wire, media_types)
     ask(wire.stream("end_turn"), messages=[Message("user", "Describe these.", attachments)])
     sent = json.dumps(server.requests[0])
     assert [f'"{attachment.data}"' in sent for attachment in attachments] == [True] * len(attachments)
+
+
+SIGNATURE = "c2ln+bmV/w=="
+LISTING = Function("s3.list", "", {"type": "object", "properties": {"bucket": {"type": "string"}}})
+
+
+def anthropic_call(name, end):
+    def block(index, start, *deltas):
+        yield {"type": "content_block_start", "index": index, "content_block": start}
+        yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+        yield {"type": "content_block_stop", "index": index}
+
+    thought = [{"type": "thinking_delta", "thinking": "Hmm"}, {"type": "signature_delta", "signature": SIGNATURE}]
+    pieces = [{"type": "input_json_delta", "partial_json": piece} for piece in ("", '{"bucket"', ': "b"}')]
+    start, *_, ending, stop = anthropic_stream(end).chunks
+    blocks = [
+        *block(0, {"type": "thinking", "thinking": ""}, *thought),
+        *block(1, {"type": "text", "text": ""}, {"type": "text_delta", "text": "\n"}),
+        *block(2, {"type": "tool_use", "id": "toolu_1", "name": name, "input": {}}, *pieces),
+    ]
+    return Raw([start, *blocks, ending, stop])
+
+
+def gemini_call(name, end):
+    part = {"functionCall": {"name": name, "args": {"bucket": "b"}}, "thoughtSignature": SIGNATURE}
+    ending = gemini_stream("end_turn" if end == "tool_use" else end).chunks[-1]
+    return Raw([{"candidates": [{"content": {"role": "model", "parts": [part]}}]}, ending])
+
+
+def bedrock_call(name, end):
+    def delta(index, **delta):
+        return aws_event("contentBlockDelta", contentBlockIndex=index, delta=delta)
+
+    whole = bedrock_stream(end)
+    events = [
+        delta(0, reasoningContent={"text": "Hmm"}),
+        delta(0, reasoningContent={"signature": SIGNATURE}),
+        aws_event("contentBlockStop", contentBlockIndex=0),
+        delta(1, text="\n"),
+        aws_event("contentBlockStop", contentBlockIndex=1),
+        aws_event("contentBlockStart", contentBlockIndex=2, start={"toolUse": {"toolUseId": "use_1", "name": name}}),
+        *(delta(2, toolUse={"input": piece}) for piece in ('{"bucket"', ': "b"}')),
+        aws_event("contentBlockStop", contentBlockIndex=2),
+    ]
+    return Raw([whole.chunks[0], *events, *whole.chunks[-2:]], content_type=whole.content_type)
+
+
+@pytest.mark.parametrize(
+    ("wire", "stream", "signed", "result"),
+    [
+        (ANTHROPIC, anthropic_call, {"thinking": "Hmm", "signature": SIGNATURE}, '"tool_use_id": "toolu_1"'),
+        (GEMINI, gemini_call, {"thoughtSignature": SIGNATURE}, "function_response"),
+        (BEDROCK, bedrock_call, {"text": "Hmm", "signature": SIGNATURE}, '"toolUseId": "use_1"'),
+    ],
+    ids=["anthropic", "gemini", "bedrock"],
+)
+def test_a_signed_call_goes_back_untouched_with_a_valid_name_and_no_blank_text(ask, server, stream, signed, result):
+    name, messages = wire_name(LISTING.name), [Message("system", "Be brief."), Message("user", "List b.")]
+
+    reply = ask(stream(name, "tool_use"), messages=messages, functions=[LISTING])
+    [call] = reply.calls
+    messages.append(Message("assistant", reply.text, calls=reply.calls, provider_fields=reply.provider_fields))
+    messages.append(Message("tool", "", call_id=call.id))
+    cut = ask(stream(name, "max_tokens"), messages=messages, functions=[LISTING])
+
+    assert (call.name, call.arguments, reply.truncated, cut.truncated) == ("s3.list", {"bucket": "b"}, False, True)
+    sent = server.requests[1]
+    *_, made, replied = map(json.dumps, sent.get("messages") or sent["contents"])
+    assert json.dumps(signed)[1:-1] in made
+    assert (made.count("Hmm") <= 1, f'"{name}"' in made, result in replied) == (True, True, True)
+    assert not re.search(r's3\.list|"(text|description)": "(\s|\\n)*"', json.dumps(sent))
+
+
+@pytest.mark.parametrize("wire", [GEMINI])
+def test_geminis_signature_on_the_text_before_a_call_goes_back_on_that_text(ask, server, wire):
+    text = {"text": "Let me look.", "thoughtSignature": "dGV4dA=="}
+    stream = Raw(
+        [{"candidates": [{"content": {"role": "model", "parts": [text]}}]}, *gemini_call("f", "tool_use").chunks]
+    )
+
+    reply = ask(stream, functions=[LISTING])
+    made = Message("assistant", reply.text, calls=reply.calls, provider_fields=reply.provider_fields)
+    ask(
+        stream,
+        messages=[Message("user", "Go."), made, Message("tool", "1", call_id=reply.calls[0].id)],
+        functions=[LISTING],
+    )
+
+    first, second = server.requests[1]["contents"][1]["parts"]
+    assert (first, second["thoughtSignature"]) == (text, SIGNATURE)

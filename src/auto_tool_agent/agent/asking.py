@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from auto_tool_agent.agent import prompts
 from auto_tool_agent.agent.briefing import brief
 from auto_tool_agent.agent.budget import Budget
+from auto_tool_agent.agent.calling import CallingWorkbench, first_messages_for_calls
 from auto_tool_agent.agent.conversation import Conversation
 from auto_tool_agent.agent.examples import first_messages
 from auto_tool_agent.agent.grammar import grammar_for
@@ -14,6 +15,7 @@ from auto_tool_agent.agent.review import Review
 from auto_tool_agent.agent.team import Team
 from auto_tool_agent.agent.workbench import Workbench
 from auto_tool_agent.core.background import in_background
+from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Briefed, Notice, Warned
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.guest.preview import clip
@@ -39,6 +41,7 @@ class Agent:
         choice = self._team.choice(self._model)  # its question comes before the briefing, during which none is asked
         if choice.is_local:  # known without loading it
             check_taken(attachments, choice.name, ())
+        _calls_functions(workshop, choice.is_local)  # so that nothing is downloaded for a run that is refused
         if not workshop.depth:
             workshop.jail.prepare_for_tests()
             _mention_archive(workshop)
@@ -57,12 +60,17 @@ class Agent:
         elif attachments:
             emit(Warned(f"It is not known whether {model.name} takes attachments. Its server may refuse or drop them."))
         emit(Briefed(briefing.text))
-        tools = offer.text(room - len(briefing.text), model.embedded)
-        start = first_messages(advice + _rules_of_the_run(workshop), request, briefing.kinds, model.embedded)
+        bench = CallingWorkbench if _calls_functions(workshop, model.embedded) else Workbench
+        workbench, advice = self._workbench or bench(workshop, model.name), advice + _rules_of_the_run(workshop)
+        if isinstance(workbench, CallingWorkbench):
+            workbench.offer(offer)
+            tools, start = offer.on_repo, first_messages_for_calls(advice, request, briefing.kinds)
+        else:
+            tools = offer.text(room - len(briefing.text), model.embedded)
+            start = first_messages(advice, request, briefing.kinds, model.embedded)
         facts = "\n\n".join(filter(None, [tools, briefing.text, failure]))
         conversation = Conversation(start, facts, request, model.context_tokens, self._conversation, attachments)
         conversation.grammar = grammar_for(request, briefing, has_tools=bool(tools))
-        workbench = self._workbench or Workbench(workshop, model.name)
         self._conversation, self._workbench = conversation, workbench
         review = Review(workshop, workbench, briefing, is_weak=model.embedded)
         budget = Budget(self._team.spending, settings.max_steps, None if workshop.depth else settings.max_iterations)
@@ -72,6 +80,15 @@ class Agent:
         return Solution(
             step.answer, workbench.turns, is_prose=not step.cell, shown_first=f"{briefing.data}\n{replay_failure}"
         )
+
+
+def _calls_functions(workshop: Workshop, embedded: bool) -> bool:
+    """A child that was given the embedded model writes code, whatever its parent does."""
+    if (style := workshop.settings.style) not in ("code", "tools"):
+        raise UsageError(f'There is no style "{style}". Use "code" or "tools".')
+    if style == "tools" and embedded and not workshop.depth:
+        raise UsageError("The embedded model has no function calling. Use --style code, or choose another --model.")
+    return style == "tools" and not embedded
 
 
 def _mention_archive(workshop: Workshop) -> None:

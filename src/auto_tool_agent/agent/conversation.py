@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from auto_tool_agent.agent.grammar import ONE_BLOCK
 from auto_tool_agent.agent.step import Step
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.models.attachments import Attachment
-from auto_tool_agent.models.seam import Message
+from auto_tool_agent.models.seam import Function, Message
 
 # Low, since code and identifiers take more tokens than prose. A quarter of the context is left for the reply.
 _CHARACTERS_PER_TOKEN = 3
@@ -33,6 +34,7 @@ class Conversation:
         self._earlier: list[list[Message]] = [*before._earlier, before._in_short()] if before else []
         self.last_error: str | None = None
         self.temperature, self.grammar = 0.0, ONE_BLOCK
+        self.functions: Sequence[Function] = ()
         self._start, self._facts, self._attachments = start, facts, attachments
         self._steps: list[Step] = []
         self._lessons: list[str] = []
@@ -51,19 +53,22 @@ class Conversation:
     def messages(self) -> list[Message]:
         """The fullest form that fits, or else the shortest."""
         for form in self._forms():
-            if _size(form) <= self._room:
+            if self._size(form) <= self._room:
                 break
         return form
 
     def shrink(self) -> None:
         """After the model has refused the messages as too long: makes them smaller, or ends the run."""
-        refused = _size(self.messages())
+        refused = self._size(self.messages())
         self._room = refused * 2 // 3
-        if _size(self.messages()) >= refused:
+        if self._size(self.messages()) >= refused:
             raise AgentError(
                 "The request is too long for the model's context, even with all else shortened. "
                 "Shorten it, name a file in place of pasted data, or choose a larger --model."
             )
+
+    def _size(self, messages: list[Message]) -> int:
+        return sum(message.characters for message in messages) + sum(len(str(one)) for one in self.functions)
 
     def _forms(self) -> Iterator[list[Message]]:
         """Ever shorter: earlier requests go, old steps are cut and left out, and at last the newest and the facts."""
@@ -82,7 +87,7 @@ class Conversation:
 
     def _in_short(self) -> list[Message]:
         """For later requests, which need its code more than its output."""
-        steps = [replace(step, observation=clip(step.observation, _SHORT_CHARACTERS)) for step in self._steps]
+        steps = [_with_less_output(step) for step in self._steps]
         return [*self._render(self._facts, steps)[len(self._start) :], Message("assistant", self.last_reply)]
 
     def _render(self, facts: str, steps: list[Step], earlier: Sequence[Message] = ()) -> list[Message]:
@@ -91,16 +96,27 @@ class Conversation:
         lessons = "\n".join(f"Avoid the mistake of an earlier try: {lesson}" for lesson in self._lessons)
         opening = "\n\n".join(filter(None, [facts, f"Request: {self.request}", lessons, note]))
         messages = [*self._start, *earlier, Message("user", opening, self._attachments)]
-        for step in steps:
-            messages += [Message("assistant", step.reply or "(nothing)"), Message("user", step.observation)]
-        return messages
+        return messages + [message for step in steps for message in _messages_of(step)]
+
+
+def _messages_of(step: Step) -> list[Message]:
+    """Calls and their replies are shown or left out together, since providers refuse either alone."""
+    if not step.made:
+        return [Message("assistant", step.reply or "(nothing)"), Message("user", step.observation)]
+    pairs = zip(step.made.calls, step.replies, strict=True)
+    return [step.made, *(Message("tool", text, call_id=call.id) for call, text in pairs)]
 
 
 def _shortened(step: Step) -> Step:
-    return replace(
-        step, reply=clip(step.reply, _SHORT_CHARACTERS), observation=clip(step.observation, _SHORT_CHARACTERS)
-    )
+    if made := step.made:
+        calls = [replace(call, arguments={k: _short(v) for k, v in call.arguments.items()}) for call in made.calls]
+        made = replace(made, text=_short(made.text), calls=calls)
+    return replace(_with_less_output(step), reply=_short(step.reply), made=made)
 
 
-def _size(messages: list[Message]) -> int:
-    return sum(len(message.text) for message in messages)
+def _with_less_output(step: Step) -> Step:
+    return replace(step, observation=_short(step.observation), results=[*map(_short, step.results)])
+
+
+def _short(value: Any) -> Any:
+    return clip(str(value), _SHORT_CHARACTERS) if len(str(value)) > _SHORT_CHARACTERS else value

@@ -17,9 +17,10 @@ def solve(
         while True:
             number = budget.start_step(conversation.last_error)
             emit(StepStarted(number))
+            conversation.functions = workbench.functions()
             reply = _ask(model, conversation, budget, emit)
             step = review.judge(workbench.take_step(reply))
-            emit(StepFinished(number, step.reply, step.cell, step.observation, step.error is not None, step.sent_back))
+            emit(StepFinished(number, step.reply, step.cell, step.shown, step.error is not None, step.sent_back))
             if step.answer:
                 return step
             review.stop_if_stuck()
@@ -42,6 +43,7 @@ def _ask(model: Model, conversation: Conversation, budget: Budget, emit: Emit) -
                 max_tokens=budget.spending.reply_tokens,
                 temperature=conversation.temperature,
                 grammar=conversation.grammar,
+                functions=conversation.functions,
             )
         except ContextOverflow:
             conversation.shrink()

@@ -23,10 +23,6 @@ from auto_tool_agent.output.wishes import read_wishes
 from auto_tool_agent.replay.solution import since_last_start
 
 _SEND_BACKS = 2
-_NO_CODE = (
-    "Nothing ran: your reply has no ```python block. Get the data with code, and end with final_answer(value). "
-    'If the request needs no data, use final_answer("your text").'
-)
 # A failing line, or a wrong key where a hint follows: named in a lesson, it is written again.
 _WHAT_IS_COPIED = re.compile(r"^(In \S+( cell)?|UnknownKey|KeyError): .*\n(?!Print )", re.M)
 _DISAGREEMENT = Doubt("second attempt", "Two attempts gave different answers, so this one may be wrong.")
@@ -83,7 +79,7 @@ class Review:
             return self._accept(replace(step, answer=Answer.of(prose)), [])
         if has_looked and is_finding(request, prose):
             return self._judge_answer(step, Answer.of(prose))
-        return self._send_back_prose(step, _NO_CODE)
+        return self._send_back_prose(step, self._workbench.no_code)
 
     def _send_back_prose(self, step: Step, observation: str) -> Step:
         if self._count("no code") > _SEND_BACKS:

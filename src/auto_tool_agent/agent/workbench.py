@@ -1,6 +1,7 @@
 """Carries out a reply: its tools go through the forge, and the rest of its cell runs in the jail."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 
 from auto_tool_agent.agent.file_tags import write_files
@@ -13,16 +14,21 @@ from auto_tool_agent.forge.scope import Draft
 from auto_tool_agent.forge.statements import Statement
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.guest.preview import clip
-from auto_tool_agent.models.seam import Reply
+from auto_tool_agent.models.seam import Function, Reply
 from auto_tool_agent.replay.solution import Turn
 
 _FAULT_CHARACTERS = 3000
-_CUT = "Your reply was cut at the token limit, so nothing ran and nothing was saved. Write less in one reply."
+CUT = "Your reply was cut at the token limit, so nothing ran and nothing was saved. Write less in one reply."
 _VARIABLES_GONE = "A new process has started: all variables are gone, but the tools remain."
-_GO_ON = "Go on, and end with final_answer(value)."
 
 
 class Workbench:
+    go_on = "Go on, and end with final_answer(value)."
+    no_code = (
+        "Nothing ran: your reply has no ```python block. Get the data with code, and end with final_answer(value). "
+        'If the request needs no data, use final_answer("your text").'
+    )
+
     def __init__(self, workshop: Workshop, model: str) -> None:
         self.turns: list[Turn] = []
         self._workshop, self._forge = workshop, workshop.forge
@@ -30,6 +36,10 @@ class Workbench:
         self._earlier: list[Statement] = []
         self._drafts: dict[str, Draft] = {}
         self._news: list[str] = []
+
+    def functions(self) -> Sequence[Function]:
+        """Those that the model may call in its next reply."""
+        return ()
 
     def news(self) -> str:
         """What people have changed in the sandbox since the model was last told."""
@@ -41,36 +51,36 @@ class Workbench:
         reading = read_reply(reply.text)
         step = Step(reading.said, observation="", cell=reading.cell)
         if reply.truncated:
-            return _failed(step, _CUT)
+            return failed(step, CUT)
         if reading.files:
             return self._take_files_and_cell(step, reading)
-        return self._take_cell(step, reading) if reading.cell else step
+        return self._take_cell(step) if reading.cell else step
 
     def _take_files_and_cell(self, step: Step, reading: Reading) -> Step:
         outcome = write_files(reading.files, self._workshop)
         self._earlier = [] if outcome.stopped else self._earlier
         self.turns.append(Turn("", "", "", not outcome.error, outcome.stopped, wrote_files=bool(outcome.output)))
         if outcome.error:
-            step = _failed(step, outcome.error)
+            step = failed(step, outcome.error)
         else:
-            step = self._take_cell(step, reading) if reading.cell else replace(step, observation=_GO_ON)
+            step = self._take_cell(step) if reading.cell else replace(step, observation=self.go_on)
         lines = [outcome.output, step.observation, _VARIABLES_GONE if outcome.stopped else ""]
         return replace(step, observation="\n".join(filter(None, lines)), wrote_files=True)
 
-    def _take_cell(self, step: Step, reading: Reading) -> Step:
+    def _take_cell(self, step: Step) -> Step:
         self._adopt_edits()
         settings = self._workshop.settings
         try:
             with warnings.catch_warnings(action="ignore"):  # such as a bad escape in the model's string
-                code = with_outdated_tools(reading.cell, self._drafts.values())
+                code = with_outdated_tools(step.cell, self._drafts.values())
                 parts = take_apart(code, self._earlier, self._forge.latest)
                 defined = {name for statement in self._earlier for name in statement.binds}
-                refusal = import_fault(reading.cell, settings.imports, defined)
+                refusal = import_fault(step.cell, settings.imports, defined)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            return _failed(step, _describe_syntax_error(error))
+            return failed(step, _describe_syntax_error(error))
         if refusal:
-            return _failed(step, refusal)
-        self._workshop.confirm(reading.cell)
+            return failed(step, refusal)
+        self._workshop.confirm(step.cell)
         self._drafts |= {draft.name: draft for draft in parts.drafts if draft.source}
         results = self._forge.submit(parts.drafts, self._workshop.request, self._model) if parts.drafts else []
         step = replace(step, observation="\n".join(_describe(result) for result in results), wrote_tool=bool(results))
@@ -78,7 +88,7 @@ class Workbench:
             self.turns.append(Turn(step.cell, "", "", succeeded=False))
             # The model will write the tool again, but perhaps not the imports and helpers beside it.
             self._earlier += [statement for statement in parts.rest if statement.is_import or statement.name]
-            return _failed(replace(step, observation=""), f"{step.observation}\nThe rest of the cell did not run.")
+            return failed(replace(step, observation=""), f"{step.observation}\nThe rest of the cell did not run.")
         return self._run(step, parts)
 
     def _run(self, step: Step, parts: Parts) -> Step:
@@ -89,7 +99,7 @@ class Workbench:
         self.turns.append(Turn(step.cell, parts.code, shown, not outcome.error, outcome.stopped, answered, number))
         output = f"Output:\n{outcome.output.rstrip()}" if outcome.output.strip() else ""
         ending = outcome.error or (
-            "" if outcome.answer else _GO_ON if output else f"The cell printed nothing. {_GO_ON}"
+            "" if outcome.answer else self.go_on if output else f"The cell printed nothing. {self.go_on}"
         )
         lines = [step.observation, output, ending, _VARIABLES_GONE if outcome.stopped else ""]
         return replace(step, observation="\n".join(filter(None, lines)), error=outcome.error, answer=outcome.answer)
@@ -98,7 +108,7 @@ class Workbench:
         self._news += [f"A person added or changed the tool {version.line}" for version in self._forge.adopt_edits()]
 
 
-def _failed(step: Step, error: str) -> Step:
+def failed(step: Step, error: str) -> Step:
     return replace(step, observation=error, error=error)
 
 

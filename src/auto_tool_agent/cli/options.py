@@ -85,6 +85,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the model and its limits").add_argument
     add("--model", metavar="PROVIDER/NAME", help='default: by the key that is set; "local" is the embedded one')
     add("-s", "--system_prompt", type=os.path.expanduser, metavar="NAME|PATH", help="default: aws.md")
+    add("--style", choices=["code", "tools"], help="the model replies with Python, or calls functions; default: code")
     add("--attach", action="append", type=path, metavar="FILE", help="an image, audio, video or PDF; may be repeated")
     add("-i", "-m", "--max_iterations", type=above_zero(int), metavar="N", help="tools written or failures; default: 5")
     either = parser.add_argument_group("recipes").add_mutually_exclusive_group().add_argument

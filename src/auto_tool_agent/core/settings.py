@@ -26,6 +26,7 @@ class Settings:
     output: Path | None = None
     system_prompt: str = "aws.md"
     model: str | None = None
+    style: str = "code"
     attach: tuple[Path, ...] = ()
     profile: tuple[str, ...] = ()
     region: tuple[str, ...] = ()

@@ -39,12 +39,16 @@ class Call:
 
     @property
     def code(self) -> str:
+        return f"import datetime, decimal, pathlib\nfinal_answer({self.expression})"
+
+    @property
+    def expression(self) -> str:
         name, named = self.tool.name, dict(self.values)
         placed = [_as_code(named.pop(key)) for key, one in parameters_of(self.tool).items() if one.is_positional]
         call = f"{name}({', '.join([*placed, f'**{_as_code(named)}'])})"
         if isinstance(self.tool.function, ast.AsyncFunctionDef):
             call = f"asyncio.run({call})"
-        return f"import datetime, decimal, pathlib\nfinal_answer({call})"
+        return call
 
 
 def mistake(tool: Version, text: str) -> UsageError:

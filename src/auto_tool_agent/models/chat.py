@@ -1,22 +1,28 @@
 """The `Model` seam over any LangChain chat model, with the product's one layer of retries."""
 
+import re
 import threading
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.runnables import Runnable
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_exponential_jitter
 
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.events import Emit, Notice, TextStreamed
+from auto_tool_agent.models.calls import declaration, wire_name
 from auto_tool_agent.models.faults import Fault, Kind, diagnose
 from auto_tool_agent.models.profile import Profile
-from auto_tool_agent.models.seam import ContextOverflow, Message, Reply
+from auto_tool_agent.models.seam import ContextOverflow, Function, Message, Reply
 from auto_tool_agent.models.streaming import OutOfTime, Received, until
 
 ATTEMPTS = 5
 _MAX_DETAIL = 400
+_NO_CALLS = "If it has no function calling, use --style code."
 _backoff = wait_exponential_jitter(multiplier=0.5, jitter=0.25)
 
 
@@ -43,10 +49,11 @@ class ChatModel:
         max_tokens: int | None = None,
         temperature: float = 0.0,
         grammar: str = "",
+        functions: Sequence[Function] = (),
     ) -> Reply:
         """Streams one reply as `TextStreamed` events, within `seconds`, retries included."""
         deadline = time.monotonic() + seconds
-        prompt = [(message.role, _content(message)) for message in messages]
+        chat, prompt = self._offering(functions), [_for_langchain(message) for message in messages]
         attempts: list[Received] = []
 
         def attempt() -> None:
@@ -54,7 +61,7 @@ class ChatModel:
                 attempts.append(Received())
                 try:
                     return self._request(
-                        prompt, self._parameters(max_tokens, temperature, grammar), attempts[-1], deadline, emit
+                        chat, prompt, self._parameters(max_tokens, temperature, grammar), attempts[-1], deadline, emit
                     )
                 except Fault as fault:
                     if fault.kind is not Kind.PARAMETER:
@@ -65,12 +72,24 @@ class ChatModel:
         try:
             self._retrying(deadline, emit)(attempt)
         except Fault as fault:
+            if functions and fault.kind is Kind.REFUSED and re.search("tool|function", fault.detail, re.I):
+                raise AgentError(f"{self.name} refused the request ({self._detail(fault)}). {_NO_CALLS}") from None
             raise self._explain(fault) from None
         except OutOfTime:
             raise AgentError(
                 f"{self.name} did not finish its reply in the {max(seconds, 0):.0f} s left. Raise --deadline."
             ) from None
-        return self._account(attempts, sum(len(message.text) for message in messages))
+        characters = sum(message.characters for message in messages) + sum(len(str(one)) for one in functions)
+        reply, last = self._account(attempts, characters), attempts[-1]
+        if not functions:
+            return reply
+        return replace(reply, calls=tuple(last.calls.calls(functions, messages)), provider_fields=last.provider_fields)
+
+    def _offering(self, functions: Sequence[Function]) -> Runnable[LanguageModelInput, AIMessage]:
+        try:
+            return self._chat.bind_tools([declaration(one) for one in functions]) if functions else self._chat
+        except NotImplementedError:
+            raise UsageError(f"{self.name} has no function calling. Use --style code.") from None
 
     def _parameters(self, max_tokens: int | None, temperature: float, grammar: str) -> dict[str, Any]:
         wanted = {"temperature": temperature, **self._profile.parameters}
@@ -82,20 +101,26 @@ class ChatModel:
         return {name: value for name, value in wanted.items() if name not in self._rejected}
 
     def _request(
-        self, prompt: Sequence[tuple[str, Any]], parameters: dict[str, Any], into: Received, deadline: float, emit: Emit
+        self,
+        chat: Runnable[LanguageModelInput, AIMessage],
+        prompt: LanguageModelInput,
+        parameters: dict[str, Any],
+        into: Received,
+        deadline: float,
+        emit: Emit,
     ) -> None:
         if time.monotonic() >= deadline:
             raise OutOfTime
         with self._counting:
             self.requests += 1
-        for chunk in until(deadline, self._chat.stream(prompt, **parameters)):
+        for chunk in until(deadline, chat.stream(prompt, **parameters)):
             if isinstance(chunk, Exception):
                 raise diagnose(chunk, parameters)
             if text := into.add(chunk):
                 emit(TextStreamed(text))
         if into.refused:
             raise Fault(Kind.REFUSED, f"the reply ended with {into.finish_reason}")
-        if not into.text.strip() and not into.truncated:
+        if not into.text.strip() and not into.truncated and not into.calls:
             raise Fault(Kind.PASSING, "the reply was empty", wait=0)
 
     def _retrying(self, deadline: float, emit: Emit) -> Retrying:
@@ -121,7 +146,9 @@ class ChatModel:
 
     def _account(self, attempts: list[Received], prompt_characters: int) -> Reply:
         """An empty or broken reply is paid for too."""
-        usages = [attempt.usage(prompt_characters) for attempt in attempts if attempt.text or attempt.counted]
+        usages = [
+            attempt.usage(prompt_characters) for attempt in attempts if attempt.text or attempt.calls or attempt.counted
+        ]
         usages = usages or [attempts[-1].usage(prompt_characters)]
         costs = [self._profile.cost(usage) for usage in usages]
         return Reply(
@@ -154,6 +181,17 @@ class ChatModel:
         # Blanking a placeholder such as "x" would garble the message.
         detail = fault.detail.replace(key, "***") if len(key) > 4 else fault.detail
         return " ".join(detail.split())[:_MAX_DETAIL].rstrip(".")
+
+
+def _for_langchain(message: Message) -> BaseMessage | tuple[str, Any]:
+    """Bedrock and Anthropic refuse a block of text that is blank."""
+    content, is_blank = _content(message), not message.text.strip()
+    if message.role == "tool":
+        return ToolMessage("(nothing)" if is_blank else content, tool_call_id=message.call_id)
+    if not message.calls:
+        return message.role, content
+    calls = [{"id": call.id, "name": wire_name(call.name), "args": dict(call.arguments)} for call in message.calls]
+    return AIMessage("" if is_blank else content, tool_calls=calls, additional_kwargs=dict(message.provider_fields))
 
 
 def _content(message: Message) -> Any:

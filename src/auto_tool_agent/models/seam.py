@@ -1,8 +1,8 @@
 """What the loop needs of a model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, Protocol
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
 
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import Emit
@@ -10,10 +10,37 @@ from auto_tool_agent.models.attachments import Attachment
 
 
 @dataclass(frozen=True)
+class Function:
+    """What a model may call through its provider's function calling."""
+
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+    """A JSON Schema."""
+
+
+@dataclass(frozen=True)
+class FunctionCall:
+    id: str
+    name: str
+    arguments: Mapping[str, Any]
+    fault: str = ""
+    """Why the arguments could not be read, as the end of a sentence about them."""
+
+
+@dataclass(frozen=True)
 class Message:
-    role: Literal["system", "user", "assistant"]
+    role: Literal["system", "user", "assistant", "tool"]
     text: str
     attachments: Sequence[Attachment] = ()
+    calls: Sequence[FunctionCall] = ()
+    provider_fields: Mapping[str, Any] = field(default_factory=dict)
+    call_id: str = ""
+    """The call to which a tool message replies."""
+
+    @property
+    def characters(self) -> int:
+        return len(self.text) + sum(len(call.name) + len(str(call.arguments)) for call in self.calls)
 
 
 @dataclass(frozen=True)
@@ -25,6 +52,9 @@ class Reply:
     output_tokens: int
     cost_usd: float | None
     """None when the model's price is unknown."""
+    calls: Sequence[FunctionCall] = ()
+    provider_fields: Mapping[str, Any] = field(default_factory=dict)
+    """Signed reasoning, which must go back with the calls as it came."""
 
 
 class ContextOverflow(AgentError):
@@ -51,6 +81,7 @@ class Model(Protocol):
         max_tokens: int | None = None,
         temperature: float = 0.0,
         grammar: str = "",
+        functions: Sequence[Function] = (),
     ) -> Reply:
         """Streams one reply as `TextStreamed` events, within `seconds`, retries included.
 

@@ -6,11 +6,12 @@ from contextvars import copy_context
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from threading import TIMEOUT_MAX, Event, Thread
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from langchain_core.messages import AIMessage
 from langchain_core.messages.ai import UsageMetadata, add_usage
 
+from auto_tool_agent.models.calls import CallPieces
 from auto_tool_agent.models.catalog import Usage
 
 T = TypeVar("T")
@@ -18,6 +19,7 @@ T = TypeVar("T")
 # Code and data take more tokens than prose, and a limit is better met early than late.
 _CHARACTERS_A_TOKEN = 3
 _FINISH_FIELDS = ("normalized_finish_reason", "finish_reason", "stop_reason", "stopReason", "done_reason")
+_PROVIDER_FIELDS = ("thinking_blocks", "reasoning_items", "reasoning_content", "thought_signatures", "extra_content")
 
 
 class OutOfTime(Exception):
@@ -65,6 +67,8 @@ class Received:
     finish_reason: str = ""
     served_by: str = ""
     counted: UsageMetadata | None = None
+    calls: CallPieces = field(default_factory=CallPieces)
+    provider_fields: dict[str, Any] = field(default_factory=dict)
 
     def add(self, chunk: AIMessage) -> str:
         """Returns the chunk's text, which leaves out the provider's reasoning blocks."""
@@ -75,6 +79,13 @@ class Received:
         if counted := chunk.usage_metadata:
             # A count that includes the prompt is a running total, which some servers repeat in every chunk.
             self.counted = counted if counted["input_tokens"] else add_usage(self.counted, counted)
+        self.calls.add(chunk)
+        nested = chunk.additional_kwargs.get("provider_specific_fields")
+        signatures = nested.get("thought_signatures") if isinstance(nested, dict) else None
+        given = {"thought_signatures": signatures, **chunk.additional_kwargs}
+        for name in _PROVIDER_FIELDS:
+            if more := given.get(name):
+                self.provider_fields[name] = self.provider_fields[name] + more if name in self.provider_fields else more
         self.pieces.append(str(chunk.text))
         return self.pieces[-1]
 
@@ -96,7 +107,8 @@ class Received:
         cache = counted.get("input_token_details", {})
         return Usage(
             input_tokens=counted["input_tokens"] or prompt_characters // _CHARACTERS_A_TOKEN + 1,
-            output_tokens=counted["output_tokens"] or len(self.text) // _CHARACTERS_A_TOKEN + 1,
+            output_tokens=counted["output_tokens"]
+            or (len(self.text) + self.calls.characters) // _CHARACTERS_A_TOKEN + 1,
             cache_read_tokens=cache.get("cache_read", 0),
             cache_write_tokens=cache.get("cache_creation", 0),
             served_by=self.served_by,

@@ -20,6 +20,7 @@ os.environ.update(
 import litellm
 from langchain_core.callbacks import BaseCallbackHandler, CallbackManagerForLLMRun
 from langchain_core.exceptions import IncompleteStreamError
+from langchain_core.messages import BaseMessage
 from langchain_litellm import ChatLiteLLM
 from pydantic import Field
 
@@ -42,6 +43,18 @@ class _OneWholeStream(ChatLiteLLM):
 
     login: dict[str, str | None] = Field(default_factory=dict, repr=False, exclude=True)
     """Kept out of `model_kwargs`, which LangSmith's traces show."""
+
+    def _create_message_dicts(
+        self, messages: list[BaseMessage], stop: list[str] | None
+    ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+        """For Gemini: LangChain would send a blank text beside calls, and drop the signature of a real one."""
+        dicts, parameters = super()._create_message_dicts(messages, stop)
+        for message, sent in zip(messages, dicts, strict=True):
+            if sent.get("tool_calls") and not sent["content"]:
+                sent["content"] = None
+            elif signatures := message.additional_kwargs.get("thought_signatures"):
+                sent["provider_specific_fields"] = {"thought_signatures": signatures}
+        return dicts, parameters
 
     def completion_with_retry(
         self, run_manager: CallbackManagerForLLMRun | None = None, **kwargs: Any

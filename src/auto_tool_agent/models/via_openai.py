@@ -7,6 +7,8 @@ from typing import Any
 
 import httpx2
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.language_models import LanguageModelInput
+from langchain_core.outputs import ChatGenerationChunk
 from langchain_openai import AzureChatOpenAI, ChatOpenAI
 from langchain_openai.chat_models.base import BaseChatOpenAI
 
@@ -24,6 +26,27 @@ OPENAI_URL = "https://api.openai.com/v1"
 EMBEDDED_MAX_TOKENS = 700
 _AZURE_VERSION = "2024-10-21"
 _AZURE_VERSION_VARIABLES = ("AZURE_OPENAI_API_VERSION", "OPENAI_API_VERSION", "AZURE_API_VERSION")
+
+
+class _Compatible(BaseChatOpenAI):
+    """Returns each call's `extra_content`, which LangChain drops. Gemini's thought signatures travel in it."""
+
+    def _convert_chunk_to_generation_chunk(
+        self, chunk: dict[str, Any], default_chunk_class: type, base_generation_info: dict[str, Any] | None
+    ) -> ChatGenerationChunk | None:
+        converted = super()._convert_chunk_to_generation_chunk(chunk, default_chunk_class, base_generation_info)
+        if converted and chunk.get("choices") and (pieces := chunk["choices"][0]["delta"].get("tool_calls")):
+            first_pieces = [piece for piece in pieces if (piece.get("function") or {}).get("name")]
+            converted.message.additional_kwargs["extra_content"] = [one.get("extra_content") for one in first_pieces]
+        return converted
+
+    def _get_request_payload(self, input_: LanguageModelInput, **options: Any) -> dict[str, Any]:
+        payload: dict[str, Any] = super()._get_request_payload(input_, **options)
+        for message, sent in zip(self._convert_input(input_).to_messages(), payload["messages"], strict=True):
+            extras = message.additional_kwargs.get("extra_content", [])
+            for call, extra in zip(sent.get("tool_calls", []), extras, strict=False):
+                call |= {"extra_content": extra} if extra else {}
+        return payload
 
 
 @contextmanager
@@ -62,8 +85,8 @@ def open_openai(
             chat = ChatOpenAI(base_url=url, stream_usage=True, **options)
             profile = replace(profile, parameters={}, limit_parameters=("max_completion_tokens",))
         else:
-            # The base class, since ChatOpenAI renames `max_tokens` to a name that many servers silently ignore.
-            chat = BaseChatOpenAI(base_url=url, use_responses_api=False, **options)
+            # Not ChatOpenAI, which renames `max_tokens` to a name that many servers silently ignore.
+            chat = _Compatible(base_url=url, use_responses_api=False, **options)
         yield ChatModel(chat, profile)
 
 
