@@ -45,10 +45,10 @@ class Link:
 
     def wait_until_closed(self) -> None:
         """Once the jail has been told to end. The pipe closes when its last process has gone."""
+        with contextlib.suppress(OSError):
+            self._outgoing.close()  # one that was still starting has missed the signal, and ends at this
         if not self.is_serving:
             self._receiver.join(timeout=2)
-        with contextlib.suppress(OSError):
-            self._outgoing.close()
 
     def take_upload(self, number: int) -> IO[bytes]:
         spool = self._uploads.pop(number)
