@@ -27,14 +27,18 @@ class Channel:
         self._sending = threading.Lock()
         self._commands: SimpleQueue[wire.Message] = SimpleQueue()
         self._waiting: dict[int, SimpleQueue[wire.Message]] = {}
+        self._is_busy = False
         threading.Thread(target=self._receive, daemon=True).start()
 
     def commands(self) -> Iterator[wire.Message]:
         while True:
-            yield self._commands.get()
+            command = self._commands.get()
+            self._is_busy = True
+            yield command
 
     def finish(self, result: wire.Message) -> None:
         """Ends the present command."""
+        self._is_busy = False
         if os.getpid() != self._owner:
             os._exit(0)  # a child that the cell forked has run off its end
         sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
@@ -73,7 +77,12 @@ class Channel:
     def _receive(self) -> None:
         for line in self._incoming:
             message = wire.decode(line, lambda number: io.BufferedReader(_Download(self.call, number)))
-            (self._waiting.pop(message["reply"]) if "reply" in message else self._commands).put(message)
+            if "interrupt" not in message:
+                (self._waiting.pop(message["reply"]) if "reply" in message else self._commands).put(message)
+            elif self._is_busy:
+                import signal
+
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
         os._exit(0)
 
 

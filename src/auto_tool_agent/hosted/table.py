@@ -1,14 +1,17 @@
-"""The host functions that every run has. Each is imported when it is first called."""
+"""The host functions that every run has, each imported when it is first called, and those that its settings add."""
 
 import importlib
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from auto_tool_agent.agent.team import Team
+from auto_tool_agent.core.errors import did_you_mean
+from auto_tool_agent.core.events import Warned
 from auto_tool_agent.core.report import Report
+from auto_tool_agent.core.settings import Settings
 from auto_tool_agent.forge.workshop import Workshop
 
 _HOMES: dict[str, str] = {
@@ -37,6 +40,27 @@ class Caller:
 
 def host_functions(caller: Caller) -> dict[str, Callable[..., Any]]:
     return {name: partial(_call, home, name, caller) for home, names in _HOMES.items() for name in names.split()}
+
+
+def add_configured(workshop: Workshop, settings: Settings, exits: ExitStack) -> None:
+    """Plug-ins and MCP servers. The settings are the user's own: neither starts in a copy that a jail can change."""
+    given = workshop.broker.given
+    if (settings.data_dir / "plugins").is_dir():
+        from auto_tool_agent.hosted.plugins import Plugins
+
+        given.add(exits.enter_context(closing(Plugins(settings))).load(given.functions, workshop.emit))
+    if settings.mcp_stdio or settings.mcp_server or settings.mcp_config:
+        from auto_tool_agent.hosted.mcp_client import mcp_functions
+
+        given.add(
+            mcp_functions(
+                settings, workshop.environment, given.functions, lambda: workshop.deadline, workshop.emit, exits
+            )
+        )
+    for name in settings.allow_tool:
+        if name not in given.functions:
+            nearest = did_you_mean(name, given.functions)
+            workshop.emit(Warned(f'--allow-tool names "{name}", which is no MCP tool or plug-in here.{nearest}'))
 
 
 def _call(home: str, name: str, caller: Caller, /, **arguments: Any) -> Any:
