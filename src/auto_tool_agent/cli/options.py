@@ -73,8 +73,13 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--allow-package", action="append", metavar="NAME", help="a package that a tool may install")
     add("--allow-aws", action="append", metavar="SERVICE:OPERATION", help="such as s3:PutObject")
     add("--allow-secret", action="append", metavar="VARIABLE@HOST", help="a secret for requests to that host alone")
+    add("--allow-tool", action="append", metavar="NAME", help="a plug-in, or an MCP tool that is not read-only")
     add("--imports", action="extend", type=names, metavar="NAME,...", help="the only modules that a cell may import")
     add("--confirm", action="store_true", help="show each cell, and ask before it runs")
+    add = parser.add_argument_group("MCP servers, whose tools a cell can call; each may be repeated").add_argument
+    add("--mcp-stdio", action="append", metavar="COMMAND", help="start a server for the run")
+    add("--mcp-server", action="append", metavar="URL", help="use a server over HTTP")
+    add("--mcp-config", action="append", type=path, metavar="FILE", help="use the mcpServers of a JSON file")
     add = parser.add_argument_group("limits of written code").add_argument
     add("--timeout", type=above_zero(float), metavar="SECONDS", help="for a cell; default: 30")
     add("--memory", type=above_zero(int), metavar="MB", help="default: 512")
