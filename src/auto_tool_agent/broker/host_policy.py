@@ -46,6 +46,8 @@ class HostPolicy:
         if not (self.asks and self.grants.obtain(right, call.target, tool)):
             call.flag = right.flag
             reason = _REASONS[use].format(right.subject)
+            if self.grants.relayed and use != "write":
+                reason = "another program cannot grant a host by naming it"
             raise CallFailed("refused", f"{call.target} was refused: {reason}. The user can allow it: {right.flag}")
 
 

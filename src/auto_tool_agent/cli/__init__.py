@@ -10,11 +10,13 @@ COMMANDS = {
     "ask": "answer a request (the default)",
     "solve": "make several attempts at a hard task, and keep the best",
     "tools": "list, run, edit and promote tools",
+    "repl": "a Python prompt in the jail, with the tools loaded",
     "recipes": "list, show and forget what is kept for replay",
     "runs": "look through the history",
     "prompts": "list, show and make system prompts",
     "grants": "list, add and revoke lasting rights",
     "eval": "measure a solver on MBPP or HumanEval",
+    "mcp": "serve the tools, ask and the solvers to other agents",
     "doctor": "check the jail, the model, AWS and the compilers",
     "model": "keep the embedded model loaded",
 }

@@ -18,18 +18,24 @@ _SHOWN_CHARACTERS = 1000
 
 class Grants:
     def __init__(self, settings: Settings, request: str, ask_person: AskPerson | None) -> None:
-        self.request = request
         self._ask_person = ask_person
         self._lasting = LastingGrants(settings.data_dir)
-        self._held = [
+        self._held: list[Right] = []
+        self._denied: set[Right] = set()
+        self._asking = threading.Lock()
+        self.start_run(settings, request)
+
+    def start_run(self, settings: Settings, request: str) -> None:
+        """Each turn of a conversation is a run, so no answer to a question outlasts it. Copies share the change."""
+        self.request, self.relayed = request, settings.relayed
+        self._denied.clear()
+        self._held[:] = [
             *(Right("aws", operation) for operation in settings.allow_aws),
             *(Right("host", host) for host in settings.allow_host),
             *(Right("package", name) for name in settings.allow_package),
             *(Right("tool", name) for name in settings.allow_tool),
             *(grant.right for grant in self._lasting.for_request(request) if not settings.relayed),
         ]
-        self._denied: set[Right] = set()
-        self._asking = threading.Lock()
 
     def holds(self, right: Right) -> bool:
         """Whether it has been granted already. Asks nobody."""

@@ -42,8 +42,9 @@ def _refuse_to_sign(**_: Any) -> None:
 def _adapt_session(call: Call, sessions: Any) -> None:
     create = sessions.Session.__init__
 
-    @functools.cache
     def configure() -> None:
+        if "AUTO_TOOL_AGENT_REGIONS" in os.environ:  # it is set last, and removed when the scope changes
+            return
         scope = call("aws_scope")
         config = Path(os.environ["TMPDIR"], "aws-config")
         config.write_text("".join(_section(name, region) for name, region in scope["profiles"].items()))
@@ -63,16 +64,9 @@ def _section(profile: str, region: str) -> str:
 
 
 def _adapt_paginator(paginating: ContextVar[bool], paginate: Any) -> None:
-    request = paginate.PageIterator._make_request
+    from auto_tool_agent.guest.paging import notice_paginators
 
-    def request_one_page(pages: Any, params: dict[str, Any]) -> Any:
-        before = paginating.set(True)
-        try:
-            return request(pages, params)
-        finally:
-            paginating.reset(before)
-
-    paginate.PageIterator._make_request = request_one_page
+    notice_paginators(paginating, paginate)
 
 
 def _adapt_client(call: Call, paginating: ContextVar[bool], clients: Any) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,6 +74,20 @@ def merged_pages(paging: Paging, fetch: Callable[[dict[str, Any]], Response]) ->
             _add(whole, path, _search(path, page), joins_text=len(paging.results) == 1)
         _take_token(paging, whole, page)
     return whole
+
+
+def notice_paginators(paginating: ContextVar[bool], paginate: Any) -> None:
+    """Sets the variable while one of botocore's paginators asks for a page, which must stay one page."""
+    request = paginate.PageIterator._make_request
+
+    def request_one_page(pages: Any, params: dict[str, Any]) -> Any:
+        before = paginating.set(True)
+        try:
+            return request(pages, params)
+        finally:
+            paginating.reset(before)
+
+    paginate.PageIterator._make_request = request_one_page
 
 
 def _as_tuple(names: str | list[str]) -> tuple[str, ...]:

@@ -36,8 +36,7 @@ class Library:
     listener: Emit = lambda _event: None
 
     def tools(self) -> list["LiveTool"]:
-        versions = self._look(Catalog.all_live).values()
-        return [LiveTool(tool.name, tool.description, schema_of(tool)) for tool in versions]
+        return [LiveTool.of(tool) for tool in self._look(Catalog.all_live).values()]
 
     def find(self, name: str) -> Version:
         return self._look(lambda catalog: catalog.live(name))
@@ -61,6 +60,10 @@ class LiveTool:
     name: str
     description: str
     schema: Schema
+
+    @classmethod
+    def of(cls, tool: Version) -> "LiveTool":
+        return cls(tool.name, tool.description, schema_of(tool))
 
 
 def answer_to(call: Call, run: Run) -> Answer:

@@ -3,7 +3,7 @@
 import argparse
 import importlib
 
-from auto_tool_agent.cli.options import Parser, above_zero, add_data_dir, add_run_options
+from auto_tool_agent.cli.options import Parser, above_zero, add_data_dir, add_run_options, path
 from auto_tool_agent.core.errors import AgentError
 
 _VERSION = "a number from the history, or the start of a hash"
@@ -21,6 +21,7 @@ _ACTIONS = {
     "enable": ("moving", "bring an archived tool into the sandbox"),
     "disable": ("moving", "take an archived tool out of the sandbox"),
     "import": ("moving", "take tools from a folder or a git repository"),
+    "export": ("exporting", "write a tool as an Agent Skill that runs without this product"),
 }
 
 
@@ -29,7 +30,7 @@ def build_parser() -> Parser:
     actions = parser.add_subparsers(dest="action", required=True)
     parsers = {name: actions.add_parser(name, help=text, description=text) for name, (_, text) in _ACTIONS.items()}
     add = {name: action.add_argument for name, action in parsers.items()}
-    for name in ("show", "run", "edit", "history", "rollback", "remove", "promote", "enable", "disable"):
+    for name in ("show", "run", "edit", "history", "rollback", "remove", "promote", "enable", "disable", "export"):
         add[name]("name", metavar="NAME")
     add["show"]("version", nargs="?", metavar="VERSION", help=_VERSION)
     add["search"]("words", nargs="+", metavar="WORD")
@@ -39,6 +40,7 @@ def build_parser() -> Parser:
     add["edit"]("--tests", action="store_true", help="open its tests")
     add["rollback"]("version", nargs="?", metavar="VERSION", help=f"{_VERSION}; default: the previous good one")
     add["promote"]("--force", action="store_true", help="even if it is unproven, or the archive has a different one")
+    add["export"]("--skill", required=True, type=path, metavar="DIR", help="the folder that holds your skills")
     add["import"]("source", metavar="FOLDER|GIT_URL")
     for name in ("enable", "import"):
         add[name]("--force", action="store_true", help="replace a different live tool of the same name")

@@ -5,12 +5,12 @@ import argparse
 from auto_tool_agent.api import Run
 from auto_tool_agent.cli.options import Parser, add_run_options, path
 from auto_tool_agent.cli.running import run_and_deliver
-from auto_tool_agent.cli.tools.arguments import call_from, sort_words
 from auto_tool_agent.cli.tools.opening import open_catalog
 from auto_tool_agent.cli.tools.printing import say
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.interop.library import answer_to
+from auto_tool_agent.library.arguments import call_from, sort_words
 from auto_tool_agent.library.parameters import parameters_of
 from auto_tool_agent.library.version import Version
 

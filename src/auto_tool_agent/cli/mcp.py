@@ -1,0 +1,90 @@
+"""`auto_tool_agent mcp`."""
+
+import argparse
+import signal
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from auto_tool_agent.cli.options import Parser, add_model_options, add_run_options, path
+from auto_tool_agent.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from auto_tool_agent.interop.mcp_server.server import ToolServer
+
+_TOKEN, _SHORTEST_TOKEN, _PORT = "AUTO_TOOL_AGENT_MCP_TOKEN", 16, 8765
+_FOR_ONE_REQUEST = {"format", "output", "report", "repo", "confirm", "attach", "schema", "fresh", "verbose", "quiet"}
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="auto_tool_agent mcp",
+        usage="%(prog)s [options]",
+        description="Serves every live tool, ask and the solvers over MCP. Rights and limits hold for each call.",
+    )
+    add = parser.add_argument
+    add("--http", nargs="?", const=_PORT, type=int, metavar="PORT", help=f"on loopback, not stdio; default: {_PORT}")
+    add("--working-dir", type=path, metavar="DIR", help="default: the current one, unless that is / or your home")
+    add_run_options(parser)
+    add_model_options(parser)
+    for action in parser._actions:
+        if action.dest in _FOR_ONE_REQUEST:
+            action.help = argparse.SUPPRESS
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = build_parser().parse_args(arguments)
+    for name in sorted(name for name in _FOR_ONE_REQUEST if getattr(options, name, None)):
+        raise UsageError(f"--{name} is for a single request, so the server cannot take it. Leave it out.")
+    if not find_spec("mcp"):
+        raise UsageError("The MCP server needs an extra: pip install 'auto_tool_agent[mcp]'")
+    from auto_tool_agent.cli.running import load_environment, settings_from
+    from auto_tool_agent.cli.terminal import Terminal
+    from auto_tool_agent.core.settings import find_data_dir
+
+    options.working_dir = working_folder(options.working_dir, find_data_dir(options.data_dir))
+    settings = settings_from(options)
+    environment = load_environment(settings)
+    if (token := environment.get(_TOKEN)) and options.http is not None and len(token) < _SHORTEST_TOKEN:
+        raise UsageError(f"{_TOKEN} could be guessed. Give it at least {_SHORTEST_TOKEN} characters, or unset it.")
+    import anyio
+
+    from auto_tool_agent.interop.library import Library
+    from auto_tool_agent.interop.mcp_server.server import ToolServer
+
+    server = ToolServer(Library(settings, environment, Terminal(quiet=True)), options.strict)
+    print(f"Working folder: {settings.working_dir}", file=sys.stderr)
+    if options.http is None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # the SDK's read of stdin cannot be interrupted
+        anyio.run(server.serve_stdio)
+    else:
+        _serve_http(server, options.http, token)
+    return 0
+
+
+def working_folder(chosen: Path | None, data_dir: Path) -> Path:
+    """Clients often start a server in / or the home folder, where nothing may be read and no file should be left."""
+    if chosen and not chosen.is_dir():
+        raise UsageError(f"--working-dir {chosen}: there is no such folder. Make it first, or name another.")
+    if chosen or not Path.home().resolve().is_relative_to(Path.cwd()):
+        return (chosen or Path.cwd()).resolve()
+    try:
+        (data_dir / "workspace").mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"Cannot make a working folder: {error}. Name one with --working-dir.") from error
+    return data_dir / "workspace"
+
+
+def _serve_http(server: "ToolServer", port: int, token: str | None) -> None:
+    import secrets
+
+    from auto_tool_agent.interop.mcp_server.over_http import listen_on, serve_http
+
+    with listen_on(port) as listener:
+        print(f"Serving at http://127.0.0.1:{listener.getsockname()[1]}/mcp", file=sys.stderr)
+        if not token:
+            token = secrets.token_urlsafe(32)
+            print(f"Authorization: Bearer {token}\nTo keep one token, set {_TOKEN}.", file=sys.stderr)
+        serve_http(server, listener, token)

@@ -1,0 +1,102 @@
+"""Lists the tools, hands each call to a worker, and announces new tools."""
+
+import contextlib
+import itertools
+import json
+import pickle
+import sys
+from collections.abc import Awaitable, Callable
+from importlib.metadata import version
+from typing import Any
+
+import anyio
+from anyio.streams.buffered import BufferedByteReceiveStream
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel.server import NotificationOptions, Server
+from mcp.server.models import InitializationOptions
+from mcp.server.stdio import stdio_server
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+from mcp.shared.exceptions import MCPError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from auto_tool_agent.core.errors import AgentError
+from auto_tool_agent.interop.library import Library, LiveTool
+from auto_tool_agent.interop.mcp_server.own_tools import OWN_TOOLS, own_version
+from auto_tool_agent.interop.mcp_server.replies import failed
+from auto_tool_agent.interop.mcp_server.worker import Job
+
+_CALLS_AT_ONCE, _SECONDS_TO_END, _MESSAGE_BYTES = 4, 10, 1 << 24
+_INSTRUCTIONS = (
+    "Call a tool that fits. If none does, use ask: it writes one, which is then listed here. The working folder is "
+    "{folder}. Naming a host, or a path outside that folder, does not open it: only the user can, with the "
+    "--allow options of this server."
+)
+
+
+class ToolServer(Server[Any]):
+    def __init__(self, library: Library, strict: bool = False) -> None:
+        self._library, self._strict = library, strict
+        self._bus, self._places = InMemorySubscriptionBus(), anyio.Semaphore(_CALLS_AT_ONCE)
+        super().__init__(
+            "auto_tool_agent",
+            version=version("auto_tool_agent"),
+            instructions=_INSTRUCTIONS.format(folder=library.settings.working_dir),
+            get_tool_input_schema=lambda _name: None,  # else every call over HTTP lists the tools first
+            on_list_tools=self._list,
+            on_call_tool=self._call,
+            on_subscriptions_listen=ListenHandler(self._bus),
+        )
+
+    def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
+        """Over HTTP the SDK calls this itself, and would not say that the list can change."""
+        return super().create_initialization_options(NotificationOptions(tools_changed=True))
+
+    async def serve_stdio(self) -> None:
+        async with stdio_server() as (received, sent):
+            await self.run(received, sent, self.create_initialization_options())
+
+    async def _list(self, _context: ServerRequestContext[Any], _params: object) -> types.ListToolsResult:
+        try:
+            live = await anyio.to_thread.run_sync(self._library.tools)
+        except (AgentError, OSError) as error:
+            raise MCPError(types.INTERNAL_ERROR, str(error)) from error
+        tools = [LiveTool.of(own_version(name)) for name in OWN_TOOLS]
+        tools += [tool for tool in live if tool.name not in OWN_TOOLS]
+        return types.ListToolsResult(
+            tools=[types.Tool(name=one.name, description=one.description, input_schema=one.schema) for one in tools]
+        )
+
+    async def _call(
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        count = itertools.count(1)
+
+        async def hear(message: dict[str, Any]) -> None:
+            if "progress" in message:
+                await context.session.report_progress(next(count), message=message["progress"])
+                return
+            await self._bus.publish(ToolsListChanged())
+            if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:  # these have no subscriptions
+                await context.session.send_notification(types.ToolListChangedNotification(), context.request_id)
+
+        job = Job(params.name, params.arguments or {}, self._library.settings, self._library.environment, self._strict)
+        async with self._places:
+            return types.CallToolResult.model_validate(await _in_worker(job, hear))
+
+
+async def _in_worker(job: Job, hear: Callable[[dict[str, Any]], Awaitable[None]]) -> dict[str, Any]:
+    # -P: the current folder may be a stranger's. In its own session, the worker outlives a killed server to clean up.
+    worker = await anyio.open_process([sys.executable, "-P", "-m", __package__], stderr=None, start_new_session=True)
+    assert worker.stdin and worker.stdout
+    lines = BufferedByteReceiveStream(worker.stdout)
+    try:
+        with contextlib.suppress(anyio.IncompleteRead, anyio.BrokenResourceError):
+            await worker.stdin.send(pickle.dumps(job))
+            while "reply" not in (message := json.loads(await lines.receive_until(b"\n", _MESSAGE_BYTES))):
+                await hear(message)
+            return dict(message["reply"])
+        return failed("The call's process ended with no answer. The server's log (its stderr) may say why.")
+    finally:
+        with anyio.move_on_after(_SECONDS_TO_END, shield=True):
+            await worker.aclose()  # closes its stdin and waits; at the time limit, kills it
