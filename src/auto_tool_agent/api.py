@@ -1,10 +1,11 @@
 """Puts the parts together for one request."""
 
 import time
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from auto_tool_agent.agent.prompts import read_prompt
 from auto_tool_agent.agent.team import Team
@@ -20,10 +21,13 @@ from auto_tool_agent.core.regions import regions_named
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.core.settings import Settings
 from auto_tool_agent.forge.workshop import Workshop
-from auto_tool_agent.hosted.table import Caller, host_functions
+from auto_tool_agent.hosted.table import Caller, add_configured, host_functions
 from auto_tool_agent.library.recipes import Key
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.output.made_files import MadeFiles, with_moved_paths
+
+if TYPE_CHECKING:
+    from auto_tool_agent.agent.asking import Asker
 
 
 @dataclass(frozen=True)
@@ -40,41 +44,59 @@ class Run:
     functions: Sequence[HostFunction] = ()
     """The caller's own, which cells and tools call by name."""
 
+    @property
+    def deadline(self) -> float:
+        return self.started + self.settings.deadline
+
+    @property
+    def default_files_dir(self) -> Path:
+        return self.settings.working_dir / "outputs" / self.report.run_id
+
     def answer(self) -> Answer:
         advice = read_prompt(self.settings.system_prompt, self.settings.data_dir)
-        return self.in_workshop(lambda workshop, team: self._replay_or_ask(workshop, team, advice))
+        return self.in_workshop(lambda workshop, team: self.replay_or_ask(workshop, team, advice))
 
     def in_workshop(self, work: Callable[[Workshop, Team], Answer]) -> Answer:
-        """Gives the work a jail with this run's rights, and a sandbox in which people's edits have been taken in."""
-        report = self.report
-        settings = replace(self.settings, region=self.settings.region or regions_named(self.request))
-        if settings.confirm and not self.ask_person:
-            raise UsageError("--confirm needs a terminal on stdin and stderr. Run it at one, or leave the option out.")
-        check_aws_options(settings)
-        broker = Broker(settings, self.environment, Grants(settings, self.request, self.ask_person), self.emit)
-        files = MadeFiles(settings.files_dir, settings.working_dir / "outputs" / report.run_id)
-        deadline = self.started + settings.deadline
+        """Does the work in a workshop that ends with it, and puts the files that it made in their place."""
+        report, files = self.report, MadeFiles(self.settings.files_dir, self.default_files_dir)
         try:
-            with (
-                closing(Sandbox(settings.data_dir, self.emit)) as sandbox,
-                self._place_of_work(settings, files.folder) as settings,
-                closing(
-                    Workshop(settings, self.environment, sandbox, broker, files.folder, deadline, self.emit)
-                ) as shop,
-                ExitStack() as exits,
-                closing(Team(shop, report, _equip)) as team,
-            ):
-                _equip(team, shop, exits)
-                broker.given.add(self.functions)
-                shop.forge.adopt_edits()
+            with self.opened(files.folder, self.emit) as (shop, team):
                 report.status = "answered"  # until a check says otherwise
                 answer = work(shop, team)
         finally:
-            report.aws_scope = broker.ledger.aws_scope()
             report.files = [str(path) for path in files.collect()]
-        if settings.repo:
-            answer = with_moved_paths(answer, settings.working_dir, settings.repo.resolve())
+        answer = self.outside_the_copy(answer, shop)
         return files.with_final_paths(answer) if report.files else answer
+
+    @contextmanager
+    def opened(self, files: Path, emit: Emit) -> Iterator[tuple[Workshop, Team]]:
+        """A jail with this run's rights, and a sandbox in which people's edits have been taken in."""
+        settings = replace(self.settings, region=self.settings.region or regions_named(self.request))
+        configs = [(settings.working_dir / path).resolve() for path in settings.mcp_config]  # they often hold tokens
+        settings = replace(settings, closed=(*settings.closed, *configs))
+        if settings.confirm and not self.ask_person:
+            raise UsageError("--confirm needs a terminal on stdin and stderr. Run it at one, or leave the option out.")
+        check_aws_options(settings)
+        broker = Broker(settings, self.environment, Grants(settings, self.request, self.ask_person), emit)
+        try:
+            with (
+                closing(Sandbox(settings.data_dir, emit)) as sandbox,
+                self._place_of_work(settings, files) as settings,
+                closing(Workshop(settings, self.environment, sandbox, broker, files, self.deadline, emit)) as shop,
+                ExitStack() as exits,
+                closing(Team(shop, self.report, _equip)) as team,
+            ):
+                _equip(team, shop, exits)
+                broker.given.add(self.functions)
+                add_configured(shop, self.settings, exits)
+                shop.forge.adopt_edits()
+                yield shop, team
+        finally:
+            self.report.aws_scope = broker.ledger.aws_scope()
+
+    def outside_the_copy(self, answer: Answer, workshop: Workshop) -> Answer:
+        repo = self.settings.repo
+        return with_moved_paths(answer, workshop.settings.working_dir, repo.resolve()) if repo else answer
 
     def emit(self, event: Event) -> None:
         match event:
@@ -98,13 +120,17 @@ class Run:
 
         return working_in_a_copy(settings, self.environment, files, self.emit)
 
-    def _replay_or_ask(self, workshop: Workshop, team: Team, advice: str) -> Answer:
+    def replay_or_ask(
+        self, workshop: Workshop, team: Team, advice: str, asker: "Callable[[], Asker] | None" = None
+    ) -> Answer:
+        """A caller that will ask further requests gives its own `asker`."""
         # Imported here, while the jail starts.
         from auto_tool_agent.models.attachments import read_attachments
         from auto_tool_agent.replay.playing import RecipeFailed, find_recipe, replay
 
         functions = workshop.broker.given.functions.values()
-        key, failure = Key.of(self.request, advice, self.settings, self.environment, functions), ""
+        told = advice + (self.settings.schema.text if self.settings.schema else "")
+        key, failure = Key.of(self.request, told, self.settings, self.environment, functions), ""
         attachments = read_attachments(self.settings.attach)
         if not attachments and (recipe := find_recipe(key, workshop)):
             try:
@@ -118,10 +144,10 @@ class Run:
                 failure = str(error)
                 workshop.start_over()
         # Imported here, so that a replay pays for none of it.
-        from auto_tool_agent.agent.asking import Agent
+        from auto_tool_agent.agent.asking import Asker
         from auto_tool_agent.replay.keeping import keep_recipe
 
-        solution = Agent(team, workshop, advice).solve(self.request, failure, attachments)
+        solution = (asker() if asker else Asker(team, workshop, advice)).solve(self.request, failure, attachments)
         if attachments:  # they are no part of the key, so the recipe of the same words is left alone
             self.report.recipe = "the request has an attachment"
         else:

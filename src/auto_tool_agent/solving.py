@@ -1,24 +1,18 @@
 """Puts the parts together for a solver's run: the command's, or one from Python."""
 
 import contextlib
-import time
 from collections.abc import Mapping
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import Any
 
 from auto_tool_agent.agent.prompts import read_prompt
 from auto_tool_agent.agent.team import Team
 from auto_tool_agent.api import Run
 from auto_tool_agent.core.answer import Answer
-from auto_tool_agent.core.environment import Environment
-from auto_tool_agent.core.errors import AgentError, UsageError, did_you_mean
+from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Notice, Warned
-from auto_tool_agent.core.report import Report
-from auto_tool_agent.core.settings import Settings, find_data_dir
 from auto_tool_agent.forge.workshop import Workshop
-from auto_tool_agent.history.recorder import Recorder
-from auto_tool_agent.output.delivery import check_destination, deliver
+from auto_tool_agent.keywords import hand_in, run_from_python, settings_of, several
 from auto_tool_agent.solvers.evolve import evolve
 from auto_tool_agent.solvers.executors import open_executor
 from auto_tool_agent.solvers.fast import solve_fast
@@ -26,9 +20,8 @@ from auto_tool_agent.solvers.fitness import Measure
 from auto_tool_agent.solvers.lineage import latest_folder
 from auto_tool_agent.solvers.problem import Effort, Problem, Result
 
-_SETTINGS = {field.name: str(field.type) for field in fields(Settings)}
 _EFFORT = [field.name for field in fields(Effort) if field.name != "models"]
-_OTHERS = ["evaluator", "test", "eval_timeout", "initial", "cluster", "report", "strict"]
+_OTHERS = ["evaluator", "test", "eval_timeout", "initial", "cluster"]
 _ONLY_FOR_EVOLVE = ["initial", "generations", "plateau"]
 
 
@@ -91,46 +84,13 @@ def _problem(run: Run, given: Mapping[str, Any]) -> Problem:
 
 
 def _from_python(solver: str, task: str, ext: str | None, options: dict[str, Any]) -> Result:
-    known = {*_SETTINGS, *_EFFORT, *_OTHERS} - set(_ONLY_FOR_EVOLVE if solver == "fast" else ())
-    for name in options.keys() - known:
-        raise UsageError(f'There is no option "{name}".{did_you_mean(name, known)} See: auto_tool_agent solve --help')
-    models = _several(options.get("model") or ())
-    settings, report = _settings({**options, "model": next(iter(models), None)}), Report()
-    report_file = options.get("report") and Path(options["report"])
-    for destination in filter(None, [settings.output, report_file]):
-        check_destination(destination)
-    recorder = Recorder(report, lambda _: None)
-    run = Run(Problem(task).task, settings, Environment.load(settings.working_dir, settings.data_dir), report, recorder)
-    try:
-        recorder.start(task, settings.data_dir)
+    first, *others = several(options.get("model") or [None])
+    if not all(isinstance(model, str) for model in others):
+        raise UsageError('Only the first model may be a LangChain chat model. Name the others as "PROVIDER/NAME".')
+    known = {*_EFFORT, *_OTHERS} - set(_ONLY_FOR_EVOLVE if solver == "fast" else ())
+    settings = settings_of({**options, "model": first}, known)
+    models = [settings.model, *others] if settings.model else []
+    with run_from_python(Problem(task).task, settings, options, lambda _: None) as run:
         result = solve(run, solver, {**options, "ext": ext, "models": models})
-        if options.get("strict") and report.status == "incomplete":
-            raise AgentError("The answer is incomplete, and strict was given.")
-        if settings.output:
-            deliver(Answer.of(result.text), "text", settings.output)
-        return result
-    except BaseException as error:
-        report.status, report.error = "usage" if isinstance(error, UsageError) else "failed", str(error)
-        report.status = "interrupted" if isinstance(error, KeyboardInterrupt) else report.status
-        raise
-    finally:
-        report.seconds = round(time.monotonic() - run.started, 3)
-        recorder.finish()
-        if report_file:
-            deliver(Answer.of(report), "json", report_file)
-
-
-def _settings(options: Mapping[str, Any]) -> Settings:
-    """A path may be a text, and an option that may be repeated takes one value or several."""
-    values: dict[str, Any] = {}
-    for name, kind in _SETTINGS.items():
-        if (value := options.get(name)) is not None:
-            items = _several(value) if kind.startswith("tuple") else (value,)
-            items = tuple(Path(item).expanduser().absolute() if "Path" in kind else item for item in items)
-            values[name] = items if kind.startswith("tuple") else items[0]
-    values["data_dir"] = find_data_dir(values.get("data_dir"))
-    return Settings(**values)
-
-
-def _several(value: Any) -> tuple[Any, ...]:
-    return (value,) if isinstance(value, str | Path) else tuple(value)
+        hand_in(Answer.of(result.text), run, options, "text")
+    return result

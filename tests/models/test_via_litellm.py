@@ -242,7 +242,7 @@ from auto_tool_agent.models import choice, opening, seam
 environment = Environment({{"ANTHROPIC_BASE_URL": "{server.url}", "ANTHROPIC_API_KEY": "k"}})
 with opening.open_model(choice.choose_model(None, environment), environment, print) as model:
     reply = model.reply([seam.Message("user", "Hi")], emit=[].append, seconds=60)
-print(reply.text, hosts, os.getenv("FROM_THE_FILE"))
+print(reply.text, hosts, os.getenv("FROM_THE_FILE") or os.getenv("LITELLM_MODE"))
 """
     Path(".env").write_text("FROM_THE_FILE=1\n")
     server.replies.append(anthropic_stream("end_turn"))

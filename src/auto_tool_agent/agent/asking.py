@@ -15,7 +15,7 @@ from auto_tool_agent.agent.review import Review
 from auto_tool_agent.agent.team import Team
 from auto_tool_agent.agent.workbench import Workbench
 from auto_tool_agent.core.background import in_background
-from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.errors import GaveUp, UsageError
 from auto_tool_agent.core.events import Briefed, Notice, Warned
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.guest.preview import clip
@@ -26,13 +26,19 @@ from auto_tool_agent.replay.solution import Solution
 _FAILURE_CHARACTERS = 400
 
 
-class Agent:
+class Asker:
     """Answers requests one after another. Each finds the variables, tools and conversation of those before it."""
 
     def __init__(self, team: Team, workshop: Workshop, advice: str, model: str | None = None) -> None:
         self._team, self._workshop, self._advice, self._model = team, workshop, advice, model
         self._workbench: Workbench | None = None
         self._conversation: Conversation | None = None
+        self._replayed: Sequence[str] = ()
+
+    def recall(self, request: str, cells: Sequence[str]) -> None:
+        """Takes a request that was replayed in its jail for the first of its own."""
+        self._conversation, self._replayed = Conversation([], "", request, context_tokens=0), cells
+        self._conversation.last_reply = "\n".join(f"```python\n{cell.strip()}\n```" for cell in cells)
 
     def solve(self, request: str, replay_failure: str = "", attachments: Sequence[Attachment] = ()) -> Solution:
         """The request grants nothing: the workshop's rights were settled when it was made."""
@@ -61,7 +67,8 @@ class Agent:
             emit(Warned(f"It is not known whether {model.name} takes attachments. Its server may refuse or drop them."))
         emit(Briefed(briefing.text))
         bench = CallingWorkbench if _calls_functions(workshop, model.embedded) else Workbench
-        workbench, advice = self._workbench or bench(workshop, model.name), advice + _rules_of_the_run(workshop)
+        workbench = self._workbench or bench(workshop, model.name, self._replayed)
+        advice += _rules_of_the_run(workshop)
         if isinstance(workbench, CallingWorkbench):
             workbench.offer(offer)
             tools, start = offer.on_repo, first_messages_for_calls(advice, request, briefing.kinds)
@@ -77,6 +84,8 @@ class Agent:
         step = solve(conversation, model, workbench, review, budget, emit)
         conversation.last_reply = step.reply
         assert step.answer
+        if settings.schema and (unmet := settings.schema.unmet(step.answer)):
+            raise GaveUp(f"{unmet} The model did not mend it. Loosen the schema, or try another --model.")
         return Solution(
             step.answer, workbench.turns, is_prose=not step.cell, shown_first=f"{briefing.data}\n{replay_failure}"
         )
@@ -100,4 +109,6 @@ def _mention_archive(workshop: Workshop) -> None:
 def _rules_of_the_run(workshop: Workshop) -> str:
     imports, secrets = workshop.settings.imports, workshop.broker.placeholders
     rules = {"Import only": imports, "For web requests, os.environ holds": secrets}
+    if schema := workshop.settings.schema:
+        rules["The value of final_answer must fit this JSON Schema"] = [schema.text]
     return "".join(f"\n{rule}: {', '.join(names)}." for rule, names in rules.items() if names)

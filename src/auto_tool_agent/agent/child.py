@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from auto_tool_agent.agent.asking import Agent
+from auto_tool_agent.agent.asking import Asker
 from auto_tool_agent.agent.team import Team
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError
@@ -38,17 +38,17 @@ class Child:
         team.choice(role.model)  # so that a wrong name starts no jail
         parent.called_a_model = True
         steps = role.max_steps or parent.settings.max_steps
-        settings = replace(parent.settings, attach=(), output=None, max_steps=steps)
+        settings = replace(parent.settings, attach=(), output=None, schema=None, max_steps=steps)
         with ExitStack() as exits:
             self.workshop = exits.enter_context(closing(parent.for_child(settings, role.files, self._emit)))
             team.equip(team, self.workshop, exits)
             self._exits = exits.pop_all()
         team.close_at_end(self._exits)
-        self._agent = Agent(team, self.workshop, role.advice, role.model)
+        self._asker = Asker(team, self.workshop, role.advice, role.model)
 
     def answer(self, task: str) -> Answer:
         """A further task finds the variables, tools and conversation of those before it. One task at a time."""
-        return self._agent.solve(task).answer
+        return self._asker.solve(task).answer
 
     def close(self) -> None:
         self._team.close_now(self._exits)

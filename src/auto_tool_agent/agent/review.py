@@ -19,7 +19,7 @@ from auto_tool_agent.core.events import Warned
 from auto_tool_agent.forge.lineage import cells_behind
 from auto_tool_agent.forge.wholeness import shortfalls_behind
 from auto_tool_agent.forge.workshop import Workshop
-from auto_tool_agent.output.wishes import read_wishes
+from auto_tool_agent.output.wishes import wishes_for
 from auto_tool_agent.replay.solution import since_last_start
 
 _SEND_BACKS = 2
@@ -33,7 +33,7 @@ class Review:
     def __init__(self, workshop: Workshop, workbench: Workbench, briefing: Briefing, is_weak: bool) -> None:
         """A weak model starts afresh after each mistake, and must then give the same answer twice."""
         self._workshop, self._workbench, self._briefing, self._is_weak = workshop, workbench, briefing, is_weak
-        self._wishes = read_wishes(workshop.request)
+        self._wishes = wishes_for(workshop.request, workshop.settings)
         self._counts: Counter[object] = Counter()
         self._stuck: str | None = None
         self._has_erred = False
@@ -75,6 +75,8 @@ class Review:
         has_only_attachments = self._workshop.settings.attach and not self._briefing.sources
         if how_to_run := programs.how_to_run(prose, self._workshop):
             return self._send_back_prose(step, how_to_run)
+        if self._workshop.settings.schema and (unmet := self._wishes.unmet(Answer.of(prose))):
+            return self._send_back_prose(step, f"{unmet} Give the answer with code that ends in final_answer(value).")
         if may_stand(request, prose) or (has_only_attachments and is_about_an_attachment(request, prose)):
             return self._accept(replace(step, answer=Answer.of(prose)), [])
         if has_looked and is_finding(request, prose):

@@ -34,6 +34,17 @@ class Team:
         self._opening, self._ending = threading.RLock(), threading.RLock()
         self._exits = ExitStack()
         self._has_ended = False
+        self._requests_before = 0
+
+    def start_turn(self, report: Report) -> None:
+        """A later turn of a conversation has its own report and limits, and the models that are open."""
+        report.model, self._requests_before = self.report.model, self._requests_before + self.report.model_requests
+        self.report, self.spending = report, Spending(self._workshop.settings, report, self._workshop.deadline)
+
+    def count_requests(self) -> None:
+        self.report.model_requests = (
+            sum(model.requests for model in list(self._models.values())) - self._requests_before
+        )
 
     def choice(self, name: str | None = None) -> "Choice":
         """The model of that name, or else the run's own. It may ask a person about a download."""
@@ -95,7 +106,7 @@ class Team:
     def close(self) -> None:
         """Ends every child's jail and every model. A child's thread stops at its next event."""
         self._has_ended = True
-        self.report.model_requests = sum(model.requests for model in list(self._models.values()))
+        self.count_requests()
         self.close_now(self._exits)
 
     def _tell(self, event: Event) -> None:
@@ -105,11 +116,13 @@ class Team:
 
 
 def _choose(name: str | None, workshop: Workshop) -> "Choice":
-    from auto_tool_agent.models.choice import choose_model
+    from auto_tool_agent.models.choice import Choice, choose_model
     from auto_tool_agent.models.local import pending_download
 
     if workshop.settings.replay_only:
         raise UsageError("This needs a model, and --replay-only never calls one. Leave that option out.")
+    if (chat := workshop.settings.chat_model) is not None and name in (None, workshop.settings.model):
+        return Choice(str(workshop.settings.model), explicit=True, provider="given", chat=chat)
     choice = choose_model(name or workshop.settings.model, workshop.environment)
     download = choice.is_local and not choice.explicit and pending_download(choice.name)
     if download and not workshop.broker.grants.confirm(

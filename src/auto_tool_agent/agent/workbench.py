@@ -11,7 +11,7 @@ from auto_tool_agent.forge.allowed_imports import import_fault
 from auto_tool_agent.forge.checks import Checked
 from auto_tool_agent.forge.extract import Parts, take_apart, with_outdated_tools
 from auto_tool_agent.forge.scope import Draft
-from auto_tool_agent.forge.statements import Statement
+from auto_tool_agent.forge.statements import statements_of
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.models.seam import Function, Reply
@@ -29,11 +29,12 @@ class Workbench:
         'If the request needs no data, use final_answer("your text").'
     )
 
-    def __init__(self, workshop: Workshop, model: str) -> None:
-        self.turns: list[Turn] = []
+    def __init__(self, workshop: Workshop, model: str, replayed: Sequence[str] = ()) -> None:
+        """`replayed` holds the cells that have run in its jail already."""
+        self.turns = [Turn(cell, cell, "", True, number=number) for number, cell in enumerate(replayed, 1)]
         self._workshop, self._forge = workshop, workshop.forge
         self._model = model
-        self._earlier: list[Statement] = []
+        self._earlier = [statement for cell in replayed for statement in statements_of(cell)]
         self._drafts: dict[str, Draft] = {}
         self._news: list[str] = []
 

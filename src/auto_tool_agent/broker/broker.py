@@ -38,6 +38,15 @@ class Broker:
         self.hosted: dict[str, Callable[..., Any]] = {}
         """The host functions that built-in tools call, by name."""
         self._settings, self._environment, self._emit = settings, environment, emit
+        self.requests = [grants.request]
+        """Those of all the turns so far, which name the hosts that may be read."""
+
+    def start_turn(self, request: str, settings: Settings) -> None:
+        """The scope may be another, and a write of an earlier turn may be meant again."""
+        self._settings, self.requests = settings, [*self.requests, request]
+        self.grants.start_run(settings, request)
+        for name in ("_sessions", "_aws", "web"):
+            vars(self).pop(name, None)
 
     @property
     def functions(self) -> dict[str, Callable[..., Any]]:
@@ -89,7 +98,8 @@ class Broker:
         from auto_tool_agent.broker.transport import Transport
         from auto_tool_agent.broker.web import Web
 
-        named = set() if self._settings.relayed else hosts_named_in(self.grants.request, self._settings.working_dir)
+        granting = [] if self._settings.relayed else self.requests
+        named = {host for request in granting for host in hosts_named_in(request, self._settings.working_dir)}
         policy = HostPolicy(frozenset(named | {secret.host for secret in self._secrets}), self.grants)
         return Web(policy, self._secrets, Transport(self._environment), Repeats(self.ledger, self.grants), self.ledger)
 

@@ -21,6 +21,7 @@ def build_parser() -> Parser:
     parser.add_argument("request", nargs="*", metavar="REQUEST", help='such as "list the SNS topics"')
     parser.add_argument("-u", "--user_prompt", metavar="FILE|-", help="read the request from a file or stdin")
     parser.add_argument("--version", action="store_true", help="show the version and exit")
+    parser.add_argument("--schema", type=path, metavar="FILE", help="a JSON Schema that the answer must fit")
     add_run_options(parser)
     add_model_options(parser)
     return parser
@@ -48,8 +49,8 @@ def _report_mistake(arguments: list[str], error: UsageError) -> None:
     parser = Parser(prog="auto_tool_agent", add_help=False)
     parser.add_argument("--report", type=path)
     if destination := parser.parse_known_args(arguments)[0].report:
-        from auto_tool_agent.cli.running import write_report
         from auto_tool_agent.core.report import Report
+        from auto_tool_agent.output.delivery import write_report
 
         write_report(Report(status="usage", error=str(error)), destination)
 

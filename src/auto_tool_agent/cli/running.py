@@ -6,56 +6,49 @@ import os
 import re
 import shlex
 import signal
-import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from auto_tool_agent.api import Run
 from auto_tool_agent.cli.terminal import Terminal
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
-from auto_tool_agent.core.errors import AgentError, NeedsGrant, UsageError
-from auto_tool_agent.core.report import EXIT_STATUS, Report
+from auto_tool_agent.core.errors import AgentError, NeedsGrant
+from auto_tool_agent.core.report import EXIT_STATUS, Report, check_whole
 from auto_tool_agent.core.settings import Settings, find_data_dir
-from auto_tool_agent.history.recorder import Recorder
-from auto_tool_agent.output.delivery import check_destination, deliver
+from auto_tool_agent.history.recorder import recorded
+from auto_tool_agent.output.delivery import check_destination, deliver, write_report
 from auto_tool_agent.output.formats import format_for
 
 _READ_BY_LIBRARIES = re.compile(r"(HTTPS?|ALL|NO)_PROXY|\w+_CA_BUNDLE|SSL_CERT_\w+|HF_\w+|AWS_\w+_FILE", re.I)
 
 
-def run_and_deliver(options: argparse.Namespace, request: Callable[[], str], work: Callable[[Run], Answer]) -> int:
-    report, started = Report(), time.monotonic()
+def run_and_deliver(
+    options: argparse.Namespace, request: Callable[[], str], work: Callable[[Run], Answer | None]
+) -> int:
+    report = Report()
     if options.report:
         check_destination(options.report)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Terminal(verbose=options.verbose, quiet=options.quiet) as terminal:
-        recorder = Recorder(report, terminal)
         try:
-            if options.output:
-                check_destination(options.output)
-            settings = settings_from(options)
-            run = Run(request(), settings, load_environment(settings), report, recorder, terminal.questioner)
-            recorder.start(run.request, settings.data_dir)
-            answer = work(run)
-            if options.strict and report.status == "incomplete":
-                raise AgentError("The answer is incomplete, and --strict was given.")
-            deliver(answer, options.format or format_for(options.output), options.output, [*map(Path, report.files)])
-        except NeedsGrant as error:
-            report.status = "failed"
-            report.error = f"{error}\nRun this instead: {_with_flag(options.command_line, error.flag)}"
-        except AgentError as error:
-            report.status, report.error = "usage" if isinstance(error, UsageError) else "failed", str(error)
-        except OSError as error:
-            report.status, report.error = "failed", str(error)
-        except KeyboardInterrupt:
-            report.status, report.error = "interrupted", "Interrupted."
-        except Exception as error:  # a fault of ours: its traceback is shown, and no record may say "answered"
-            report.status, report.error = "failed", f"{type(error).__name__}: {error}"
-            raise
-        finally:
-            report.seconds = round(time.monotonic() - started, 3)
-            recorder.finish()
+            with suppress(AgentError, OSError, KeyboardInterrupt), recorded(report, terminal) as recorder:
+                if options.output:
+                    check_destination(options.output)
+                settings = settings_from(options)
+                run = Run(request(), settings, load_environment(settings), report, recorder, terminal.questioner)
+                recorder.start(run.request, settings.data_dir)
+                try:
+                    answer = work(run)
+                except NeedsGrant as error:
+                    command = _with_flag(options.command_line, error.flag)
+                    raise AgentError(f"{error}\nRun this instead: {command}") from None
+                check_whole(report, options.strict)
+                format = options.format or format_for(options.output)
+                if answer is not None:
+                    deliver(answer, format, options.output, [*map(Path, report.files)])
+        finally:  # any other error is a fault of ours, and its traceback is shown
             terminal.show_ending(report)
             if options.report:
                 write_report(report, options.report)
@@ -67,13 +60,13 @@ def _with_flag(words: list[str], flag: str) -> str:
     return shlex.join(["auto_tool_agent", *words[:end], *shlex.split(flag), *words[end:]])
 
 
-def write_report(report: Report, path: Path) -> None:
-    deliver(Answer.of(report), "json", path)
-
-
 def settings_from(options: argparse.Namespace) -> Settings:
     given = {field.name: getattr(options, field.name, None) for field in dataclasses.fields(Settings)}
     given["data_dir"] = find_data_dir(options.data_dir)
+    if given["schema"]:
+        from auto_tool_agent.output.schema import read_schema
+
+        given["schema"] = read_schema(given["schema"])
     values = {name: tuple(dict.fromkeys(value)) if isinstance(value, list) else value for name, value in given.items()}
     return Settings(**{name: value for name, value in values.items() if value})  # type: ignore[arg-type]
 

@@ -2,10 +2,14 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import Any
 
 
 class AgentError(Exception):
     """The run ended without an answer (exit status 1)."""
+
+    report: dict[str, Any] | None = None
+    """For a caller in Python, the run's report. None if no run had begun."""
 
 
 class GaveUp(AgentError):
@@ -14,6 +18,13 @@ class GaveUp(AgentError):
 
 class UsageError(AgentError):
     """The command or its set-up is wrong (exit status 2)."""
+
+
+class Interrupted(AgentError):
+    """The run's caller stopped it."""
+
+    def __str__(self) -> str:
+        return "Interrupted."
 
 
 class NeedsGrant(AgentError):

@@ -5,6 +5,8 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from auto_tool_agent.core.errors import AgentError, Interrupted, UsageError
+
 Status = Literal["answered", "incomplete", "failed", "usage", "interrupted"]
 
 EXIT_STATUS: dict[Status, int] = {"answered": 0, "failed": 1, "usage": 2, "incomplete": 3, "interrupted": 130}
@@ -38,3 +40,17 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     candidates: list[dict[str, Any]] = field(default_factory=list)
     """Of the solvers: the fields of each `CandidateScored`."""
+
+
+def check_whole(report: Report, strict: bool) -> None:
+    if strict and report.status == "incomplete":
+        raise AgentError("The answer is incomplete, and --strict was given.")
+
+
+def ending_of(error: BaseException) -> tuple[Status, str]:
+    """The status and the error of a run that raised it."""
+    if isinstance(error, KeyboardInterrupt | Interrupted):
+        return "interrupted", "Interrupted."
+    if isinstance(error, AgentError | OSError):
+        return "usage" if isinstance(error, UsageError) else "failed", str(error)
+    return "failed", f"{type(error).__name__}: {error}"

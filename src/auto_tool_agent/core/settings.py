@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _IS_WHEEL = (_PACKAGE / "shipped").is_dir()
@@ -27,6 +28,10 @@ class Settings:
     system_prompt: str = "aws.md"
     model: str | None = None
     style: str = "code"
+    chat_model: Any = None
+    """A LangChain chat model of the caller's. `model` is then its name."""
+    schema: Any = None
+    """The `output.schema.Schema` that the answer must fit."""
     attach: tuple[Path, ...] = ()
     profile: tuple[str, ...] = ()
     region: tuple[str, ...] = ()

@@ -37,6 +37,7 @@ from auto_tool_agent.output.made_files import stamps_in, with_moved_paths
 from auto_tool_agent.tools.toolbox.places import WRITABLE
 
 _SEARCH_RESULTS, _BUILT_INS_FOUND, _CHANGES_SHOWN = 8, 5, 10
+_RENEW_SCOPE = "__import__('auto_tool_agent.guest.rescoping', fromlist=['_']).renew_scope()"
 
 
 class Workshop:
@@ -87,6 +88,19 @@ class Workshop:
     def backend(self) -> str:
         return self._plan.backend
 
+    @property
+    def view(self) -> View:
+        return self._folders.view
+
+    def start_turn(self, request: str, settings: Settings, deadline: float) -> None:
+        """For a later request of the same person. Of the settings, those that shaped the jail must be the same."""
+        is_elsewhere = settings.region != self.settings.region
+        self.settings, self.deadline = settings, deadline
+        self.broker.start_turn(request, settings)
+        self.jail.move_deadline(deadline)
+        if is_elsewhere:
+            self.jail.run(_RENEW_SCOPE, {}, [])
+
     def read_only_view(self) -> View:
         """All that a cell can read, with nothing to write."""
         view = self._folders.view
@@ -98,7 +112,10 @@ class Workshop:
         broker = Broker(settings, self.environment, copy.copy(self.broker.grants), emit)
         broker.given.add(self.broker.given.functions.values())
         files = files_dir.resolve() if files_dir else self._folders.files
-        return Workshop(settings, self.environment, self.sandbox, broker, files, self.deadline, emit, self)
+        broker.requests = self.broker.requests
+        child = Workshop(settings, self.environment, self.sandbox, broker, files, self.deadline, emit, self)
+        child.jail.is_called_off = self.jail.is_called_off
+        return child
 
     def named_paths(self) -> list[Path]:
         """Those that the request names. A child learns of none that its jail cannot read, not even by a pattern."""
@@ -227,4 +244,6 @@ def _changes_made(calls: Sequence[Call]) -> str:
     counts = Counter(call.target for call in calls if call.changed)
     changes = [target if count == 1 else f"{target} ({count} times)" for target, count in counts.items()]
     shown = ", ".join(changes[:_CHANGES_SHOWN]) + (" and more" if len(changes) > _CHANGES_SHOWN else "")
-    return f"\nThese changes were made, so do not repeat them: {shown}" if changes else ""
+    if all(call.kind == "function" for call in calls if call.changed):
+        return f"\nThese calls were made, so repeat only those that change nothing: {shown}" if changes else ""
+    return f"\nThese changes were made, so do not repeat them: {shown}"

@@ -2,13 +2,15 @@
 
 import json
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from auto_tool_agent.core.database import Database, NewerFormat
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import CallMade, CandidateScored, Emit, Event, ModelChosen, StepFinished, Warned
-from auto_tool_agent.core.report import Report
+from auto_tool_agent.core.report import Report, ending_of
 from auto_tool_agent.history.schema import open_history
 
 _UNFINISHED = "unfinished"
@@ -103,3 +105,17 @@ class Recorder:
         if self._database:
             self._database.close()
         self._database = None
+
+
+@contextmanager
+def recorded(report: Report, listener: Emit) -> Iterator[Recorder]:
+    """However the run ends, its report says so, and so does the history once the recorder has been started."""
+    recorder, started = Recorder(report, listener), time.monotonic()
+    try:
+        yield recorder
+    except BaseException as error:
+        report.status, report.error = ending_of(error)
+        raise
+    finally:
+        report.seconds = round(time.monotonic() - started, 3)
+        recorder.finish()

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from queue import Empty
 
@@ -27,7 +28,7 @@ class Process:
     def __init__(
         self, purpose: str, plan: Plan, folders: Folders | None, functions: Functions, deadline: float
     ) -> None:
-        self._plan, self._deadline = plan, deadline
+        self._plan, self.deadline = plan, deadline
         self._scratch = tempfile.TemporaryDirectory(prefix="auto_tool_agent-", ignore_cleanup_errors=True)
         self._closed = threading.Event()
         # bubblewrap dies with the thread that started it, and the caller's may be a short one.
@@ -39,7 +40,7 @@ class Process:
         self._is_ready = False
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def ask(self, command: Message) -> Message:
+    def ask(self, command: Message, is_called_off: Callable[[], bool] = lambda: False) -> Message:
         """Runs one command. Its clock stops while the host serves a call; the run's deadline never does."""
         self.wait_until_ready()
         self.link.send(command)
@@ -52,6 +53,8 @@ class Process:
                 return result
             if excess := self._excess():
                 raise JailStopped(excess)
+            if is_called_off():
+                raise JailStopped("The run was interrupted.")
             now = time.monotonic()
             used, last = used + (0 if self.link.is_serving else now - last), now
         raise JailStopped(f"It ran for more than {self._plan.seconds:g} seconds (--timeout).")
@@ -87,7 +90,7 @@ class Process:
     def _excess(self) -> str | None:
         from auto_tool_agent.jail.census import excess
 
-        if time.monotonic() >= self._deadline:
+        if time.monotonic() >= self.deadline:
             return "The run's time ran out."
         return excess(self._child.pid, self._plan.memory_mb)
 

@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -49,11 +49,14 @@ class Jail:
 
     def __init__(self, plan: Plan, folders: Folders, functions: Functions, deadline: float) -> None:
         self._started, self._starting, self._is_closed = weakref.WeakSet[Process](), threading.Lock(), False
-        self._start_for_cells = partial(self._start, "cells", plan, folders, functions, deadline)
+        self.is_called_off: Callable[[], bool] = lambda: False
+        """Asked while a cell runs, which is stopped on a yes."""
+        self._deadline = deadline
+        self._start_for_cells = partial(self._start, "cells", plan, folders, functions)
         roomier = replace(
             plan, seconds=plan.seconds + _TEST_START_SECONDS, memory_mb=max(plan.memory_mb, _TEST_MEMORY_MB)
         )
-        self._start_for_tests = partial(self._start, "tests", roomier, None, {}, deadline)
+        self._start_for_tests = partial(self._start, "tests", roomier, None, {})
         self._cells = self._start_for_cells()
         self._spare: Process | None = None
 
@@ -71,7 +74,8 @@ class Jail:
     def run(self, code: str, tools: Mapping[str, str], packages: list[str], functions: Sequence[str] = ()) -> Outcome:
         process = self._cells
         try:
-            result = process.ask({"code": code, "tools": dict(tools), "packages": packages, "functions": functions})
+            command = {"code": code, "tools": dict(tools), "packages": packages, "functions": functions}
+            result = process.ask(command, self.is_called_off)
         except JailStopped as stop:
             self.restart()
             return Outcome(process.output.take(), f"The cell was stopped. {stop}", stopped=True)
@@ -88,6 +92,16 @@ class Jail:
     def brief(self, **about: Any) -> list[dict[str, Any]]:
         """What the jail can find out about the sources that a request names."""
         return list(self._inquire({"brief": about}).get("sources", []))
+
+    def move_deadline(self, deadline: float) -> None:
+        with self._starting:
+            self._deadline = deadline
+            for process in self._started:
+                process.deadline = deadline
+
+    def interrupt(self) -> None:
+        """Raises KeyboardInterrupt in the cell that is running, if one is."""
+        self._cells.link.send({"interrupt": True})
 
     def restart(self) -> None:
         self._cells.close()
@@ -116,11 +130,11 @@ class Jail:
         for process in list(self._started):
             process.close()
 
-    def _start(self, *arguments: Any) -> Process:
+    def _start(self, purpose: str, plan: Plan, folders: Folders | None, functions: Functions) -> Process:
         with self._starting:
             if self._is_closed:
                 raise AgentError("The run has ended.")
-            self._started.add(process := Process(*arguments))
+            self._started.add(process := Process(purpose, plan, folders, functions, self._deadline))
         return process
 
     def _inquire(self, command: dict[str, Any]) -> dict[str, Any]:

@@ -33,6 +33,8 @@ class Choice:
     """What to do if the server refuses the key."""
     untrusted: bool = False
     """A working folder's `.env` named the endpoint, which must get no credential but `key`."""
+    chat: object = field(default=None, repr=False)
+    """A LangChain chat model of the caller's, which needs none of the above."""
 
     @property
     def is_local(self) -> bool:

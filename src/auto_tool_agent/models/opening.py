@@ -14,6 +14,11 @@ from auto_tool_agent.models.tracing import tracing
 @contextmanager
 def open_model(choice: Choice, environment: Environment, emit: Emit) -> Iterator[Model]:
     """On leaving, closes the connection, stops an embedded model and sends the last traces."""
+    if choice.chat is not None:
+        from auto_tool_agent.models.given import given_model
+
+        yield given_model(choice.chat, choice.name)
+        return
     with tracing(environment, emit) as callbacks:
         if choice.is_local:
             from auto_tool_agent.models.local import serving

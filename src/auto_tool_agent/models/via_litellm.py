@@ -5,6 +5,11 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from langchain_core.callbacks import BaseCallbackHandler, CallbackManagerForLLMRun
+from langchain_core.exceptions import IncompleteStreamError
+from langchain_core.messages import BaseMessage
+from pydantic import Field
+
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.models.catalog import look_up
 from auto_tool_agent.models.chat import ChatModel
@@ -13,16 +18,24 @@ from auto_tool_agent.models.profile import SILENCE_SECONDS, Profile
 from auto_tool_agent.models.providers import NO_KEY, setting
 
 # litellm has no other switches for these. Without them it loads any `.env` above it, and fetches tables from GitHub.
-os.environ.update(
-    LITELLM_MODE="PRODUCTION", LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS="True"
-)
+# The environment may be a caller's, so they are set only while litellm reads them.
+_SWITCHES = {
+    "LITELLM_MODE": "PRODUCTION",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+}
+_before = {name: os.environ[name] for name in _SWITCHES if name in os.environ}
+os.environ.update(_SWITCHES)
+try:
+    import litellm
+    from langchain_litellm import ChatLiteLLM
+    from litellm.anthropic_beta_headers_manager import reload_beta_headers_config
 
-import litellm
-from langchain_core.callbacks import BaseCallbackHandler, CallbackManagerForLLMRun
-from langchain_core.exceptions import IncompleteStreamError
-from langchain_core.messages import BaseMessage
-from langchain_litellm import ChatLiteLLM
-from pydantic import Field
+    reload_beta_headers_config()
+finally:
+    for _name in _SWITCHES:
+        del os.environ[_name]
+    os.environ.update(_before)
 
 litellm.suppress_debug_info = True
 litellm.disable_hf_tokenizer_download = True

@@ -15,6 +15,7 @@ from typing import TextIO
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.files import write_atomically
+from auto_tool_agent.core.report import Report
 from auto_tool_agent.output.cells import harmless
 from auto_tool_agent.output.formats import render
 from auto_tool_agent.output.pictures import markdown_with_pictures
@@ -59,6 +60,10 @@ def deliver(answer: Answer, format: str, path: Path | None, made: Sequence[Path]
             f"Cannot write the answer to {path or 'standard output'}: {error.strerror}. "
             f"{remedy}, or choose another file with -o."
         ) from error
+
+
+def write_report(report: Report, path: Path) -> None:
+    deliver(Answer.of(report), "json", path)
 
 
 def _is_stream(path: Path) -> bool:

@@ -27,10 +27,14 @@ def format_for(path: Path | None) -> str:
     return "markdown" if path is None else _BY_ENDING.get(path.suffix.lower(), "text")
 
 
-def render(answer: Answer, format: str) -> Iterator[str]:
-    """The output in pieces. A list is never held in memory."""
+def check_format(format: str) -> None:
     if format not in FORMATS:
         raise UsageError(f'No format "{format}".{did_you_mean(format, FORMATS)} Use one of: {", ".join(FORMATS)}.')
+
+
+def render(answer: Answer, format: str) -> Iterator[str]:
+    """The output in pieces. A list is never held in memory."""
+    check_format(format)
     return {"text": _text, "markdown": _markdown, "csv": _csv, "json": _json}[format](answer)
 
 

@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterable
 from dataclasses import replace
@@ -29,24 +31,55 @@ class MadeFiles:
 
     def collect(self) -> list[Path]:
         """Puts the files in their place, and lists those that the run made or changed."""
-        changed = [path for path, _ in stamps_in([self.folder]) - self._before]
-        made = sorted(path.relative_to(self.folder) for path in changed if not path.is_dir())
-        if self.folder == self._destination:
-            if self._is_new:
-                with contextlib.suppress(OSError):
-                    self.folder.rmdir()
-        elif made:
+        made = self._newly_made()
+        if made and self.folder != self._destination:
             try:
                 self._destination.parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(self.folder, self._destination)
             except OSError as error:
                 raise AgentError(f"The run's files stay in {self.folder}: {error}. Choose a --files-dir.") from error
         else:
-            shutil.rmtree(self.folder, ignore_errors=True)
+            self.discard()
         return [self._destination / path for path in made]
+
+    def hand_over(self, default: Path) -> list[Path]:
+        """As `collect`, for a turn of a conversation. The jail goes on using the folder, so it is copied."""
+        made = self._newly_made()
+        if made and self.folder != self._destination:
+            self._destination = default.resolve()
+            try:
+                _copy_files(self.folder, self._destination)
+            except OSError as error:
+                raise AgentError(f"Cannot copy the run's files to {default}: {error}. Choose a --files-dir.") from error
+        return [self._destination / path for path in made if (self._destination / path).exists()]
+
+    def discard(self) -> None:
+        """A chosen folder goes only if it is new and empty."""
+        if self.folder != self._destination:
+            shutil.rmtree(self.folder, ignore_errors=True)
+        elif self._is_new:
+            with contextlib.suppress(OSError):
+                self.folder.rmdir()
 
     def with_final_paths(self, answer: Answer) -> Answer:
         return with_moved_paths(answer, self.folder, self._destination)
+
+    def _newly_made(self) -> list[Path]:
+        before, self._before = self._before, stamps_in([self.folder])
+        return sorted(path.relative_to(self.folder) for path, _ in self._before - before if not path.is_dir())
+
+
+def _copy_files(source: Path, destination: Path) -> None:
+    """Written code may swap a file or a folder for a link at any moment, so none is followed."""
+    for folder, _, names, descriptor in os.fwalk(source):
+        place = destination / Path(folder).relative_to(source)
+        place.mkdir(parents=True, exist_ok=True)
+        for name in names:
+            if stat.S_ISREG(mode := os.lstat(name, dir_fd=descriptor).st_mode):
+                opened = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=descriptor)
+                with os.fdopen(opened, "rb") as original, (place / name).open("xb") as copy:
+                    shutil.copyfileobj(original, copy)
+                    os.fchmod(copy.fileno(), mode & 0o777)
 
 
 def with_moved_paths(answer: Answer, old_folder: Path, new_folder: Path) -> Answer:

@@ -1,14 +1,18 @@
 """What a request itself asks of its answer's form: its columns, or its shape in JSON."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.core.settings import Settings
 from auto_tool_agent.output.prose import data_in
 from auto_tool_agent.output.shapes import ListOf, Record, Shape, described, fault, fitted
 from auto_tool_agent.output.table import key_of_rows
 from auto_tool_agent.output.wished_columns import wished_columns
 from auto_tool_agent.output.wished_shape import wished_shape
+
+if TYPE_CHECKING:
+    from auto_tool_agent.output.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,11 @@ class Wishes:
         if isinstance(item, dict | list) or len(self.columns) != 1:
             return self._row(item)
         return {self.columns[0]: item}
+
+
+def wishes_for(request: str, settings: Settings) -> "Wishes | Schema":
+    """A schema leaves no room for other wishes."""
+    return settings.schema or read_wishes(request)
 
 
 def read_wishes(request: str) -> Wishes:

@@ -11,7 +11,7 @@ from auto_tool_agent.core.report import Report
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.library.recipes import Key, Recipe
 from auto_tool_agent.library.version import Version
-from auto_tool_agent.output.wishes import read_wishes
+from auto_tool_agent.output.wishes import wishes_for
 from auto_tool_agent.replay.composed import is_mostly_written, is_typed
 from auto_tool_agent.replay.literals import copied_values, dates_in, literals_of, parts_of
 from auto_tool_agent.replay.shapes import file_profiles, is_url, reply_profiles
@@ -102,6 +102,6 @@ def _gives_the_same_answer(solution: Solution, workshop: Workshop) -> bool:
     if again is None:
         return False
     pairs = itertools.zip_longest(
-        solution.answer.items(), read_wishes(workshop.request).applied(again).items(), fillvalue=...
+        solution.answer.items(), wishes_for(workshop.request, workshop.settings).applied(again).items(), fillvalue=...
     )
     return all(first == second for first, second in pairs)

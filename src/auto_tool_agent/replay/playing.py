@@ -11,7 +11,7 @@ from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.guest.outline import lost_parts
 from auto_tool_agent.jail.running import Outcome
 from auto_tool_agent.library.recipes import Key, Recipe
-from auto_tool_agent.output.wishes import read_wishes
+from auto_tool_agent.output.wishes import wishes_for
 from auto_tool_agent.replay.shapes import file_profiles, is_url, reply_profiles
 
 
@@ -62,7 +62,7 @@ def _play(recipe: Recipe, workshop: Workshop) -> Answer:
     if outcome.answer is None:
         raise RecipeFailed("Its last cell gave no answer.")
     _check_shapes(recipe, reply_profiles(workshop))
-    wishes = read_wishes(workshop.request)
+    wishes = wishes_for(workshop.request, workshop.settings)
     if unmet := wishes.unmet(outcome.answer):
         raise RecipeFailed(unmet)
     return wishes.applied(outcome.answer)

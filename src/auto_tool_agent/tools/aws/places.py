@@ -49,6 +49,11 @@ def scope() -> list[Place]:
     return [Place(*pair) for pair in pairs] or [Place(None, None)]
 
 
+def forget() -> None:
+    for cached in (scope, _session, _client):
+        cached.cache_clear()
+
+
 def regions_asked() -> list[str]:
     """Empty where the scope is only the profile's default, or every region."""
     return os.environ.get("AUTO_TOOL_AGENT_REGIONS", "").split()

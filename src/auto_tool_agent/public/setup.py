@@ -1,0 +1,58 @@
+"""One run for a caller in Python: all that an agent was given, and how a request becomes a result."""
+
+import json
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any
+
+from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.events import Emit, Event, FromChild, Warned
+from auto_tool_agent.core.grants import AskPerson
+from auto_tool_agent.core.host_function import HostFunction
+from auto_tool_agent.core.settings import Settings
+from auto_tool_agent.keywords import hand_in, run_from_python
+from auto_tool_agent.public.result import Result
+from auto_tool_agent.session import Session
+
+
+@dataclass(frozen=True)
+class Setup:
+    name: str
+    description: str
+    settings: Settings
+    options: Mapping[str, Any]
+    format: str
+    ask_person: AskPerson | None
+    functions: Sequence[HostFunction] = ()
+    assistants: Sequence["Setup"] = ()
+
+    def answer(self, request: str, session: Session, listener: Emit, stop: threading.Event) -> Result:
+        if not isinstance(request, str) or not request.strip():
+            raise UsageError("There is no request. Give it as a text.")
+        request = request.strip().encode(errors="replace").decode()
+        functions = [*self.functions, *(one._as_function(session) for one in self.assistants)]
+        with run_from_python(request, self.settings, self.options, listener) as run:
+            answer = session.answer(replace(run, ask_person=self.ask_person, functions=functions), stop)
+            hand_in(answer, run, self.options, self.format)
+        schema = self.settings.schema
+        return Result(answer, run.report, self.format, schema.parse if schema else json.loads)
+
+    def answer_a_program(self, request: str, listener: Emit, stop: threading.Event) -> Result:
+        """A model wrote the request, so it grants nothing. It leaves no conversation."""
+        with closing(Session()) as session:
+            return replace(self, settings=replace(self.settings, relayed=True)).answer(request, session, listener, stop)
+
+    def _as_function(self, caller: Session) -> HostFunction:
+        def tell(event: Event) -> None:
+            """A warning becomes the caller's own, so an incomplete answer makes the caller's incomplete."""
+            if isinstance(event, Warned):
+                caller.emit(replace(event, text=f"{self.name}: {event.text}"))
+            else:
+                caller.emit(FromChild(self.name, event))
+
+        def call(task: str) -> Any:
+            return self.answer_a_program(task, tell, caller.stop).value
+
+        return HostFunction(self.name, "(task: str)", self.description, call, changes=True)
