@@ -38,6 +38,7 @@ def report(path: str):
     return [tools.read_table(path), counts, [len(page["logGroups"]) for page in pages]]
 """,
     "news": "from auto_tool_agent.tools import web_search\ndef news():\n    return web_search('news')\n",
+    "order": "from auto_tool_agent.tools.functions import buy\ndef order():\n    return buy('tea')\n",
     "digest": "from sandbox.news import news\ndef digest():\n    return news()\n",
 }
 
@@ -89,6 +90,7 @@ def test_it_refuses_what_cannot_work_and_overwrites_nothing(export):
     refused = export("digest")
     assert (refused.status, Path("skills").exists()) == (2, False)
     assert "news uses web_search, which works only in a run" in refused.err
+    assert "order uses buy, which works only in a run" in export("order").err
 
     Path("skills/double").mkdir(parents=True)
     (mine := Path("skills/double/SKILL.md")).write_text("mine")

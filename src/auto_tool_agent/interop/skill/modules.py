@@ -100,7 +100,7 @@ def _imports(source: str) -> Iterator[str]:
             start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             for alias in node.names:
                 yield start.rstrip(".") or alias.name
-                yield _HOME_OF.get(alias.name, _TOOLS) if start == f"{_TOOLS}." else start + alias.name
+                yield (start == f"{_TOOLS}." and _HOME_OF.get(alias.name)) or start + alias.name
                 if start + alias.name == _TOOLS:
                     spellings.add(alias.asname or alias.name)
     for node in nodes if spellings else ():
@@ -111,4 +111,5 @@ def _imports(source: str) -> Iterator[str]:
 def _use(name: str, tool: Module, imported: str) -> str:
     words = set(re.findall(r"\w+", tool.source))
     used = [built_in for built_in, home in _HOME_OF.items() if home == imported and built_in in words]
+    used = used or sorted(one.rpartition(".")[2] for one in tool.imports if one.startswith(f"{imported}."))
     return f"{name.removeprefix('sandbox.')} uses {', '.join(used) or imported}"
