@@ -156,4 +156,4 @@ class Run:
 
 
 def _equip(team: Team, workshop: Workshop, exits: ExitStack) -> None:
-    workshop.broker.hosted |= host_functions(Caller(workshop, team.report, exits, team))
+    workshop.broker.hosted |= host_functions(Caller(workshop, exits, team))

@@ -109,7 +109,7 @@ class Session:
 
     def _end_turn(self, run: Run, parts: _Parts) -> None:
         parts.team.count_requests()
-        parts.workshop.jail.move_deadline(math.inf)
+        parts.workshop.move_jails_deadline(math.inf)
         run.report.aws_scope = parts.workshop.broker.ledger.aws_scope()
         if run.settings.repo:  # its patch can be made only once the jail has ended
             self._jail.close()

@@ -93,6 +93,17 @@ def test_a_childs_calls_and_shortfalls_are_its_parents(ask, aws, command):
     assert "sqs:ListQueues" in command("runs", "show", result.report["run_id"]).out
 
 
+def test_regions_may_be_shared_out_and_the_parent_answers_for_all_of_them(ask, aws):
+    regions = ["us-east-1", "eu-west-1"]
+    options = [*GENERIC, "--fresh", "--region", regions[0], "--region", regions[1]]
+    child = cell("final_answer([s.region_name for s in SCOPES if s.client('sqs').list_queues()])")
+    first = cell("found = subassistant('look in us-east-1')\nfinal_answer(found)")
+    second = cell("final_answer(found + subassistant('now eu-west-1', restart_chat=False))")
+    result = ask(first, child, second, child, options=options)
+    assert "not read: sqs in eu-west-1" in result.seen(2)
+    assert (result.value, result.report["warnings"]) == (regions, [])
+
+
 def test_depth_is_bounded(ask):
     result = ask(PASS_ON, PASS_ON, PASS_ON, cell("final_answer('by myself')"), options=GENERIC)
     assert result.value == "by myself"

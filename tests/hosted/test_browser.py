@@ -48,7 +48,8 @@ def shared(chromium, tmp_path_factory):
         actions = {
             name: partial(getattr(functions, f"browser_{name}"), caller) for name in ["open", "read", "click", "type"]
         }
-        yield SimpleNamespace(**actions, granted=granted, named=named, other=other, calls=client.calls, events=events)
+        sites = {"granted": granted, "named": named, "other": other}
+        yield SimpleNamespace(**actions, **sites, broker=client.broker, calls=client.calls, events=events)
 
 
 @pytest.fixture
@@ -114,6 +115,14 @@ def test_a_blocked_navigation_names_its_flag_and_leaves_the_page(browser):
         browser.open(f"{site.url}/away")
 
     assert (other.seen, {method for method, *_ in site.seen}) == ([], {"GET"})
+
+
+def test_an_open_browser_reaches_the_host_that_a_later_turn_names(browser, site):
+    site.pages["/"] = html("<p>Later</p>")
+    with pytest.raises(CallFailed, match="--allow-host"):
+        browser.open(site.url)
+    browser.broker.start_turn(f"now {site.url}", browser.broker._settings)
+    assert "Later" in browser.open(site.url)
 
 
 def test_no_part_of_a_page_gets_past_the_policy(browser):

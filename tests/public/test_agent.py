@@ -3,8 +3,10 @@ import gc
 import json
 import os
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from harness import cell
@@ -74,6 +76,29 @@ def test_a_later_turn_may_name_another_region(scripted, processes, aws):
         results = [agent.run(f"the queues in {region}", reset=False) for region in ("us-east-1", "eu-west-1")]
     assert [[url.rpartition("/")[2] for url in one.value] for one in results] == [["us-east-1"], ["eu-west-1"]]
     assert results[1].status == "answered" and not processes()
+
+
+def test_a_kept_sub_assistant_has_the_time_and_the_hosts_of_a_later_turn(scripted, processes, site, monkeypatch):
+    site.pages["/n"] = [1]
+    go_on = cell("final_answer(subassistant('go on', restart_chat=False))")
+    children = cell("n = 6 * 7\nfinal_answer(n)"), cell(f"final_answer(n + requests.get('{site.url}/n').json()[0])")
+    scripted.replies += [go_on, children[0], go_on, children[1]]
+    with Agent(system_prompt="generic", deadline=100) as agent:
+        assert agent.run("begin").value == 42
+        later = SimpleNamespace(monotonic=lambda: time.monotonic() + 99.99)
+        monkeypatch.setattr("auto_tool_agent.jail.process.time", later)
+        time.sleep(0.6)  # an idle jail's time is looked at twice a second
+        monkeypatch.setattr("auto_tool_agent.jail.process.time", time)
+        assert agent.run(f"add {site.url}/n", reset=False).value == 43
+
+
+def test_a_person_is_asked_through_the_callers_function(scripted, processes, site):
+    site.pages["/n"], questions = [1], []
+    scripted.replies.append(cell(f"final_answer(requests.get('{site.url}/n').json())"))
+    with Agent(system_prompt="generic", ask_person=lambda *asked: questions.append(asked) or "run") as agent:
+        assert agent.run("fetch it").value == [1]
+    [(question, choices)] = questions
+    assert site.host in question and "run" in choices
 
 
 def test_a_stopped_turn_leaves_the_conversation_alive(scripted, processes, tmp_path):

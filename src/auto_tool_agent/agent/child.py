@@ -9,6 +9,7 @@ from auto_tool_agent.agent.team import Team
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import CallMade, Event, FromChild, Notice, Progress, Warned
+from auto_tool_agent.core.regions import regions_named
 from auto_tool_agent.forge.workshop import Workshop
 
 MAX_DEPTH = 2
@@ -45,9 +46,12 @@ class Child:
             self._exits = exits.pop_all()
         team.close_at_end(self._exits)
         self._asker = Asker(team, self.workshop, role.advice, role.model)
+        self._regions: tuple[str, ...] = ()
 
     def answer(self, task: str) -> Answer:
         """A further task finds the variables, tools and conversation of those before it. One task at a time."""
+        self._regions = regions_named(task) or self._regions
+        self.workshop.start_task(self._regions)
         return self._asker.solve(task).answer
 
     def close(self) -> None:

@@ -43,8 +43,17 @@ class Broker:
 
     def start_turn(self, request: str, settings: Settings) -> None:
         """The scope may be another, and a write of an earlier turn may be meant again."""
-        self._settings, self.requests = settings, [*self.requests, request]
         self.grants.start_run(settings, request)
+        self._renew(settings, [*self.requests, request])
+
+    def follow(self, parent: "Broker", settings: Settings) -> None:
+        """A child's catches up with its parent's turn. Their grants are shared already."""
+        self.grants.request = parent.grants.request
+        if (settings.region, parent.requests) != (self._settings.region, self.requests):
+            self._renew(settings, parent.requests)
+
+    def _renew(self, settings: Settings, requests: list[str]) -> None:
+        self._settings, self.requests = settings, requests
         for name in ("_sessions", "_aws", "web"):
             vars(self).pop(name, None)
 

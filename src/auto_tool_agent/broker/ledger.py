@@ -49,6 +49,8 @@ class Call:
     subject: str = ""
     """The parameters of an AWS call or a host function, briefly."""
     cell: int = 0
+    part_of: int = 0
+    """The cell that gave a child agent, whose call this is, a part of its regions."""
     profile: str = ""
     page: Page | None = None
 

@@ -19,3 +19,8 @@ def regions_named(request: str) -> tuple[str, ...]:
     if _EVERYWHERE.search(request):
         return ("all",)
     return tuple(dict.fromkeys(name.lower() for name in _REGION.findall(request)))
+
+
+def narrowed(scope: tuple[str, ...], named: tuple[str, ...]) -> tuple[str, ...]:
+    """The part of the scope that is named, or else all of it."""
+    return (named if "all" in scope else tuple(region for region in scope if region in named)) or scope

@@ -5,22 +5,24 @@ import json
 import re
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from auto_tool_agent.broker.aftermath import changes_made, stop_if_only_a_person_can_help
 from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.broker.ledger import Call
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
-from auto_tool_agent.core.errors import AgentError, NeedsGrant, UsageError, did_you_mean
+from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import CallMade, Emit, Warned
 from auto_tool_agent.core.named_paths import LOOKS_AT_PATHS, named_paths
+from auto_tool_agent.core.regions import narrowed
 from auto_tool_agent.core.settings import Settings
 from auto_tool_agent.forge.forge import Forge
+from auto_tool_agent.forge.lookup import Lookup
 from auto_tool_agent.jail.backends import choose_backend
 from auto_tool_agent.jail.launch import Folders, Plan
 from auto_tool_agent.jail.link import Functions
@@ -28,15 +30,12 @@ from auto_tool_agent.jail.rights import view_for
 from auto_tool_agent.jail.running import Jail, Outcome
 from auto_tool_agent.jail.toolchains import Toolchains
 from auto_tool_agent.jail.view import View, is_within
-from auto_tool_agent.library.built_ins import built_ins, search_built_ins
-from auto_tool_agent.library.function_search import search_functions
 from auto_tool_agent.library.packages import PackageError, Packages
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.table import PrivateTable, ToolTable
 from auto_tool_agent.output.made_files import stamps_in, with_moved_paths
 from auto_tool_agent.tools.toolbox.places import WRITABLE
 
-_SEARCH_RESULTS, _BUILT_INS_FOUND, _CHANGES_SHOWN = 8, 5, 10
 _RENEW_SCOPE = "__import__('auto_tool_agent.guest.rescoping', fromlist=['_']).renew_scope()"
 
 
@@ -54,7 +53,7 @@ class Workshop:
     ) -> None:
         self.settings, self.environment, self.sandbox, self.broker = settings, environment, sandbox, broker
         self.request, self.deadline, self.emit = broker.grants.request, deadline, emit
-        self._parent = parent
+        self._parent, self._children = parent, set[Workshop]()
         self.depth: int = parent.depth + 1 if parent else 0
         self.table: ToolTable = PrivateTable(sandbox, parent.table) if parent else ToolTable(sandbox)
         self.called_a_model = False
@@ -77,6 +76,7 @@ class Workshop:
         self._folders = Folders(settings.working_dir, files_dir, view)
         self.jail = self._open_jail(self._folders, broker.functions)
         self.forge = Forge(sandbox, self.table, self.jail, self._packages, emit, bool(parent), broker.given.functions)
+        self._lookup = Lookup(broker.given, sandbox, self.forge)
         self._writable_before = stamps_in(settings.allow_write)
 
     @property
@@ -94,12 +94,21 @@ class Workshop:
 
     def start_turn(self, request: str, settings: Settings, deadline: float) -> None:
         """For a later request of the same person. Of the settings, those that shaped the jail must be the same."""
-        is_elsewhere = settings.region != self.settings.region
-        self.settings, self.deadline = settings, deadline
         self.broker.start_turn(request, settings)
+        self._move_on(settings, deadline)
+
+    def start_task(self, regions: tuple[str, ...]) -> None:
+        """For a child, in its parent's present turn. Its scope is the parent's, or the part that `regions` names."""
+        assert self._parent
+        settings = replace(self.settings, region=narrowed(self._parent.settings.region, regions))
+        self.broker.follow(self._parent.broker, settings)
+        self._move_on(settings, self._parent.deadline)
+
+    def move_jails_deadline(self, deadline: float) -> None:
+        """Its children's too, since one that is kept for a later turn would die at the end of this one's time."""
         self.jail.move_deadline(deadline)
-        if is_elsewhere:
-            self.jail.run(_RENEW_SCOPE, {}, [])
+        for child in list(self._children):
+            child.move_jails_deadline(deadline)
 
     def read_only_view(self) -> View:
         """All that a cell can read, with nothing to write."""
@@ -115,6 +124,7 @@ class Workshop:
         broker.requests = self.broker.requests
         child = Workshop(settings, self.environment, self.sandbox, broker, files, self.deadline, emit, self)
         child.jail.is_called_off = self.jail.is_called_off
+        self._children.add(child)
         return child
 
     def named_paths(self) -> list[Path]:
@@ -138,15 +148,16 @@ class Workshop:
         calls = ledger.calls[first_call:]
         if self._parent:
             # The parent's cell announces them. They are of no cell there, since the child's answer is checked here.
-            self._parent.broker.ledger.calls.extend([replace(call, cell=0) for call in calls])
+            parents, is_part = self._parent.broker.ledger, self.settings.region != self._parent.settings.region
+            parents.calls.extend([replace(call, cell=0, part_of=parents.cell if is_part else 0) for call in calls])
             self._parent.used_folder |= outcome.used_folder or self.used_folder
         else:
             self._announce(calls)
-        _stop_if_only_a_person_can_help(calls, outcome)
+        stop_if_only_a_person_can_help(calls, outcome.error)
         self.used_folder |= outcome.used_folder
         if not any(call.is_beyond_code for call in calls) or not outcome.error:  # an outage breaks no tool
             self.forge.record(outcome.uses)
-        return replace(outcome, error=outcome.error + _changes_made(calls)) if outcome.error else outcome
+        return replace(outcome, error=outcome.error + changes_made(calls)) if outcome.error else outcome
 
     def look_around(self, **about: Any) -> list[dict[str, Any]]:
         """The briefing's sources. No answer rests on its calls, so the ledger and the tape forget them."""
@@ -196,6 +207,15 @@ class Workshop:
     def close(self) -> None:
         self.jail.close()
         self.toolchains.close()
+        if self._parent:
+            self._parent._children.discard(self)
+
+    def _move_on(self, settings: Settings, deadline: float) -> None:
+        is_elsewhere = settings.region != self.settings.region
+        self.settings, self.deadline = settings, deadline
+        self.move_jails_deadline(deadline)
+        if is_elsewhere:
+            self.jail.run(_RENEW_SCOPE, {}, [])
 
     def _view_with(self, files_dir: Path) -> View:
         view, own = self._folders.view, self._folders.files
@@ -206,7 +226,10 @@ class Workshop:
             self.emit(CallMade(call.kind, call.target, call.account, call.region, call.error))
 
     def _open_jail(self, folders: Folders, functions: Functions) -> Jail:
-        ours = {"tool_source": self._tool_source, "search_tools": self._search_tools}
+        ours = {
+            "tool_source": lambda name: self._lookup.tool_source(name),
+            "search_tools": lambda query: self._lookup.search_tools(query),
+        }
         return Jail(self._plan, folders, {**functions, **ours}, self.deadline)
 
     def _run_in(self, jail: Jail, code: str) -> Outcome:
@@ -216,34 +239,3 @@ class Workshop:
             return jail.run(code, sources, self._packages.folders_for([code, *sources.values()]), functions)
         except PackageError as error:
             return Outcome("", f"{error}\nNothing ran.")
-
-    def _tool_source(self, name: str) -> str:
-        if name in self.broker.given.functions:
-            return self.broker.given.source_of(name)
-        if version := self.forge.latest([name]).get(name) or built_ins().get(name):
-            return f"{version.source}\n{version.tests}".rstrip()
-        raise LookupError(f'There is no tool "{name}".{did_you_mean(name, [*self.sandbox.names(), *built_ins()])}')
-
-    def _search_tools(self, query: str) -> list[str]:
-        found = [*self.sandbox.search(query, _SEARCH_RESULTS), *search_built_ins(query, _BUILT_INS_FOUND)]
-        own = self.sandbox.current([tool.name for tool in found])
-        given = self.broker.given.functions
-        lines = [function.line for function in search_functions(given.values(), query, _SEARCH_RESULTS)]
-        return lines + list(dict.fromkeys(own.get(tool.name, tool).line for tool in found if tool.name not in given))
-
-
-def _stop_if_only_a_person_can_help(calls: Sequence[Call], outcome: Outcome) -> None:
-    for call in calls:
-        if call.error == "login":
-            raise UsageError(call.message)
-        if call.kind != "aws" and call.flag and call.message in (outcome.error or ""):
-            raise NeedsGrant(call.message, call.flag)
-
-
-def _changes_made(calls: Sequence[Call]) -> str:
-    counts = Counter(call.target for call in calls if call.changed)
-    changes = [target if count == 1 else f"{target} ({count} times)" for target, count in counts.items()]
-    shown = ", ".join(changes[:_CHANGES_SHOWN]) + (" and more" if len(changes) > _CHANGES_SHOWN else "")
-    if all(call.kind == "function" for call in calls if call.changed):
-        return f"\nThese calls were made, so repeat only those that change nothing: {shown}" if changes else ""
-    return f"\nThese changes were made, so do not repeat them: {shown}"

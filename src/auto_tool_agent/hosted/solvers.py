@@ -71,7 +71,7 @@ def _keep(caller: Caller, result: Result, name: str, task: str) -> str:
         f"@tool\n{one.text}" if one.name == name and not one.is_marked_as_tool else one.text for one in statements
     ]
     drafts = [draft for draft in take_apart("\n".join(marked), [], forge.latest).drafts if draft.name == name]
-    [checked] = forge.submit(drafts, task, caller.report.model or "")
+    [checked] = forge.submit(drafts, task, caller.team.report.model or "")
     if checked.faults:
         return "\n".join(["Not kept: the forge rejected it.", *checked.faults])
     return f"{name} is loaded for later cells." + " It is saved once a call has returned." * (not checked.tests.passed)

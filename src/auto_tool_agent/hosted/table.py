@@ -10,7 +10,6 @@ from typing import Any
 from auto_tool_agent.agent.team import Team
 from auto_tool_agent.core.errors import did_you_mean
 from auto_tool_agent.core.events import Warned
-from auto_tool_agent.core.report import Report
 from auto_tool_agent.core.settings import Settings
 from auto_tool_agent.forge.workshop import Workshop
 
@@ -30,7 +29,6 @@ class Caller:
     """The run that a host function works for."""
 
     workshop: Workshop
-    report: Report
     exits: ExitStack
     """What is to be closed when the run ends, or the child agent that called."""
     team: Team

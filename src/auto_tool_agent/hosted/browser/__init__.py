@@ -48,7 +48,7 @@ def _session(caller: Caller) -> "Session":
             raise _missing(caller, str(error)) from None
         from auto_tool_agent.hosted.browser.session import Session
 
-        made = Session(program, workshop.broker.web, workshop.emit)
+        made = Session(program, lambda: workshop.broker.web, workshop.emit)
         if caller.state.setdefault(__name__, made) is made:  # else another thread came first
             caller.exits.callback(made.close)
     session: Session = caller.state[__name__]

@@ -27,7 +27,8 @@ _OBSTACLE = re.compile(r"element is not \w+|<.* intercepts pointer events")
 
 
 class Session:
-    def __init__(self, program: str, web: Web, emit: Emit) -> None:
+    def __init__(self, program: str, web: Callable[[], Web], emit: Emit) -> None:
+        """`web` is asked for each request, since each turn of a conversation has its own."""
         self._program, self._web, self._emit = program, web, emit
         self._acting = threading.Lock()
         self._started = Future[tuple[asyncio.AbstractEventLoop, Tabs]]()

@@ -7,7 +7,7 @@ import asyncio
 import base64
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -27,7 +27,7 @@ _AT_ONCE = 16
 class Traffic:
     """A *navigation* is a tab's request for a page during an action. Any other request is a *part* of a page."""
 
-    def __init__(self, devtools: CDPSession, web: Web) -> None:
+    def __init__(self, devtools: CDPSession, web: Callable[[], Web]) -> None:
         self.navigating = 0
         self.failure: CallFailed | None = None
         """That of a navigation of this action."""
@@ -84,7 +84,7 @@ class Traffic:
     async def _navigate(self, request: dict[str, Any]) -> WholeReply:
         self.navigating += 1
         try:
-            return await _fetch(self._web, request)
+            return await _fetch(self._web(), request)
         except CallFailed as failure:
             self.failure = failure
             raise
@@ -93,17 +93,16 @@ class Traffic:
 
     async def _get_part(self, request: dict[str, Any]) -> WholeReply:
         """No answer rests on a part, so it is worth no question, and its failure stays out of the run's ledger."""
-        own = Ledger()
-        own.cell = self._web.ledger.cell
+        ledger, own = self._web().ledger, Ledger()
+        own.cell = ledger.cell
         try:
             async with self._slots:
                 await self._is_acting.wait()
-                return await _fetch(
-                    replace(self._web, policy=replace(self._web.policy, asks=False), ledger=own), request
-                )
+                web = self._web()
+                return await _fetch(replace(web, policy=replace(web.policy, asks=False), ledger=own), request)
         finally:
             for call in own.calls:
-                (self.failed_parts if call.error and not call.changed else self._web.ledger.calls).append(call)
+                (self.failed_parts if call.error and not call.changed else ledger.calls).append(call)
 
 
 async def _fetch(web: Web, request: dict[str, Any]) -> WholeReply:
