@@ -1,11 +1,8 @@
 """`auto_tool_agent prompts list|show|new`."""
 
-import re
-from pathlib import Path
-
+from auto_tool_agent.agent.own_prompts import create_prompt
 from auto_tool_agent.agent.prompts import available_prompts, read_prompt
 from auto_tool_agent.cli.options import Parser, add_data_dir
-from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.settings import find_data_dir
 
 
@@ -31,18 +28,5 @@ def main(arguments: list[str]) -> int:
         case "show":
             print(read_prompt(options.name, data_dir))
         case "new":
-            print(_create(options.name.removesuffix(".md"), data_dir))
+            print(create_prompt(options.name, data_dir))
     return 0
-
-
-def _create(name: str, data_dir: Path) -> Path:
-    if not re.fullmatch(r"\w[\w.-]*", name):
-        raise UsageError(f'"{name}" cannot name a prompt. Use letters, digits, "_", "-" and ".".')
-    path, text = data_dir / "system_prompts" / f"{name}.md", read_prompt("generic.md", data_dir)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
-            file.write(f"{text}\n")
-    except OSError as error:
-        raise UsageError(f"Cannot make {path}: {error.strerror}. Edit that file, or choose another name.") from error
-    return path

@@ -36,10 +36,10 @@ class Library:
     listener: Emit = lambda _event: None
 
     def tools(self) -> list["LiveTool"]:
-        return [LiveTool.of(tool) for tool in self._look(Catalog.all_live).values()]
+        return [LiveTool.of(tool) for tool in self.look(Catalog.all_live).values()]
 
     def find(self, name: str) -> Version:
-        return self._look(lambda catalog: catalog.live(name))
+        return self.look(lambda catalog: catalog.live(name))
 
     def call(self, name: str, arguments: Mapping[str, Any]) -> tuple[Answer, Report]:
         """The arguments are decoded JSON. Raises an AgentError; an incomplete answer shows in the report."""
@@ -47,7 +47,7 @@ class Library:
         with relayed_run(call.request, self.settings, self.environment, self.listener) as run:
             return answer_to(call, run), run.report
 
-    def _look(self, look: Callable[[Catalog], Result]) -> Result:
+    def look(self, look: Callable[[Catalog], Result]) -> Result:
         """Starts a jail only if people have added or changed files."""
         with closing(Sandbox(self.settings.data_dir, self.listener)) as sandbox:
             if sandbox.edits():

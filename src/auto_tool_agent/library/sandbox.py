@@ -1,7 +1,7 @@
 """The live tools. The database is the truth, and the folder holds its editable copies."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,9 +55,13 @@ class Sandbox:
         """Why each file that the forge turned down was turned down."""
         return dict(self.database.query("SELECT name, fault FROM tools WHERE fault IS NOT NULL"))
 
-    def save(self, version: Version, because: str | None = None) -> None:
-        """Makes this the live version. `because` is what a person did, such as "rolled back": it forgets recipes."""
+    def save(self, version: Version, because: str | None = None, check: Callable[[], None] = lambda: None) -> None:
+        """Makes this the live version, unless `check` raises while every other writer waits.
+
+        `because` is what a person did, such as "rolled back": it forgets recipes.
+        """
         with self.database.transaction():
+            check()
             if version.model and version.name in self.faults():
                 self._emit(
                     Warned(

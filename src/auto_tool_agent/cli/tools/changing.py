@@ -12,12 +12,12 @@ from auto_tool_agent.cli.terminal import Terminal
 from auto_tool_agent.cli.tools.opening import open_catalog, with_forge
 from auto_tool_agent.cli.tools.printing import say, say_verdict
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.core.events import Warned
 from auto_tool_agent.forge.admission import judge
+from auto_tool_agent.forge.changes import basis_of, make_live, take_out
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.library.catalog import Catalog
 from auto_tool_agent.library.copies import Copies
-from auto_tool_agent.library.needs import importers_of, with_needs
+from auto_tool_agent.library.needs import with_needs
 from auto_tool_agent.library.version import Version
 
 
@@ -43,6 +43,7 @@ def tools_edit(options: argparse.Namespace) -> int:
     name = options.name
     with open_catalog(options) as catalog:
         before = catalog.version(name, options.version) if options.version else catalog.latest(name)
+        basis = basis_of(catalog.sandbox, name)
     copies = Copies(Path(tempfile.mkdtemp(prefix="auto_tool_agent-edit-")))
     copies.write(before)
     file = copies.paths(name)[options.tests]
@@ -53,7 +54,7 @@ def tools_edit(options: argparse.Namespace) -> int:
         if is_settled := edited.hash == before.hash and not options.version:
             say(f"{name} is unchanged.")
         else:
-            is_settled = with_forge(options, lambda workshop, _: _make_live(workshop, edited, "edited"))
+            is_settled = with_forge(options, lambda workshop, _: _make_live(workshop, edited, "edited", basis))
     finally:  # however this ends, a person's typing is not thrown away
         if is_settled or copies.stamp(name) == untouched:
             shutil.rmtree(copies.folder)
@@ -78,29 +79,20 @@ def tools_remove(options: argparse.Namespace) -> int:
             catalog.sandbox.remove(name, "removed")
             say(f"Removed {name}, which was not loaded.")
         else:
-            say(f"Removed {name}. To undo that: {take_out(catalog, name, 'removed')}")
+            say(f"Removed {name}. To undo that: {withdraw(catalog, name, 'removed')}")
     return 0
 
 
-def take_out(catalog: Catalog, name: str, because: str | None) -> str:
-    """Warns of the tools that will miss it, and gives the command that brings this very version back."""
-    version = catalog.live(name)
-    catalog.sandbox.remove(name, because)
-    if importers := importers_of(name, catalog.all_live().values()):
-        with Terminal() as show:
-            show(Warned(f"{name} is imported by {', '.join(importers)}, which will fail without it."))
-    return f"auto_tool_agent tools rollback {name} {version.hash[:8]}"
+def withdraw(catalog: Catalog, name: str, because: str | None) -> str:
+    """Takes the tool out, and gives the command that brings this very version back."""
+    with Terminal() as show:
+        return f"auto_tool_agent tools rollback {name} {take_out(catalog, name, because, show).hash[:8]}"
 
 
-def _make_live(workshop: Workshop, version: Version, because: str) -> bool:
-    [result] = judge(workshop, [version], may_replace=True)
-    name, sandbox = version.name, workshop.sandbox
-    if not result.faults:
-        sandbox.save(result.version, because)
-    elif not sandbox.versions.with_hashes([result.version.hash]):
-        sandbox.versions.keep(result.version)
-    number = [kept.hash for kept in sandbox.versions.of(name)].index(result.version.hash) + 1
-    mend = f"auto_tool_agent tools edit {name} {number}"
+def _make_live(workshop: Workshop, version: Version, because: str, basis: str | None = None) -> bool:
+    change = make_live(workshop, version, because, basis)
+    result, number = change.result, change.number
+    mend = f"auto_tool_agent tools edit {version.name} {number}"
     say_verdict(result, f"version {number} is live", f"version {number} was turned down. To mend it: {mend}")
     return not result.faults
 

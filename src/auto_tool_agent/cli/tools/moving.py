@@ -2,16 +2,16 @@
 
 import argparse
 
-from auto_tool_agent.cli.tools.changing import take_out
+from auto_tool_agent.cli.tools.changing import withdraw
 from auto_tool_agent.cli.tools.opening import open_catalog, with_forge
 from auto_tool_agent.cli.tools.printing import say, say_faults, say_verdict
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.forge.admission import admit, judge
+from auto_tool_agent.forge.changes import enable
 from auto_tool_agent.forge.promotion import promote
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.library.catalog import Catalog
 from auto_tool_agent.library.foreign import read_tools
-from auto_tool_agent.library.needs import with_needs
 
 
 def tools_promote(options: argparse.Namespace) -> int:
@@ -29,21 +29,13 @@ def tools_promote(options: argparse.Namespace) -> int:
 
 
 def tools_enable(options: argparse.Namespace) -> int:
-    def enable(workshop: Workshop, catalog: Catalog) -> int:
-        """A needed tool that is live already is used as it is."""
-        live = set(workshop.sandbox.names())
-        group = with_needs([catalog.archived(options.name)], lambda names: catalog.archive.readable(names - live))
-        results = judge(workshop, group, may_replace=options.force)
-        if failed := [result for result in results if result.faults]:
-            for result in failed:
-                say_verdict(result, "")
-            raise AgentError(f"{options.name} was not enabled, and the sandbox is as it was.")
-        for result in reversed(results):
-            admit(workshop.sandbox, result.version)
-            say_verdict(result, "enabled")
-        return 0
-
-    return with_forge(options, enable)
+    results = with_forge(options, lambda shop, catalog: enable(shop, catalog, options.name, force=options.force))
+    failed = [result for result in results if result.faults]
+    for result in failed or results:
+        say_verdict(result, "enabled")
+    if failed:
+        raise AgentError(f"{options.name} was not enabled, and the sandbox is as it was.")
+    return 0
 
 
 def tools_disable(options: argparse.Namespace) -> int:
@@ -51,7 +43,7 @@ def tools_disable(options: argparse.Namespace) -> int:
     with open_catalog(options) as catalog:
         archived = catalog.archived(name)
         if live := catalog.sandbox.current([name]).get(name):
-            undo = take_out(catalog, name, because=None)
+            undo = withdraw(catalog, name, because=None)
             differs = f" The archive's version is another one; to bring yours back: {undo}"
             say(f"Disabled {name}.{differs if live.hash != archived.hash else ''}")
         else:

@@ -1,29 +1,29 @@
 """`tools list|search|show|history`."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from auto_tool_agent.cli.tools.opening import open_catalog
 from auto_tool_agent.cli.tools.printing import say, say_columns
 from auto_tool_agent.library.catalog import Catalog
+from auto_tool_agent.library.listing import brief, entries, health_of, sandbox_names
 from auto_tool_agent.library.needs import needs_of
 from auto_tool_agent.library.version import Version
 
-_FOUND, _NOTE_CHARACTERS = 20, 160
+_FOUND = 20
 
 
 def tools_list(options: argparse.Namespace) -> int:
     with open_catalog(options) as catalog:
-        archived = catalog.archive.readable(catalog.archive.names())
-        say_columns(_rows(catalog, catalog.all_live().values(), catalog.sandbox.faults(), archived))
+        say_columns(_rows(catalog, [*sandbox_names(catalog), *catalog.archive.names()]))
     return 0
 
 
 def tools_search(options: argparse.Namespace) -> int:
     text = " ".join(options.words)
     with open_catalog(options) as catalog:
-        live, archived = catalog.sandbox.search(text, _FOUND), catalog.archive.search(text)[:_FOUND]
-        say_columns(_rows(catalog, live, [], archived) or [["No tool fits. See: auto_tool_agent tools list"]])
+        names = [one.name for one in [*catalog.sandbox.search(text, _FOUND), *catalog.archive.search(text)[:_FOUND]]]
+        say_columns(_rows(catalog, names) or [["No tool fits. See: auto_tool_agent tools list"]])
     return 0
 
 
@@ -55,38 +55,25 @@ def tools_history(options: argparse.Namespace) -> int:
         history, live = catalog.history(options.name), catalog.sandbox.current([options.name]).get(options.name)
     rows: list[list[object]] = [["version", "hash", "written", "state", "calls", "failures", "by", "request"]]
     for number, version in enumerate(history, 1):
-        record, origin = version.record, [version.model or "a person", _brief(version.request)]
+        record, origin = version.record, [version.model or "a person", brief(version.request)]
         rows.append([number, version.hash, record.created, _state(version, live), record.calls, record.failures])
         rows[-1] += origin
     say_columns(rows)
     return 0
 
 
-def _rows(
-    catalog: Catalog, live: Iterable[Version], faulty: Iterable[str], archived: Iterable[Version]
-) -> list[list[str]]:
-    """One row a name: a live tool comes before a file that was turned down, and that before an archived tool."""
-    faults = catalog.sandbox.faults()
-    rows = {version.name: [_state(version, version), _note(version, faults.get(version.name))] for version in live}
-    for name in faulty:
-        rows.setdefault(name, ["not loaded", _brief(faults[name])])
-    for version in archived:
-        if not catalog.sandbox.current([version.name]):
-            rows.setdefault(version.name, ["archived", version.summary])
-    return [[name, *row] for name, row in rows.items()]
+def _rows(catalog: Catalog, names: Sequence[str]) -> list[list[str]]:
+    return [
+        [one.name, _state(one.version, one.version) if one.version and one.place == "live" else one.place, one.note]
+        for one in entries(catalog, names)
+    ]
 
 
 def _state(version: Version, live: Version | None) -> str:
-    health = "broken" if version.record.is_broken else version.verdict
+    health = health_of(version)
     if live and live.hash == version.hash:
         return "live" if health == "passed" else f"live, {health}"
     return health
-
-
-def _note(version: Version, fault: str | None) -> str:
-    if fault:
-        return f"Its file was turned down: {_brief(fault)}"
-    return _brief(version.record.last_error) if version.record.is_broken else version.summary
 
 
 def _record(version: Version) -> dict[str, str]:
@@ -94,7 +81,7 @@ def _record(version: Version) -> dict[str, str]:
     return {
         "Version": version.hash,
         "Written": f"{record.created} by {version.model or 'a person'}",
-        "Request": _brief(version.request),
+        "Request": brief(version.request),
         "Calls": f"{record.calls}, of which {record.failures} failed",
         "Last error": record.last_error or "",
     }
@@ -102,8 +89,3 @@ def _record(version: Version) -> dict[str, str]:
 
 def _file(catalog: Catalog, name: str) -> str:
     return str(catalog.sandbox.copies.paths(name)[0])
-
-
-def _brief(text: str | None) -> str:
-    line = " ".join((text or "").split())
-    return line if len(line) <= _NOTE_CHARACTERS else f"{line[:_NOTE_CHARACTERS]}..."
