@@ -1,0 +1,1 @@
+"""The web page. It only calls the API and listens to its events."""

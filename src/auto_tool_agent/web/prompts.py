@@ -1,0 +1,5 @@
+"""The Prompts page."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""The Runs page."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

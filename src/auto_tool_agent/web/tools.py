@@ -1,0 +1,5 @@
+"""The Tools page."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
