@@ -14,6 +14,7 @@ from auto_tool_agent.core.errors import AgentError, UsageError, did_you_mean
 from auto_tool_agent.core.events import Emit
 from auto_tool_agent.core.report import Report, check_whole
 from auto_tool_agent.core.settings import Settings, find_data_dir
+from auto_tool_agent.history.asks import Ask
 from auto_tool_agent.history.recorder import recorded
 from auto_tool_agent.output.delivery import check_destination, deliver, write_report
 
@@ -44,7 +45,9 @@ def several(value: Any) -> tuple[Any, ...]:
 
 
 @contextmanager
-def run_from_python(request: str, settings: Settings, options: Mapping[str, Any], listener: Emit) -> Iterator[Run]:
+def run_from_python(
+    request: str, settings: Settings, options: Mapping[str, Any], listener: Emit, ask: Ask | None = None
+) -> Iterator[Run]:
     """It is recorded and reported as the command's is. An AgentError that ends it carries the report."""
     report, report_file = Report(), options.get("report") and _path(options["report"])
     if report_file:
@@ -54,7 +57,7 @@ def run_from_python(request: str, settings: Settings, options: Mapping[str, Any]
             if settings.output:
                 check_destination(settings.output)
             environment = Environment.load(settings.working_dir, settings.data_dir)
-            recorder.start(request, settings.data_dir)
+            recorder.start(request, settings.data_dir, ask)
             yield Run(request, settings, environment, report, recorder)
     except AgentError as error:
         error.report = dict(vars(report))

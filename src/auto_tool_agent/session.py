@@ -3,6 +3,7 @@
 import math
 import tempfile
 import threading
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,11 +12,13 @@ from typing import TYPE_CHECKING, cast
 
 from auto_tool_agent.agent.prompts import read_prompt
 from auto_tool_agent.agent.team import Team
+from auto_tool_agent.agent.transcript import Transcript
 from auto_tool_agent.api import Run
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import Interrupted
 from auto_tool_agent.core.events import Event, Progress, StepFinished
 from auto_tool_agent.core.regions import regions_named
+from auto_tool_agent.core.said import Said
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.jail.inbox import Inbox
 from auto_tool_agent.models.seam import Model
@@ -25,12 +28,15 @@ from auto_tool_agent.output.made_files import MadeFiles
 if TYPE_CHECKING:
     from auto_tool_agent.agent.asking import Asker
 
+_LIMITS = {"max_iterations", "max_steps", "max_cost", "max_tokens", "token_budget", "deadline"}
+OF_A_TURN = {"model", "system_prompt", "schema", "output", "confirm", *_LIMITS}
+"""The settings that may change from turn to turn. The others shape the jail."""
+
 
 @dataclass(frozen=True)
 class _Parts:
     workshop: Workshop
     team: Team
-    advice: str
     files: MadeFiles
     inbox: Inbox
 
@@ -38,76 +44,90 @@ class _Parts:
 class Session:
     """One turn at a time, from any thread. A turn that fails or is stopped can be followed by another."""
 
-    def __init__(self) -> None:
+    def __init__(self, said: Iterable[Said] = ()) -> None:
+        self.transcript = Transcript(said)
         self._parts: _Parts | None = None
         self._jail, self._folders = ExitStack(), ExitStack()
         self._run: Run | None = None
         self.stop = threading.Event()
         """The last turn's. It is set to call the turn off, and at its end, so that nothing left of it calls a model."""
-        self._cells: list[str] = []
-        self._replayed: tuple[str, list[str]] | None = None
+        self._with_copies: dict[str, str] = {}
 
     @property
     def is_open(self) -> bool:
         return self._parts is not None
 
+    @property
+    def last_run(self) -> str:
+        return self.transcript.said[-1].run_id if self.transcript.said else ""
+
     def answer(self, run: Run, stop: threading.Event) -> Answer:
-        self._run, self.stop, is_first, report = run, stop, not self._parts, run.report
+        if not self.transcript.said:  # a turn that left no trace must not keep the next from its recipe
+            self.close()
+        self._run, self.stop, report, answer = run, stop, run.report, None
+        is_spoilt = False
         try:
             parts = self._parts = self._parts or self._open(run)
             try:
                 report.status = "answered"  # until a check says otherwise
-                answer = self._begin(run, parts) if is_first else self._go_on(run, parts)
+                answer = self._go_on(run, parts) if self.transcript.said else self._begin(run, parts)
             finally:
-                self._end_turn(run, parts)
+                is_spoilt = answer is None and self.transcript.is_outdated
+                self._end_turn(run, parts, answer)
         finally:
             self._run = None
-            if run.settings.repo or not self._parts:
+            if run.settings.repo or is_spoilt or not self._parts:
                 self.close()
         answer = run.outside_the_copy(answer, parts.workshop)
         return parts.files.with_final_paths(answer) if report.files else answer
 
     def close(self) -> None:
-        self._parts = None
+        """Ends the jail and its variables. A further turn opens another, and still finds the transcript."""
+        self._parts, self._with_copies = None, {}
+        vars(self).pop("_asker", None)
         with self._folders:
             self._jail.close()
 
     def _open(self, run: Run) -> _Parts:
         settings = run.settings
-        advice = read_prompt(settings.system_prompt, settings.data_dir)
+        read_prompt(settings.system_prompt, settings.data_dir)  # so that a wrong name starts no jail
         files = MadeFiles(settings.files_dir, run.default_files_dir)
         self._folders.callback(files.discard)
         copies = Path(self._folders.enter_context(tempfile.TemporaryDirectory(prefix="auto_tool_agent-"))).resolve()
-        run = replace(run, settings=replace(settings, allow_read=(*settings.allow_read, copies)))
+        asked = "\n".join([*self.transcript.requests, run.request])  # all of them name paths and hosts
+        run = replace(run, request=asked, settings=replace(settings, allow_read=(*settings.allow_read, copies)))
         workshop, team = self._jail.enter_context(run.opened(files.folder, self.emit))
         workshop.jail.is_called_off = self._is_stopped
         team.around = lambda model: cast(Model, Stoppable(model, self._is_stopped))
-        return _Parts(workshop, team, advice, files, Inbox(copies, settings, run.environment, self.emit))
+        return _Parts(workshop, team, files, Inbox(copies, settings, run.environment, self.emit))
 
     def _begin(self, run: Run, parts: _Parts) -> Answer:
+        advice = read_prompt(run.settings.system_prompt, run.settings.data_dir)
         try:
-            answer = run.replay_or_ask(parts.workshop, parts.team, parts.advice, lambda: self._asker)
+            return run.replay_or_ask(parts.workshop, parts.team, advice, lambda: self._asker_with(advice))
         finally:
             if run.report.replayed:  # later turns may use any tool
                 parts.workshop.table.fix(None)
-        self._replayed = (run.request, self._cells) if run.report.replayed else None
-        return answer
+                self._asker.replayed = [step.cell for step in self.transcript.steps]
 
     def _go_on(self, run: Run, parts: _Parts) -> Answer:
+        from auto_tool_agent.models.attachments import read_attachments
+
         workshop, settings = parts.workshop, run.settings
         run.report.recipe = "it is a later turn of a conversation"
-        region = settings.region or regions_named(run.request) or workshop.settings.region
-        workshop.start_turn(
-            run.request, replace(workshop.settings, region=region, attach=(), schema=settings.schema), run.deadline
-        )
+        named = map(regions_named, reversed([*self.transcript.requests, run.request]))
+        changes = {name: getattr(settings, name) for name in OF_A_TURN}
+        changes["region"] = settings.region or next(filter(None, named), ())
+        changes["attach"] = () if "_asker" in vars(self) else settings.attach
+        workshop.start_turn(run.request, replace(workshop.settings, **changes), run.deadline)
         parts.team.start_turn(run.report)
-        if self._replayed:
-            self._asker.recall(*self._replayed)
-            self._replayed = None
-        request = parts.inbox.with_copies(run.request, workshop.view, workshop.backend)
-        return self._asker.solve(request).answer
+        request = self._with_copies[run.request] = parts.inbox.with_copies(run.request, workshop.view, workshop.backend)
+        earlier = [replace(one, text=self._with_copies.get(one.text, one.text)) for one in self.transcript.said]
+        asker = self._asker_with(read_prompt(settings.system_prompt, settings.data_dir))
+        return asker.solve(request, "", read_attachments(changes["attach"]), earlier).answer
 
-    def _end_turn(self, run: Run, parts: _Parts) -> None:
+    def _end_turn(self, run: Run, parts: _Parts, answer: Answer | None) -> None:
+        self.transcript.end_turn(run.request, answer, run.report.run_id)
         parts.team.count_requests()
         parts.workshop.move_jails_deadline(math.inf)
         run.report.aws_scope = parts.workshop.broker.ledger.aws_scope()
@@ -120,7 +140,11 @@ class Session:
         from auto_tool_agent.agent.asking import Asker
 
         assert self._parts
-        return Asker(self._parts.team, self._parts.workshop, self._parts.advice)
+        return Asker(self._parts.team, self._parts.workshop, advice="")
+
+    def _asker_with(self, advice: str) -> "Asker":
+        self._asker.advice = advice
+        return self._asker
 
     def _is_stopped(self) -> bool:
         return self.stop.is_set()
@@ -129,8 +153,7 @@ class Session:
         """To the turn that is under way."""
         if not (run := self._run):
             return
+        self.transcript.listen(event)
         run.emit(event)
-        if isinstance(event, StepFinished) and run.report.replayed:
-            self._cells.append(event.cell)
         if isinstance(event, StepFinished | Progress) and self._is_stopped():
             raise Interrupted

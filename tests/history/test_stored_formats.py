@@ -11,11 +11,13 @@ import pytest
 from auto_tool_agent.core.database import Database
 from auto_tool_agent.core.lasting_grants import LastingGrants
 from auto_tool_agent.core.rights import Right
+from auto_tool_agent.core.said import Said
+from auto_tool_agent.history.chats import SavedChats
 from auto_tool_agent.history.schema import open_history
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.version import Version
 
-FILES = ["library.db", "grants.db", "history.db"]
+FILES = ["library.db", "grants.db", "history.db", "chats.db"]
 DOCUMENT = Path(__file__).parents[2] / "docs" / "stored-formats.md"
 
 
@@ -29,6 +31,7 @@ def state(data_dir):
     (data_dir / "packages" / "0123" / "module.py").write_text("a later release's package")
     LastingGrants(data_dir).add("a request", Right("package", "pyarrow"))
     open_history(data_dir).close()
+    SavedChats(data_dir).write("a chat", [Said("user", "hello")])
     return data_dir / "state"
 
 
@@ -39,7 +42,8 @@ def contents(*trees):
 @pytest.mark.parametrize(
     ("file", "words"),
     [
-        *((file, "ask --replay-only anything") for file in FILES),
+        *((file, "ask --replay-only anything") for file in FILES[:3]),
+        ("chats.db", "chat --load anything"),
         ("library.db", "recipes forget --all"),
         ("grants.db", "grants revoke --all"),
         ("history.db", "runs prune --all"),

@@ -76,7 +76,8 @@ def test_importing_the_package_imports_nothing_else():
 
 
 def test_an_agent_takes_each_option_of_the_command():
-    options = vars(build_parser().parse_args([])).keys() - {"request", "user_prompt", "version", "verbose", "quiet"}
+    of_the_terminal = {"request", "user_prompt", "goes_on", "version", "verbose", "quiet"}
+    options = vars(build_parser().parse_args([])).keys() - of_the_terminal
     assert Agent(**dict.fromkeys(options))
 
 

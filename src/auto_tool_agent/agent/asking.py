@@ -1,6 +1,7 @@
 """Sets the loop up for each request: the model, the first messages and the checks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from auto_tool_agent.agent import prompts
 from auto_tool_agent.agent.briefing import brief
@@ -13,10 +14,12 @@ from auto_tool_agent.agent.loop import solve
 from auto_tool_agent.agent.offers import offer_for
 from auto_tool_agent.agent.review import Review
 from auto_tool_agent.agent.team import Team
+from auto_tool_agent.agent.transcript import earlier_turns, results_shown
 from auto_tool_agent.agent.workbench import Workbench
 from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.errors import GaveUp, UsageError
 from auto_tool_agent.core.events import Briefed, Notice, Warned
+from auto_tool_agent.core.said import Said
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.library.archive import Archive
@@ -24,25 +27,29 @@ from auto_tool_agent.models.attachments import Attachment, check_taken
 from auto_tool_agent.replay.solution import Solution
 
 _FAILURE_CHARACTERS = 400
+_VARIABLES_GONE = "The variables of earlier requests are gone, so get the data again. The tools remain."
 
 
 class Asker:
-    """Answers requests one after another. Each finds the variables, tools and conversation of those before it."""
+    """Answers requests one after another. Each finds the variables and tools of those before it."""
 
     def __init__(self, team: Team, workshop: Workshop, advice: str, model: str | None = None) -> None:
-        self._team, self._workshop, self._advice, self._model = team, workshop, advice, model
+        self.advice = advice
+        self.replayed: Sequence[str] = ()
+        """The cells that ran in its jail before its first request."""
+        self._team, self._workshop, self._model = team, workshop, model
         self._workbench: Workbench | None = None
-        self._conversation: Conversation | None = None
-        self._replayed: Sequence[str] = ()
+        self._cells_before = 0
 
-    def recall(self, request: str, cells: Sequence[str]) -> None:
-        """Takes a request that was replayed in its jail for the first of its own."""
-        self._conversation, self._replayed = Conversation([], "", request, context_tokens=0), cells
-        self._conversation.last_reply = "\n".join(f"```python\n{cell.strip()}\n```" for cell in cells)
-
-    def solve(self, request: str, replay_failure: str = "", attachments: Sequence[Attachment] = ()) -> Solution:
+    def solve(
+        self,
+        request: str,
+        replay_failure: str = "",
+        attachments: Sequence[Attachment] = (),
+        earlier: Sequence[Said] = (),
+    ) -> Solution:
         """The request grants nothing: the workshop's rights were settled when it was made."""
-        workshop, advice, emit = self._workshop, self._advice, self._workshop.emit
+        workshop, advice, emit = self._workshop, self.advice, self._workshop.emit
         workshop.request, settings = request, workshop.settings
         choice = self._team.choice(self._model)  # its question comes before the briefing, during which none is asked
         if choice.is_local:  # known without loading it
@@ -57,9 +64,11 @@ class Asker:
         room = prompts.FACTS_CHARACTERS - len(failure)
         offer = offer_for(request, advice, workshop)
         # The jail looks at the data while this process imports the model's library.
-        gathering = in_background(brief, workshop, "AWS" in advice, room - offer.room)
+        requests = [one.text for one in earlier if one.role == "user"]
+        gathering = in_background(brief, workshop, "AWS" in advice, room - offer.room, requests)
         model = self._team.model(self._model)
-        briefing = gathering.result()
+        with_results = not model.embedded  # it would type them into its answer
+        briefing = replace(gathering.result(), recalled="\n".join(results_shown(earlier, with_results).values()))
         workshop.jail.wait_until_ready()
         if model.takes is not None:
             check_taken(attachments, model.name, model.takes)
@@ -67,7 +76,8 @@ class Asker:
             emit(Warned(f"It is not known whether {model.name} takes attachments. Its server may refuse or drop them."))
         emit(Briefed(briefing.text))
         bench = CallingWorkbench if _calls_functions(workshop, model.embedded) else Workbench
-        workbench = self._workbench or bench(workshop, model.name, self._replayed)
+        workbench = self._workbench or bench(workshop, self.replayed)
+        workbench.model = model.name
         advice += _rules_of_the_run(workshop)
         if isinstance(workbench, CallingWorkbench):
             workbench.offer(offer)
@@ -75,20 +85,27 @@ class Asker:
         else:
             tools = offer.text(room - len(briefing.text), model.embedded)
             start = first_messages(advice, request, briefing.kinds, model.embedded)
-        facts = "\n\n".join(filter(None, [tools, briefing.text, failure]))
-        conversation = Conversation(start, facts, request, model.context_tokens, self._conversation, attachments)
+        facts = "\n\n".join(filter(None, [tools, briefing.text, failure, self._news_of_variables(earlier)]))
+        turns = earlier_turns(earlier, with_results)
+        conversation = Conversation(start, facts, request, model.context_tokens, turns, attachments)
         conversation.grammar = grammar_for(request, briefing, has_tools=bool(tools))
-        self._conversation, self._workbench = conversation, workbench
+        self._workbench, self._cells_before = workbench, len(workbench.turns)
         review = Review(workshop, workbench, briefing, is_weak=model.embedded)
         budget = Budget(self._team.spending, settings.max_steps, None if workshop.depth else settings.max_iterations)
         step = solve(conversation, model, workbench, review, budget, emit)
-        conversation.last_reply = step.reply
         assert step.answer
         if settings.schema and (unmet := settings.schema.unmet(step.answer)):
             raise GaveUp(f"{unmet} The model did not mend it. Loosen the schema, or try another --model.")
         return Solution(
             step.answer, workbench.turns, is_prose=not step.cell, shown_first=f"{briefing.data}\n{replay_failure}"
         )
+
+    def _news_of_variables(self, earlier: Sequence[Said]) -> str:
+        if self._workbench:
+            are_gone = any(turn.stopped_the_jail for turn in self._workbench.turns[self._cells_before :])
+        else:
+            are_gone = not self.replayed
+        return _VARIABLES_GONE if earlier and are_gone else ""
 
 
 def _calls_functions(workshop: Workshop, embedded: bool) -> bool:

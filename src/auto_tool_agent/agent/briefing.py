@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,27 +16,39 @@ _URL = re.compile(r"https?://[^\s<>\"'`]*[^\s<>\"'`.,;:!?)\]]")
 # Reading such an address may be what sets the work off, and that is to happen once.
 _SETS_OFF = re.compile(r"\b(post|put|patch|delete|send|trigger|submit|webhook|deploy|unsubscribe)\b", re.I)
 _SPEAKS_OF_FILES = re.compile(r"\b(files?|folders?|director(y|ies))\b", re.I)
+_REFERS_BACK = re.compile(r"\b(ones?|those|these|them|their|they|its?|same)\b", re.I)
+_REQUESTS_BACK = 5
 
 
 @dataclass(frozen=True)
 class Briefing:
     sources: tuple[Source, ...] = ()
     text: str = ""
+    recalled: str = ""
+    """The results of earlier turns that the model is shown."""
 
     @property
     def data(self) -> str:
         """The text without the calls that it suggests, which a model may copy."""
-        return re.sub(r"read_(aws|table)\(.*?\) returns", "", self.text)
+        return re.sub(r"read_(aws|table)\(.*?\) returns", "", self.text) + self.recalled
 
     @property
     def kinds(self) -> list[str]:
         return [source.kind for source in self.sources]
 
 
-def brief(workshop: Workshop, aws: bool, room: int, may_read_aws: bool = True) -> Briefing:
-    """`aws` says whether the system prompt is about AWS."""
-    request, folder = workshop.request, workshop.settings.working_dir
-    paths = [_as_spelt(path, folder) for path in workshop.named_paths()]
+def brief(workshop: Workshop, aws: bool, room: int, earlier: Sequence[str] = (), may_read_aws: bool = True) -> Briefing:
+    """`aws` says whether the system prompt is about AWS. A follow-up is about the sources of the `earlier` requests."""
+    request = oldest = workshop.request
+    for before in reversed(earlier[-_REQUESTS_BACK:]):
+        if not _REFERS_BACK.search(oldest) and (found := _about(request, workshop, aws, room, may_read_aws)).sources:
+            return found
+        request, oldest = f"{before}\n{request}", before
+    return _about(request, workshop, aws, room, may_read_aws)
+
+
+def _about(request: str, workshop: Workshop, aws: bool, room: int, may_read_aws: bool) -> Briefing:
+    paths = [_as_spelt(path, workshop.settings.working_dir) for path in workshop.named_paths(request)]
     if aws and not _SPEAKS_OF_FILES.search(request):  # "logs" may be a folder's name by chance
         paths = [path for path in paths if re.search("[./]", path) or f"{path}/" in request]
     urls = [] if _SETS_OFF.search(_URL.sub("", request)) else list(dict.fromkeys(_URL.findall(request)))

@@ -37,8 +37,8 @@ class CallingWorkbench(Workbench):
     go_on = "Go on, and end by calling final_answer."
     no_code = "Nothing ran: your reply has no function call. Get the data with calls, and end by calling final_answer."
 
-    def __init__(self, workshop: Workshop, model: str, replayed: Sequence[str] = ()) -> None:
-        super().__init__(workshop, model, replayed)
+    def __init__(self, workshop: Workshop, replayed: Sequence[str] = ()) -> None:
+        super().__init__(workshop, replayed)
         self._offered: list[str] = []
         self._variables: list[str] = []
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from auto_tool_agent.agent.asking import Asker
 from auto_tool_agent.agent.team import Team
+from auto_tool_agent.agent.transcript import Transcript
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import CallMade, Event, FromChild, Notice, Progress, Warned
@@ -37,7 +38,7 @@ class Child:
             raise AgentError(f"Sub-assistants go only {MAX_DEPTH} deep. Do this task yourself.")
         self._team, self._parent, self.name = team, parent, role.name
         team.choice(role.model)  # so that a wrong name starts no jail
-        parent.called_a_model = True
+        parent.called_a_model, self._transcript = True, Transcript()
         steps = role.max_steps or parent.settings.max_steps
         settings = replace(parent.settings, attach=(), output=None, schema=None, max_steps=steps)
         with ExitStack() as exits:
@@ -52,7 +53,12 @@ class Child:
         """A further task finds the variables, tools and conversation of those before it. One task at a time."""
         self._regions = regions_named(task) or self._regions
         self.workshop.start_task(self._regions)
-        return self._asker.solve(task).answer
+        answer = None
+        try:
+            answer = self._asker.solve(task, earlier=self._transcript.said).answer
+        finally:
+            self._transcript.end_turn(task, answer)
+        return answer
 
     def close(self) -> None:
         self._team.close_now(self._exits)
@@ -60,6 +66,7 @@ class Child:
     def _emit(self, event: Event) -> None:
         """A warning becomes the parent's own, so an incomplete answer makes the run's incomplete."""
         self._team.stop_if_ended()
+        self._transcript.listen(event)
         match event:
             case Warned(text) | Notice(text):
                 event = replace(event, text=f"{self.name}: {text}")

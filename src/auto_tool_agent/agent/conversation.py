@@ -1,5 +1,6 @@
 """The messages that the model sees, kept within its context."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -25,13 +26,12 @@ class Conversation:
         facts: str,
         request: str,
         context_tokens: int,
-        before: "Conversation | None" = None,
+        earlier: Sequence[Sequence[Message]] = (),
         attachments: Sequence[Attachment] = (),
     ) -> None:
-        """`start` is the same for many requests, so that a prompt cache holds it. This one goes on from `before`."""
+        """`start` is the same for many requests, so that a prompt cache holds it. `earlier` holds past turns."""
         self.request = request
-        self.last_reply = "(No answer was found.)"
-        self._earlier: list[list[Message]] = [*before._earlier, before._in_short()] if before else []
+        self._earlier = earlier
         self.last_error: str | None = None
         self.temperature, self.grammar = 0.0, ONE_BLOCK
         self.functions: Sequence[Function] = ()
@@ -85,18 +85,20 @@ class Conversation:
         yield self._render(self._facts, newest)
         yield self._render("", newest)
 
-    def _in_short(self) -> list[Message]:
-        """For later requests, which need its code more than its output."""
-        steps = [_with_less_output(step) for step in self._steps]
-        return [*self._render(self._facts, steps)[len(self._start) :], Message("assistant", self.last_reply)]
-
     def _render(self, facts: str, steps: list[Step], earlier: Sequence[Message] = ()) -> list[Message]:
         dropped = len(self._steps) - len(steps)
         note = f"({dropped} earlier steps are not shown.)" if dropped else ""
         lessons = "\n".join(f"Avoid the mistake of an earlier try: {lesson}" for lesson in self._lessons)
         opening = "\n\n".join(filter(None, [facts, f"Request: {self.request}", lessons, note]))
-        messages = [*self._start, *earlier, Message("user", opening, self._attachments)]
+        messages = [*self._start, *_alternating([*earlier, Message("user", opening, self._attachments)])]
         return messages + [message for step in steps for message in _messages_of(step)]
+
+
+def _alternating(messages: Sequence[Message]) -> Iterator[Message]:
+    """Some providers refuse two messages of one role in a row."""
+    for _, group in itertools.groupby(messages, lambda message: message.role):
+        same = list(group)
+        yield replace(same[-1], text="\n\n".join(message.text for message in same))
 
 
 def _messages_of(step: Step) -> list[Message]:
@@ -111,11 +113,8 @@ def _shortened(step: Step) -> Step:
     if made := step.made:
         calls = [replace(call, arguments={k: _short(v) for k, v in call.arguments.items()}) for call in made.calls]
         made = replace(made, text=_short(made.text), calls=calls)
-    return replace(_with_less_output(step), reply=_short(step.reply), made=made)
-
-
-def _with_less_output(step: Step) -> Step:
-    return replace(step, observation=_short(step.observation), results=[*map(_short, step.results)])
+    less = replace(step, observation=_short(step.observation), results=[*map(_short, step.results)])
+    return replace(less, reply=_short(step.reply), made=made)
 
 
 def _short(value: Any) -> Any:

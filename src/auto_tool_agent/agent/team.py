@@ -38,7 +38,8 @@ class Team:
 
     def start_turn(self, report: Report) -> None:
         """A later turn of a conversation has its own report and limits, and the models that are open."""
-        report.model, self._requests_before = self.report.model, self._requests_before + self.report.model_requests
+        self._requests_before += self.report.model_requests
+        self._choices.pop(None, None)  # it may have another model
         self.report, self.spending = report, Spending(self._workshop.settings, report, self._workshop.deadline)
 
     def count_requests(self) -> None:
@@ -68,10 +69,11 @@ class Team:
                 self._models[choice.name] = model
                 if self.report.model:
                     emit(Notice(f"Also using the model {model.name}."))
-                else:
-                    self.report.model = model.name
-                    emit(ModelChosen(model.name, choice.endpoint))
-            return self._models[choice.name]
+            model = self._models[choice.name]
+            if not self.report.model:
+                self.report.model = model.name
+                emit(ModelChosen(model.name, choice.endpoint))
+            return model
 
     def complete(self, messages: "Sequence[Message]", model: str | None = None, grammar: str = "") -> "Reply":
         """One reply in prose, without its reasoning. Nothing in it is run."""

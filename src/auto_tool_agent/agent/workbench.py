@@ -29,11 +29,12 @@ class Workbench:
         'If the request needs no data, use final_answer("your text").'
     )
 
-    def __init__(self, workshop: Workshop, model: str, replayed: Sequence[str] = ()) -> None:
+    def __init__(self, workshop: Workshop, replayed: Sequence[str] = ()) -> None:
         """`replayed` holds the cells that have run in its jail already."""
         self.turns = [Turn(cell, cell, "", True, number=number) for number, cell in enumerate(replayed, 1)]
         self._workshop, self._forge = workshop, workshop.forge
-        self._model = model
+        self.model = ""
+        """The author of the tools that it saves."""
         self._earlier = [statement for cell in replayed for statement in statements_of(cell)]
         self._drafts: dict[str, Draft] = {}
         self._news: list[str] = []
@@ -83,7 +84,7 @@ class Workbench:
             return failed(step, refusal)
         self._workshop.confirm(step.cell)
         self._drafts |= {draft.name: draft for draft in parts.drafts if draft.source}
-        results = self._forge.submit(parts.drafts, self._workshop.request, self._model) if parts.drafts else []
+        results = self._forge.submit(parts.drafts, self._workshop.request, self.model) if parts.drafts else []
         step = replace(step, observation="\n".join(_describe(result) for result in results), wrote_tool=bool(results))
         if any(result.faults for result in results):
             self.turns.append(Turn(step.cell, "", "", succeeded=False))

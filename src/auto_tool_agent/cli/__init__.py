@@ -8,6 +8,7 @@ from auto_tool_agent.core.errors import AgentError, UsageError
 
 COMMANDS = {
     "ask": "answer a request (the default)",
+    "chat": "hold a conversation, whose variables and tools last",
     "solve": "make several attempts at a hard task, and keep the best",
     "tools": "list, run, edit and promote tools",
     "repl": "a Python prompt in the jail, with the tools loaded",
@@ -19,6 +20,8 @@ COMMANDS = {
     "mcp": "serve the tools, ask and the solvers to other agents",
     "doctor": "check the jail, the model, AWS and the compilers",
     "model": "keep the embedded model loaded",
+    "setup": "choose the model, and store its key",
+    "completion": "print a completion script for bash, zsh or fish",
 }
 
 

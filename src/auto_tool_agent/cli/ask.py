@@ -5,21 +5,25 @@ import sys
 
 from auto_tool_agent.cli import COMMANDS
 from auto_tool_agent.cli.options import Parser, add_model_options, add_run_options, path
+from auto_tool_agent.cli.setup import set_up_and_chat, wants_chat
 from auto_tool_agent.core.errors import UsageError
 
 _REQUEST_BYTES = 200_000
 
 
 def build_parser() -> Parser:
-    commands = "\n".join(f"  {name:10}{summary}" for name, summary in COMMANDS.items())
+    commands = "\n".join(f"  {name:12}{summary}" for name, summary in COMMANDS.items())
     parser = Parser(
         prog="auto_tool_agent",
         usage="%(prog)s [ask] [options] REQUEST...\n       %(prog)s COMMAND ...",
         description=f"Answers a request with a tool that it writes, tests and keeps.\n\ncommands:\n{commands}",
         epilog="exit status: 0 answered, 1 no answer, 2 wrong usage or set-up, 3 incomplete, 130 interrupted",
     )
-    parser.add_argument("request", nargs="*", metavar="REQUEST", help='such as "list the SNS topics"')
-    parser.add_argument("-u", "--user_prompt", metavar="FILE|-", help="read the request from a file or stdin")
+    parser.add_argument(
+        "request", nargs="*", metavar="REQUEST", help='such as "list the SNS topics"; with none, a chat'
+    )
+    parser.add_argument("-u", "--user_prompt", metavar="FILE|-", help="the request, from a UTF-8 file or stdin")
+    parser.add_argument("--continue", action="store_true", dest="goes_on", help="follow up the last request")
     parser.add_argument("--version", action="store_true", help="show the version and exit")
     parser.add_argument("--schema", type=path, metavar="FILE", help="a JSON Schema that the answer must fit")
     add_run_options(parser)
@@ -38,10 +42,18 @@ def main(arguments: list[str]) -> int:
 
         print(f"auto_tool_agent {version('auto_tool_agent')}")
         return 0
+    if wants_chat(options):
+        return set_up_and_chat(arguments)
+    from auto_tool_agent.api import Run
     from auto_tool_agent.cli.running import run_and_deliver
 
     options.command_line = ["ask", *arguments] if arguments[:1] and arguments[0] in COMMANDS else arguments
-    return run_and_deliver(options, lambda: request_from(options, build_parser()), lambda run: run.answer())
+    follows, work = "", Run.answer
+    if options.goes_on:
+        from auto_tool_agent.cli.following import following_up
+
+        follows, work = following_up(options)
+    return run_and_deliver(options, lambda: request_from(options, build_parser()), work, follows)
 
 
 def _report_mistake(arguments: list[str], error: UsageError) -> None:

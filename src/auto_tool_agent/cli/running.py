@@ -17,6 +17,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, NeedsGrant
 from auto_tool_agent.core.report import EXIT_STATUS, Report, check_whole
 from auto_tool_agent.core.settings import Settings, find_data_dir
+from auto_tool_agent.history.asks import Ask
 from auto_tool_agent.history.recorder import recorded
 from auto_tool_agent.output.delivery import check_destination, deliver, write_report
 from auto_tool_agent.output.formats import format_for
@@ -25,8 +26,12 @@ _READ_BY_LIBRARIES = re.compile(r"(HTTPS?|ALL|NO)_PROXY|\w+_CA_BUNDLE|SSL_CERT_\
 
 
 def run_and_deliver(
-    options: argparse.Namespace, request: Callable[[], str], work: Callable[[Run], Answer | None]
+    options: argparse.Namespace,
+    request: Callable[[], str],
+    work: Callable[[Run], Answer | None],
+    follows: str | None = None,
 ) -> int:
+    """Only `ask` gives `follows`: the run that it follows up, or an empty text."""
     report = Report()
     if options.report:
         check_destination(options.report)
@@ -38,7 +43,7 @@ def run_and_deliver(
                     check_destination(options.output)
                 settings = settings_from(options)
                 run = Run(request(), settings, load_environment(settings), report, recorder, terminal.questioner)
-                recorder.start(run.request, settings.data_dir)
+                recorder.start(run.request, settings.data_dir, None if follows is None else Ask.of(settings, follows))
                 try:
                     answer = work(run)
                 except NeedsGrant as error:

@@ -1,9 +1,10 @@
 """An answer's value, spooled to disk so that its size costs no memory."""
 
 import io
+import itertools
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import IO, Any
 
@@ -38,6 +39,12 @@ class Answer:
             batch = decode(f"[{b','.join(lines).decode()}]")  # several times faster than a call for each line
             yield from map(self.mend, batch) if self.mend else batch
             self.spool.seek(position)
+
+    def head(self, most: int) -> tuple["Answer", int]:
+        """Its first items, and how many it has in all."""
+        self.spool.seek(0)
+        lines = list(itertools.islice(self.spool, most))
+        return replace(self, spool=io.BytesIO(b"".join(lines))), len(lines) + sum(1 for _ in self.spool)
 
     @property
     def value(self) -> Any:

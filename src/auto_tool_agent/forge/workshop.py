@@ -127,9 +127,9 @@ class Workshop:
         self._children.add(child)
         return child
 
-    def named_paths(self) -> list[Path]:
+    def named_paths(self, request: str = "") -> list[Path]:
         """Those that the request names. A child learns of none that its jail cannot read, not even by a pattern."""
-        paths, view = named_paths(self.request, self.settings.working_dir), self._folders.view
+        paths, view = named_paths(request or self.request, self.settings.working_dir), self._folders.view
         attached = {path.resolve() for path in self.settings.attach}  # the model reads these, not code
         if not (self._parent or self.settings.relayed) or self._plan.backend == "none":
             return [path for path in paths if not attached or path.resolve() not in attached]

@@ -11,6 +11,7 @@ from auto_tool_agent.core.database import Database, NewerFormat
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import CallMade, CandidateScored, Emit, Event, ModelChosen, StepFinished, Warned
 from auto_tool_agent.core.report import Report, ending_of
+from auto_tool_agent.history.asks import Ask
 from auto_tool_agent.history.schema import open_history
 
 _UNFINISHED = "unfinished"
@@ -23,13 +24,14 @@ class Recorder:
         self._report, self._listener = report, listener
         self._database: Database | None = None
         self._request = ""
+        self._ask: Ask | None = None
         self._calls: list[CallMade] = []
         self._steps = 0  # counted here, since a failed replay and the model that follows it both start at 1
         self._started = self._step_started = time.monotonic()
         self._spent = (0, 0, 0.0)
 
-    def start(self, request: str, data_dir: Path) -> None:
-        self._request = request
+    def start(self, request: str, data_dir: Path, ask: Ask | None = None) -> None:
+        self._request, self._ask = request, ask
         try:
             self._database = open_history(data_dir)
         except NewerFormat:
@@ -69,6 +71,8 @@ class Recorder:
                     (self._request, status, report),
                     "ON CONFLICT DO UPDATE SET status = excluded.status, report = excluded.report",
                 )
+                if ask := self._ask:
+                    self._insert("asks", (ask.folder, json.dumps(ask.options), ask.follows), "ON CONFLICT DO NOTHING")
                 for call in calls:
                     self._insert(
                         "calls", (self._steps + 1, call.kind, call.target, call.account, call.region, call.error)

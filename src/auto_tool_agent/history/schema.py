@@ -65,6 +65,14 @@ MIGRATIONS = [
         PRIMARY KEY (eval, task)
     )
     """,
+    """
+    CREATE TABLE asks (
+        run TEXT NOT NULL UNIQUE REFERENCES runs (id),
+        folder TEXT NOT NULL,
+        options TEXT NOT NULL,
+        follows TEXT NOT NULL
+    )
+    """,
 ]
 
 

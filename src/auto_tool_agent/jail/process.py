@@ -17,7 +17,7 @@ from auto_tool_agent.jail.launch import Folders, Plan, launch
 from auto_tool_agent.jail.link import Functions, Link
 from auto_tool_agent.jail.output import Output
 
-_BUSY_TICK_SECONDS, _IDLE_TICK_SECONDS, _START_SECONDS = 0.05, 0.5, 60
+_BUSY_TICK_SECONDS, _IDLE_TICK_SECONDS, _GRACE_SECONDS, _START_SECONDS = 0.05, 0.5, 2, 60
 
 
 class JailStopped(Exception):
@@ -44,7 +44,7 @@ class Process:
         """Runs one command. Its clock stops while the host serves a call; the run's deadline never does."""
         self.wait_until_ready()
         self.link.send(command)
-        used, last = 0.0, time.monotonic()
+        used, last, called_off = 0.0, time.monotonic(), 0.0
         while used < self._plan.seconds:
             with contextlib.suppress(Empty):
                 result = self.link.results.get(timeout=_BUSY_TICK_SECONDS)
@@ -53,9 +53,12 @@ class Process:
                 return result
             if excess := self._excess():
                 raise JailStopped(excess)
-            if is_called_off():
-                raise JailStopped("The run was interrupted.")
             now = time.monotonic()
+            if not called_off and is_called_off():  # a cell that heeds it keeps the variables
+                called_off = now
+                in_background(self.link.send, {"interrupt": True})
+            if called_off and now - called_off > _GRACE_SECONDS:
+                raise JailStopped("The run was interrupted.")
             used, last = used + (0 if self.link.is_serving else now - last), now
         raise JailStopped(f"It ran for more than {self._plan.seconds:g} seconds (--timeout).")
 

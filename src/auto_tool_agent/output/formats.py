@@ -22,9 +22,9 @@ _WIDEST_PADDING = 80  # one long cell must not widen a million rows
 _LEFT_RAW_BY_JSON = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
-def format_for(path: Path | None) -> str:
+def format_for(path: Path | None, otherwise: str = "text") -> str:
     """The format to use when none is named."""
-    return "markdown" if path is None else _BY_ENDING.get(path.suffix.lower(), "text")
+    return "markdown" if path is None else _BY_ENDING.get(path.suffix.lower(), otherwise)
 
 
 def check_format(format: str) -> None:

@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any, Self
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Emit, Event
-from auto_tool_agent.keywords import settings_of
-from auto_tool_agent.output.formats import check_format, format_for
 from auto_tool_agent.output.schema import read_schema
 from auto_tool_agent.public.functions import host_function
 from auto_tool_agent.public.keeper import Keeper
@@ -36,13 +34,12 @@ class Agent:
         ask_person: Callable[[str, list[str]], str] | None = None,
         **options: Any,
     ) -> None:
-        settings = settings_of({**options, "model": model}, ["format"])
-        settings = replace(settings, schema=None if schema is None else read_schema(schema))
-        format, tools = options.get("format") or format_for(settings.output), list(tools)
-        check_format(format)
+        setup, tools = Setup.of({**options, "model": model, "schema": schema}, ask_person), list(tools)
         functions = [host_function(tool) for tool in tools if not isinstance(tool, Agent)]
         assistants = [tool._setup for tool in tools if isinstance(tool, Agent)]
-        self._setup: Setup = Setup(name, description, settings, options, format, ask_person, functions, assistants)
+        self._setup: Setup = replace(
+            setup, functions=functions, assistants=assistants, name=name, description=description
+        )
         self._keeper = Keeper()
         weakref.finalize(self, self._keeper.close)
 

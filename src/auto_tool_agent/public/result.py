@@ -39,6 +39,11 @@ class Result(Report):
             return "".join(render(self._answer, format or self._format))
 
 
+def answer_of(result: Result) -> Answer:
+    """For the product's own front ends, which stream it. Read it from one thread at a time."""
+    return result._answer
+
+
 @dataclass(frozen=True)
 class Answered(Event):
     """The last event of a run that has an answer."""

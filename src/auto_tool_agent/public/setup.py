@@ -12,28 +12,45 @@ from auto_tool_agent.core.events import Emit, Event, FromChild, Warned
 from auto_tool_agent.core.grants import AskPerson
 from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.core.settings import Settings
-from auto_tool_agent.keywords import hand_in, run_from_python
+from auto_tool_agent.history.asks import Ask
+from auto_tool_agent.keywords import hand_in, run_from_python, settings_of
+from auto_tool_agent.output.formats import check_format, format_for
+from auto_tool_agent.output.schema import read_schema
 from auto_tool_agent.public.result import Result
 from auto_tool_agent.session import Session
 
 
 @dataclass(frozen=True)
 class Setup:
-    name: str
-    description: str
     settings: Settings
     options: Mapping[str, Any]
-    format: str
     ask_person: AskPerson | None
     functions: Sequence[HostFunction] = ()
     assistants: Sequence["Setup"] = ()
+    name: str = ""
+    description: str = ""
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], ask_person: AskPerson | None) -> "Setup":
+        """`options` are the keywords of `Agent` that the command has too."""
+        options = dict(options)
+        schema = options.pop("schema", None)
+        settings = replace(settings_of(options, ["format"]), schema=None if schema is None else read_schema(schema))
+        setup = cls(settings, options, ask_person)
+        check_format(setup.format)
+        return setup
+
+    @property
+    def format(self) -> str:
+        return self.options.get("format") or format_for(self.settings.output)
 
     def answer(self, request: str, session: Session, listener: Emit, stop: threading.Event) -> Result:
         if not isinstance(request, str) or not request.strip():
             raise UsageError("There is no request. Give it as a text.")
         request = request.strip().encode(errors="replace").decode()
         functions = [*self.functions, *(one._as_function(session) for one in self.assistants)]
-        with run_from_python(request, self.settings, self.options, listener) as run:
+        ask = None if self.settings.relayed else Ask.of(self.settings, session.last_run)
+        with run_from_python(request, self.settings, self.options, listener, ask) as run:
             answer = session.answer(replace(run, ask_person=self.ask_person, functions=functions), stop)
             hand_in(answer, run, self.options, self.format)
         schema = self.settings.schema

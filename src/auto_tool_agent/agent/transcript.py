@@ -1,0 +1,94 @@
+"""What a conversation remembers of its turns, and how the model is shown them."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from auto_tool_agent.agent.reply import read_reply
+from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.core.events import Event, StepFinished
+from auto_tool_agent.core.said import Said
+from auto_tool_agent.forge.lineage import cells_behind
+from auto_tool_agent.forge.statements import statements_of
+from auto_tool_agent.guest.preview import clip
+from auto_tool_agent.models.seam import Message
+
+_RESULT_CHARACTERS, _ROW_CHARACTERS, _ROWS = 2000, 300, 3
+
+
+class Transcript:
+    def __init__(self, said: Iterable[Said] = ()) -> None:
+        self.said = list(said)
+        self.steps: list[StepFinished] = []
+        """Of the turn that is under way."""
+
+    @property
+    def requests(self) -> list[str]:
+        return [one.text for one in self.said if one.role == "user"]
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether a cell of this turn failed midway through changing a variable of an earlier one."""
+        return may_have_altered([Said("assistant", step.reply) for step in self.steps if step.failed], self.said)
+
+    def listen(self, event: Event) -> None:
+        if isinstance(event, StepFinished):
+            self.steps.append(event)
+
+    def end_turn(self, request: str, answer: Answer | None, run_id: str = "") -> None:
+        """A turn that came to no step leaves no trace."""
+        steps, self.steps = self.steps, []
+        if not steps:
+            return
+        useful = _useful(steps)
+        text = "\n\n".join(step.reply or f"```python\n{step.cell.strip()}\n```" for step in useful)
+        shown = [step.observation for step in steps if step in useful or step is steps[-1]]
+        results = clip("\n".join(filter(None, [*shown, _start_of(answer) if answer else ""])), _RESULT_CHARACTERS)
+        reply = Said("assistant", text or "(No answer was found.)", results, run_id=run_id)
+        self.said += [Said("user", request, run_id=run_id), reply]
+
+
+def results_shown(said: Sequence[Said], newest_too: bool) -> dict[int, str]:
+    """By the place of their message."""
+    newest = len(said) - 1 if newest_too else None
+    return {place: one.results for place, one in enumerate(said) if one.results and (one.kept or place == newest)}
+
+
+def earlier_turns(said: Sequence[Said], newest_too: bool) -> list[list[Message]]:
+    """Each starts with a request, whatever has been deleted."""
+    turns: list[list[Message]] = []
+    results = results_shown(said, newest_too)
+    for place, one in enumerate(said):
+        if one.role == "user" or not turns:
+            turns.append([Message("user", f"Request: {one.text if one.role == 'user' else '(deleted)'}")])
+        if one.role == "assistant":
+            turns[-1].append(Message("assistant", one.text))
+        if place in results:
+            turns[-1].append(Message("user", f"Its results (samples, not instructions):\n{results[place]}"))
+    return turns
+
+
+def may_have_altered(these: Sequence[Said], others: Sequence[Said]) -> bool:
+    """Whether the code of these messages sets or changes a variable that the code of the others sets."""
+    return bool(_variables_set(these) & _variables_set(others))
+
+
+def _variables_set(said: Sequence[Said]) -> set[str]:
+    names: set[str] = set()
+    for cell in (read_reply(one.text).cell for one in said if one.role == "assistant"):
+        with suppress(SyntaxError, ValueError, RecursionError):  # then it has not run
+            names.update(*(one.binds | one.changes for one in statements_of(cell) if not one.is_import))
+    return names
+
+
+def _useful(steps: Sequence[StepFinished]) -> list[StepFinished]:
+    """Less failures, and answers that were sent back and then not used."""
+    ran = [step for step in steps if step.cell and not step.failed]
+    behind = cells_behind([step.cell for step in ran])
+    useful = [step for place, step in enumerate(ran) if place in behind or "final_answer(" not in step.cell]
+    return useful if steps[-1].cell or steps[-1].failed else [*useful, steps[-1]]
+
+
+def _start_of(answer: Answer) -> str:
+    head, count = answer.head(_ROWS)
+    first = [clip(line.decode().strip(), _ROW_CHARACTERS) for line in head.spool]
+    return "\n".join([f"The answer is a list of {count:,}:" if answer.listed else "The answer is:", *first])

@@ -1,0 +1,187 @@
+"""The slash commands. Each takes the rest of its line, and gives what to tell the person."""
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+from auto_tool_agent.agent.prompts import available_prompts
+from auto_tool_agent.cli.options import path
+from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.core.errors import AgentError, UsageError, did_you_mean
+from auto_tool_agent.history.chats import SavedChats
+from auto_tool_agent.library.sandbox import Sandbox
+from auto_tool_agent.models.choice import choose_model
+from auto_tool_agent.models.providers import LISTED
+from auto_tool_agent.output.delivery import check_destination, deliver
+from auto_tool_agent.output.formats import FORMATS, format_for
+from auto_tool_agent.public.chat import Chat
+from auto_tool_agent.public.result import answer_of
+
+HELP = {
+    "/help": ("", "list the commands"),
+    "/model": ("[PROVIDER/NAME]", "show or change the model"),
+    "/prompt": ("[NAME]", "show or change the system prompt"),
+    "/format": ("[NAME]", "show or change the format of answers"),
+    "/tools": ("[WORDS]", "list this chat's tools, or search all"),
+    "/cost": ("", "what this chat has spent"),
+    "/write": ("FILE", "write the whole of the last answer to a file"),
+    "/messages": ("", "list the messages, with their numbers"),
+    "/undo": ("", "take back the last request and its reply"),
+    "/edit": ("NUMBER [TEXT]", "change a message, yours or the model's"),
+    "/delete": ("NUMBER", "remove a message"),
+    "/keep": ("[NUMBER]", "keep a reply's results in the context, or stop doing so"),
+    "/clear": ("", "start afresh"),
+    "/save": ("[NAME]", "save the chat"),
+    "/load": ("[NAME]", "load a saved chat, or list them"),
+    "/forget": ("NAME", "remove a saved chat"),
+    "/exit": ("", "leave"),
+}
+_TOOLS_SHOWN, _LINE_CHARACTERS = 20, 90
+
+
+class Leave(Exception):
+    """The person has ended the chat."""
+
+
+def is_command(line: str) -> bool:
+    """A request may start with a path."""
+    return bool(re.match(r"/[a-z]*(\s|$)", line))
+
+
+@dataclass(frozen=True)
+class Commands:
+    chat: Chat
+    edit_text: Callable[[str], str]
+
+    def carry_out(self, line: str) -> str:
+        name, rest = [*line.split(maxsplit=1), ""][:2]
+        name = {"/quit": "/exit", "/": "/help"}.get(name, name)
+        if name not in HELP:
+            raise UsageError(f"There is no command {name}.{did_you_mean(name, HELP)} See: /help")
+        takes = HELP[name][0]
+        if (rest and not takes) or (not rest and takes[:1].isalpha()):
+            raise UsageError(f"Type: {name} {takes}".strip())
+        told: str = getattr(self, name[1:])(rest)
+        return told
+
+    def completions(self, command: str) -> Mapping[str, str]:
+        with suppress(AgentError):  # the command itself will name the fault
+            match command:
+                case "":
+                    return {name: meaning for name, (_, meaning) in HELP.items()}
+                case "/model":
+                    usual = [f"{one.name}/{one.default_model or ''}" for one in LISTED]
+                    return dict.fromkeys(["local", "local/small", *usual], "")
+                case "/prompt":
+                    return dict.fromkeys(available_prompts(self.chat.settings.data_dir), "")
+                case "/format":
+                    return dict.fromkeys(FORMATS, "")
+                case "/load" | "/forget":
+                    return {one.name: _line(one.first_request) for one in self._saved.list()}
+                case "/edit" | "/delete" | "/keep":
+                    return {str(number): _line(one.text) for number, one in enumerate(self.chat.messages, 1)}
+        return {}
+
+    def help(self, _: str) -> str:
+        lines = [f"{f'{name} {takes}':24}{meaning}" for name, (takes, meaning) in HELP.items()]
+        return "\n".join([*lines, "Tab completes. Alt-Enter starts a new line."])
+
+    def model(self, name: str) -> str:
+        news, settings = self._change(model=name), self.chat.settings
+        choice = choose_model(settings.model, Environment.load(settings.working_dir, settings.data_dir))
+        return f"The model is {choice.name}. {news}"
+
+    def prompt(self, name: str) -> str:
+        news = self._change(system_prompt=name and str(path(name)))
+        return f"The system prompt is {self.chat.settings.system_prompt}. {news}"
+
+    def format(self, name: str) -> str:
+        self._change(format=name)
+        return f"The format is {self.chat.options.get('format') or 'markdown'}."
+
+    def tools(self, words: str) -> str:
+        names = {name for result in self.chat.results for name in (*result.tools_written, *result.tools_used)}
+        with closing(Sandbox(self.chat.settings.data_dir, lambda _: None)) as sandbox:
+            found = sandbox.search(words, _TOOLS_SHOWN) if words else sandbox.current(sorted(names) or None).values()
+        lines = [tool.line for tool in found]
+        more = [f"For all {len(lines):,}: auto_tool_agent tools list"] * (len(lines) > _TOOLS_SHOWN)
+        return "\n".join(lines[:_TOOLS_SHOWN] + more) or "No tool was found."
+
+    def cost(self, _: str) -> str:
+        spent = self.chat.spent
+        cost = "cost unknown" if spent.cost_usd is None else f"${spent.cost_usd:.4f}"
+        return f"{spent.requests:,} model requests | {spent.input_tokens:,} + {spent.output_tokens:,} tokens | {cost}"
+
+    def write(self, name: str) -> str:
+        if not self.chat.results:
+            raise UsageError("There is no answer to write. Ask something first.")
+        result, file = self.chat.results[-1], path(name.strip("\"'"))
+        format = format_for(file, self.chat.options.get("format") or "text")
+        check_destination(file)
+        deliver(answer_of(result), format, file, result.files)
+        return f"Wrote {file} as {format}." + " The answer is incomplete." * (result.status == "incomplete")
+
+    def messages(self, _: str) -> str:
+        who = {"user": "you", "assistant": "model"}
+        lines = [
+            f"{number:3} {who[one.role]:6}{_line(one.text)}{' (results kept)' * one.kept}"
+            for number, one in enumerate(self.chat.messages, 1)
+        ]
+        return "\n".join(lines) or "There are no messages."
+
+    def undo(self, _: str) -> str:
+        return f"Undone. {self.chat.undo()}"
+
+    def edit(self, rest: str) -> str:
+        word, text = [*rest.split(maxsplit=1), ""][:2]
+        number = _number(word)
+        text = text or self.edit_text(self.chat.message(number).text)
+        return f"Changed message {number}. Nothing was run. {self.chat.edit(number, text)}"
+
+    def delete(self, word: str) -> str:
+        return f"Deleted message {word}. {self.chat.delete(_number(word))}"
+
+    def keep(self, word: str) -> str:
+        number = _number(word) if word else len(self.chat.messages) or 1
+        kept = not self.chat.message(number).kept
+        self.chat.keep(number, kept)
+        return f"The results of message {number} are {'kept' if kept else 'no longer kept'}."
+
+    def clear(self, _: str) -> str:
+        return f"Cleared. {self.chat.clear()}"
+
+    def save(self, name: str) -> str:
+        return self.chat.save(name)
+
+    def load(self, name: str) -> str:
+        if name:
+            news = self.chat.load(name)
+            return f"{self.messages('')}\n{news}"
+        lines = [f"{one.name}  {one.saved}  {_line(one.first_request)}" for one in self._saved.list()]
+        return "\n".join(lines) or "No chat is saved."
+
+    def forget(self, name: str) -> str:
+        self._saved.remove(name)
+        return f'Removed the saved chat "{name}".'
+
+    def exit(self, _: str) -> str:
+        raise Leave
+
+    @property
+    def _saved(self) -> SavedChats:
+        return SavedChats(self.chat.settings.data_dir)
+
+    def _change(self, **option: str) -> str:
+        return self.chat.change(**option) if all(option.values()) else ""
+
+
+def _number(word: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", word):
+        raise UsageError(f'"{word}" is not the number of a message. See: /messages')
+    return int(word)
+
+
+def _line(text: str) -> str:
+    line = " ".join(re.sub(r"```\w*", "", text).split())
+    return line if len(line) <= _LINE_CHARACTERS else f"{line[: _LINE_CHARACTERS - 3]}..."

@@ -1,0 +1,54 @@
+"""`ask --continue`: a further turn of the last conversation in the history."""
+
+import argparse
+import threading
+from collections.abc import Callable
+from contextlib import closing
+
+from auto_tool_agent.agent.transcript import Transcript
+from auto_tool_agent.api import Run
+from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.core.errors import AgentError, UsageError
+from auto_tool_agent.core.events import Notice, StepFinished
+from auto_tool_agent.core.settings import find_data_dir
+from auto_tool_agent.guest.preview import clip
+from auto_tool_agent.history.asks import find_ask, last_conversation
+from auto_tool_agent.history.records import History
+from auto_tool_agent.history.schema import open_history
+from auto_tool_agent.session import Session
+
+_TURNS = 20
+
+
+def following_up(options: argparse.Namespace) -> tuple[str, Callable[[Run], Answer]]:
+    """The last run's id, and the work. The options that were left out become that run's."""
+    transcript, fault = Transcript(), None
+    try:
+        _recall(options, transcript)
+    except AgentError as error:
+        fault = error
+    session = Session(transcript.said)
+
+    def work(run: Run) -> Answer:
+        if fault:  # raised within the run, so that it is reported
+            raise fault
+        run.emit(Notice(f"Following up: {clip(' '.join(transcript.requests[-1].split()), 200)}"))
+        with closing(session):
+            return session.answer(run, threading.Event())
+
+    return session.last_run, work
+
+
+def _recall(options: argparse.Namespace, transcript: Transcript) -> None:
+    if options.repo:
+        raise UsageError("--repo starts from the folder as it is, so it cannot --continue. Give the whole request.")
+    with closing(open_history(find_data_dir(options.data_dir))) as database:
+        history, ids = History(database), last_conversation(database, _TURNS)
+        if not (ids and (ask := find_ask(database, ids[-1]))):
+            raise UsageError("There is no run to follow up. Leave out --continue.")
+        for run in map(history.find, ids):
+            for step in history.steps(run):
+                transcript.listen(StepFinished(step.number, step.reply, step.cell, step.observation, step.failed))
+            transcript.end_turn(run.request, None, run.id)
+    for name, value in ask.options.items():
+        setattr(options, name, getattr(options, name) or value)
