@@ -3,7 +3,7 @@ UV := $(or $(shell command -v uv),.uv/bin/uv)
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: help setup demo test test-live bench lint typecheck format checkall run app_help depsupdate package up shell down
+.PHONY: help setup demo test test-live bench lint typecheck format docs checkall run app_help depsupdate package up shell down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z_-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' Makefile
@@ -33,6 +33,9 @@ typecheck: $(READY) ## Check the source's types
 format: $(READY) ## Mend style
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+
+docs: $(READY) ## Write docs/reference.md from each command's --help
+	$(BIN)/python -m auto_tool_agent.cli.reference > docs/reference.md
 
 checkall: lint typecheck test ## All that CI checks
 

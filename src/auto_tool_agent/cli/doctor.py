@@ -40,9 +40,11 @@ def build_parser() -> Parser:
         epilog="exit status: 0, or 2 if written code cannot be run",
     )
     add_data_dir(parser)
-    parser.add_argument("--jail", choices=["auto", "bwrap", "landlock", "none"], help="default: auto")
-    parser.add_argument("--model", metavar="PROVIDER/NAME", help="default: by the key that is set")
-    parser.add_argument("--profile", action="append", metavar="NAME|all", help="may be repeated")
+    parser.add_argument("--jail", choices=["auto", "bwrap", "landlock", "none"], help="the back end to check")
+    parser.add_argument("--model", metavar="PROVIDER/NAME", help="the model to check; default: as set up, or by key")
+    parser.add_argument(
+        "--profile", action="append", metavar="NAME|all", help="an AWS profile to check; may be repeated"
+    )
     return parser
 
 
@@ -82,7 +84,7 @@ def _jail(settings: Settings, environment: Environment) -> Iterator[Finding]:
 
 
 def _model(settings: Settings, environment: Environment) -> Finding:
-    remedy = "Set OPENAI_API_KEY or another provider's key (see .env.example)"
+    remedy = "Set OPENAI_API_KEY or another provider's key (auto_tool_agent setup stores one)"
     try:
         choice = choose_model(settings.model, environment)
         download = pending_download(choice.name) if choice.is_local else None

@@ -14,15 +14,15 @@ def build_parser() -> Parser:
     add("--resume", action="store_true", help="go on with the latest eval of these tasks, solver, model and limits")
     add("--cluster", metavar="ADDRESS", help="run the tasks on this Dask scheduler's workers")
     add("-f", "--format", choices=["text", "markdown", "csv", "json"], help="default: by -o's ending, else markdown")
-    add("-o", "--output", type=path, metavar="FILE", help="default: stdout")
+    add("-o", "--output", type=path, metavar="FILE", help="where the table of results goes; default: stdout")
     add_task_options(parser)
     add = parser.add_argument_group("the solver, and its limits for each task").add_argument
-    add("--solver", choices=["single", "fast", "evolve"], default="single", help="default: single")
+    add("--solver", choices=["single", "fast", "evolve"], default="single", help="what to measure; default: single")
     add("--candidates", type=_COUNT, metavar="N", help="for fast and evolve; default: 3")
     add("--generations", type=_COUNT, metavar="N", help="for evolve; default: 5")
     add("--agent-steps", type=_COUNT, metavar="N", help="replies of each agent; default: 10")
-    add("--token-budget", type=_COUNT, metavar="N", help="default: 2,000,000")
-    add("--deadline", type=_AMOUNT, metavar="SECONDS", help="default: 3,600")
+    add("--token-budget", type=_COUNT, metavar="N", help="tokens read and written; default: 2,000,000")
+    add("--deadline", type=_AMOUNT, metavar="SECONDS", help="time by the clock; default: 3,600")
     return parser
 
 
@@ -30,12 +30,12 @@ def add_task_options(parser: Parser) -> None:
     """Those that `solve task` has too."""
     add_data_dir(parser)
     add = parser.add_argument
-    add("--model", metavar="PROVIDER/NAME", help='default: by the key that is set; "local" is the embedded one')
+    add("--model", metavar="PROVIDER/NAME", help='default: as set up, or by key; "local" is the embedded one')
     add("--max-tokens", type=_COUNT, metavar="N", help="for one reply")
     add("--max-cost", type=_AMOUNT, metavar="USD", help="for one task; default: 5")
     add("--eval-timeout", type=_AMOUNT, default=20, metavar="SECONDS", help="for a solution's tests; default: 20")
     add("--timeout", type=_AMOUNT, metavar="SECONDS", help="for a cell; default: 30")
-    add("--memory", type=_COUNT, metavar="MB", help="default: 512")
+    add("--memory", type=_COUNT, metavar="MB", help="for a cell and all that it starts; default: 512")
     add("--jail", choices=["auto", "bwrap", "landlock", "none"], help="how code is confined; default: auto")
     add("--report", type=path, metavar="FILE", help="write JSON about the run, on failure too")
     add("-q", "--quiet", action="store_true", help="show only warnings and errors")

@@ -14,7 +14,7 @@ from auto_tool_agent.models.local import Endpoint, serve_forever
 
 
 def main(arguments: list[str]) -> int:
-    options = _parser().parse_args(arguments)
+    options = build_parser().parse_args(arguments)
     hub_token = Environment.load(Path.cwd(), find_data_dir()).get("HF_TOKEN")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
@@ -29,7 +29,7 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="auto_tool_agent model", description="The embedded model.", allow_abbrev=False
     )

@@ -3,7 +3,7 @@
 import argparse
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -45,8 +45,16 @@ def names(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
 
+def add_commands(parser: Parser, commands: Mapping[str, Parser], summaries: Mapping[str, str]) -> None:
+    """Makes subcommands of parsers that also stand alone."""
+    actions = parser.add_subparsers()
+    for name, command in commands.items():
+        actions.add_parser(name, help=summaries[name])
+        actions.choices[name] = command
+
+
 def add_data_dir(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-d", "--data_dir", type=path, metavar="DIR", help="where tools and prompts are kept")
+    parser.add_argument("-d", "--data_dir", type=path, metavar="DIR", help="holds tools, prompts and history")
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
@@ -54,24 +62,24 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add_data_dir(parser)
     add = parser.add_argument
     formats = ["text", "markdown", "csv", "json"]
-    add("-f", "--format", choices=formats, help="default: by the ending of -o, else markdown")
-    add("-o", "--output", type=path, metavar="FILE", help="default: stdout; all else goes to stderr")
-    add("--files-dir", type=path, metavar="DIR", help="where made files go; default: outputs/RUN_ID")
+    add("-f", "--format", choices=formats, help="of the answer; default: by the ending of -o, else markdown")
+    add("-o", "--output", type=path, metavar="FILE", help="replaced whole, and only by an answer; default: stdout")
+    add("--files-dir", type=path, metavar="DIR", help="where made files go, if any; default: outputs/RUN_ID")
     add("--repo", type=path, metavar="DIR", help="work in a private copy of DIR, and leave changes.patch")
     add("--report", type=path, metavar="FILE", help="write JSON about the run, on failure too")
     add("--strict", action="store_true", help="an incomplete answer is no answer")
     add("-v", "--verbose", action="store_true", help="show each observation in full")
     add("-q", "--quiet", action="store_true", help="show only warnings and errors")
-    add = parser.add_argument_group("AWS").add_argument
-    add("--profile", action="append", metavar="NAME|all", help="may be repeated")
-    add("--region", action="append", metavar="NAME|all", help="may be repeated")
+    add = parser.add_argument_group("the AWS scope; each may be repeated").add_argument
+    add("--profile", action="append", metavar="NAME|all", help="a profile to read; default: as for the AWS CLI")
+    add("--region", action="append", metavar="NAME|all", help="default: the request's, else as for the AWS CLI")
     add = parser.add_argument_group("rights of written code; each --allow may be repeated").add_argument
     add("--jail", choices=["auto", "bwrap", "landlock", "none"], help="how it is confined; default: auto")
-    add("--allow-host", action="append", metavar="HOST[:PORT]", help="'*' allows reading from any public host")
+    add("--allow-host", action="append", metavar="HOST[:PORT]", help="a host to reach; '*' reads any public one")
     add("--allow-read", action="append", type=path, metavar="PATH", help="a file or folder to read")
     add("--allow-write", action="append", type=path, metavar="PATH", help="a file or folder to change")
     add("--allow-package", action="append", metavar="NAME", help="a package that a tool may install")
-    add("--allow-aws", action="append", metavar="SERVICE:OPERATION", help="such as s3:PutObject")
+    add("--allow-aws", action="append", metavar="SERVICE:OPERATION", help="more than reading: s3:PutObject")
     add("--allow-secret", action="append", metavar="VARIABLE@HOST", help="a secret for requests to that host alone")
     add("--allow-tool", action="append", metavar="NAME", help="a plug-in, or an MCP tool that is not read-only")
     add("--imports", action="extend", type=names, metavar="NAME,...", help="the only modules that a cell may import")
@@ -81,22 +89,22 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--mcp-server", action="append", metavar="URL", help="use a server over HTTP")
     add("--mcp-config", action="append", type=path, metavar="FILE", help="use the mcpServers of a JSON file")
     add = parser.add_argument_group("limits of written code").add_argument
-    add("--timeout", type=above_zero(float), metavar="SECONDS", help="for a cell; default: 30")
-    add("--memory", type=above_zero(int), metavar="MB", help="default: 512")
+    add("--timeout", type=above_zero(float), metavar="SECONDS", help="for a cell, less its waits; default: 30")
+    add("--memory", type=above_zero(int), metavar="MB", help="for a cell and all that it starts; default: 512")
     add("--deadline", type=above_zero(float), metavar="SECONDS", help="for the whole run; default: 3,600")
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the model and its limits").add_argument
-    add("--model", metavar="PROVIDER/NAME", help='default: by the key that is set; "local" is the embedded one')
-    add("-s", "--system_prompt", type=os.path.expanduser, metavar="NAME|PATH", help="default: aws.md")
+    add("--model", metavar="PROVIDER/NAME", help='default: as set up, or by key; "local" is the embedded one')
+    add("-s", "--system_prompt", type=os.path.expanduser, metavar="NAME|PATH", help="domain advice; default: aws.md")
     add("--style", choices=["code", "tools"], help="the model replies with Python, or calls functions; default: code")
     add("--attach", action="append", type=path, metavar="FILE", help="an image, audio, video or PDF; may be repeated")
     add("-i", "-m", "--max_iterations", type=above_zero(int), metavar="N", help="tools written or failures; default: 5")
     either = parser.add_argument_group("recipes").add_mutually_exclusive_group().add_argument
     either("--fresh", action="store_true", help="ask the model anew, and replace the recipe")
     either("--replay-only", action="store_true", help="never call a model")
-    add("--max-steps", type=above_zero(int), metavar="N", help="replies; default: 30")
-    add("--max-cost", type=above_zero(float), metavar="USD", help="default: 5")
-    add("--token-budget", type=above_zero(int), metavar="N", help="default: 2,000,000")
-    add("--max-tokens", type=above_zero(int), metavar="N", help="for one reply")
+    add("--max-steps", type=above_zero(int), metavar="N", help="replies of the model; default: 30")
+    add("--max-cost", type=above_zero(float), metavar="USD", help="holds only if the price is known; default: 5")
+    add("--token-budget", type=above_zero(int), metavar="N", help="tokens read and written; default: 2,000,000")
+    add("--max-tokens", type=above_zero(int), metavar="N", help="for one reply; default: the model's own limit")

@@ -10,8 +10,8 @@ def build_parser() -> Parser:
     parser = Parser(prog="auto_tool_agent prompts", description="A system prompt holds advice about one domain.")
     actions = parser.add_subparsers(dest="action", required=True)
     actions.add_parser("list", help="each prompt with its first line")
-    actions.add_parser("show", help="a prompt's text").add_argument("name")
-    actions.add_parser("new", help="start a prompt of your own, as a copy of generic.md").add_argument("name")
+    actions.add_parser("show", help="a prompt's text").add_argument("name", help="as listed")
+    actions.add_parser("new", help="start your own, as a copy of generic.md").add_argument("name", help="its name")
     for action in actions.choices.values():
         add_data_dir(action)
     return parser

@@ -40,6 +40,7 @@ def build_parser() -> Parser:
     parser = Parser(prog="auto_tool_agent repl", description="A Python prompt in the jail, with the tools loaded.")
     add_run_options(parser)
     parser.set_defaults(deadline=_A_WEEK)
+    parser._option_string_actions["--deadline"].help = "for the whole session; default: a week"
     return parser
 
 

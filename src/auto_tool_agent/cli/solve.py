@@ -1,11 +1,11 @@
 """`auto_tool_agent solve fast|evolve|task`."""
 
-import importlib
 import os
 from typing import TYPE_CHECKING
 
+from auto_tool_agent.cli import solve_task
 from auto_tool_agent.cli.ask import request_from
-from auto_tool_agent.cli.options import Parser, above_zero, add_model_options, add_run_options, path
+from auto_tool_agent.cli.options import Parser, above_zero, add_commands, add_model_options, add_run_options, path
 from auto_tool_agent.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -19,7 +19,14 @@ _SOLVERS = {
 }
 
 
-def build_parser(solver: str) -> Parser:
+def build_parser() -> Parser:
+    parser = Parser(prog="auto_tool_agent solve", description="Makes several attempts at a task, and keeps the best.")
+    solvers = {name: _parser_of(name) for name in ("fast", "evolve")} | {"task": solve_task.build_parser()}
+    add_commands(parser, solvers, _SOLVERS)
+    return parser
+
+
+def _parser_of(solver: str) -> Parser:
     parser = Parser(
         prog=f"auto_tool_agent solve {solver}",
         usage="%(prog)s [options] TASK...",
@@ -31,6 +38,7 @@ def build_parser(solver: str) -> Parser:
     add = parser.add_argument_group("the solver").add_argument
     add_run_options(parser)
     add_model_options(parser)
+    parser._option_string_actions["--format"].help = "of the solution; default: text"
     add("--ext", metavar=".EXT", help="the solution's ending; default: that of --initial or -o, else .py")
     add("--evaluator", type=path, metavar="FILE", help="Python whose evaluate(program_path) gives combined_score")
     add("--test", metavar="COMMAND", help="scores {candidate}: a number on its last line, else pass or fail")
@@ -54,15 +62,14 @@ def build_parser(solver: str) -> Parser:
 def main(arguments: list[str]) -> int:
     solver, *rest = arguments or [""]
     if solver == "task":
-        return int(importlib.import_module("auto_tool_agent.cli.solve_task").main(rest))
+        return solve_task.main(rest)
     if solver not in _SOLVERS:
-        listing = "".join(f"\n  {name:8}{summary}" for name, summary in _SOLVERS.items())
-        usage = f"usage: auto_tool_agent solve fast|evolve|task ...\n{listing}\n\nEach has its own --help."
+        usage = build_parser().format_help().strip()
         if solver not in ("-h", "--help"):
             raise UsageError(f"Name the solver first.\n{usage}")
         print(usage)
         return 0
-    parser = build_parser(solver)
+    parser = _parser_of(solver)
     options = parser.parse_intermixed_args(rest)
     options.model, options.format = options.models and options.models[0], options.format or "text"
     options.command_line = ["solve", *arguments]

@@ -1,5 +1,6 @@
-"""Settings that come from variables: the process's own, then the working folder's `.env`, then the data folder's."""
+"""Settings that come from variables: the process's, the working folder's `.env`, the data folder's, the keyring."""
 
+import io
 import os
 import re
 from collections import ChainMap
@@ -8,6 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.files import write_atomically
+from auto_tool_agent.core.stored_keys import read_key
+
+KEYRING_LIST = "AUTO_TOOL_AGENT_KEYRING"
+"""In the data folder's `.env`: the variables whose values are in the system's keyring."""
 
 # A working folder may be a stranger's checkout. Its file chooses models, keys and the AWS scope, and nothing that
 # widens rights, runs a program or diverts traffic unseen (the jail, the data folder, proxies, CA bundles, AWS files).
@@ -21,11 +27,12 @@ _WORKING_FOLDER_MAY_SET = re.compile(
 
 @dataclass(frozen=True)
 class Environment:
-    """The three sources of variables. None of them holds an empty value."""
+    """The sources of variables. None of them holds an empty value."""
 
     process: Mapping[str, str] = field(default_factory=dict, repr=False)
     working_file: Mapping[str, str] = field(default_factory=dict, repr=False)
     data_file: Mapping[str, str] = field(default_factory=dict, repr=False)
+    data_dir: Path = Path()
 
     @classmethod
     def load(cls, working_dir: Path, data_dir: Path) -> "Environment":
@@ -34,14 +41,20 @@ class Environment:
             process={name: value for name, value in os.environ.items() if value},
             working_file={name: value for name, value in working.items() if _WORKING_FOLDER_MAY_SET.fullmatch(name)},
             data_file=_read(data_dir / ".env"),
+            data_dir=data_dir,
         )
 
     @property
+    def in_keyring(self) -> list[str]:
+        return self.data_file.get(KEYRING_LIST, "").replace(",", " ").split()
+
+    @property
     def values(self) -> Mapping[str, str]:
+        """All but the keyring's, which is opened only for one that is asked for by name."""
         return ChainMap(dict(self.process), dict(self.working_file), dict(self.data_file))
 
     def get(self, name: str) -> str | None:
-        return self.values.get(name)
+        return self.values.get(name) or (read_key(self.data_dir, name) if name in self.in_keyring else None)
 
     def is_from_working_file(self, name: str) -> bool:
         return name in self.working_file and name not in self.process
@@ -49,6 +62,27 @@ class Environment:
     def keys_for(self, endpoint_variable: str) -> Mapping[str, str]:
         """The variables whose keys may be sent to that endpoint: only its own file's, if a working folder named it."""
         return self.working_file if self.is_from_working_file(endpoint_variable) else self.values
+
+
+def change_data_file(data_dir: Path, changes: Mapping[str, str | None]) -> None:
+    """Sets these variables at once, in a file that only its owner can read. None removes one; other lines stay."""
+    from dotenv.parser import parse_stream
+
+    path = data_dir / ".env"
+    try:
+        data_dir.mkdir(parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+        path.chmod(0o600)
+        bindings = parse_stream(io.StringIO(path.read_bytes().decode("utf-8-sig")))
+        kept = "".join(binding.original.string for binding in bindings if binding.key not in changes)
+        lines = [f"{name}={_quoted(value)}\n" for name, value in changes.items() if value]
+        write_atomically(path, [kept, "\n" if kept and not kept.endswith("\n") else "", *lines])
+    except (OSError, UnicodeDecodeError) as error:
+        raise UsageError(f"Cannot change {path}: {error}. It must be a UTF-8 file of your own.") from error
+
+
+def _quoted(value: str) -> str:
+    return value if re.fullmatch(r"[\w./:,@+=-]+", value) else "'" + re.sub(r"['\\]", r"\\\g<0>", value) + "'"
 
 
 def _read(path: Path) -> dict[str, str]:

@@ -39,7 +39,10 @@ def read_preferences(data_dir: Path) -> dict[str, Any]:
         return {}
     except (OSError, ValueError, RecursionError, UsageError) as error:
         raise UsageError(f"Cannot use {path}: {str(error).rstrip('.')}. Mend the file, or delete it.") from error
-    raise UsageError(f"{path} has format {format}, and this version reads {_FORMAT}. Upgrade auto_tool_agent.")
+    raise UsageError(
+        f"{path} has format {format}, and this release reads up to {_FORMAT}. "
+        "It was left untouched. Upgrade auto_tool_agent, or choose another --data_dir."
+    )
 
 
 def change_preferences(data_dir: Path, changes: Mapping[str, Any]) -> None:

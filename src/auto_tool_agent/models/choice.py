@@ -98,6 +98,8 @@ def _unnamed_model(provider: Provider, environment: Environment, url: str | None
 
 def _key_remedy(provider: Provider, keys: Environment, untrusted_variable: str | None) -> str:
     if variable := first_set(keys, provider.key_variables):
+        if variable not in keys.values:
+            return f"{variable} is in the system's keyring. To replace it, run: auto_tool_agent setup"
         where = " in the working folder's .env" if keys.is_from_working_file(variable) else ""
         return f"Check {variable}{where}."
     if provider is BEDROCK:

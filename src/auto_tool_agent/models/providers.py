@@ -85,14 +85,14 @@ def find_provider(name: str) -> Provider:
 
 def first_set(environment: Environment, variables: Sequence[str]) -> str | None:
     """Which of these names for one setting holds it. The source decides first, and then their order."""
-    sources = environment.process, environment.working_file, environment.data_file
+    sources = environment.process, environment.working_file, environment.data_file, environment.in_keyring
     return next((variable for source in sources for variable in variables if variable in source), None)
 
 
 def setting(environment: Environment, variables: Sequence[str]) -> str | None:
     """The value of a setting that has several names."""
     variable = first_set(environment, variables)
-    return environment.values[variable].strip() if variable else None
+    return (environment.get(variable) or "").strip() if variable else None
 
 
 def trusted_with(environment: Environment, endpoint_variable: str | None) -> Environment:

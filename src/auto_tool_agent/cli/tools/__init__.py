@@ -31,9 +31,9 @@ def build_parser() -> Parser:
     parsers = {name: actions.add_parser(name, help=text, description=text) for name, (_, text) in _ACTIONS.items()}
     add = {name: action.add_argument for name, action in parsers.items()}
     for name in ("show", "run", "edit", "history", "rollback", "remove", "promote", "enable", "disable", "export"):
-        add[name]("name", metavar="NAME")
+        add[name]("name", metavar="NAME", help="the tool")
     add["show"]("version", nargs="?", metavar="VERSION", help=_VERSION)
-    add["search"]("words", nargs="+", metavar="WORD")
+    add["search"]("words", nargs="+", metavar="WORD", help="what the tool should do")
     add["run"]("words", nargs=argparse.REMAINDER, metavar="--ARG VALUE", help="see: tools run NAME --help")
     add["test"]("names", nargs="*", metavar="NAME", help="live or archived; default: every live tool")
     add["edit"]("version", nargs="?", metavar="VERSION", help=f"the one to start from: {_VERSION}")
@@ -41,7 +41,7 @@ def build_parser() -> Parser:
     add["rollback"]("version", nargs="?", metavar="VERSION", help=f"{_VERSION}; default: the previous good one")
     add["promote"]("--force", action="store_true", help="even if it is unproven, or the archive has a different one")
     add["export"]("--skill", required=True, type=path, metavar="DIR", help="the folder that holds your skills")
-    add["import"]("source", metavar="FOLDER|GIT_URL")
+    add["import"]("source", metavar="FOLDER|GIT_URL", help="where the tools and their tests are")
     for name in ("enable", "import"):
         add[name]("--force", action="store_true", help="replace a different live tool of the same name")
     for name in ("test", "edit", "rollback", "promote", "enable"):

@@ -1,0 +1,53 @@
+"""`auto_tool_agent setup`, and what the command does at a terminal when it is given no request."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from auto_tool_agent.cli.options import Parser, add_data_dir
+from auto_tool_agent.core.errors import UsageError
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="auto_tool_agent setup",
+        description="Asks for the model and its key, and for the system prompt and the style of a chat.",
+    )
+    add_data_dir(parser)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = build_parser().parse_args(arguments)
+    if not _is_at_terminal():
+        raise UsageError("setup needs a terminal on stdin and stderr. With none, set a key as .env.example shows.")
+    from auto_tool_agent.cli.wizard import run_wizard
+    from auto_tool_agent.core.settings import find_data_dir
+
+    run_wizard(find_data_dir(options.data_dir))
+    return 0
+
+
+def wants_chat(options: argparse.Namespace) -> bool:
+    """An empty request, or an option for scripts, means that a request went missing."""
+    is_bare = not (options.request or options.output or options.report) and options.user_prompt is None
+    return is_bare and _is_at_terminal()
+
+
+def set_up_and_chat(arguments: list[str]) -> int:
+    from auto_tool_agent.cli import chat
+    from auto_tool_agent.cli.wizard import run_wizard
+    from auto_tool_agent.core.environment import Environment
+    from auto_tool_agent.core.preferences import read_preferences
+    from auto_tool_agent.core.settings import find_data_dir
+
+    options = chat.build_parser().parse_args(arguments)  # a wrong option is refused before any question
+    data_dir = find_data_dir(options.data_dir)
+    named = options.model or read_preferences(data_dir).get("model")
+    if not (named or Environment.load(Path.cwd(), data_dir).get("AUTO_TOOL_AGENT_MODEL")):
+        run_wizard(data_dir)
+    return chat.main(arguments)
+
+
+def _is_at_terminal() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
