@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from auto_tool_agent.core.database import Database
 from auto_tool_agent.core.events import Emit, Warned
 from auto_tool_agent.library.copies import Copies
 from auto_tool_agent.library.recipes import Recipes
-from auto_tool_agent.library.schema import MIGRATIONS
+from auto_tool_agent.library.schema import open_library
 from auto_tool_agent.library.version import Version
 from auto_tool_agent.library.versions import COLUMNS, Versions, version_from
 from auto_tool_agent.library.words import any_word_of
@@ -27,7 +26,7 @@ class Sandbox:
     """A change is committed with no stamp, and its files follow. So whoever comes next can finish what a crash left."""
 
     def __init__(self, data_dir: Path, emit: Emit) -> None:
-        self.database = Database(data_dir / "state" / "library.db", MIGRATIONS)
+        self.database = open_library(data_dir)
         self.copies = Copies(data_dir / "sandbox")
         self.versions, self.recipes = Versions(self.database), Recipes(self.database)
         self._emit = emit

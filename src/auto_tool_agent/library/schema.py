@@ -1,5 +1,9 @@
 """The format of `state/library.db`. Never change a released migration: add one."""
 
+from pathlib import Path
+
+from auto_tool_agent.core.database import Database
+
 MIGRATIONS = [
     """
     CREATE TABLE versions (
@@ -41,3 +45,7 @@ MIGRATIONS = [
     )
     """,
 ]
+
+
+def open_library(data_dir: Path) -> Database:
+    return Database(data_dir / "state" / "library.db", MIGRATIONS)
