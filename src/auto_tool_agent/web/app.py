@@ -8,11 +8,11 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.web import prompts, runs, tools
+from auto_tool_agent.web import ask, chats, jobs, prompts, runs, settings, tools
 from auto_tool_agent.web.pages import page, templates
 from auto_tool_agent.web.state import Site
 
-ROUTERS = [module.router for module in (tools, prompts, runs)]
+ROUTERS = [module.router for module in (ask, jobs, chats, tools, prompts, runs, settings)]
 
 
 def make_app(site: Site) -> FastAPI:

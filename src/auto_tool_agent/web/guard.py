@@ -85,22 +85,26 @@ class Guard:
 
         request = Request(scope)
         if answered := self._refusal(request) or self._exchange(request):
-            return await answered(scope, receive, send_guarded)
+            await answered(scope, receive, send_guarded)
+        else:
+            await self._pass_on(scope, receive, send_guarded)
+
+    async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """The body is counted as it comes, since a chunked one states no length."""
         body, more = bytearray(), True
-        while more:  # counted as it comes, since a chunked body states no length
+        while more and len(body) <= MOST_BYTES:
             message = await receive()
             if message["type"] != "http.request":
-                return None
+                return
             body += message.get("body", b"")
             more = message.get("more_body", False)
-            if len(body) > MOST_BYTES:
-                return await PlainTextResponse(_TOO_LARGE, 413)(scope, receive, send_guarded)
         unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
 
         async def receive_again() -> Message:
             return unread.pop() if unread else await receive()
 
-        await self._app(scope, receive_again, send_guarded)
+        app = self._app if len(body) <= MOST_BYTES else PlainTextResponse(_TOO_LARGE, 413)
+        await app(scope, receive_again, send)
 
     def _refusal(self, request: Request) -> Response | None:
         headers, door = request.headers, self._door

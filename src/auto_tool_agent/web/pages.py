@@ -7,6 +7,11 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from auto_tool_agent.output.cells import as_text
+from auto_tool_agent.web.made import picture_type
+from auto_tool_agent.web.shown import indented, parts_of
+from auto_tool_agent.web.tools_code import coloured
+
 _NOTICE_CHARACTERS = 300  # a cookie holds 4,096 bytes, and one character may take twelve
 
 
@@ -26,15 +31,19 @@ def templates() -> Environment:
     loader = PackageLoader("auto_tool_agent.web")
     made = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     made.filters |= {"dollars": dollars, "counted": counted, "number": "{:,}".format, "segment": _segment}
+    made.filters |= {one.__name__: one for one in (as_text, coloured, indented, parts_of, picture_type)}
     return made
+
+
+def fragment(request: Request, template: str, /, **values: Any) -> str:
+    text: str = request.app.state.templates.get_template(template).render({"request": request, **values})
+    return text.encode(errors="backslashreplace").decode()  # data can hold a lone surrogate
 
 
 def page(request: Request, template: str, /, status: int = 200, **values: Any) -> HTMLResponse:
     """`error` and `notice` are shown at the top of any page."""
     left = request.cookies.get(_notice_cookie(request), "")
-    shared = {"request": request, "error": "", "notice": unquote(left)}
-    text = request.app.state.templates.get_template(template).render(shared | values)
-    response = HTMLResponse(text.encode(errors="backslashreplace"), status)  # data can hold a lone surrogate
+    response = HTMLResponse(fragment(request, template, **{"error": "", "notice": unquote(left), **values}), status)
     if left:
         response.delete_cookie(_notice_cookie(request))
     return response

@@ -1,14 +1,24 @@
 """What the routes of one server share."""
 
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
+from auto_tool_agent.api import Run
+from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.preferences import read_preferences
 from auto_tool_agent.core.settings import Settings, find_data_dir
 from auto_tool_agent.keywords import settings_of
+from auto_tool_agent.web.job import Job
+from auto_tool_agent.web.single_run import single_run
+from auto_tool_agent.web.talk import Talk
+
+_JOBS_KEPT, _JOBS_AT_ONCE = 30, 8
 
 
 class Site:
@@ -16,10 +26,13 @@ class Site:
         self.flags = dict(flags)
         """The keywords of `Agent` that the command was given."""
         self.data_dir: Path = find_data_dir(flags.get("data_dir"))
+        self.talk = Talk(self.options)
+        self._single: list[Job] = []
+        self._lock = threading.Lock()
 
     @property
     def options(self) -> dict[str, Any]:
-        return self.flags
+        return read_preferences(self.data_dir) | self.flags
 
     @property
     def settings(self) -> Settings:
@@ -27,10 +40,32 @@ class Site:
 
     @property
     def environment(self) -> Environment:
-        return Environment.load(self.settings.working_dir, self.data_dir)
+        return Environment.load(self.talk.chat.settings.working_dir, self.data_dir)
+
+    @property
+    def jobs(self) -> dict[str, Job]:
+        return {job.id: job for job in [*self.talk.jobs, *self._single]}
+
+    def start_job(self, request: str, work: Callable[[Run], Answer], back: str = "/runs", **options: Any) -> Job:
+        """Does the work as a recorded run, outside the conversation. `options` are laid over the server's."""
+        job, prepared = Job(request, back), single_run(work, self.options | options)
+        with self._lock:
+            running = [one for one in self._single if not one.report]
+            if len(running) >= _JOBS_AT_ONCE:
+                raise UsageError(f"{_JOBS_AT_ONCE} runs are under way. Wait for one, or stop one on the Ask page.")
+            ended = [one for one in self._single if one not in running]
+            self._single = [*ended[-_JOBS_KEPT:], *running, job]
+            job.start(prepared)
+        return job
 
     def close(self) -> None:
         """Stops all work, and ends every process."""
+        jobs = self.jobs.values()
+        for job in jobs:
+            job.stop()
+        self.talk.chat.close()
+        for job in jobs:
+            job.wait()
 
 
 def _site_of(request: Request) -> Site:

@@ -1,0 +1,78 @@
+"""`auto_tool_agent web`."""
+
+import argparse
+import signal
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from auto_tool_agent.cli.options import Parser, add_model_options, add_run_options
+from auto_tool_agent.core.errors import UsageError
+
+_PORT = 8470
+_FOR_ONE_REQUEST = {"format", "output", "report", "repo", "attach", "verbose", "quiet"}
+_EXTRA = ("fastapi", "jinja2", "python_multipart", "uvicorn")
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="auto_tool_agent web",
+        usage="%(prog)s [options]",
+        description="Serves the web page, and prints its address with a token. Rights and limits hold for each run.",
+    )
+    add = parser.add_argument
+    add("--port", type=_port, default=_PORT, metavar="N", help=f"0 takes any free one; default: {_PORT}")
+    add("--host", default="127.0.0.1", metavar="ADDRESS", help="to listen on; default: 127.0.0.1, this machine alone")
+    add_run_options(parser)
+    add_model_options(parser)
+    for action in parser._actions:
+        if action.dest in _FOR_ONE_REQUEST:
+            action.help = argparse.SUPPRESS
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    flags = vars(build_parser().parse_args(arguments))
+    host, port = flags.pop("host"), flags.pop("port")
+    flags = {name: value for name, value in flags.items() if value}
+    for name in sorted(_FOR_ONE_REQUEST & flags.keys()):
+        raise UsageError(f"--{name} is for a single request, so the web page cannot take it. Leave it out.")
+    if not host.strip():
+        raise UsageError("--host is empty. Give an address of this machine, or leave the option out.")
+    if not all(map(find_spec, _EXTRA)):
+        raise UsageError("The web page needs an extra: pip install 'auto_tool_agent[web]'")
+    from auto_tool_agent.agent.prompts import read_prompt
+    from auto_tool_agent.cli.running import load_environment
+    from auto_tool_agent.web.serving import Server
+
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, signal.default_int_handler)
+    server = Server(flags, host, port)
+    settings = server.site.settings
+    load_environment(settings)
+    if "system_prompt" in flags:  # a stored one is mended on the Settings page
+        read_prompt(settings.system_prompt, settings.data_dir)
+    if not server.door.is_loopback:
+        print(
+            f"Warning: other machines can reach {host}, and nothing is encrypted. Whoever sees the token can run code "
+            "with your rights. An SSH tunnel to the default address is safer.",
+            file=sys.stderr,
+        )
+    print(server.door.url, flush=True)
+    _warn_if_readable([settings.working_dir, *settings.allow_read, *settings.allow_write])
+    print("Open this address. Keep it to yourself, since it holds the token. Ctrl-C stops the server.", file=sys.stderr)
+    server.serve()
+    return 0
+
+
+def _warn_if_readable(trees: list[Path]) -> None:
+    log = Path("/dev/stdout").resolve()
+    if log.is_file() and any(log.is_relative_to(tree.resolve()) for tree in trees):
+        print(f"Warning: written code may read the token in {log}. Move that file elsewhere.", file=sys.stderr)
+
+
+def _port(text: str) -> int:
+    if not (text.isascii() and text.isdecimal() and len(text) <= 5 and int(text) < 1 << 16):
+        raise argparse.ArgumentTypeError(f"{text} is not a number from 0 to 65535")
+    return int(text)

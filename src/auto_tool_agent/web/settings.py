@@ -1,0 +1,107 @@
+"""The Settings page."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+
+from auto_tool_agent.agent.prompts import available_prompts
+from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.preferences import change_preferences, read_preferences
+from auto_tool_agent.core.settings import Settings
+from auto_tool_agent.models.providers import LISTED, Provider, first_set
+from auto_tool_agent.models.urls import check_url, without_secrets
+from auto_tool_agent.web.pages import page, redirect
+from auto_tool_agent.web.state import Site, TheSite
+
+router = APIRouter(prefix="/settings")
+
+
+@dataclass(frozen=True)
+class Limit:
+    name: str
+    label: str
+    kind: type[int] | type[float]
+
+
+_LIMITS = (
+    Limit("max_cost", "Cost of a run, in USD", float),
+    Limit("max_steps", "Steps", int),
+    Limit("max_iterations", "Tools written or failures", int),
+    Limit("token_budget", "Tokens in a run", int),
+    Limit("max_tokens", "Tokens in one reply", int),
+    Limit("deadline", "Seconds for a run", float),
+    Limit("timeout", "Seconds for a cell", float),
+    Limit("memory", "Memory, in MB", int),
+)
+_NAMES = ("model", "system_prompt", "style", "confirm", *(limit.name for limit in _LIMITS))
+
+
+async def _form(request: Request) -> dict[str, str]:
+    async with request.form() as form:
+        return {name: str(form.get(name, "")).strip() for name in _NAMES}
+
+
+@router.get("")
+def show(request: Request, site: TheSite) -> Response:
+    return _page(request, site, site.options)
+
+
+@router.post("")
+def save(request: Request, site: TheSite, form: Annotated[dict[str, str], Depends(_form)]) -> Response:
+    try:
+        changes = {name: _value(name, text) for name, text in form.items() if name not in site.flags}
+        with site.talk.changing() as chat:
+            before = dict.fromkeys(changes) | read_preferences(site.data_dir)
+            change_preferences(site.data_dir, changes)
+            try:
+                notice = chat.change(**changes)
+            except UsageError:
+                change_preferences(site.data_dir, before)
+                raise
+    except UsageError as error:
+        return _page(request, site, form | site.flags, status=400, error=f"Nothing was saved. {error}")
+    return redirect(request, "/settings", f"Saved. {notice}".strip())
+
+
+def _value(name: str, text: str) -> Any:
+    """An empty field gives the default."""
+    if not text:
+        return None
+    if not (limit := next((limit for limit in _LIMITS if limit.name == name), None)):
+        return True if name == "confirm" else text
+    try:
+        if 0 < (number := limit.kind(text)) <= 10**12:
+            return number
+    except ValueError:
+        pass
+    whole = "whole " * (limit.kind is int)
+    raise UsageError(f'"{limit.label}" takes a {whole}number above zero and up to 10^12, or nothing for the default.')
+
+
+def _page(request: Request, site: Site, chosen: Mapping[str, Any], **values: Any) -> Response:
+    environment = site.environment
+    values |= {
+        "chosen": {name: _spelt(chosen.get(name)) for name in _NAMES},
+        "defaults": {name: _spelt(getattr(Settings, name)) for name in _NAMES},
+        "prompts": list(available_prompts(site.data_dir)),
+        "keys": [_key(provider, environment) for provider in LISTED if provider.key_variables],
+    }
+    return page(request, "settings/page.html", limits=_LIMITS, flags=site.flags, **values)
+
+
+def _spelt(value: Any) -> str:
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value) if value else ""
+
+
+def _key(provider: Provider, environment: Environment) -> tuple[Provider, str | None, str]:
+    """The name of the variable that holds its key, and its endpoint. No key ever reaches a template."""
+    endpoint = ""
+    if variable := first_set(environment, provider.endpoint_variables):
+        try:  # a gateway may take its key in the path
+            endpoint = "/".join(without_secrets(check_url(variable, environment.values[variable])).split("/")[:3])
+        except UsageError:
+            endpoint = f"{variable} is not a URL"
+    return provider, first_set(environment, provider.key_variables), endpoint

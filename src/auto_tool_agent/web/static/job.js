@@ -1,0 +1,101 @@
+// Follows a run, and sorts and pages its table. All markup comes from the server's templates, which escape every text.
+const POLL_MS = 150, HIDDEN_POLL_MS = 1000, MOST_ENTRIES = 300;
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+const speak = (text) => { document.getElementById("spoken").textContent = text; };
+
+export async function fetched(url, options) {
+  const response = await fetch(url, options);
+  if (!response.ok && response.type !== "opaqueredirect") throw new Error(`status ${response.status}`);
+  return response;
+}
+
+function keepingToTheEnd(change) {
+  const root = document.documentElement;
+  const wasAtEnd = root.scrollHeight - root.scrollTop - root.clientHeight < 80;
+  change();
+  if (wasAtEnd) root.scrollTop = root.scrollHeight;
+}
+
+function addEntries(feed, entries) {
+  for (const html of entries) {
+    const entry = parse(html).body.firstElementChild;
+    const old = feed.querySelector(`[data-number="${entry.dataset.number}"]`);
+    if (old) old.replaceWith(entry); else feed.append(entry);
+    if (!old && entry.matches(".is-step, .is-check, .is-warning")) speak(entry.textContent);
+  }
+  while (feed.children.length > MOST_ENTRIES) feed.firstElementChild.remove();
+}
+
+function showStanding(standing, html) {
+  const fresh = parse(html).body;
+  if (fresh.innerHTML.trim() === standing.innerHTML.trim()) return;
+  const hadFocus = standing.contains(document.activeElement);
+  standing.replaceChildren(...fresh.childNodes);
+  // The question takes the focus, never one of its buttons, so that a stray key approves nothing.
+  const question = standing.querySelector(".question");
+  if (question && !document.activeElement.value) question.focus();
+  else if (hadFocus) document.getElementById("text")?.focus({ preventScroll: true });
+}
+
+async function finish(job) {
+  const fresh = parse(await (await fetched(location.pathname)).text());
+  if (!fresh.getElementById(job.id)) return location.assign(location.pathname); // another tab changed the chat
+  for (const old of [job, ...document.querySelectorAll("[data-refreshed]")]) {
+    old.replaceWith(fresh.getElementById(old.id) ?? old);
+  }
+  const ended = document.getElementById(job.id);
+  ended.scrollIntoView();
+  speak(ended.querySelector(".outcome").textContent);
+  if (document.activeElement === document.body) document.getElementById("text")?.focus({ preventScroll: true });
+  document.dispatchEvent(new Event("job-ended"));
+}
+
+async function follow(job) {
+  const standing = job.querySelector(".standing");
+  for (let version = job.dataset.version; ; await pause(document.hidden ? HIDDEN_POLL_MS : POLL_MS)) {
+    try {
+      const news = await (await fetched(`${job.dataset.url}/news?since=${version}`)).json();
+      if (news.over) return await finish(job);
+      version = news.version;
+      keepingToTheEnd(() => {
+        addEntries(job.querySelector(".feed"), news.entries);
+        showStanding(standing, news.standing);
+      });
+    } catch {
+      showStanding(standing, '<p class="notice bad">The server does not answer. If it was started again, open its new address.</p>');
+      await pause(2000);
+    }
+  }
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.matches("[data-quiet]")) return;
+  event.preventDefault();
+  const body = new URLSearchParams(new FormData(form, event.submitter));
+  // Whatever comes of it, the next news shows how the run stands.
+  fetch(form.action, { method: "POST", body, redirect: "manual" }).catch(() => {});
+});
+
+document.addEventListener("click", async (event) => {
+  const link = event.target.closest(".sheet a[data-key]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const sheet = link.closest(".sheet");
+  if (sheet.ariaBusy) return;
+  sheet.ariaBusy = "true";
+  try {
+    const fresh = parse(await (await fetched(link.href)).text()).querySelector(".sheet");
+    const left = sheet.querySelector(".table").scrollLeft;
+    sheet.replaceWith(fresh);
+    const table = fresh.querySelector(".table");
+    table.scrollLeft = left;
+    (fresh.querySelector(`[data-key="${link.dataset.key}"]`) ?? table).focus({ preventScroll: true });
+    speak(fresh.querySelector(".place").textContent);
+  } catch {
+    location.assign(link.href); // its page says what is wrong
+  }
+});
+
+document.querySelectorAll('.job[data-state="running"]').forEach(follow);
