@@ -9,6 +9,7 @@ from auto_tool_agent.core.errors import AgentError, UsageError
 COMMANDS = {
     "ask": "answer a request (the default)",
     "chat": "hold a conversation, whose variables and tools last",
+    "web": "serve a page for asking, and for tools, prompts and runs",
     "solve": "make several attempts at a hard task, and keep the best",
     "tools": "list, run, edit and promote tools",
     "repl": "a Python prompt in the jail, with the tools loaded",
