@@ -1,8 +1,8 @@
 """The live tools for other programs: listing them, and calling one in a jail."""
 
 import tempfile
-from collections.abc import Callable, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -36,10 +36,12 @@ class Library:
     listener: Emit = lambda _event: None
 
     def tools(self) -> list["LiveTool"]:
-        return [LiveTool.of(tool) for tool in self.look(Catalog.all_live).values()]
+        with self.catalog() as catalog:
+            return [LiveTool.of(tool) for tool in catalog.all_live().values()]
 
     def find(self, name: str) -> Version:
-        return self.look(lambda catalog: catalog.live(name))
+        with self.catalog() as catalog:
+            return catalog.live(name)
 
     def call(self, name: str, arguments: Mapping[str, Any]) -> tuple[Answer, Report]:
         """The arguments are decoded JSON. Raises an AgentError; an incomplete answer shows in the report."""
@@ -47,12 +49,13 @@ class Library:
         with relayed_run(call.request, self.settings, self.environment, self.listener) as run:
             return answer_to(call, run), run.report
 
-    def look(self, look: Callable[[Catalog], Result]) -> Result:
+    @contextmanager
+    def catalog(self) -> Iterator[Catalog]:
         """Starts a jail only if people have added or changed files."""
         with closing(Sandbox(self.settings.data_dir, self.listener)) as sandbox:
             if sandbox.edits():
                 in_forge(self.settings, self.environment, self.listener, lambda _workshop: None)
-            return look(Catalog(sandbox, Archive(self.settings.data_dir)))
+            yield Catalog(sandbox, Archive(self.settings.data_dir))
 
 
 @dataclass(frozen=True)

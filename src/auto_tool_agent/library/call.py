@@ -38,6 +38,12 @@ class Call:
         return " ".join([self.tool.name, *words]).encode(errors="replace").decode()
 
     @property
+    def profiles(self) -> list[str]:
+        """The AWS profiles that it names. A session can be made only for one that is in the run's scope."""
+        named = self.values.get("profile") if "profile_name" in self.tool.source else None
+        return [one for one in (named if isinstance(named, list | tuple | set) else [named]) if isinstance(one, str)]
+
+    @property
     def code(self) -> str:
         return f"import datetime, decimal, pathlib\nfinal_answer({self.expression})"
 

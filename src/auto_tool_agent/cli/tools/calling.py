@@ -30,13 +30,12 @@ def tools_run(options: argparse.Namespace) -> int:
     if options.help:
         say(f"{tool.signature}\n\n{tool.description}\n\nGive each argument as --NAME VALUE.\n\n{parser.format_help()}")
         return 0
-    if "profile_name" in tool.source and "profile" in texts:  # a session can be made only for a profile in scope
-        options.profile = [*(options.profile or []), *texts["profile"]]
     given = [f"--{name}={text}" for name in texts for text in texts[name]]
     try:
         call = call_from(tool, [*unknown, *given, *(f"--{name}" for name in texts if not texts[name])])
     except UsageError as error:
         return _fail(options, error)
+    options.profile = [*(options.profile or []), *call.profiles]
     return run_and_deliver(options, lambda: call.request, lambda run: answer_to(call, run))
 
 

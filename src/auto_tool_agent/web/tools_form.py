@@ -1,0 +1,112 @@
+"""A tool's signature as the fields of a form, and what was typed in them as its arguments."""
+
+import ast
+import contextlib
+import json
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from auto_tool_agent.library.parameters import Parameter, alternatives, other_parameters_of, parameters_of
+from auto_tool_agent.library.schemas import schema_of
+from auto_tool_agent.library.values import JSON_TYPES, converted, from_json
+from auto_tool_agent.library.version import Version
+
+OTHERS = "**"
+"""The name of the field for a tool's `**others`."""
+
+Control = Literal["text", "date", "checkbox", "select", "lines", "json"]
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    parameter: Parameter
+    note: str = ""
+
+    @property
+    def type(self) -> str:
+        return ast.unparse(self.parameter.annotation) if self.parameter.annotation else "text"
+
+    @property
+    def default(self) -> str:
+        """As it would be typed, or else as its code."""
+        default = self.parameter.default
+        return str(default.value) if isinstance(default, ast.Constant) else ast.unparse(default) if default else ""
+
+    @property
+    def choices(self) -> list[str]:
+        """Empty unless all its values can be listed."""
+        listed: list[object] = []
+        for kind, parts in alternatives(self.parameter.annotation):
+            if kind == "literal" and all(isinstance(part, ast.Constant | ast.UnaryOp) for part in parts):
+                listed += [part.value if isinstance(part, ast.Constant) else ast.unparse(part) for part in parts]
+            elif kind in ("bool", "none"):
+                listed += [True, False] if kind == "bool" else [None]
+            else:
+                return []
+        return list(dict.fromkeys(map(str, listed)))
+
+    @property
+    def control(self) -> Control:
+        kinds = {kind for kind, _ in alternatives(self.parameter.annotation)}
+        if kinds == {"bool"} and self.default in ("", "True", "False"):
+            return "checkbox"
+        if self.choices:
+            return "select"
+        if kinds - {"none"} == {"date"}:
+            return "date"
+        shapes = {JSON_TYPES.get(kind) for kind in kinds - {"none"}}
+        return "lines" if shapes == {"array"} else "json" if shapes <= {"array", "object"} else "text"
+
+    def is_left_out(self, text: str) -> bool:
+        """A default is never passed on: the tool's author wrote it, so it must not grant a path or a host by name."""
+        if text in self.choices:
+            return text == self.default and not self.parameter.is_required
+        return not (text if self.control == "text" else text.strip())
+
+    def read(self, text: str) -> Any:
+        """Raises a ValueError that says what is wrong."""
+        annotation, bare = self.parameter.annotation, text.strip()
+        if self.control == "json" or (self.control == "lines" and bare.startswith("[")):
+            decoded = _decoded(bare)
+            with contextlib.suppress(ValueError):
+                return from_json(decoded, annotation)
+        else:
+            items = [line.strip() for line in bare.split("\n") if line.strip()]
+            with contextlib.suppress(ValueError):
+                return converted([json.dumps(items) if self.control == "lines" else text], annotation)
+        raise ValueError(f"This takes {self.type}, which {text!r:.80} is not.")
+
+
+def fields_of(tool: Version) -> list[Field]:
+    described = schema_of(tool)["properties"]
+    fields = [Field(name, one, described[name].get("description", "")) for name, one in parameters_of(tool).items()]
+    if others := other_parameters_of(tool):
+        values = ast.unparse(others.annotation) if others.annotation else "Any"
+        annotation = ast.parse(f"dict[str, {values}]", mode="eval").body
+        fields.append(Field(OTHERS, Parameter(annotation)))
+    return fields
+
+
+def read_fields(fields: list[Field], texts: dict[str, str]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The arguments, and what is wrong with each field that gave none."""
+    values, mistakes = {}, {}
+    for field in fields:
+        if not field.is_left_out(text := texts.get(field.name, "")):
+            try:
+                values[field.name] = field.read(text)
+            except ValueError as error:
+                mistakes[field.name] = str(error)
+        elif field.parameter.is_required:
+            mistakes[field.name] = "This needs a value."
+    others = values.pop(OTHERS, {})
+    for name in others.keys() & {field.name for field in fields}:
+        mistakes[OTHERS] = f"{name} has a field of its own. Give it there."
+    return values | others, mistakes
+
+
+def _decoded(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"This is not JSON: {error}.") from None
