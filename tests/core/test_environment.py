@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.core.environment import Environment, change_data_file
 from auto_tool_agent.core.errors import UsageError
 
 
@@ -49,3 +49,21 @@ def test_a_file_that_is_not_utf8_is_named(data_dir):
 
     with pytest.raises(UsageError, match="Save it as UTF-8"):
         Environment.load(Path.cwd(), data_dir)
+
+
+def test_a_working_folder_cannot_name_keys_in_the_keyring(load):
+    assert load(working="AUTO_TOOL_AGENT_KEYRING=OPENAI_API_KEY").get("OPENAI_API_KEY") is None
+
+
+@pytest.mark.parametrize("value", ["sk-plain_1", "a'b\\", 'x #y "z" ${HOME}'])
+def test_a_change_keeps_the_other_lines_and_closes_the_file_to_others(data_dir, value):
+    data_dir.mkdir()
+    (data_dir / "real").write_bytes(b"\xef\xbb\xbfKEY=old\n# mine\r\nexport GONE=1\nKEY=older\nOTHER='a\nb'")
+    (data_dir / "real").chmod(0o644)
+    (data_dir / ".env").symlink_to("real")
+
+    change_data_file(data_dir, {"KEY": value, "GONE": None})
+
+    assert Environment.load(data_dir, data_dir).data_file == {"OTHER": "a\nb", "KEY": value}
+    assert (data_dir / "real").read_bytes().startswith(b"# mine\r\nOTHER='a\nb'\nKEY=")
+    assert (data_dir / "real").stat().st_mode & 0o777 == 0o600

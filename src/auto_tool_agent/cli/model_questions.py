@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 from auto_tool_agent.cli.questions import ask_choice, ask_text, say
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.models import providers
 from auto_tool_agent.models.local import pending_download
-from auto_tool_agent.models.providers import AZURE, OPENAI, Provider, find_provider, first_set, setting
+from auto_tool_agent.models.providers import AZURE, CHOSEN_BY_KEY, OPENAI, Provider, find_provider, first_set, setting
 from auto_tool_agent.models.urls import check_url, is_loopback, without_secrets
 
 _HOSTED = {
@@ -41,14 +40,13 @@ def ask_about_model(environment: Environment) -> ModelAnswers:
     if kind in _EMBEDDED:
         return ModelAnswers(kind)
     provider = OPENAI if kind == "server" else find_provider(kind)
-    url = _ask_url(provider, setting(own, provider.endpoint_variables)) if kind in ("server", "azure") else None
-    default = present_name if kind == present else None
+    url = _ask_url(provider, _endpoint(provider, own)) if kind in ("server", "azure") else None
+    default = (kind == present and present_name) or setting(own, provider.model_variables)
     name = _ask_name(kind, url, default or (None if url else provider.default_model))
     answers = ModelAnswers(f"{provider.name}/{name}".rstrip("/"), provider)
     is_moved = False
     if provider in (OPENAI, AZURE):
-        stored = setting(Environment(data_file=own.data_file), provider.endpoint_variables)
-        is_moved = url != (stored and stored.rstrip("/"))
+        is_moved = url not in (_endpoint(provider, own), _endpoint(provider, replace(own, process={})))
         endpoints = dict.fromkeys(provider.endpoint_variables) | {provider.endpoint_variables[0]: url}
         answers = replace(answers, endpoints=endpoints)
     return replace(answers, key=_ask_key(provider, environment, kind, is_moved)) if provider.needs_key else answers
@@ -70,10 +68,13 @@ def _present(own: Environment) -> tuple[str, str | None]:
         return named if named in _EMBEDDED else kind, None
     if kind not in _HOSTED:
         has_url = first_set(own, OPENAI.endpoint_variables)
-        keyed = (one for one in providers.CHOSEN_BY_KEY if has_url or first_set(own, one.key_variables))
-        provider = next(keyed, OPENAI)
-        kind, name = provider.name, setting(own, provider.model_variables) or ""
+        keyed = (one for one in CHOSEN_BY_KEY if has_url or first_set(own, one.key_variables))
+        kind, name = next(keyed, OPENAI).name, ""
     return "server" if kind == "openai" and first_set(own, OPENAI.endpoint_variables) else kind, name
+
+
+def _endpoint(provider: Provider, environment: Environment) -> str | None:
+    return (setting(environment, provider.endpoint_variables) or "").rstrip("/") or None
 
 
 def _ask_url(provider: Provider, default: str | None) -> str:

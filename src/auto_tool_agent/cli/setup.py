@@ -30,8 +30,8 @@ def main(arguments: list[str]) -> int:
 
 def wants_chat(options: argparse.Namespace) -> bool:
     """An empty request, or an option for scripts, means that a request went missing."""
-    is_bare = not (options.request or options.output or options.report) and options.user_prompt is None
-    return is_bare and _is_at_terminal()
+    is_bare = not (options.request or options.output or options.report or options.goes_on)
+    return is_bare and options.user_prompt is None and _is_at_terminal()
 
 
 def set_up_and_chat(arguments: list[str]) -> int:

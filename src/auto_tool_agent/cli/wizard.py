@@ -42,7 +42,8 @@ def run_wizard(data_dir: Path) -> None:
 
 
 def _summary(name: str, data_dir: Path) -> str:
-    return shorten(read_prompt(name, data_dir).partition("\n")[0].partition(". ")[0], 80, placeholder=" ...")
+    sentence = read_prompt(name, data_dir).partition("\n")[0].partition(". ")[0]
+    return shorten(sentence.rstrip("."), 80, placeholder=" ...")
 
 
 def _default(preferences: dict[str, Any], prompts: dict[str, str]) -> str:
