@@ -3,13 +3,20 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
 from typing import Any
 
 from auto_tool_agent.core.database import Database
 from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.history.paging import Page, page_of_rows
 
 _Z = 1.959964  # for 95%
+_SUMS = """
+    SELECT count(*) AS done, total(passed) AS passed, json_group_array(DISTINCT model) AS models,
+        total(input_tokens) AS input_tokens, total(output_tokens) AS output_tokens,
+        total(cost_usd) AS cost_usd, count(cost_usd) AS priced, total(seconds) AS seconds
+    FROM eval_tasks WHERE eval = ?
+"""
 
 
 @dataclass(frozen=True)
@@ -78,13 +85,21 @@ class Evals:
             self.database.query(f"INSERT OR IGNORE INTO eval_tasks VALUES (?{', ?' * len(values)})", id, *values)
             self.database.query("UPDATE evals SET seconds = seconds + ? WHERE id = ?", seconds, id)
 
-    def outcomes(self, id: str) -> list[Outcome]:
+    def outcomes(self, id: str, task: str | None = None) -> list[Outcome]:
         columns = ", ".join(field.name for field in fields(Outcome))
-        rows = self.database.query(f"SELECT {columns} FROM eval_tasks WHERE eval = ? ORDER BY rowid", id)
+        chosen = "WHERE eval = ? AND task = coalesce(?, task) ORDER BY rowid"
+        rows = self.database.query(f"SELECT {columns} FROM eval_tasks {chosen}", id, task)
         return [Outcome(**{**row, "passed": bool(row["passed"])}) for row in rows]
 
     def all(self) -> list[Summary]:
         return self._select("ORDER BY rowid DESC")
+
+    def page(self, number: int, size: int) -> Page[Summary]:
+        page = page_of_rows(self.database, "SELECT * FROM evals ORDER BY rowid DESC", [], number, size)
+        return replace(page, items=[self._summed(row) for row in page.items])
+
+    def get(self, id: str) -> Summary | None:
+        return next(iter(self._select("WHERE id = ?", id)), None)
 
     def find(self, part_of_id: str) -> Summary:
         found = self._select("WHERE ?1 IN (substr(id, 1, length(?1)), substr(id, -length(?1))) LIMIT 2", part_of_id)
@@ -94,8 +109,10 @@ class Evals:
         return found[0]
 
     def _select(self, clause: str, *parameters: Any) -> list[Summary]:
-        rows = self.database.query(f"SELECT * FROM evals {clause}", *parameters)
-        return [_summary(row, self.outcomes(row["id"])) for row in rows]
+        return [self._summed(row) for row in self.database.query(f"SELECT * FROM evals {clause}", *parameters)]
+
+    def _summed(self, row: Mapping[str, Any]) -> Summary:
+        return _summary(row, self.database.query(_SUMS, row["id"])[0])
 
 
 def wilson_interval(passed: int, count: int) -> tuple[float, float]:
@@ -107,22 +124,21 @@ def wilson_interval(passed: int, count: int) -> tuple[float, float]:
     return low, high
 
 
-def _summary(row: Mapping[str, Any], outcomes: list[Outcome]) -> Summary:
-    passed, done = sum(one.passed for one in outcomes), len(outcomes)
-    costs = [one.cost_usd for one in outcomes if one.cost_usd is not None]
+def _summary(row: Mapping[str, Any], sums: Mapping[str, Any]) -> Summary:
+    passed, done = int(sums["passed"]), sums["done"]
     low, high = wilson_interval(passed, done)
     return Summary(
         **{name: row[name] for name in ("id", "file", "solver", "planned")},
-        model=", ".join(sorted({one.model for one in outcomes if one.model})) or row["model"],
+        model=", ".join(sorted(filter(None, json.loads(sums["models"])))) or row["model"],
         done=done,
         passed=passed,
         pass_rate=round(passed / done, 4) if done else None,
         interval_low=low,
         interval_high=high,
-        input_tokens=sum(one.input_tokens for one in outcomes),
-        output_tokens=sum(one.output_tokens for one in outcomes),
-        cost_usd=round(sum(costs), 6) if len(costs) == done else None,
-        task_seconds=round(sum(one.seconds for one in outcomes), 1),
+        input_tokens=int(sums["input_tokens"]),
+        output_tokens=int(sums["output_tokens"]),
+        cost_usd=round(sums["cost_usd"], 6) if sums["priced"] == done else None,
+        task_seconds=round(sums["seconds"], 1),
         seconds=round(row["seconds"], 1),
     )
 

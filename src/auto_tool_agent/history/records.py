@@ -1,6 +1,7 @@
 """Reads and prunes the history."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,11 @@ from auto_tool_agent.core.database import Database
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import CallMade
 from auto_tool_agent.core.report import Report
+
+RUN_COLUMNS = "id, started, request, status, report"
+STEP_COLUMNS = "number, reply, cell, observation, failed, input_tokens, output_tokens, cost_usd, seconds"
+ANSWERER = "iif(json_extract(report, '$.replayed'), '(replay)', json_extract(report, '$.model'))"
+"""`PastRun.answerer`, in SQL."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,9 @@ class History:
         chosen = "WHERE instr(lower(request), lower(?)) ORDER BY rowid DESC LIMIT ?"
         return self._select(chosen, containing, limit)
 
+    def get(self, run_id: str) -> PastRun | None:
+        return next(iter(self._select("WHERE id = ?", run_id)), None)
+
     def find(self, part_of_id: str | None) -> PastRun:
         """The run whose id starts or ends so; with None, the latest."""
         if part_of_id is None:
@@ -65,9 +74,8 @@ class History:
         return found[0]
 
     def steps(self, run: PastRun) -> list[PastStep]:
-        columns = "number, reply, cell, observation, failed, input_tokens, output_tokens, cost_usd, seconds"
-        rows = self.database.query(f"SELECT {columns} FROM steps WHERE run = ? ORDER BY number", run.id)
-        return [PastStep(**{**row, "failed": bool(row["failed"])}) for row in rows]
+        rows = self.database.query(f"SELECT {STEP_COLUMNS} FROM steps WHERE run = ? ORDER BY number", run.id)
+        return [step_from(row) for row in rows]
 
     def calls(self, run: PastRun) -> dict[int, list[CallMade]]:
         """By the number of their step. If the run ended within a cell, the last number has no step."""
@@ -87,7 +95,7 @@ class History:
             deleted = self.database.query(
                 f"DELETE FROM runs WHERE id IN ({doomed}) RETURNING id", keep, older_than_days
             )
-            for table in ("steps", "calls"):
+            for table in ("steps", "calls", "asks"):
                 self.database.query(f"DELETE FROM {table} WHERE run NOT IN (SELECT id FROM runs)")
             self.database.query("DELETE FROM evals WHERE id NOT IN (SELECT id FROM runs)")
             self.database.query("DELETE FROM eval_tasks WHERE eval NOT IN (SELECT id FROM evals)")
@@ -96,8 +104,15 @@ class History:
         return len(deleted)
 
     def _select(self, clause: str, *parameters: Any) -> list[PastRun]:
-        rows = self.database.query(f"SELECT id, started, request, status, report FROM runs {clause}", *parameters)
-        return [PastRun(**{**row, "report": _report_from(row["report"])}) for row in rows]
+        return [run_from(row) for row in self.database.query(f"SELECT {RUN_COLUMNS} FROM runs {clause}", *parameters)]
+
+
+def run_from(row: Mapping[str, Any]) -> PastRun:
+    return PastRun(**{**row, "report": _report_from(row["report"])})
+
+
+def step_from(row: Mapping[str, Any]) -> PastStep:
+    return PastStep(**{**row, "failed": bool(row["failed"])})
 
 
 def _report_from(text: str) -> Report:

@@ -1,0 +1,103 @@
+"""Charts of cost, tokens and success, and of what replays saved."""
+
+from collections.abc import Callable
+from contextlib import closing
+from datetime import UTC, date, datetime, timedelta
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from auto_tool_agent.history.schema import open_history
+from auto_tool_agent.history.search import answerers
+from auto_tool_agent.history.totals import Sums, last_day, totals
+from auto_tool_agent.web.bars import Bar, Chart, Measure, Part, brief, chart_of
+from auto_tool_agent.web.pages import counted, dollars
+from auto_tool_agent.web.runs_pages import duration, runs_page
+from auto_tool_agent.web.state import TheSite
+
+_PERIODS = (7, 30, 90)
+_MODELS = 8  # with a bar of their own
+
+router = APIRouter()
+
+
+@router.get("/runs/charts")
+def charts(
+    request: Request,
+    site: TheSite,
+    days: Annotated[int, Query(ge=1, le=max(_PERIODS))] = 30,
+    until: Annotated[date | None, Query(ge=date(1970, 1, 1), le=date(9000, 1, 1))] = None,
+    model: str = "",
+) -> Response:
+    with closing(open_history(site.data_dir)) as database:
+        newest = last_day(database)
+        until = until or newest or datetime.now(UTC).date()
+        found, models = totals(database, until, days, model), answerers(database)
+    by_day = {day.isoformat(): sums for day, sums in found.by_day.items()}
+    by_model = _with_the_rest_as_one(found.by_model)
+    return runs_page(
+        request,
+        "charts",
+        days=days,
+        until=until,
+        model=model,
+        models=models,
+        periods=sorted({*_PERIODS, days}),
+        earlier=until - timedelta(days),
+        later=min(until + timedelta(days), newest) if newest and until < newest else None,
+        has_runs=newest is not None,
+        all=found.all,
+        spending=[(_chart(*one, by_day), _chart(*one, by_model)) for one in _SPENDING],
+        savings=[_chart(*one, by_day) for one in _SAVINGS],
+    )
+
+
+def _chart(measure: Measure, bar_of: Callable[[Sums], Bar], groups: dict[str, Sums]) -> Chart:
+    return chart_of(measure, {label: bar_of(sums) for label, sums in groups.items()})
+
+
+def _with_the_rest_as_one(by_model: dict[str, Sums]) -> dict[str, Sums]:
+    if len(by_model) <= _MODELS + 1:
+        return by_model
+    ranked = list(by_model.items())
+    rest = [sums for _, sums in ranked[_MODELS:]]
+    return dict(ranked[:_MODELS]) | {counted(len(rest), "other model"): sum(rest, Sums())}
+
+
+def _cost(sums: Sums) -> Bar:
+    text = dollars(sums.known_cost_usd)
+    if sums.unpriced:
+        text = f"{text} + unknown" if sums.known_cost_usd else "unknown"
+    unpriced = f" ({counted(sums.unpriced, 'run')})" if sums.unpriced else ""
+    return Bar([Part(sums.known_cost_usd, text + unpriced)], text, has_unknown=bool(sums.unpriced))
+
+
+def _tokens(*counts: float) -> Bar:
+    return Bar([Part(count, f"{count:,.0f}") for count in counts], f"{sum(counts):,.0f}")
+
+
+def _success(sums: Sums) -> Bar:
+    parts = [
+        Part(100 * count / (sums.ended or 1), f"{count:,}") for count in (sums.answered, sums.incomplete, sums.failed)
+    ]
+    return Bar(parts, f"{sums.percent_answered}% of {sums.ended:,}" if sums.ended else "no runs")
+
+
+def _saved_time(sums: Sums) -> Bar:
+    text = duration(sums.saved_seconds)
+    return Bar([Part(sums.saved_seconds, text)], text)
+
+
+_ENDINGS = {"Answered": "good", "Incomplete": "warn", "Failed": "bad"}
+_SPENDING: list[tuple[Measure, Callable[[Sums], Bar]]] = [
+    (Measure("Cost", {"Cost": "first"}, lambda tick: f"${brief(tick)}"), _cost),
+    (
+        Measure("Tokens", {"Input": "first", "Output": "second"}, brief, "Total"),
+        lambda sums: _tokens(sums.input_tokens, sums.output_tokens),
+    ),
+    (Measure("Success", _ENDINGS, "{:g}%".format, "Success"), _success),
+]
+_SAVINGS: list[tuple[Measure, Callable[[Sums], Bar]]] = [
+    (Measure("Time saved", {"Time saved": "second"}, lambda tick: f"{brief(tick)} s"), _saved_time),
+    (Measure("Tokens saved", {"Tokens saved": "second"}, brief), lambda sums: _tokens(sums.saved_tokens)),
+]
