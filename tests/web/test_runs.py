@@ -102,7 +102,8 @@ def test_replays_in_the_runs_own_setting_with_no_model(
 ):
     pets = Path("pets.txt").resolve()
     pets.write_text("cat\n")
-    first = ask(COUNTING, request="count the lines of pets.txt", options=["-s", "generic"])
+    Path("mine.md").write_text("Be brief.")
+    first = ask(COUNTING, request="count the lines of pets.txt", options=["-s", "mine"])
     url = f"/runs/{first.report['run_id']}"
     pets.write_text("cat\ndog\nrat\n")
     monkeypatch.chdir(tmp_path)
