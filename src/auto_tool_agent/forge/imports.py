@@ -20,7 +20,7 @@ def with_imports(
     source = _PACKAGE_IMPORT.sub(r"\1from sandbox.\2 import \2", source)
     try:
         symbols = symtable.symtable(source, "<tool>", "exec")
-    except (SyntaxError, ValueError):
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # the last two: it is nested too deeply
         return source
     missing = used_names(symbols) - bound_names(symbols)
     given = [f"from auto_tool_agent.tools.functions import {name}" for name in missing if name in functions]

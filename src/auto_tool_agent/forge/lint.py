@@ -47,9 +47,11 @@ def lint(files: Mapping[str, str], tidy: bool) -> dict[str, Linted]:
             folder, "check", f"--select={_BREAKING}", "--ignore-noqa", "--output-format=json", *mending * tidy
         )
         faults: dict[str, list[str]] = {path.name: [] for path in paths.values()}
+        lines = {path.name: path.read_text(encoding="utf-8").split("\n") for path in paths.values()}
         for finding in json.loads(found):
             if finding["code"] not in _TIDYING.split(","):
-                faults[Path(finding["filename"]).name].append(_describe(finding))
+                file = Path(finding["filename"]).name
+                faults[file].append(_describe(finding, lines[file]))
         if tidy and not any(faults.values()):
             run_ruff(folder, "format")
         return {
@@ -66,8 +68,7 @@ def run_ruff(folder: str, command: str, *options: str) -> str:
     return done.stdout
 
 
-def _describe(finding: dict[str, Any]) -> str:
-    lines = Path(finding["filename"]).read_text(encoding="utf-8").split("\n")
+def _describe(finding: dict[str, Any], lines: list[str]) -> str:
     line = lines[min(finding["location"]["row"], len(lines)) - 1].strip()
     only_in_cells = any(f"`{name}`" in finding["message"] for name in CELL_FUNCTIONS)
     hint = " (a tool returns its value; only the cell can call this)" if only_in_cells else ""

@@ -70,7 +70,7 @@ class Version:
     def function(self) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
         try:
             statements = ast.parse(self.source).body
-        except (SyntaxError, ValueError):
+        except (SyntaxError, ValueError, RecursionError, MemoryError):  # the last two: it is nested too deeply
             return None
         functions = [node for node in statements if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
         return next((function for function in reversed(functions) if function.name == self.name), None)
