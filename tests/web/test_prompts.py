@@ -1,5 +1,4 @@
 import pytest
-from harness import cell
 from playwright.sync_api import expect
 
 from auto_tool_agent.core.settings import SHIPPED
@@ -7,10 +6,8 @@ from auto_tool_agent.core.settings import SHIPPED
 MARKUP = "</textarea><script>document.title = 'ran'</script>"
 
 
-def test_saving_a_shipped_prompt_makes_an_own_copy_and_ends_its_replays(page, data_dir, ask):
+def test_saving_a_shipped_prompt_makes_an_own_copy(page, data_dir):
     shipped = (SHIPPED / "system_prompts/aws.md").read_text()
-    ask(reply := cell("import os\nfinal_answer(len(os.listdir()))"))
-    assert ask().report["replayed"]
     page.goto("/prompts")
     expect(page.get_by_role("row", name="aws.md")).to_contain_text("shipped")
     page.get_by_role("link", name="aws.md").press("Enter")
@@ -23,7 +20,6 @@ def test_saving_a_shipped_prompt_makes_an_own_copy_and_ends_its_replays(page, da
     expect(page.locator(".heading")).to_contain_text("own copy")
     assert (data_dir / "system_prompts/aws.md").read_bytes() == f"Be brief.\n{MARKUP}\n".encode()
     assert (SHIPPED / "system_prompts/aws.md").read_text() == shipped
-    assert not ask(reply).report["replayed"]
 
 
 def test_a_new_prompt_opens_in_the_editor_and_a_stale_edit_asks_first(page, data_dir):

@@ -3,10 +3,10 @@ import re
 from contextlib import closing
 
 import pytest
-from harness import cell
 from playwright.sync_api import expect
 
 from auto_tool_agent.history.schema import open_history
+from auto_tool_agent.library.recipes import Key, Recipe
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.version import Version
 
@@ -69,9 +69,9 @@ def test_the_list_is_paged_and_searched_and_marks_each_state(page, sandbox):
     expect(page.locator(".line")).to_have_text(DOUBLE.splitlines())
 
 
-def test_an_edit_goes_through_the_forge_and_can_be_compared_and_rolled_back(page, sandbox, ask):
+def test_an_edit_goes_through_the_forge_and_can_be_compared_and_rolled_back(page, sandbox):
     sandbox.save(Version("double", DOUBLE, request="double it", model="some/model"))
-    ask(cell("final_answer(double(2))"), request="twice two")
+    sandbox.recipes.replace(Key("", ""), Recipe("id", "twice two", "", "some/model", [], {"double": ""}, {}, 1, 1))
     page.expected_statuses.add(400)
     page.goto("/tools/double/edit")
 
@@ -181,6 +181,7 @@ def test_a_tool_is_promoted_by_force_then_enabled_and_disabled(page, sandbox, da
 
 def test_bad_input_gets_a_plain_answer(client, sandbox):
     sandbox.save(Version("double", DOUBLE))
+    sandbox.save(Version("echo", ECHO))
     for path, form, status, said in [
         ("/tools/..double", None, 404, "There is no tool"),
         ("/tools/missing/edit", {"source": "def missing(): ..."}, 404, "There is no tool"),
@@ -189,6 +190,9 @@ def test_bad_input_gets_a_plain_answer(client, sandbox):
         ("/tools/double/edit", {"source": "#" * 100_001}, 400, "may have 100,000 characters"),
         ("/tools/double/edit", {"source": "def other(): ..."}, 400, "must define a function `double`"),
         ("/tools/double/run", {"arg-n": "1", "arg-m": "1"}, 400, "takes no m now"),
+        ("/tools/echo/run", {"arg-ids": "[" * 51 + "]" * 51}, 400, "nested 50 deep at most"),
+        ("/tools/echo/run", {"arg-ids": "[1.5]"}, 400, "This takes list[int] | None"),
+        ("/tools/echo/run", {"arg-**": '{"count": 1}'}, 400, "count has a field of its own"),
         ("/tools/list_s3_buckets/run", None, 400, "is archived"),
         ("/tools?page=99", None, 200, "Double a number"),
     ]:

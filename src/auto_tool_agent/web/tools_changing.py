@@ -123,8 +123,8 @@ def _done(visit: Visit, tool: Subject, notice: str) -> Response:
 
 def _went_live(change: Change) -> str:
     tests = change.result.tests
-    skipped = f" and {tests.skipped} skipped" if tests.skipped else ""
-    return f"Version {change.number} is live, with {counted(tests.passed, 'test')} passed{skipped}."
+    passed = f"with {counted(tests.passed, 'test')} passed" if tests.passed else "but untested"
+    return f"Version {change.number} is live, {passed}" + (f" ({tests.skipped} skipped)." if tests.skipped else ".")
 
 
 def _for_the_page(message: str) -> str:

@@ -13,6 +13,7 @@ from auto_tool_agent.library.version import Version
 
 OTHERS = "**"
 """The name of the field for a tool's `**others`."""
+_DEEPEST = 50  # the call is Python code, whose brackets nest only so far
 
 Control = Literal["text", "date", "checkbox", "select", "lines", "json"]
 
@@ -107,6 +108,13 @@ def read_fields(fields: list[Field], texts: dict[str, str]) -> tuple[dict[str, A
 
 def _decoded(text: str) -> Any:
     try:
-        return json.loads(text)
+        value = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"This is not JSON: {error}.") from None
+    level = [value]
+    for _ in range(_DEEPEST + 1):
+        nested = [one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list)]
+        level = [item for items in nested for item in items]
+    if nested:
+        raise ValueError(f"This may be nested {_DEEPEST} deep at most.")
+    return value

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.interop.library import answer_to
 from auto_tool_agent.library.call import Call
-from auto_tool_agent.web.pages import counted, redirect, typed
+from auto_tool_agent.web.pages import redirect, typed
 from auto_tool_agent.web.tools_form import fields_of, read_fields
 from auto_tool_agent.web.tools_visit import Subject, TheVisit, Visit
 
@@ -44,7 +44,7 @@ def run(visit: TheVisit, name: str, texts: _Texts) -> Response:
         if gone := texts.keys() - {field.name for field in fields}:
             raise UsageError(f"{name} has changed, and takes no {min(gone)} now. Check the fields, and run it again.")
         if mistakes:
-            raise UsageError(f"{name} was not run. Correct the {counted(len(mistakes), 'marked field')}.")
+            raise UsageError(f"{name} was not run. Correct what is marked.")
         url = _start(visit, Call(version, values), _form_url(tool, texts))
     except UsageError as error:
         return visit.page("run", 400, tool=tool, fields=fields, texts=texts, mistakes=mistakes, error=str(error))
