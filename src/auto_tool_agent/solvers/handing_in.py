@@ -22,7 +22,8 @@ class Desk(Workbench):
     """A reply that is itself the candidate is not run."""
 
     def __init__(self, workshop: Workshop, model: Model, file: Path, language: str, parent: str) -> None:
-        super().__init__(workshop, model.name)
+        super().__init__(workshop)
+        self.model = model.name
         self._file, self._language, self._parent, self._is_weak = file, language, parent, model.embedded
         self._definitions = self._last_saved = ""
 
