@@ -56,8 +56,8 @@ def test_a_follow_up_is_briefed_on_the_source_that_it_refers_to(turn):
         ("list cars.csv", "cars"),
         ("join them to pets.csv", "cars pets"),
     ]:
-        briefing = turn("final_answer(1 + 1)", request)[1].rpartition("The data (samples")[2]
-        assert [name for name in ("cars", "pets") if f"read_table('{name}.csv')" in briefing] == sources.split()
+        briefing = turn("final_answer(os.listdir())", request)[1].rpartition("The data (samples")[2]
+        assert [name for name in ("cars", "pets") if f'read_table("{name}.csv")' in briefing] == sources.split()
 
 
 def test_variables_go_when_they_no_longer_hold_what_the_transcript_says(chat, turn):

@@ -39,7 +39,8 @@ class Asker:
         """The cells that ran in its jail before its first request."""
         self._team, self._workshop, self._model = team, workshop, model
         self._workbench: Workbench | None = None
-        self._cells_before = 0
+        self._cells_answered: int | None = None
+        """How many had run at its last answer."""
 
     def solve(
         self,
@@ -89,10 +90,11 @@ class Asker:
         turns = earlier_turns(earlier, with_results)
         conversation = Conversation(start, facts, request, model.context_tokens, turns, attachments)
         conversation.grammar = grammar_for(request, briefing, has_tools=bool(tools))
-        self._workbench, self._cells_before = workbench, len(workbench.turns)
+        self._workbench = workbench
         review = Review(workshop, workbench, briefing, is_weak=model.embedded)
         budget = Budget(self._team.spending, settings.max_steps, None if workshop.depth else settings.max_iterations)
         step = solve(conversation, model, workbench, review, budget, emit)
+        self._cells_answered = len(workbench.turns)
         assert step.answer
         if settings.schema and (unmet := settings.schema.unmet(step.answer)):
             raise GaveUp(f"{unmet} The model did not mend it. Loosen the schema, or try another --model.")
@@ -101,10 +103,9 @@ class Asker:
         )
 
     def _news_of_variables(self, earlier: Sequence[Said]) -> str:
-        if self._workbench:
-            are_gone = any(turn.stopped_the_jail for turn in self._workbench.turns[self._cells_before :])
-        else:
-            are_gone = not self.replayed
+        since = self._workbench.turns[self._cells_answered :] if self._workbench else []
+        is_new = self._cells_answered is None and not self.replayed
+        are_gone = is_new or any(turn.stopped_the_jail for turn in since)
         return _VARIABLES_GONE if earlier and are_gone else ""
 
 

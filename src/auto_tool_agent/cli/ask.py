@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from functools import partial
 
 from auto_tool_agent.cli import COMMANDS
 from auto_tool_agent.cli.options import Parser, add_model_options, add_run_options, path
@@ -32,8 +33,9 @@ def build_parser() -> Parser:
 
 
 def main(arguments: list[str]) -> int:
+    parser = build_parser()
     try:
-        options = build_parser().parse_intermixed_args(arguments)
+        options = parser.parse_intermixed_args(arguments)
     except UsageError as error:
         _report_mistake(arguments, error)
         raise
@@ -44,16 +46,15 @@ def main(arguments: list[str]) -> int:
         return 0
     if wants_chat(options):
         return set_up_and_chat(arguments)
-    from auto_tool_agent.api import Run
     from auto_tool_agent.cli.running import run_and_deliver
 
     options.command_line = ["ask", *arguments] if arguments[:1] and arguments[0] in COMMANDS else arguments
-    follows, work = "", Run.answer
+    request = partial(request_from, options, parser)
     if options.goes_on:
         from auto_tool_agent.cli.following import following_up
 
-        follows, work = following_up(options)
-    return run_and_deliver(options, lambda: request_from(options, build_parser()), work, follows)
+        return run_and_deliver(options, request, *following_up(options))
+    return run_and_deliver(options, request, lambda run: run.answer(), follows="")
 
 
 def _report_mistake(arguments: list[str], error: UsageError) -> None:

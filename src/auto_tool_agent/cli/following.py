@@ -20,8 +20,8 @@ from auto_tool_agent.session import Session
 _TURNS = 20
 
 
-def following_up(options: argparse.Namespace) -> tuple[str, Callable[[Run], Answer]]:
-    """The last run's id, and the work. The options that were left out become that run's."""
+def following_up(options: argparse.Namespace) -> tuple[Callable[[Run], Answer], str]:
+    """The work, and the last run's id. The options that were left out become that run's."""
     transcript, fault = Transcript(), None
     try:
         _recall(options, transcript)
@@ -36,7 +36,7 @@ def following_up(options: argparse.Namespace) -> tuple[str, Callable[[Run], Answ
         with closing(session):
             return session.answer(run, threading.Event())
 
-    return session.last_run, work
+    return work, session.last_run
 
 
 def _recall(options: argparse.Namespace, transcript: Transcript) -> None:

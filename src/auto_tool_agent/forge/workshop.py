@@ -173,7 +173,7 @@ class Workshop:
 
     def may_have_read(self, code: Sequence[str]) -> bool:
         """False only if this code surely read no data."""
-        named = [path.name for path in self.named_paths()]
+        named = [path.name for path in self.named_paths("\n".join([*self.broker.requests, self.request]))]
         hints = any(name in text or LOOKS_AT_PATHS.search(text) for text in code for name in named)
         return hints or self.used_folder or bool(self.broker.ledger.calls)
 

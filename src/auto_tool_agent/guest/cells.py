@@ -37,8 +37,11 @@ class Cells:
         self._answer, error, self._folder_use.seen = None, None, False
         try:
             self._provide_functions(functions)
+            self._channel.is_in_a_cell = True
             self._execute(code, tools)
+            self._channel.is_in_a_cell = False
         except BaseException as raised:
+            self._channel.is_in_a_cell = False
             # The first answer stands, even if a bare `except:` caught it and the cell went on.
             error = None if self._answer else failure.describe(raised)
         for value in list(self._namespace.values()):

@@ -3,6 +3,7 @@
 import io
 import itertools
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -27,18 +28,17 @@ class Channel:
         self._sending = threading.Lock()
         self._commands: SimpleQueue[wire.Message] = SimpleQueue()
         self._waiting: dict[int, SimpleQueue[wire.Message]] = {}
-        self._is_busy = False
+        self.is_in_a_cell = False
+        """An interrupt is dropped at any other time, since it would end the process."""
+        signal.signal(signal.SIGINT, self._interrupt)
         threading.Thread(target=self._receive, daemon=True).start()
 
     def commands(self) -> Iterator[wire.Message]:
         while True:
-            command = self._commands.get()
-            self._is_busy = True
-            yield command
+            yield self._commands.get()
 
     def finish(self, result: wire.Message) -> None:
         """Ends the present command."""
-        self._is_busy = False
         if os.getpid() != self._owner:
             os._exit(0)  # a child that the cell forked has run off its end
         sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
@@ -79,11 +79,14 @@ class Channel:
             message = wire.decode(line, lambda number: io.BufferedReader(_Download(self.call, number)))
             if "interrupt" not in message:
                 (self._waiting.pop(message["reply"]) if "reply" in message else self._commands).put(message)
-            elif self._is_busy:
-                import signal
-
+            else:
                 signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
         os._exit(0)
+
+    def _interrupt(self, *_: object) -> None:
+        if self.is_in_a_cell:
+            self.is_in_a_cell = False
+            raise KeyboardInterrupt
 
 
 def _chunks(stream: IO[Any]) -> Iterator[bytes]:

@@ -23,7 +23,7 @@ HELP = {
     "/model": ("[PROVIDER/NAME]", "show or change the model"),
     "/prompt": ("[NAME]", "show or change the system prompt"),
     "/format": ("[NAME]", "show or change the format of answers"),
-    "/tools": ("[WORDS]", "list this chat's tools, or search all"),
+    "/tools": ("[WORDS]", "list the tools, this chat's first, or search them"),
     "/cost": ("", "what this chat has spent"),
     "/write": ("FILE", "write the whole of the last answer to a file"),
     "/messages": ("", "list the messages, with their numbers"),
@@ -101,12 +101,13 @@ class Commands:
         return f"The format is {self.chat.options.get('format') or 'markdown'}."
 
     def tools(self, words: str) -> str:
-        names = {name for result in self.chat.results for name in (*result.tools_written, *result.tools_used)}
+        used = [name for result in self.chat.results for name in (*result.tools_written, *result.tools_used)]
         with closing(Sandbox(self.chat.settings.data_dir, lambda _: None)) as sandbox:
-            found = sandbox.search(words, _TOOLS_SHOWN) if words else sandbox.current(sorted(names) or None).values()
-        lines = [tool.line for tool in found]
-        more = [f"For all {len(lines):,}: auto_tool_agent tools list"] * (len(lines) > _TOOLS_SHOWN)
-        return "\n".join(lines[:_TOOLS_SHOWN] + more) or "No tool was found."
+            found = [tool.name for tool in sandbox.search(words, _TOOLS_SHOWN)] if words else [*used, *sandbox.names()]
+            names = list(dict.fromkeys(found))
+            tools = sandbox.current(names[:_TOOLS_SHOWN])
+        more = [f"For all {len(names):,}: auto_tool_agent tools list"] * (len(names) > _TOOLS_SHOWN)
+        return "\n".join([tools[name].line for name in names if name in tools] + more) or "No tool was found."
 
     def cost(self, _: str) -> str:
         spent = self.chat.spent

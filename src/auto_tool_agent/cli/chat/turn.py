@@ -2,12 +2,13 @@
 
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from auto_tool_agent.cli.terminal import Terminal
 from auto_tool_agent.core.background import in_background
-from auto_tool_agent.core.errors import AgentError, Interrupted, NeedsGrant
+from auto_tool_agent.core.errors import AgentError, NeedsGrant
 from auto_tool_agent.core.events import ModelChosen, Notice
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.output.delivery import deliver
@@ -54,8 +55,8 @@ def take_turn(chat: Chat, request: str, terminal: Terminal, questions: Questions
     except AgentError as error:
         if not error.report:
             raise
-        stopped = {"status": "interrupted", "error": None} if is_stopped or isinstance(error, Interrupted) else {}
-        terminal.show_ending(Report(**error.report | stopped))
+        report = Report(**error.report)
+        terminal.show_ending(replace(report, status="interrupted", error=None, recipe=None) if is_stopped else report)
         if isinstance(error, NeedsGrant):
             terminal(Notice(f"To allow it, start the chat with {error.flag}."))
     else:
