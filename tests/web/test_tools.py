@@ -10,6 +10,8 @@ from auto_tool_agent.library.recipes import Key, Recipe
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.version import Version
 
+expect.set_options(timeout=30_000)  # a jail is slow to start on a busy machine
+
 MARKUP = "</textarea><script>document.title = 'ran'</script>"
 DOUBLE = f'def double(n: int) -> int:\n    """Double a number. {MARKUP}"""\n    return 2 * n\n'
 ADDING = DOUBLE.replace("2 * n", "n + n")
@@ -90,7 +92,7 @@ def test_an_edit_goes_through_the_forge_and_can_be_compared_and_rolled_back(page
     page.keyboard.press("Control+Enter")
 
     said = ["Version 3 is live, with 2 tests passed.", 'the recipe for "twice two" is forgotten']
-    expect(page.get_by_role("status")).to_contain_text(said, timeout=30_000)
+    expect(page.get_by_role("status")).to_contain_text(said)
     assert (sandbox.copies.folder / "double.py").read_bytes() == ADDING.encode()
 
     page.get_by_role("link", name="Versions").press("Enter")
@@ -139,7 +141,7 @@ def test_a_form_runs_a_tool_and_keeps_bad_values(page, sandbox, data_dir):
     page.keyboard.press("Enter")
 
     got = "['--<script>', 3, False, 7, [1, 2], {'a': 1.0}, datetime.date(2020, 2, 29), {'x': 1}]"
-    expect(page.locator(".answer td").last).to_have_text(got, timeout=30_000)
+    expect(page.locator(".answer td").last).to_have_text(got)
     with closing(open_history(data_dir)) as history:
         assert [tuple(run) for run in history.query("SELECT substr(request, 1, 11), status FROM runs")] == [
             ("echo --text", "answered")
