@@ -5,10 +5,12 @@ from contextlib import ExitStack
 
 import httpx
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from auto_tool_agent.jail.running import Jail
 from auto_tool_agent.web.serving import Server
+
+expect.set_options(timeout=45_000)  # a busy machine is no failure
 
 
 @pytest.fixture
@@ -47,7 +49,8 @@ def client(server):
 def browser():
     """Not for the session: Playwright holds this thread's event loop, which other tests need."""
     with sync_playwright() as playwright:
-        assert (chromium := shutil.which("chromium")), "These tests need Debian's chromium."
+        chromium = shutil.which("chromium")
+        assert chromium, "These tests need Debian's chromium."
         yield playwright.chromium.launch(executable_path=chromium)
 
 

@@ -55,9 +55,10 @@ def estimate(chat: Chat, request_characters: int) -> Estimate:
     return Estimate(
         choice.name,
         f"about {dollars(sum(filter(None, costs)))}",
-        f"It assumes list prices with no cache, a prompt of {tokens:,} tokens at {_CHARACTERS_PER_TOKEN} characters "
-        f"each, and {counted(habit.steps, 'step')} with a reply of {counted(habit.reply_tokens, 'token')}: "
-        f"{habit.source}. A replay costs nothing. No step starts once {dollars(settings.max_cost)} is spent.",
+        f"It assumes list prices with no cache, a prompt of {tokens:,} tokens ({_CHARACTERS_PER_TOKEN} characters "
+        f"each, with a full briefing on the data), and {counted(habit.steps, 'step')} with a reply of "
+        f"{counted(habit.reply_tokens, 'token')}: {habit.source}. A replay costs nothing. "
+        f"No step starts once {dollars(settings.max_cost)} is spent.",
     )
 
 

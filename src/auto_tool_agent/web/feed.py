@@ -28,7 +28,7 @@ class Feed:
         self._entries: dict[int, Entry] = {}
         self._lock = threading.Lock()
         self._count = self._version = 0
-        self._reply: int | None = None
+        self._has_streamed = False
 
     def since(self, version: int = 0) -> tuple[int, list[Entry]]:
         with self._lock:
@@ -43,7 +43,7 @@ class Feed:
             case events.TextStreamed(text):
                 self._stream(text)
             case events.StepStarted(number):
-                self._reply = None
+                self._has_streamed = False
                 self._add("step", f"Step {number}")
             case events.StepFinished():
                 self._finish(event)
@@ -55,8 +55,6 @@ class Feed:
                 self._add("warning", text)
             case events.Notice(text) | events.ContestEnded(text):
                 self._add("note", text)
-                if self._reply == self._count - 1:  # a retry starts the reply afresh
-                    self._reply = None
             case events.ModelChosen(name, endpoint):
                 self._add("note", f"Model: {name}" + (f" at {endpoint}" if endpoint else ""))
             case events.Progress(task, done, total):
@@ -69,17 +67,18 @@ class Feed:
                 self._add("check", f"{name}: {check.name}", check=check)
 
     def _stream(self, text: str) -> None:
-        if not (entry := self._entries.get(self._reply or 0)):
-            self._reply = self._add("reply", text)
-        elif len(entry.text) < _MOST_CHARACTERS:
-            self._put(replace(entry, text=entry.text + text))
+        self._has_streamed, last = True, self._entries.get(self._count)
+        if not last or last.kind != "reply":  # as after the notice of a retry
+            self._add("reply", text)
+        elif len(last.text) < _MOST_CHARACTERS:
+            self._put(replace(last, text=last.text + text))
 
     def _finish(self, step: events.StepFinished) -> None:
-        if self._reply is None and (step.reply or step.cell):
+        if not self._has_streamed and (step.reply or step.cell):
             self._add(*(("reply", step.reply) if step.reply else ("cell", step.cell)))
         elif step.cell and "```" not in step.reply:  # a function call, which is not streamed
             self._add("cell", step.cell)
-        self._reply = None
+        self._has_streamed = False
         if step.observation.strip():
             self._add("output", step.observation.strip(), "bad" if step.failed else "warn" if step.sent_back else "")
 
@@ -90,11 +89,10 @@ class Feed:
         else:
             self._add("progress", text)
 
-    def _add(self, kind: str, text: str, tone: str = "", check: events.ToolChecked | None = None) -> int:
+    def _add(self, kind: str, text: str, tone: str = "", check: events.ToolChecked | None = None) -> None:
         self._count += 1
         self._entries.pop(self._count - MOST_ENTRIES, None)
         self._put(Entry(self._count, kind, clip(text, _MOST_CHARACTERS), tone, check))
-        return self._count
 
     def _put(self, entry: Entry) -> None:
         self._version += 1

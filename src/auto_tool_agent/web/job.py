@@ -55,7 +55,7 @@ class Job:
             with self._lock:
                 if self.stopping.is_set():
                     raise Interrupted
-                question = self.question = Question(next(self._numbers), text, choices)
+                question = self.question = Question(next(self._numbers), _visible(text), choices)
             return question.reply.result()
 
     def choose(self, number: int, choice: str) -> None:
@@ -89,3 +89,8 @@ class Job:
         self.report = report
         self._call_off()
         self._over.set()
+
+
+def _visible(text: str) -> str:
+    """A mark of direction or an unseen character could make code look like other code."""
+    return "".join(one if one.isprintable() or one in "\n\t" else ascii(one)[1:-1] for one in text)

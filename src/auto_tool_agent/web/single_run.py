@@ -10,7 +10,8 @@ from typing import Any, cast
 from auto_tool_agent.agent.team import Team
 from auto_tool_agent.api import Run
 from auto_tool_agent.core.answer import Answer
-from auto_tool_agent.core.events import Emit
+from auto_tool_agent.core.errors import Interrupted
+from auto_tool_agent.core.events import Emit, Event, Progress, StepFinished
 from auto_tool_agent.core.report import Report, check_whole
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.keywords import run_from_python, settings_of
@@ -29,6 +30,11 @@ class _StoppableRun(Run):
             workshop.jail.is_called_off = self.stop.is_set
             team.around = lambda model: cast(Model, Stoppable(model, self.stop.is_set))
             yield workshop, team
+
+    def emit(self, event: Event) -> None:
+        super().emit(event)
+        if isinstance(event, StepFinished | Progress) and self.stop.is_set():  # else a stopped cell passes for a fault
+            raise Interrupted
 
 
 def single_run(work: Callable[[Run], Answer], options: Mapping[str, Any]) -> Work:

@@ -1,12 +1,12 @@
 // Follows a run, and sorts and pages its table. All markup comes from the server's templates, which escape every text.
-const POLL_MS = 150, HIDDEN_POLL_MS = 1000, MOST_ENTRIES = 300;
+const POLL_MS = 150, HIDDEN_POLL_MS = 1000, SETTLE_MS = 350, MOST_ENTRIES = 300;
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 const speak = (text) => { document.getElementById("spoken").textContent = text; };
 
-export async function fetched(url, options) {
-  const response = await fetch(url, options);
-  if (!response.ok && response.type !== "opaqueredirect") throw new Error(`status ${response.status}`);
+export async function fetched(url) {
+  const response = await fetch(url);
+  if (!response.ok) throw new Error("refused", { cause: response.status });
   return response;
 }
 
@@ -28,13 +28,17 @@ function addEntries(feed, entries) {
 }
 
 function showStanding(standing, html) {
-  const fresh = parse(html).body;
-  if (fresh.innerHTML.trim() === standing.innerHTML.trim()) return;
+  if (standing.shown === html) return;
+  standing.shown = html;
   const hadFocus = standing.contains(document.activeElement);
-  standing.replaceChildren(...fresh.childNodes);
+  standing.innerHTML = html;
+  for (const button of standing.querySelectorAll(".question button")) {
+    button.disabled = true; // the second half of a double click must not approve the next question
+    setTimeout(() => { button.disabled = false; }, SETTLE_MS);
+  }
   // The question takes the focus, never one of its buttons, so that a stray key approves nothing.
   const question = standing.querySelector(".question");
-  if (question && !document.activeElement.value) question.focus();
+  if (question && !document.activeElement.value) question.focus({ preventScroll: true });
   else if (hadFocus) document.getElementById("text")?.focus({ preventScroll: true });
 }
 
@@ -62,7 +66,8 @@ async function follow(job) {
         addEntries(job.querySelector(".feed"), news.entries);
         showStanding(standing, news.standing);
       });
-    } catch {
+    } catch (error) {
+      if (error.cause === 404) return location.assign(location.pathname);
       showStanding(standing, '<p class="notice bad">The server does not answer. If it was started again, open its new address.</p>');
       await pause(2000);
     }
