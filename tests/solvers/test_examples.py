@@ -83,6 +83,19 @@ def test_the_circles_grow(example):
 
 
 @pytest.mark.parametrize(
+    ("packing", "fault"), [("[[size] for size in sizes]", None), ("[sizes]", "capacity"), ("[sizes[:1]]", "one bin")]
+)
+def test_the_bins_evaluator_takes_only_true_packings(packing, fault):
+    evaluate, initial = runpy.run_path(str(EXAMPLES / "bins/evaluator.py"))["evaluate"], EXAMPLES / "bins/initial.py"
+    Path("other.py").write_text(initial.read_text().replace("return bins", f"return {packing}"))
+    if fault:
+        with pytest.raises(ValueError, match=fault):
+            evaluate("other.py")
+    else:
+        assert 0 < evaluate("other.py")["combined_score"] < evaluate(initial)["combined_score"] < 1
+
+
+@pytest.mark.parametrize(
     "last", [[], [[0.2, 0.2, 0.0414213573]], [[0.2, 0.2, -1]], [[0.2, 0.2, math.nan]], [[0, 0, 0.01]]]
 )
 def test_the_circles_evaluator_is_strict(last):
