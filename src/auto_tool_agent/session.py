@@ -3,12 +3,12 @@
 import math
 import tempfile
 import threading
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Self, cast
 
 from auto_tool_agent.agent.prompts import read_prompt
 from auto_tool_agent.agent.team import Team
@@ -16,7 +16,7 @@ from auto_tool_agent.agent.transcript import Transcript
 from auto_tool_agent.api import Run
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import Interrupted
-from auto_tool_agent.core.events import Event, Progress, StepFinished
+from auto_tool_agent.core.events import Emit, Event, Progress, StepFinished
 from auto_tool_agent.core.regions import regions_named
 from auto_tool_agent.core.said import Said
 from auto_tool_agent.forge.workshop import Workshop
@@ -31,6 +31,29 @@ if TYPE_CHECKING:
 _LIMITS = {"max_iterations", "max_steps", "max_cost", "max_tokens", "token_budget", "deadline"}
 OF_A_TURN = {"model", "system_prompt", "schema", "output", "confirm", *_LIMITS}
 """The settings that may change from turn to turn. The others shape the jail."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoppableRun(Run):
+    """One that another thread can call off, in mid-cell or in mid-reply."""
+
+    is_stopped: Callable[[], bool]
+
+    @classmethod
+    def of(cls, run: Run, is_stopped: Callable[[], bool]) -> Self:
+        return cls(**vars(run), is_stopped=is_stopped)
+
+    @contextmanager
+    def opened(self, files: Path, emit: Emit) -> Iterator[tuple[Workshop, Team]]:
+        def emit_or_stop(event: Event) -> None:
+            emit(event)
+            if isinstance(event, StepFinished | Progress) and self.is_stopped():  # or a stopped cell seems faulty
+                raise Interrupted
+
+        with super().opened(files, emit_or_stop) as (workshop, team):
+            workshop.jail.is_called_off = self.is_stopped
+            team.around = lambda model: cast(Model, Stoppable(model, self.is_stopped))
+            yield workshop, team
 
 
 @dataclass(frozen=True)
@@ -96,9 +119,8 @@ class Session:
         copies = Path(self._folders.enter_context(tempfile.TemporaryDirectory(prefix="auto_tool_agent-"))).resolve()
         asked = "\n".join([*self.transcript.requests, run.request])  # all of them name paths and hosts
         run = replace(run, request=asked, settings=replace(settings, allow_read=(*settings.allow_read, copies)))
-        workshop, team = self._jail.enter_context(run.opened(files.folder, self.emit))
-        workshop.jail.is_called_off = self._is_stopped
-        team.around = lambda model: cast(Model, Stoppable(model, self._is_stopped))
+        stoppable = StoppableRun.of(run, lambda: self.stop.is_set())  # each turn has its own flag
+        workshop, team = self._jail.enter_context(stoppable.opened(files.folder, self.emit))
         return _Parts(workshop, team, files, Inbox(copies, settings, run.environment, self.emit))
 
     def _begin(self, run: Run, parts: _Parts) -> Answer:
@@ -146,14 +168,8 @@ class Session:
         self._asker.advice = advice
         return self._asker
 
-    def _is_stopped(self) -> bool:
-        return self.stop.is_set()
-
     def emit(self, event: Event) -> None:
         """To the turn that is under way."""
-        if not (run := self._run):
-            return
-        self.transcript.listen(event)
-        run.emit(event)
-        if isinstance(event, StepFinished | Progress) and self._is_stopped():
-            raise Interrupted
+        if run := self._run:
+            self.transcript.listen(event)
+            run.emit(event)

@@ -62,7 +62,7 @@ def test_every_route_meets_an_empty_request_with_the_policy_and_no_fault(server,
 
 def test_no_template_turns_text_into_markup():
     folder = Path(auto_tool_agent.web.__file__).parent
-    sources = [*folder.glob("templates/**/*.html"), *folder.glob("*.py")]
+    sources = [*folder.glob("templates/**/*.html"), *folder.rglob("*.py")]
     assert [path for path in sources if re.search(r"\|\s*safe\b|autoescape false|Markup\(", path.read_text())] == []
 
 

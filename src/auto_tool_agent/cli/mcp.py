@@ -1,20 +1,20 @@
 """`auto_tool_agent mcp`."""
 
-import argparse
 import signal
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from auto_tool_agent.cli.options import Parser, add_model_options, add_run_options, path
+from auto_tool_agent.cli.options import Parser, path
+from auto_tool_agent.cli.server_options import FOR_ONE_REQUEST, add_server_options, check_server_options
 from auto_tool_agent.core.errors import UsageError
 
 if TYPE_CHECKING:
     from auto_tool_agent.interop.mcp_server.server import ToolServer
 
 _TOKEN, _SHORTEST_TOKEN, _PORT = "AUTO_TOOL_AGENT_MCP_TOKEN", 16, 8765
-_FOR_ONE_REQUEST = {"format", "output", "report", "repo", "confirm", "attach", "schema", "fresh", "verbose", "quiet"}
+_REFUSED = FOR_ONE_REQUEST | {"confirm", "fresh"}
 
 
 def build_parser() -> Parser:
@@ -26,18 +26,13 @@ def build_parser() -> Parser:
     add = parser.add_argument
     add("--http", nargs="?", const=_PORT, type=int, metavar="PORT", help=f"on loopback, not stdio; default: {_PORT}")
     add("--working-dir", type=path, metavar="DIR", help="default: the current one, unless that is / or your home")
-    add_run_options(parser)
-    add_model_options(parser)
-    for action in parser._actions:
-        if action.dest in _FOR_ONE_REQUEST:
-            action.help = argparse.SUPPRESS
+    add_server_options(parser, _REFUSED)
     return parser
 
 
 def main(arguments: list[str]) -> int:
     options = build_parser().parse_args(arguments)
-    for name in sorted(name for name in _FOR_ONE_REQUEST if getattr(options, name, None)):
-        raise UsageError(f"--{name} is for a single request, so the server cannot take it. Leave it out.")
+    check_server_options(options, _REFUSED)
     if not find_spec("mcp"):
         raise UsageError("The MCP server needs an extra: pip install 'auto_tool_agent[mcp]'")
     from auto_tool_agent.cli.running import load_environment, settings_from

@@ -6,11 +6,11 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from auto_tool_agent.cli.options import Parser, add_model_options, add_run_options
+from auto_tool_agent.cli.options import Parser
+from auto_tool_agent.cli.server_options import add_server_options, check_server_options
 from auto_tool_agent.core.errors import UsageError
 
 _PORT = 8470
-_FOR_ONE_REQUEST = {"format", "output", "report", "repo", "attach", "verbose", "quiet"}
 _EXTRA = ("fastapi", "jinja2", "python_multipart", "uvicorn")
 
 
@@ -23,20 +23,15 @@ def build_parser() -> Parser:
     add = parser.add_argument
     add("--port", type=_port, default=_PORT, metavar="N", help=f"0 takes any free one; default: {_PORT}")
     add("--host", default="127.0.0.1", metavar="ADDRESS", help="to listen on; default: 127.0.0.1, this machine alone")
-    add_run_options(parser)
-    add_model_options(parser)
-    for action in parser._actions:
-        if action.dest in _FOR_ONE_REQUEST:
-            action.help = argparse.SUPPRESS
+    add_server_options(parser)
     return parser
 
 
 def main(arguments: list[str]) -> int:
-    flags = vars(build_parser().parse_args(arguments))
-    host, port = flags.pop("host"), flags.pop("port")
-    flags = {name: value for name, value in flags.items() if value}
-    for name in sorted(_FOR_ONE_REQUEST & flags.keys()):
-        raise UsageError(f"--{name} is for a single request, so the web page cannot take it. Leave it out.")
+    options = build_parser().parse_args(arguments)
+    check_server_options(options)
+    host, port = options.host, options.port
+    flags = {name: value for name, value in vars(options).items() if value and name not in ("host", "port")}
     if not host.strip():
         raise UsageError("--host is empty. Give an address of this machine, or leave the option out.")
     if not all(map(find_spec, _EXTRA)):

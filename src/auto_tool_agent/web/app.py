@@ -8,19 +8,24 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.web import ask, chats, jobs, prompts, runs, settings, tools
+from auto_tool_agent.web import ask, chats, jobs, prompts, settings
 from auto_tool_agent.web.pages import page, templates
+from auto_tool_agent.web.runs import charts, evals
+from auto_tool_agent.web.runs import viewing as runs
 from auto_tool_agent.web.state import Site
+from auto_tool_agent.web.tools import changing, running
+from auto_tool_agent.web.tools import viewing as tools
 
-ROUTERS = [module.router for module in (ask, jobs, chats, tools, prompts, runs, settings)]
+# Charts and evals come before runs, or their names would be taken for ids.
+_PAGES = (ask, jobs, chats, tools, changing, running, prompts, charts, evals, runs, settings)
 
 
 def make_app(site: Site) -> FastAPI:
     """It is not guarded: `serving.Server` puts the guard around all of it, its error pages too."""
     app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None)
     app.state.site, app.state.templates = site, templates()
-    for router in ROUTERS:
-        app.include_router(router)
+    for module in _PAGES:
+        app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (AgentError, OSError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)

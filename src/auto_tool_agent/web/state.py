@@ -46,9 +46,11 @@ class Site:
     def jobs(self) -> dict[str, Job]:
         return {job.id: job for job in [*self.talk.jobs, *self._single]}
 
-    def start_job(self, request: str, work: Callable[[Run], Answer], back: str = "/runs", **options: Any) -> Job:
+    def start_job(
+        self, request: str, work: Callable[[Run], Answer], back: str = "/runs", is_asked: bool = False, **options: Any
+    ) -> Job:
         """Does the work as a recorded run, outside the conversation. `options` are laid over the server's."""
-        job, prepared = Job(request, back), single_run(work, self.options | options)
+        job, prepared = Job(request, back), single_run(work, self.options | options, is_asked)
         with self._lock:
             running = [one for one in self._single if not one.report]
             if len(running) >= _JOBS_AT_ONCE:

@@ -14,20 +14,16 @@ from auto_tool_agent.history.evals import Evals
 from auto_tool_agent.history.records import History, PastRun
 from auto_tool_agent.history.schema import open_history
 from auto_tool_agent.history.search import Wanted, answerers, calls_by_step, calls_of, search_runs, steps_of
-from auto_tool_agent.web import runs_charts, runs_evals
-from auto_tool_agent.web.lineage import contests_of, lineage_of
 from auto_tool_agent.web.pages import redirect
-from auto_tool_agent.web.runs_pages import PageNumber, runs_page
-from auto_tool_agent.web.runs_replay import replay_options
+from auto_tool_agent.web.runs.lineage import contests_of, lineage_of
+from auto_tool_agent.web.runs.rendering import PageNumber, runs_page
+from auto_tool_agent.web.runs.replay import replay_options
 from auto_tool_agent.web.state import Site, TheSite
 
 _RUNS, _STEPS, _FIRST_CALLS, _CALLS = 50, 20, 5, 100  # on one page
 _STATUSES = (*get_args(Status), "unfinished")
 
-
 router = APIRouter()
-router.include_router(runs_charts.router)  # first, or "charts" would be taken for an id
-router.include_router(runs_evals.router)
 
 
 @router.get("/runs")
@@ -87,7 +83,8 @@ def lineage(request: Request, site: TheSite, run_id: str, contest: str = "", num
 def replay(request: Request, site: TheSite, run_id: str) -> Response:
     with _opened(site, run_id) as (database, run):
         options = replay_options(site, database, run)
-    return redirect(request, site.start_job(run.request, Run.answer, back=f"/runs/{run.id}", **options).url)
+    job = site.start_job(run.request, Run.answer, back=f"/runs/{run.id}", is_asked=True, **options)
+    return redirect(request, job.url)
 
 
 @contextmanager

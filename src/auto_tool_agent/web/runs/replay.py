@@ -20,11 +20,7 @@ def replay_options(site: Site, database: Database, run: PastRun) -> dict[str, An
     """The keywords to lay over the page's own, whose rights stay. A UsageError says why there can be no replay."""
     ask, report = find_ask(database, run.id), run.report
     if ask is None:
-        raise UsageError(
-            "To replay it again, open the run in which the request was asked."
-            if report.replayed
-            else "This run has no record of a request that a person asked, so it cannot be replayed here."
-        )
+        raise UsageError("This run has no record of a request that a person asked, so it cannot be replayed here.")
     if ask.follows:
         raise UsageError("It is a later turn of a conversation, and only a first one leaves a recipe.")
     if not report.replayed and report.recipe != "kept":

@@ -10,9 +10,9 @@ from fastapi import APIRouter, Query, Request, Response
 from auto_tool_agent.history.schema import open_history
 from auto_tool_agent.history.search import answerers
 from auto_tool_agent.history.totals import Sums, last_day, totals
-from auto_tool_agent.web.bars import Bar, Chart, Measure, Part, brief, chart_of
 from auto_tool_agent.web.pages import counted, dollars
-from auto_tool_agent.web.runs_pages import duration, runs_page
+from auto_tool_agent.web.runs.bars import Bar, Chart, Measure, Part, brief, chart_of
+from auto_tool_agent.web.runs.rendering import duration, runs_page
 from auto_tool_agent.web.state import TheSite
 
 _PERIODS = (7, 30, 90)

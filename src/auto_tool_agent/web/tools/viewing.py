@@ -8,8 +8,8 @@ from fastapi import APIRouter, Query, Response
 from auto_tool_agent.library.catalog import Catalog
 from auto_tool_agent.library.listing import brief, entries, sandbox_names
 from auto_tool_agent.library.needs import needs_of
-from auto_tool_agent.web.tools_code import coloured, differences, files_of
-from auto_tool_agent.web.tools_visit import Subject, TheVisit, Visit
+from auto_tool_agent.web.code import coloured, differences, files_of
+from auto_tool_agent.web.tools.visit import Subject, TheVisit, Visit
 
 router = APIRouter()
 

@@ -9,10 +9,10 @@ from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.forge import changes, promotion
 from auto_tool_agent.forge.changes import Change, StaleEdit, basis_of, make_live
 from auto_tool_agent.library.version import Version
+from auto_tool_agent.web.code import differences
 from auto_tool_agent.web.pages import counted, redirect, typed
-from auto_tool_agent.web.tools_code import differences
-from auto_tool_agent.web.tools_viewing import overview
-from auto_tool_agent.web.tools_visit import Subject, TheVisit, Visit
+from auto_tool_agent.web.tools.viewing import overview
+from auto_tool_agent.web.tools.visit import Subject, TheVisit, Visit
 
 router = APIRouter(prefix="/tools/{name}")
 

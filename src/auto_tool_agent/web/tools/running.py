@@ -9,8 +9,8 @@ from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.interop.library import answer_to
 from auto_tool_agent.library.call import Call
 from auto_tool_agent.web.pages import redirect, typed
-from auto_tool_agent.web.tools_form import fields_of, read_fields
-from auto_tool_agent.web.tools_visit import Subject, TheVisit, Visit
+from auto_tool_agent.web.tools.form import fields_of, read_fields
+from auto_tool_agent.web.tools.visit import Subject, TheVisit, Visit
 
 router = APIRouter(prefix="/tools/{name}")
 
