@@ -17,7 +17,6 @@ from auto_tool_agent.cli.model_questions import ask_about_model
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.preferences import change_preferences, read_preferences
 from auto_tool_agent.models.choice import choose_model
-from auto_tool_agent.models.local import process
 
 KEY = "sk-canary-7f3a"
 CHAT_PROMPT = "/help"
@@ -220,7 +219,7 @@ def test_the_embedded_model_gives_its_size_and_has_no_key_or_style(data_dir):
 
 
 def test_a_missing_extra_is_explained_and_the_question_is_asked_again(monkeypatch, capsys):
-    monkeypatch.setattr(process, "_EXTRA", ["no_such_module"])
+    monkeypatch.setitem(sys.modules, "xllamacpp", None)
     monkeypatch.setattr(sys, "stdin", io.StringIO("local\nbedrock\nmine\n"))
 
     assert ask_about_model(Environment()).model == "bedrock/mine"

@@ -4,6 +4,7 @@ import gzip
 import os
 import select
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -214,14 +215,15 @@ def test_a_screenshot_is_not_saved_outside_files(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("has_playwright", "variables", "remedy"),
     [
-        (False, {}, r"pip install 'auto_tool_agent\[browser\]'"),
+        (False, {}, r'pip install "\.\[browser\]"'),
         (True, {}, "apt install chromium"),
         (True, {"AUTO_TOOL_AGENT_CHROMIUM": "absent"}, "names absent, which is not a program"),
     ],
 )
 def test_what_is_missing_is_told_to_the_model_and_the_user(monkeypatch, tmp_path, has_playwright, variables, remedy):
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(functions, "find_spec", lambda _: has_playwright)
+    if not has_playwright:
+        monkeypatch.setitem(sys.modules, "playwright", None)
     events = []
     workshop = SimpleNamespace(environment=Environment(variables), emit=events.append)
 

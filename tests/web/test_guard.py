@@ -118,7 +118,7 @@ def test_the_command_explains_what_keeps_it_from_serving(command, monkeypatch):
     assert "0 to 65535" in command("web", "--port", "70000").err
     assert "single request" in command("web", "-o", "out.csv").err
     monkeypatch.setitem(sys.modules, "uvicorn", None)
-    assert "auto_tool_agent[web]" in command("web").err
+    assert 'pip install ".[web]"' in command("web").err
 
 
 def test_the_command_keeps_its_token_from_the_jail_and_the_log_and_leaves_no_process(scripted):

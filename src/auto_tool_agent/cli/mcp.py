@@ -2,13 +2,13 @@
 
 import signal
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from auto_tool_agent.cli.options import Parser, path
 from auto_tool_agent.cli.server_options import FOR_ONE_REQUEST, add_server_options, check_server_options
 from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.extras import require_extra
 
 if TYPE_CHECKING:
     from auto_tool_agent.interop.mcp_server.server import ToolServer
@@ -33,8 +33,7 @@ def build_parser() -> Parser:
 def main(arguments: list[str]) -> int:
     options = build_parser().parse_args(arguments)
     check_server_options(options, _REFUSED)
-    if not find_spec("mcp"):
-        raise UsageError("The MCP server needs an extra: pip install 'auto_tool_agent[mcp]'")
+    require_extra("mcp", "The MCP server")
     from auto_tool_agent.cli.running import load_environment, settings_from
     from auto_tool_agent.cli.terminal import Terminal
     from auto_tool_agent.core.settings import find_data_dir

@@ -3,15 +3,14 @@
 import argparse
 import signal
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 from auto_tool_agent.cli.options import Parser
 from auto_tool_agent.cli.server_options import add_server_options, check_server_options
 from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.extras import require_extra
 
 _PORT = 8470
-_EXTRA = ("fastapi", "jinja2", "python_multipart", "uvicorn")
 
 
 def build_parser() -> Parser:
@@ -34,8 +33,7 @@ def main(arguments: list[str]) -> int:
     flags = {name: value for name, value in vars(options).items() if value and name not in ("host", "port")}
     if not host.strip():
         raise UsageError("--host is empty. Give an address of this machine, or leave the option out.")
-    if not all(map(find_spec, _EXTRA)):
-        raise UsageError("The web page needs an extra: pip install 'auto_tool_agent[web]'")
+    require_extra("web", "The web page")
     from auto_tool_agent.agent.prompts import read_prompt
     from auto_tool_agent.cli.running import load_environment
     from auto_tool_agent.web.serving import Server

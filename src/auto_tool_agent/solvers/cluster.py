@@ -6,16 +6,16 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.extras import require_extra
 
 _CONNECT_SECONDS = 10
 
 
 @contextmanager
 def connect(address: str) -> Iterator[Executor]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise UsageError("--cluster needs Dask. Install it: pip install 'auto_tool_agent[cluster]'") from None
+    require_extra("cluster", "--cluster")
+    from distributed import Client
+
     try:
         client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:

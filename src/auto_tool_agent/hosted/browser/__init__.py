@@ -1,10 +1,11 @@
 """The run's one browser, which starts when it is first used."""
 
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from auto_tool_agent.broker.http_request import Request
+from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Warned
+from auto_tool_agent.core.extras import require_extra
 from auto_tool_agent.guest.wire import CallFailed
 from auto_tool_agent.hosted.browser.chromium import find_chromium
 from auto_tool_agent.hosted.table import Caller
@@ -40,11 +41,10 @@ def browser_screenshot(caller: Caller, whole_page: bool) -> bytes:
 def _session(caller: Caller) -> "Session":
     workshop = caller.workshop
     if __name__ not in caller.state:
-        if not find_spec("playwright"):
-            raise _missing(caller, "The browser needs Playwright: pip install 'auto_tool_agent[browser]'.")
         try:
+            require_extra("browser", "The browser")
             program = find_chromium(workshop.environment)
-        except LookupError as error:
+        except (UsageError, LookupError) as error:
             raise _missing(caller, str(error)) from None
         from auto_tool_agent.hosted.browser.session import Session
 

@@ -1,12 +1,11 @@
 """The tools of MCP servers, as host functions."""
 
-import importlib.util
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 
 from auto_tool_agent.core.environment import Environment
-from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Emit
+from auto_tool_agent.core.extras import require_extra
 from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.core.settings import Settings
 from auto_tool_agent.hosted.mcp_client.config import servers_of
@@ -22,8 +21,7 @@ def mcp_functions(
 ) -> list[HostFunction]:
     """Starts all the servers at once. They end when `exits` closes. The deadline moves with each turn of a chat."""
     servers = servers_of(settings, environment)
-    if importlib.util.find_spec("mcp") is None:
-        raise UsageError("MCP servers need the extra `mcp`. Run: pip install 'auto_tool_agent[mcp]'")
+    require_extra("mcp", "Using an MCP server")
     from auto_tool_agent.hosted.mcp_client.connection import connected
     from auto_tool_agent.hosted.mcp_client.functions import functions_of
 

@@ -11,15 +11,14 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from typing import IO, NoReturn
 
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.events import Emit, Notice, Progress
+from auto_tool_agent.core.extras import require_extra
 from auto_tool_agent.models.local.names import Original, resolve
 from auto_tool_agent.models.local.room import gigabytes
 
-_EXTRA = ("xllamacpp", "huggingface_hub", "gguf", "safetensors", "ml_dtypes")
 _LOG_LINES_SHOWN = 6
 
 
@@ -131,8 +130,4 @@ def _environment(hub_token: str | None) -> dict[str, str]:
 
 
 def _require_extra() -> None:
-    if not all(map(find_spec, _EXTRA)):
-        raise UsageError(
-            'The embedded model needs the "local" extra. In a clone of auto_tool_agent, run: pip install ".[local]" '
-            '(with no clone: pip install "auto_tool_agent[local] @ git+URL", with the URL of its repository).'
-        )
+    require_extra("local", "The embedded model")
