@@ -10,7 +10,7 @@ from botocore.parsers import ResponseParserError
 
 from auto_tool_agent.broker.aws_options import check_aws_options
 from auto_tool_agent.broker.aws_sessions import Sessions
-from auto_tool_agent.cli.options import Parser, add_data_dir
+from auto_tool_agent.cli.options import JAILS, Parser, add_data_dir
 from auto_tool_agent.cli.running import load_environment, settings_from
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
@@ -40,7 +40,7 @@ def build_parser() -> Parser:
         epilog="exit status: 0, or 2 if written code cannot be run",
     )
     add_data_dir(parser)
-    parser.add_argument("--jail", choices=["auto", "bwrap", "landlock", "none"], help="the back end to check")
+    parser.add_argument("--jail", choices=JAILS, help="the back end to check")
     parser.add_argument("--model", metavar="PROVIDER/NAME", help="the model to check; default: as set up, or by key")
     parser.add_argument(
         "--profile", action="append", metavar="NAME|all", help="an AWS profile to check; may be repeated"

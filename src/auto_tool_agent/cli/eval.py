@@ -1,6 +1,6 @@
 """`auto_tool_agent eval FILE`."""
 
-from auto_tool_agent.cli.options import Parser, above_zero, add_data_dir, path
+from auto_tool_agent.cli.options import FORMATS, JAILS, Parser, above_zero, add_data_dir, path
 
 _COUNT, _AMOUNT = above_zero(int), above_zero(float)
 
@@ -13,7 +13,7 @@ def build_parser() -> Parser:
     add("--parallel", type=_COUNT, metavar="N", help="tasks at once; default: 4, 1 if embedded, all on a cluster")
     add("--resume", action="store_true", help="go on with the latest eval of these tasks, solver, model and limits")
     add("--cluster", metavar="ADDRESS", help="run the tasks on this Dask scheduler's workers")
-    add("-f", "--format", choices=["text", "markdown", "csv", "json"], help="default: by -o's ending, else markdown")
+    add("-f", "--format", choices=FORMATS, help="default: by -o's ending, else markdown")
     add("-o", "--output", type=path, metavar="FILE", help="where the table of results goes; default: stdout")
     add_task_options(parser)
     add = parser.add_argument_group("the solver, and its limits for each task").add_argument
@@ -36,7 +36,7 @@ def add_task_options(parser: Parser) -> None:
     add("--eval-timeout", type=_AMOUNT, default=20, metavar="SECONDS", help="for a solution's tests; default: 20")
     add("--timeout", type=_AMOUNT, metavar="SECONDS", help="for a cell; default: 30")
     add("--memory", type=_COUNT, metavar="MB", help="for a cell and all that it starts; default: 512")
-    add("--jail", choices=["auto", "bwrap", "landlock", "none"], help="how code is confined; default: auto")
+    add("--jail", choices=JAILS, help="how code is confined; default: auto")
     add("--report", type=path, metavar="FILE", help="write JSON about the run, on failure too")
     add("-q", "--quiet", action="store_true", help="show only warnings and errors")
     parser.set_defaults(strict=False, verbose=False)

@@ -1,11 +1,11 @@
 """`auto_tool_agent model serve`: keeps the embedded model loaded, for repeated use and for benchmarks."""
 
-import argparse
 import shlex
 import signal
 from contextlib import suppress
 from pathlib import Path
 
+from auto_tool_agent.cli.options import Parser, port_number
 from auto_tool_agent.cli.terminal import Terminal
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.events import Notice
@@ -29,24 +29,14 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="auto_tool_agent model", description="The embedded model.", allow_abbrev=False
-    )
+def build_parser() -> Parser:
+    parser = Parser(prog="auto_tool_agent model", description="The embedded model.")
     summary = "keep the model loaded behind an OpenAI-compatible endpoint on loopback"
-    serve = parser.add_subparsers(dest="command", required=True).add_parser(
-        "serve", help=summary, description=summary, allow_abbrev=False
-    )
+    serve = parser.add_subparsers(dest="command", required=True).add_parser("serve", help=summary, description=summary)
     serve.add_argument(
         "--model",
         default="local",
         help="local (the default), local/small, local/PATH.gguf or local/OWNER/REPO/FILE.gguf",
     )
-    serve.add_argument("--port", type=_port, default=0, metavar="N", help="default: any free port")
+    serve.add_argument("--port", type=port_number, default=0, metavar="N", help="default: any free port")
     return parser
-
-
-def _port(text: str) -> int:
-    if not text.isdecimal() or int(text) > 65535:
-        raise argparse.ArgumentTypeError(f"{text} is not a number from 0 to 65535")
-    return int(text)

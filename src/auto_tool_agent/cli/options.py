@@ -9,6 +9,9 @@ from typing import Any, NoReturn
 
 from auto_tool_agent.core.errors import UsageError
 
+FORMATS = ["text", "markdown", "csv", "json"]
+JAILS = ["auto", "bwrap", "landlock", "none"]
+
 
 class Parser(argparse.ArgumentParser):
     """Takes `-` or `_` in a long option and no abbreviations, and raises a mistake as a UsageError."""
@@ -41,6 +44,12 @@ def path(text: str) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111 - leaves an unknown user's name alone, where Path raises
 
 
+def port_number(text: str) -> int:
+    if not (text.isascii() and text.isdecimal() and len(text) <= 5 and int(text) < 1 << 16):
+        raise argparse.ArgumentTypeError(f"{text} is not a number from 0 to 65535")
+    return int(text)
+
+
 def names(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
@@ -61,8 +70,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     """The options of every command that runs written code. One that is not given keeps the default of `Settings`."""
     add_data_dir(parser)
     add = parser.add_argument
-    formats = ["text", "markdown", "csv", "json"]
-    add("-f", "--format", choices=formats, help="of the answer; default: by the ending of -o, else markdown")
+    add("-f", "--format", choices=FORMATS, help="of the answer; default: by the ending of -o, else markdown")
     add("-o", "--output", type=path, metavar="FILE", help="replaced whole, and only by an answer; default: stdout")
     add("--files-dir", type=path, metavar="DIR", help="where made files go, if any; default: outputs/RUN_ID")
     add("--repo", type=path, metavar="DIR", help="work in a private copy of DIR, and leave changes.patch")
@@ -74,7 +82,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--profile", action="append", metavar="NAME|all", help="a profile to read; default: as for the AWS CLI")
     add("--region", action="append", metavar="NAME|all", help="default: the request's, else as for the AWS CLI")
     add = parser.add_argument_group("rights of written code; each --allow may be repeated").add_argument
-    add("--jail", choices=["auto", "bwrap", "landlock", "none"], help="how it is confined; default: auto")
+    add("--jail", choices=JAILS, help="how it is confined; default: auto")
     add("--allow-host", action="append", metavar="HOST[:PORT]", help="a host to reach; '*' reads any public one")
     add("--allow-read", action="append", type=path, metavar="PATH", help="a file or folder to read")
     add("--allow-write", action="append", type=path, metavar="PATH", help="a file or folder to change")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
-from auto_tool_agent.cli.options import Parser, above_zero, add_data_dir
+from auto_tool_agent.cli.options import FORMATS, Parser, above_zero, add_data_dir
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.settings import find_data_dir
 from auto_tool_agent.history.evals import Evals
@@ -34,8 +34,7 @@ def build_parser() -> Parser:
     for table in (listing, stats):
         table.add_argument("words", nargs="*", type=_text, metavar="TEXT", help="only requests that hold this")
     for table in (listing, stats, evals):
-        formats = ["text", "markdown", "csv", "json"]
-        table.add_argument("-f", "--format", choices=formats, default="text", help="default: text")
+        table.add_argument("-f", "--format", choices=FORMATS, default="text", help="default: text")
     prune = actions.add_parser("prune", help="delete runs; tools and recipes stay")
     which = prune.add_mutually_exclusive_group(required=True).add_argument
     which("--older-than", type=above_zero(float), default=0, metavar="DAYS", help="those that started before then")

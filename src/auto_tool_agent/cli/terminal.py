@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from auto_tool_agent.cli.board import COLUMNS, Board, describe_candidate
 from auto_tool_agent.core import events
-from auto_tool_agent.core.report import Report
+from auto_tool_agent.core.report import Report, cost_in_words
 from auto_tool_agent.output.cells import harmless
 
 if TYPE_CHECKING:
@@ -174,7 +174,7 @@ def closing_line(report: Report) -> str:
 
 
 def _spending(report: Report) -> list[str]:
-    cost = "cost unknown" if report.cost_usd is None else f"${report.cost_usd:.4f}"
+    cost = cost_in_words(report.cost_usd)
     return [f"{report.input_tokens:,} + {report.output_tokens:,} tokens", cost] if report.model else []
 
 

@@ -42,6 +42,10 @@ class Report:
     """Of the solvers: the fields of each `CandidateScored`."""
 
 
+def cost_in_words(cost_usd: float | None) -> str:
+    return "cost unknown" if cost_usd is None else f"${cost_usd:.4f}"
+
+
 def check_whole(report: Report, strict: bool) -> None:
     if strict and report.status == "incomplete":
         raise AgentError("The answer is incomplete, and --strict was given.")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from auto_tool_agent.core.events import CallMade
-from auto_tool_agent.core.report import Report
+from auto_tool_agent.core.report import Report, cost_in_words
 from auto_tool_agent.history.records import PastRun, PastStep
 
 
@@ -42,7 +42,7 @@ def _facts(run: PastRun) -> Iterator[str]:
 
 
 def _spending(spent: Report | PastStep) -> str:
-    cost = "cost unknown" if spent.cost_usd is None else f"${spent.cost_usd:.4f}"
+    cost = cost_in_words(spent.cost_usd)
     return f"{spent.input_tokens:,} + {spent.output_tokens:,} tokens, {cost}, {spent.seconds:.2f} s"
 
 

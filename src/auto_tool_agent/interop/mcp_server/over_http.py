@@ -17,7 +17,8 @@ def listen_on(port: int) -> socket.socket:
     try:
         return socket.create_server(("127.0.0.1", port))
     except (OSError, OverflowError) as error:
-        raise UsageError(f"Cannot listen on port {port}: {error}. Name another: --http PORT") from error
+        cause = str(error).rstrip(".")
+        raise UsageError(f"Cannot listen on port {port}: {cause}. Name another: --http PORT") from error
 
 
 def serve_http(server: ToolServer, listener: socket.socket, token: str) -> None:
