@@ -88,7 +88,7 @@ def _workers(run: Run, options: argparse.Namespace, tasks: int, exits: ExitStack
     if not choice.is_local:
         return _Workers(partial(attempt, environment=environment), options.parallel or 4, options.model)
     if not choice.explicit and (download := pending_download(choice.name)):
-        raise UsageError(f"No model is set up. Set a key (see .env.example), or add --model local to get {download}.")
+        raise UsageError(f"No model is set up. Set a provider's key, or add --model local to get {download}.")
     # One server for all, since each task would otherwise load the model anew.
     endpoint = exits.enter_context(serving(choice.name, run.emit, hub_token=environment.get("HF_TOKEN")))
     served = {**environment.process, "OPENAI_BASE_URL": endpoint.url, "OPENAI_API_KEY": endpoint.key}

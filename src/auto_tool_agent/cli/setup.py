@@ -20,7 +20,7 @@ def build_parser() -> Parser:
 def main(arguments: list[str]) -> int:
     options = build_parser().parse_args(arguments)
     if not _is_at_terminal():
-        raise UsageError("setup needs a terminal on stdin and stderr. With none, set a key as .env.example shows.")
+        raise UsageError("setup needs a terminal on stdin and stderr. With none, set a key, such as OPENAI_API_KEY.")
     from auto_tool_agent.cli.wizard import run_wizard
     from auto_tool_agent.core.settings import find_data_dir
 

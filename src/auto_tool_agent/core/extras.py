@@ -13,10 +13,11 @@ _MODULES = {
 }
 
 
-def require_extra(extra: str, needed_by: str) -> None:
+def require_extra(extra: str, needed_by: str, otherwise: str = "") -> None:
     """The remedy never installs by name alone: on PyPI, this project's name may be a stranger's."""
     if not all(map(find_spec, _MODULES[extra])):
         raise UsageError(
             f'{needed_by} needs the "{extra}" extra. In a clone of auto_tool_agent, run: pip install ".[{extra}]" '
-            f'(with no clone: pip install "auto_tool_agent[{extra}] @ git+URL", with the URL of its repository).'
+            f'(with no clone: pip install "auto_tool_agent[{extra}] @ git+URL", with the URL of its repository). '
+            f"{otherwise}".rstrip()
         )

@@ -130,4 +130,4 @@ def _environment(hub_token: str | None) -> dict[str, str]:
 
 
 def _require_extra() -> None:
-    require_extra("local", "The embedded model")
+    require_extra("local", "The embedded model", "For a hosted model, set OPENAI_API_KEY or another provider's key.")
