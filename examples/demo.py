@@ -13,6 +13,7 @@ import boto3
 from moto.server import ThreadedMotoServer
 
 from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.settings import find_data_dir
 from auto_tool_agent.models.choice import choose_model
 
@@ -45,6 +46,8 @@ def point_at(endpoint: str) -> str:
     """Keeps the user's model settings, replaces all that concerns AWS, and gives the model's name."""
     environment = Environment.load(find_data_dir(), find_data_dir())
     os.environ.update(environment.values)
+    # The keyring's entries are those of the user's data folder, and the demo has one of its own.
+    os.environ.update({name: environment.get(name) or "" for name in environment.in_keyring})
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         del os.environ[name]
     os.environ.update(
@@ -74,4 +77,7 @@ def ask(folder: Path, model: str) -> tuple[str, dict]:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except UsageError as error:
+        sys.exit(f"Error: {error}")
