@@ -4,8 +4,8 @@ import pathlib
 
 import pytest
 
-from auto_tool_agent.library.arguments import call_from
 from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.library.arguments import call_from
 from auto_tool_agent.library.version import Version
 
 

@@ -103,7 +103,10 @@ def test_a_column_that_has_gone_sends_the_request_to_the_model_and_a_missing_fil
     Path("data.csv").unlink()
     missing = total(OTHER)
     Path("data.csv").write_text("name,cost\na,2\n")
-    refused, mended = total(OTHER, options=["--replay-only"]), total(cell("final_answer(read_table('data.csv')[0]['cost'])"))
+    refused, mended = (
+        total(OTHER, options=["--replay-only"]),
+        total(cell("final_answer(read_table('data.csv')[0]['cost'])")),
+    )
 
     assert (missing.status, missing.requests, refused.status, refused.requests) == (1, [], 1, [])
     assert (mended.value, mended.report["replayed"]) == (2, False)
