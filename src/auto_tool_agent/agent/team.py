@@ -131,7 +131,7 @@ def _choose(name: str | None, workshop: Workshop) -> "Choice":
         f"No model key is set. Download the embedded model, {download}?"
     ):
         raise UsageError(
-            "No model is set up. Set OPENAI_API_KEY or another provider's key (see .env.example), "
+            "No model is set up. Run auto_tool_agent setup, set OPENAI_API_KEY or another provider's key, "
             f"or add --model local to download {download} and run it here."
         )
     return choice

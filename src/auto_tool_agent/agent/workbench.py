@@ -14,12 +14,12 @@ from auto_tool_agent.forge.scope import Draft
 from auto_tool_agent.forge.statements import statements_of
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.guest.preview import clip
+from auto_tool_agent.jail.running import VARIABLES_GONE
 from auto_tool_agent.models.seam import Function, Reply
 from auto_tool_agent.replay.solution import Turn
 
 _FAULT_CHARACTERS = 3000
 CUT = "Your reply was cut at the token limit, so nothing ran and nothing was saved. Write less in one reply."
-_VARIABLES_GONE = "A new process has started: all variables are gone, but the tools remain."
 
 
 class Workbench:
@@ -66,7 +66,7 @@ class Workbench:
             step = failed(step, outcome.error)
         else:
             step = self._take_cell(step) if reading.cell else replace(step, observation=self.go_on)
-        lines = [outcome.output, step.observation, _VARIABLES_GONE if outcome.stopped else ""]
+        lines = [outcome.output, step.observation, VARIABLES_GONE if outcome.stopped else ""]
         return replace(step, observation="\n".join(filter(None, lines)), wrote_files=True)
 
     def _take_cell(self, step: Step) -> Step:
@@ -103,7 +103,7 @@ class Workbench:
         ending = outcome.error or (
             "" if outcome.answer else self.go_on if output else f"The cell printed nothing. {self.go_on}"
         )
-        lines = [step.observation, output, ending, _VARIABLES_GONE if outcome.stopped else ""]
+        lines = [step.observation, output, ending, VARIABLES_GONE if outcome.stopped else ""]
         return replace(step, observation="\n".join(filter(None, lines)), error=outcome.error, answer=outcome.answer)
 
     def _adopt_edits(self) -> None:

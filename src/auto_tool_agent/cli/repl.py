@@ -19,7 +19,7 @@ from auto_tool_agent.core.errors import AgentError, NeedsGrant
 from auto_tool_agent.core.events import Notice, StepFinished, Warned
 from auto_tool_agent.forge.wholeness import shortfalls_behind
 from auto_tool_agent.forge.workshop import Workshop
-from auto_tool_agent.jail.running import Outcome
+from auto_tool_agent.jail.running import VARIABLES_GONE, Outcome
 from auto_tool_agent.output.cells import harmless
 from auto_tool_agent.output.delivery import deliver
 from auto_tool_agent.output.formats import format_for
@@ -29,7 +29,6 @@ REQUEST = "auto_tool_agent repl"
 
 _A_WEEK = 7 * 24 * 3600.0
 _GREETING = "Python in the jail. search_tools(words) finds tools, final_answer(value) shows all of it, Ctrl-D leaves."
-_VARIABLES_GONE = "A new process has started: all variables are gone, but the tools remain."
 
 
 class _Terminated(KeyboardInterrupt):
@@ -103,7 +102,7 @@ class _Session:
         print(harmless(outcome.output), end="", flush=True)
         if outcome.error:
             self._failures += 1
-            print(harmless(outcome.error) + f"\n{_VARIABLES_GONE}" * outcome.stopped, file=sys.stderr)
+            print(harmless(outcome.error) + f"\n{VARIABLES_GONE}" * outcome.stopped, file=sys.stderr)
             return
         self._succeeded[number] = code
         if outcome.answer is not None:

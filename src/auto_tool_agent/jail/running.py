@@ -15,6 +15,7 @@ from auto_tool_agent.jail.process import JailStopped, Process
 
 # Importing pytest and moto is not the tests' own time or memory.
 _TEST_START_SECONDS, _TEST_MEMORY_MB = 10, 512
+VARIABLES_GONE = "A new process has started: all variables are gone, but the tools remain."
 
 
 @dataclass(frozen=True)
