@@ -3,27 +3,27 @@
 import math
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING
 
 from auto_tool_agent.agent.prompts import read_prompt
 from auto_tool_agent.agent.team import Team
 from auto_tool_agent.agent.transcript import Transcript
 from auto_tool_agent.api import Run
 from auto_tool_agent.core.answer import Answer
-from auto_tool_agent.core.errors import Interrupted
-from auto_tool_agent.core.events import Emit, Event, Progress, StepFinished
+from auto_tool_agent.core.events import Event, Notice
 from auto_tool_agent.core.regions import regions_named
 from auto_tool_agent.core.said import Said
+from auto_tool_agent.forge.lineage import cells_behind
 from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.jail.inbox import Inbox
-from auto_tool_agent.models.seam import Model
-from auto_tool_agent.models.stoppable import Stoppable
+from auto_tool_agent.jail.new_secrets import Stamps, has_new_secrets, stamps_of
 from auto_tool_agent.output.made_files import MadeFiles
+from auto_tool_agent.stopping import StoppableRun
 
 if TYPE_CHECKING:
     from auto_tool_agent.agent.asking import Asker
@@ -31,29 +31,7 @@ if TYPE_CHECKING:
 _LIMITS = {"max_iterations", "max_steps", "max_cost", "max_tokens", "token_budget", "deadline"}
 OF_A_TURN = {"model", "system_prompt", "schema", "output", "confirm", *_LIMITS}
 """The settings that may change from turn to turn. The others shape the jail."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class StoppableRun(Run):
-    """One that another thread can call off, in mid-cell or in mid-reply."""
-
-    is_stopped: Callable[[], bool]
-
-    @classmethod
-    def of(cls, run: Run, is_stopped: Callable[[], bool]) -> Self:
-        return cls(**vars(run), is_stopped=is_stopped)
-
-    @contextmanager
-    def opened(self, files: Path, emit: Emit) -> Iterator[tuple[Workshop, Team]]:
-        def emit_or_stop(event: Event) -> None:
-            emit(event)
-            if isinstance(event, StepFinished | Progress) and self.is_stopped():  # or a stopped cell seems faulty
-                raise Interrupted
-
-        with super().opened(files, emit_or_stop) as (workshop, team):
-            workshop.jail.is_called_off = self.is_stopped
-            team.around = lambda model: cast(Model, Stoppable(model, self.is_stopped))
-            yield workshop, team
+VARIABLES_GONE = "The variables are gone, so the data will be read again."
 
 
 @dataclass(frozen=True)
@@ -62,6 +40,14 @@ class _Parts:
     team: Team
     files: MadeFiles
     inbox: Inbox
+    hidden: Stamps
+
+    def are_outdated(self, run: Run) -> bool:
+        """The models and the broker hold the variables of the first turn, and the jail hides only its secrets."""
+        old, new = self.workshop.environment, run.environment
+        if (old.working_file, old.data_file) != (new.working_file, new.data_file):
+            return True
+        return has_new_secrets(self.workshop.view, self.hidden, self.workshop.settings, new)
 
 
 class Session:
@@ -87,15 +73,21 @@ class Session:
     def answer(self, run: Run, stop: threading.Event) -> Answer:
         if not self.transcript.said:  # a turn that left no trace must not keep the next from its recipe
             self.close()
+        if self._parts and self._parts.are_outdated(run):
+            self.close()
+            run.emit(Notice(f"A .env or another secret file has changed. {VARIABLES_GONE}"))
         self._run, self.stop, report, answer = run, stop, run.report, None
         is_spoilt = False
         try:
             parts = self._parts = self._parts or self._open(run)
+            first_call, behind = len(parts.workshop.broker.ledger.calls), set[int]()
             try:
                 report.status = "answered"  # until a check says otherwise
-                answer = self._go_on(run, parts) if self.transcript.said else self._begin(run, parts)
+                answer, behind = self._go_on(run, parts) if self.transcript.said else (self._begin(run, parts), behind)
             finally:
-                is_spoilt = answer is None and self.transcript.is_outdated
+                if is_spoilt := self.transcript.is_outdated and not run.settings.repo:
+                    run.emit(Notice(f"A cell that was not used may have changed a variable. {VARIABLES_GONE}"))
+                report.aws_scope = parts.workshop.broker.ledger.aws_scope(first_call, behind)
                 self._end_turn(run, parts, answer)
         finally:
             self._run = None
@@ -121,7 +113,8 @@ class Session:
         run = replace(run, request=asked, settings=replace(settings, allow_read=(*settings.allow_read, copies)))
         stoppable = StoppableRun.of(run, lambda: self.stop.is_set())  # each turn has its own flag
         workshop, team = self._jail.enter_context(stoppable.opened(files.folder, self.emit))
-        return _Parts(workshop, team, files, Inbox(copies, settings, run.environment, self.emit))
+        inbox = Inbox(copies, settings, run.environment, self.emit)
+        return _Parts(workshop, team, files, inbox, stamps_of(workshop.view.hidden))
 
     def _begin(self, run: Run, parts: _Parts) -> Answer:
         advice = read_prompt(run.settings.system_prompt, run.settings.data_dir)
@@ -132,8 +125,10 @@ class Session:
                 parts.workshop.table.fix(None)
                 self._asker.replayed = [step.cell for step in self.transcript.steps]
 
-    def _go_on(self, run: Run, parts: _Parts) -> Answer:
+    def _go_on(self, run: Run, parts: _Parts) -> tuple[Answer, set[int]]:
+        """Also gives the ledger's numbers of the cells, of any turn, that the answer rests on."""
         from auto_tool_agent.models.attachments import read_attachments
+        from auto_tool_agent.replay.solution import since_last_start
 
         workshop, settings = parts.workshop, run.settings
         run.report.recipe = "it is a later turn of a conversation"
@@ -146,13 +141,14 @@ class Session:
         request = self._with_copies[run.request] = parts.inbox.with_copies(run.request, workshop.view, workshop.backend)
         earlier = [replace(one, text=self._with_copies.get(one.text, one.text)) for one in self.transcript.said]
         asker = self._asker_with(read_prompt(settings.system_prompt, settings.data_dir))
-        return asker.solve(request, "", read_attachments(changes["attach"]), earlier).answer
+        solution = asker.solve(request, "", read_attachments(changes["attach"]), earlier)
+        ran = [turn for turn in since_last_start(solution.turns) if turn.code]
+        return solution.answer, {ran[place].number for place in cells_behind([turn.code for turn in ran])}
 
     def _end_turn(self, run: Run, parts: _Parts, answer: Answer | None) -> None:
         self.transcript.end_turn(run.request, answer, run.report.run_id)
         parts.team.count_requests()
         parts.workshop.move_jails_deadline(math.inf)
-        run.report.aws_scope = parts.workshop.broker.ledger.aws_scope()
         if run.settings.repo:  # its patch can be made only once the jail has ended
             self._jail.close()
         run.report.files = [str(path) for path in parts.files.hand_over(run.default_files_dir)]

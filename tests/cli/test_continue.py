@@ -6,7 +6,7 @@ def said(result):
     return "\n".join(message["content"] for message in result.requests[-1]["messages"])
 
 
-def test_it_follows_up_the_last_request_with_its_prompt_and_its_files(ask, command, tmp_path):
+def test_it_follows_up_the_last_request_with_its_prompt_and_its_files(ask, command, tmp_path, monkeypatch):
     (pets := tmp_path / "pets.csv").write_text("name,kind\nrex,dog\ntom,cat\n")
     reading = f"rows = read_table('{pets}')\n"
     ask(cell(f"{reading}final_answer(rows)"), request=f"list {pets}", options=["-s", "coder"])
@@ -22,7 +22,13 @@ def test_it_follows_up_the_last_request_with_its_prompt_and_its_files(ask, comma
 
     third = ask(cell(f"{reading}final_answer(len(rows))"), request="count all of them", options=["--continue"])
     assert third.value == 2 and f"Request: list {pets}" in said(third) and "Request: only the cats" in said(third)
-    assert "only the cats" not in said(ask(cell("final_answer(1 + 1)"), request="count all of them"))
+    assert second.report["warnings"] == third.report["warnings"] == []
+
+    assert command("runs", "prune", "--keep", "1").status == 0
+    monkeypatch.chdir(tmp_path)
+    fourth = ask(cell("final_answer(1 + 1)"), request="and again", options=["--continue"])
+    assert "only the last 1 of" in fourth.err and f"was asked in {tmp_path / 'work'}" in fourth.err
+    assert "and again" not in said(ask(cell("final_answer(1 + 1)"), request="count all of them"))
 
 
 def test_it_takes_over_the_scope_and_no_right(ask, aws):

@@ -70,10 +70,13 @@ def test_a_conversation_goes_on_from_a_replay(scripted, processes, site, tmp_pat
 def test_a_later_turn_may_name_another_region(scripted, processes, aws):
     for region in ("us-east-1", "eu-west-1"):
         aws("sqs", region).create_queue(QueueName=region)
-    code = "final_answer([url for s in SCOPES for url in s.client('sqs').list_queues()['QueueUrls']])"
-    scripted.replies += [cell(code)] * 2
+    code = "urls = [url for s in SCOPES for url in s.client('sqs').list_queues()['QueueUrls']]\nfinal_answer(urls)"
+    scripted.replies += [cell(code), cell(code), cell("final_answer(len(urls))"), *[cell("final_answer(urls)")] * 2]
     with Agent(system_prompt="generic") as agent:
         results = [agent.run(f"the queues in {region}", reset=False) for region in ("us-east-1", "eu-west-1")]
+        counted, stale = agent.run("count them", reset=False), agent.run("and in eu-west-2?", reset=False)
+    assert [one.aws_scope["regions"] for one in (*results, counted)] == [["us-east-1"], ["eu-west-1"], ["eu-west-1"]]
+    assert stale.status == "incomplete" and "not read: sqs in eu-west-2" in stale.warnings[0]
     assert [[url.rpartition("/")[2] for url in one.value] for one in results] == [["us-east-1"], ["eu-west-1"]]
     assert results[1].status == "answered" and not processes()
 

@@ -1,16 +1,16 @@
 """What the model is shown of earlier turns, and what becomes of the variables when a person changes them."""
 
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 import pytest
 from harness import cell
-from hypothesis import given
-from hypothesis import strategies as st
 
 from auto_tool_agent import GaveUp, UsageError
 from auto_tool_agent.agent.conversation import Conversation
-from auto_tool_agent.agent.transcript import earlier_turns
+from auto_tool_agent.agent.transcript import Transcript, earlier_turns
+from auto_tool_agent.core.events import StepFinished
 from auto_tool_agent.core.said import Said
 from auto_tool_agent.history.chats import SavedChats
 from auto_tool_agent.public.chat import Chat
@@ -70,12 +70,47 @@ def test_variables_go_when_they_no_longer_hold_what_the_transcript_says(chat, tu
     assert not is_there and GONE in shown
 
 
-def test_a_turn_that_fails_midway_leaves_no_half_changed_variable(turn):
+def test_a_cell_that_fails_midway_leaves_no_half_changed_variable(chat, turn, scripted):
     turn("numbers = list(range(5))\nfinal_answer(numbers)")
     with pytest.raises(GaveUp):
         turn("numbers = []\nnumbers.append(1 / 0)")
+    is_there, shown = turn("is_there = 'numbers' in globals()\nnumbers = [1, 2]\nfinal_answer(is_there)")
+    assert not is_there and GONE in shown
+
+    chat.change(max_iterations=3)
+    scripted.replies.append(cell("numbers.pop() / 0"))
+    assert turn("final_answer(2 + 2)")[0] == 4
     is_there, shown = turn("final_answer('numbers' in globals())")
     assert not is_there and GONE in shown
+
+
+@pytest.mark.parametrize(
+    ("steps", "is_outdated"),
+    [
+        (["!rows = rows[:1]; 1 / 0", "final_answer(len(rows))"], True),
+        (["rows.pop(); final_answer(rows)", "final_answer(2)"], True),
+        (["own = [1]", "!own.pop(); 1 / 0", "final_answer(own)"], True),
+        (["!rows = read(); 1 / 0", "rows = read(); final_answer(rows)"], False),
+        (["!few = rows[:1]; 1 / 0", "!rows = (", "rows = rows[:1]; final_answer(rows)"], False),
+    ],
+)
+def test_a_cell_that_the_model_is_not_shown_again_may_not_have_changed_a_variable(steps, is_outdated):
+    """Those with "!" failed."""
+    transcript = Transcript([Said("assistant", cell("rows = read()"))])
+    for code in steps:
+        transcript.listen(StepFinished(1, "", code.lstrip("!"), "", failed=code.startswith("!")))
+    assert transcript.is_outdated == is_outdated
+
+
+def test_a_secret_that_comes_in_mid_chat_is_hidden_and_a_key_is_used(turn, scripted, monkeypatch):
+    look = "try:\n    seen = open('.env').read()\nexcept OSError:\n    seen = ''\nfinal_answer('canary' in seen)"
+    turn("final_answer(1 + 1)")
+    Path(".env").write_text("PASSWORD=canary\n")
+    assert turn(look)[0] is False
+    Path("new").write_text("OPENAI_API_KEY=canary\n")
+    Path("new").replace(".env")
+    monkeypatch.delenv("OPENAI_API_KEY")
+    assert turn(look)[0] is False and scripted.headers[-1]["authorization"] == "Bearer canary"
 
 
 def test_a_loaded_chat_is_never_replayed_and_reads_what_it_named(chat, turn, scripted, tmp_path):
@@ -96,15 +131,13 @@ def test_a_loaded_chat_is_never_replayed_and_reads_what_it_named(chat, turn, scr
     assert len(SavedChats(chat.settings.data_dir).read("counting")) == 6
 
 
-MESSAGES = st.lists(
-    st.builds(Said, st.sampled_from(["user", "assistant"]), st.text(min_size=1), st.text(), st.booleans())
-)
-
-
-@given(MESSAGES, st.integers(0, 200))
-def test_roles_alternate_whatever_was_deleted(said, context_tokens):
-    roles = [one.role for one in Conversation([], "", "next", context_tokens, earlier_turns(said, True)).messages()]
-    assert roles == ["user", "assistant"] * (len(roles) // 2) + ["user"]
+def test_roles_alternate_whatever_was_deleted():
+    kinds = [Said(role, "a" * 40, *more) for role in ("user", "assistant") for more in [(), ("b",), ("b", True)]]
+    chats = [said for length in range(5) for said in product(kinds, repeat=length)]
+    for said, context_tokens in product(chats, (0, 60, 200)):
+        conversation = Conversation([], "", "next", context_tokens, earlier_turns(said, True))
+        roles = [one.role for one in conversation.messages()]
+        assert roles == ["user", "assistant"] * (len(roles) // 2) + ["user"]
 
 
 def test_a_saved_chat_comes_back_whole(data_dir):

@@ -1,14 +1,13 @@
 """What a conversation remembers of its turns, and how the model is shown them."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
 from auto_tool_agent.agent.reply import read_reply
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.events import Event, StepFinished
 from auto_tool_agent.core.said import Said
 from auto_tool_agent.forge.lineage import cells_behind
-from auto_tool_agent.forge.statements import statements_of
+from auto_tool_agent.forge.statements import Statement, statements_of
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.models.seam import Message
 
@@ -27,8 +26,16 @@ class Transcript:
 
     @property
     def is_outdated(self) -> bool:
-        """Whether a cell of this turn failed midway through changing a variable of an earlier one."""
-        return may_have_altered([Said("assistant", step.reply) for step in self.steps if step.failed], self.said)
+        """Whether a cell that this turn leaves out, as failed or sent back, may have changed a variable for good."""
+        known, altered, useful = _variables_set(self.said), set[str](), _useful(self.steps)
+        for step in self.steps:
+            for statement in _statements(step.cell):
+                if step in useful:
+                    known |= statement.binds | statement.changes
+                    altered -= statement.binds - statement.uses
+                else:
+                    altered |= (statement.binds | statement.changes) & known
+        return bool(altered)
 
     def listen(self, event: Event) -> None:
         if isinstance(event, StepFinished):
@@ -73,11 +80,16 @@ def may_have_altered(these: Sequence[Said], others: Sequence[Said]) -> bool:
 
 
 def _variables_set(said: Sequence[Said]) -> set[str]:
-    names: set[str] = set()
-    for cell in (read_reply(one.text).cell for one in said if one.role == "assistant"):
-        with suppress(SyntaxError, ValueError, RecursionError):  # then it has not run
-            names.update(*(one.binds | one.changes for one in statements_of(cell) if not one.is_import))
-    return names
+    cells = [read_reply(one.text).cell for one in said if one.role == "assistant"]
+    return {name for cell in cells for one in _statements(cell) for name in one.binds | one.changes}
+
+
+def _statements(cell: str) -> list[Statement]:
+    """Those that set or change a variable."""
+    try:
+        return [one for one in statements_of(cell) if not one.is_import and one.binds | one.changes]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # then it has not run
+        return []
 
 
 def _useful(steps: Sequence[StepFinished]) -> list[StepFinished]:
@@ -85,7 +97,7 @@ def _useful(steps: Sequence[StepFinished]) -> list[StepFinished]:
     ran = [step for step in steps if step.cell and not step.failed]
     behind = cells_behind([step.cell for step in ran])
     useful = [step for place, step in enumerate(ran) if place in behind or "final_answer(" not in step.cell]
-    return useful if steps[-1].cell or steps[-1].failed else [*useful, steps[-1]]
+    return useful + [step for step in steps[-1:] if not (step.cell or step.failed)]
 
 
 def _start_of(answer: Answer) -> str:

@@ -4,12 +4,13 @@ import argparse
 import threading
 from collections.abc import Callable
 from contextlib import closing
+from pathlib import Path
 
 from auto_tool_agent.agent.transcript import Transcript
 from auto_tool_agent.api import Run
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.core.events import Notice, StepFinished
+from auto_tool_agent.core.events import Notice, StepFinished, Warned
 from auto_tool_agent.core.settings import find_data_dir
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.history.asks import find_ask, last_conversation
@@ -22,9 +23,9 @@ _TURNS = 20
 
 def following_up(options: argparse.Namespace) -> tuple[Callable[[Run], Answer], str]:
     """The work, and the last run's id. The options that were left out become that run's."""
-    transcript, fault = Transcript(), None
+    transcript, warnings, fault = Transcript(), [], None
     try:
-        _recall(options, transcript)
+        warnings = _recall(options, transcript)
     except AgentError as error:
         fault = error
     session = Session(transcript.said)
@@ -33,22 +34,32 @@ def following_up(options: argparse.Namespace) -> tuple[Callable[[Run], Answer], 
         if fault:  # raised within the run, so that it is reported
             raise fault
         run.emit(Notice(f"Following up: {clip(' '.join(transcript.requests[-1].split()), 200)}"))
+        for warning in warnings:
+            run.emit(Warned(warning))
         with closing(session):
             return session.answer(run, threading.Event())
 
     return work, session.last_run
 
 
-def _recall(options: argparse.Namespace, transcript: Transcript) -> None:
+def _recall(options: argparse.Namespace, transcript: Transcript) -> list[str]:
+    """Gives what may make the model take the request otherwise than it is meant."""
     if options.repo:
         raise UsageError("--repo starts from the folder as it is, so it cannot --continue. Give the whole request.")
     with closing(open_history(find_data_dir(options.data_dir))) as database:
         history, ids = History(database), last_conversation(database, _TURNS)
         if not (ids and (ask := find_ask(database, ids[-1]))):
             raise UsageError("There is no run to follow up. Leave out --continue.")
+        first = find_ask(database, ids[0])
         for run in map(history.find, ids):
             for step in history.steps(run):
                 transcript.listen(StepFinished(step.number, step.reply, step.cell, step.observation, step.failed))
             transcript.end_turn(run.request, None, run.id)
     for name, value in ask.options.items():
         setattr(options, name, getattr(options, name) or value)
+    warnings = []
+    if first and first.follows:
+        warnings.append(f"The model sees only the last {len(ids)} of this conversation's turns. Say all that you mean.")
+    if ask.folder != str(Path.cwd()):
+        warnings.append(f"The last request was asked in {ask.folder}. Its relative paths now start in this folder.")
+    return warnings

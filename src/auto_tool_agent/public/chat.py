@@ -19,10 +19,9 @@ from auto_tool_agent.models.choice import choose_model
 from auto_tool_agent.public.keeper import Keeper
 from auto_tool_agent.public.result import Answered, Result
 from auto_tool_agent.public.setup import Setup
-from auto_tool_agent.session import OF_A_TURN, Session
+from auto_tool_agent.session import OF_A_TURN, VARIABLES_GONE, Session
 
 _MESSAGE_CHARACTERS = 200_000
-_VARIABLES_GONE = "The variables are gone, so the next request gets its data again."
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Chat:
         if self.settings.repo:
             raise UsageError("A run with --repo ends with its patch, so none can follow it. Use ask for it.")
         self.results: list[Result] = []
-        self.spent = Spent()
+        self.spent, self.has_just_failed = Spent(), False
         self._session, self._keeper, self._busy = Session(), Keeper(), threading.Lock()
         self._name = ""
 
@@ -75,8 +74,10 @@ class Chat:
                     result = self._setup.answer(_checked(request), self._session, listener, stop)
                 except AgentError as error:
                     self.spent = self.spent.plus(error.report) if error.report else self.spent
+                    self.has_just_failed = True
                     raise
                 self.results, self.spent = [*self.results, result], self.spent.plus(vars(result))
+                self.has_just_failed = False
                 return Answered(result)
 
         yield from self._keeper.stream(work)
@@ -141,7 +142,7 @@ class Chat:
 
     def load(self, name: str) -> str:
         self._start_with(SavedChats(self.settings.data_dir).read(name.strip()), name.strip())
-        return f'Loaded "{self._name}". Nothing was run. {_VARIABLES_GONE}'
+        return f'Loaded "{self._name}". Nothing was run. {VARIABLES_GONE}'
 
     def _start_with(self, said: Sequence[Said], name: str) -> None:
         with self._alone():
@@ -161,7 +162,7 @@ class Chat:
     def _lose_variables(self) -> str:
         had_some = self._session.is_open and self.messages
         self._session.close()
-        return _VARIABLES_GONE if had_some else ""
+        return VARIABLES_GONE if had_some else ""
 
     @contextmanager
     def _alone(self) -> Iterator[None]:

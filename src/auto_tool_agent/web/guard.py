@@ -39,7 +39,7 @@ class Door:
     @property
     def is_loopback(self) -> bool:
         address = _address(self.host)
-        return address.is_loopback if address else self.host == "localhost"
+        return address.is_loopback if address else self.host.lower() == "localhost"
 
     @property
     def origin(self) -> str:

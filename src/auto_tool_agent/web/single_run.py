@@ -9,7 +9,7 @@ from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.report import Report, check_whole
 from auto_tool_agent.history.asks import Ask
 from auto_tool_agent.keywords import run_from_python, settings_of
-from auto_tool_agent.session import StoppableRun
+from auto_tool_agent.stopping import StoppableRun
 from auto_tool_agent.web.job import Job, Work
 
 

@@ -1,5 +1,6 @@
 """The slash commands. Each takes the rest of its line, and gives what to tell the person."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
@@ -37,6 +38,7 @@ HELP = {
     "/forget": ("NAME", "remove a saved chat"),
     "/exit": ("", "leave"),
 }
+_ALIASES = {"/quit": "/exit", "/": "/help"}
 _TOOLS_SHOWN, _LINE_CHARACTERS = 20, 90
 
 
@@ -45,8 +47,9 @@ class Leave(Exception):
 
 
 def is_command(line: str) -> bool:
-    """A request may start with a path."""
-    return bool(re.match(r"/[a-z]*(\s|$)", line))
+    """A request may start with a path, even one such as /tmp."""
+    word = re.match(r"/[a-z]*(?=\s|$)", line)
+    return bool(word and (word[0] in (*HELP, *_ALIASES) or not os.path.lexists(word[0])))
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Commands:
 
     def carry_out(self, line: str) -> str:
         name, rest = [*line.split(maxsplit=1), ""][:2]
-        name = {"/quit": "/exit", "/": "/help"}.get(name, name)
+        name = _ALIASES.get(name, name)
         if name not in HELP:
             raise UsageError(f"There is no command {name}.{did_you_mean(name, HELP)} See: /help")
         takes = HELP[name][0]
@@ -121,7 +124,11 @@ class Commands:
         format = format_for(file, self.chat.options.get("format") or "text")
         check_destination(file)
         deliver(answer_of(result), format, file, result.files)
-        return f"Wrote {file} as {format}." + " The answer is incomplete." * (result.status == "incomplete")
+        remarks = {
+            "The last request has no answer, so this is that of an earlier one.": self.chat.has_just_failed,
+            "The answer is incomplete.": result.status == "incomplete",
+        }
+        return " ".join([f"Wrote {file} as {format}.", *(text for text, holds in remarks.items() if holds)])
 
     def messages(self, _: str) -> str:
         who = {"user": "you", "assistant": "model"}
