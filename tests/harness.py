@@ -1,6 +1,7 @@
 """What tests of the whole command share: replies, a result, and a web server on loopback."""
 
 import json
+import signal
 import textwrap
 import threading
 from dataclasses import dataclass
@@ -27,6 +28,11 @@ SAMPLE_REPLY = cell('''
 
     final_answer(list_queues("us-east-1"))
 ''')
+
+
+def heed_ctrl_c():
+    """For a child at a terminal. A suite that was started with `&` ignores the signal, and would hand that down."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def doubling_tool(body="return 2 * n", test="assert double(2) == 4", then="final_answer(double(21))"):

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pexpect
 import psutil
-from harness import cell
+from harness import cell, heed_ctrl_c
 from scripted import Delayed
 
+from auto_tool_agent.cli.chat.commands import is_command
 from auto_tool_agent.history.chats import SavedChats
 
 PETS = "name,kind\n" + "".join(f"pet{number},{'cat' if number % 40 else 'dog'}\n" for number in range(120))
@@ -38,7 +39,13 @@ def chatting(*options):
     words = ["-m", "auto_tool_agent", "chat", "-s", "generic", *options]
     environment = {**os.environ, "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
     with pexpect.spawn(
-        sys.executable, words, env=environment, encoding="utf-8", timeout=60, dimensions=(40, 200)
+        sys.executable,
+        words,
+        env=environment,
+        encoding="utf-8",
+        timeout=60,
+        dimensions=(40, 200),
+        preexec_fn=heed_ctrl_c,
     ) as screen:
         screen.delaybeforesend = None
         yield Person(screen)
@@ -54,59 +61,66 @@ def said(request):
     return "\n".join(message["content"] for message in request["messages"])
 
 
-def test_a_conversation_with_its_commands(scripted, data_dir):
+def test_a_conversation_with_its_commands_and_ctrl_c(scripted, data_dir, site):
+    """In one process, whose start takes longer than all the rest."""
+    with chatting("--timeout", "600") as person:
+        use_the_commands(person, scripted, data_dir)
+        person.says("/clear", "Cleared")
+        stop_a_reply_a_cell_and_a_question(person, scripted, site)
+
+
+def use_the_commands(person, scripted, data_dir):
     Path("pets.csv").write_text(PETS)
     scripted.replies += [
         cell("rows = read_table('pets.csv')\nfinal_answer(rows)"),
         cell("final_answer([row for row in rows if row['kind'] == 'dog'])"),
         cell("final_answer(len(rows))"),
     ]
-    with chatting() as person:
-        person.says("/write out.csv", "no answer to write")
-        person.says("list pets.csv", "| pet49 ", "first 50 of 120 rows", "Answered")
-        person.says("/write out.csv", "Wrote out.csv as csv")
-        assert Path("out.csv").read_text().split() == PETS.split()
+    person.says("/write out.csv", "no answer to write")
+    person.says("list pets.csv", "| pet49 ", "first 50 of 120 rows", "Answered")
+    person.says("/write out.csv", "Wrote out.csv as csv")
+    assert Path("out.csv").read_text().split() == PETS.split()
 
-        person.says("/format jsn", "Did you mean json?")
-        person.says("/format json", "The format is json")
-        person.says("/model openai/other", "The model is openai/other")
-        person.says("/prompt codr", "Did you mean coder.md")
-        person.says("now only the dogs", '"pet80"', "Answered | openai/other")
-        assert scripted.requests[-1]["model"] == "other"
-        person.says("/write dogs", "as json")
-        assert [row["name"] for row in json.loads(Path("dogs").read_text())] == ["pet0", "pet40", "pet80"]
+    person.says("/format jsn", "Did you mean json?")
+    person.says("/format json", "The format is json")
+    person.says("/model openai/other", "The model is openai/other")
+    person.says("/prompt codr", "Did you mean coder.md")
+    person.says("now only the dogs", '"pet80"', "Answered | openai/other")
+    assert scripted.requests[-1]["model"] == "other"
+    person.says("/write dogs", "as json")
+    assert [row["name"] for row in json.loads(Path("dogs").read_text())] == ["pet0", "pet40", "pet80"]
 
-        person.says("/undo", "Undone")
-        person.says("/keep", "message 2 are kept")
-        person.says("/edit 1 show me pets.csv", "Changed message 1")
-        person.says("how many?", "120", "Answered")
-        assert "show me pets.csv" in said(scripted.requests[-1]) and "the dogs" not in said(scripted.requests[-1])
-        person.says("/cost", "3 model requests")
-        person.says("/edit 4", "Enter keeps")
-        person.says(" (checked)", "variables are gone")
-        person.says("/delete 9", "no message 9")
-        person.says("/delete 3", "Deleted message 3")
-        person.says("/save my pets", 'Saved as "my pets"')
-        person.says("/clear", "Cleared")
-        person.says("/mesages", "Did you mean /messages?")
-        person.says("/messages", "no messages")
-        person.says("/load my pets", "show me pets.csv", "results kept", "Nothing was run", "variables are gone")
-        person.says("/tools", "No tool")
-        person.says("/help", "/undo")
+    person.says("/undo", "Undone")
+    person.says("/keep", "message 2 are kept")
+    person.says("/edit 1 show me pets.csv", "Changed message 1")
+    person.says("how many?", "120", "Answered")
+    assert "show me pets.csv" in said(scripted.requests[-1]) and "the dogs" not in said(scripted.requests[-1])
+    person.says("/cost", "3 model requests")
+    person.says("/edit 4", "Enter keeps")
+    person.says(" (checked)", "variables are gone")
+    person.says("/delete 9", "no message 9")
+    person.says("/delete 3", "Deleted message 3")
+    person.says("/save my pets", 'Saved as "my pets"')
+    person.says("/clear", "Cleared")
+    person.says("/mesages", "Did you mean /messages?")
+    person.says("/messages", "no messages")
+    person.says("/load my pets", "show me pets.csv", "results kept", "Nothing was run", "variables are gone")
+    person.says("/tools", "No tool")
+    person.says("/help", "/undo")
 
-        person.screen.expect_exact("\x1b[?2004h")
-        person.screen.send("/forg")
-        person.sees("remove a saved chat")
-        person.screen.send("\t")
-        person.sees("et")
-        person.screen.send("\r")
-        person.sees("Type: /forget NAME")
+    person.screen.expect_exact("\x1b[?2004h")
+    person.screen.send("/forg")
+    person.sees("remove a saved chat")
+    person.screen.send("\t")
+    person.sees("et")
+    person.screen.send("\r")
+    person.sees("Type: /forget NAME")
     saved = SavedChats(data_dir).read("my pets")
     assert [one.role for one in saved] == ["user", "assistant", "assistant"] and saved[-1].text.endswith("(checked)")
     assert len(scripted.requests) == 3
 
 
-def test_ctrl_c_stops_a_reply_a_cell_and_a_question_but_not_the_chat(scripted, site):
+def stop_a_reply_a_cell_and_a_question(person, scripted, site):
     asked, running = threading.Event(), threading.Event()
     site.pages["/running"] = lambda: running.set() or []
     elsewhere = cell(f"final_answer(requests.get('{site.url}/running').json())")
@@ -117,24 +131,30 @@ def test_ctrl_c_stops_a_reply_a_cell_and_a_question_but_not_the_chat(scripted, s
         cell(f"requests.get('{site.url}/running')\nwhile True: time.sleep(0.01)"),
         cell("final_answer(n + 1000)"),
     ]
-    with chatting("--timeout", "600") as person:
-        person.says("multiply", "Answered")
-        person.says("think for long")
-        assert asked.wait(60)
-        person.screen.sendintr()
-        person.sees("Interrupted")
+    person.says("\x1b[200~please\rmultiply é\x1b[201~", "Answered")  # a paste
+    assert "Request: please\nmultiply é" in said(scripted.requests[-1])
+    person.says("think for long")
+    assert asked.wait(60)
+    person.screen.sendintr()
+    person.sees("Interrupted")
+    person.says("/write n.txt", "that of an earlier one")
 
-        person.says("fetch it", "once / run / always / no")
-        person.screen.sendintr()
-        person.sees("Interrupted")
-        assert site.seen == []
+    person.says("fetch it", "once / run / always / no")
+    person.screen.sendintr()
+    person.sees("Interrupted")
+    assert site.seen == []
 
-        person.says("wait for ever", "once / run / always / no")
-        person.screen.sendline("once")
-        assert running.wait(60)
-        person.screen.sendintr()
-        person.sees("Interrupted")
-        person.says("add a thousand", "1042", "Answered")
+    person.says("wait for ever", "once / run / always / no")
+    person.screen.sendline("once")
+    assert running.wait(60)
+    person.screen.sendintr()
+    person.sees("Interrupted")
+    person.says("add a thousand", "1042", "Answered")
+
+
+def test_a_request_may_start_with_a_path():
+    lines = ["/tmp holds what?", "/data/a.csv has?", "/mesages", "/save /tmp", "/"]
+    assert [line for line in lines if is_command(line)] == lines[2:]
 
 
 def test_without_a_terminal_it_names_the_way_for_scripts(command):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pexpect
 import pytest
-from harness import cell
+from harness import cell, heed_ctrl_c
 from scripted import ScriptedModel
 
 from auto_tool_agent.cli import main
@@ -66,7 +66,8 @@ def keyring_file(no_keyring, monkeypatch, tmp_path):
 
 @contextmanager
 def terminal(*arguments):
-    child = pexpect.spawn(sys.executable, ["-m", "auto_tool_agent", *arguments], encoding="utf-8", timeout=90)
+    words = ["-m", "auto_tool_agent", *arguments]
+    child = pexpect.spawn(sys.executable, words, encoding="utf-8", timeout=90, preexec_fn=heed_ctrl_c)
     child.logfile_read, child.delaybeforesend, child.ptyproc.delayafterclose = io.StringIO(), None, 0
     try:
         yield child
@@ -107,12 +108,16 @@ def holders_of_the_key(folder):
     return [path.name for path in folder.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
 
 
+def server_answers(model):
+    about_the_model = ("Choice [openai]: ", "server"), ("Endpoint", model.url), ("Model [", "mine"), ("Key (", KEY)
+    return *about_the_model, ("Choice [aws.md]: ", "generic"), ("Choice [code]: ", "")
+
+
 def first_run(model):
     """From a bare command to the answer of a chat's turn."""
     model.replies.append(cell("import os\nfinal_answer(f'{6 * 7}, leaked: ' + str('canary' in str(os.environ)))"))
     with terminal() as child:
-        answer(child, ("Choice [openai]: ", "server"), ("Endpoint", model.url), ("Model [", "mine"), ("Key (", KEY))
-        answer(child, ("Choice [aws.md]: ", "generic"), ("Choice [code]: ", ""), (CHAT_PROMPT, "work it out"))
+        answer(child, *server_answers(model), (CHAT_PROMPT, "work it out"))
         child.expect_exact("42, leaked: False")
         child.sendline("/quit")
         status, screen = ending(child)
@@ -125,11 +130,11 @@ def test_with_no_keyring_the_key_goes_to_a_private_file_and_later_runs_use_the_m
     data_dir.mkdir()
     (data_dir / ".env").write_text("# mine\nTAVILY_API_KEY=kept\n")
     with ScriptedModel() as model:
-        first_run(model)
-        model.replies.append(cell("final_answer(len('four'))"))
-        assert command("-f", "json", "count the letters").value == 4
+        set_up(*server_answers(model))
+        model.replies.append(cell("import os\nfinal_answer(['canary' in str(os.environ), len('four')])"))
+        assert command("-f", "json", "count the letters").value == [False, 4]
 
-    assert model.headers[1]["authorization"] == f"Bearer {KEY}"
+    assert model.headers[0]["authorization"] == f"Bearer {KEY}"
     assert holders_of_the_key(tmp_path) == [".env"] and (data_dir / ".env").stat().st_mode & 0o777 == 0o600
     assert (data_dir / ".env").read_text().startswith("# mine\nTAVILY_API_KEY=kept\n")
     with terminal() as child:

@@ -1,7 +1,9 @@
+import asyncio
 import re
 import shutil
 import threading
 from contextlib import ExitStack
+from urllib.parse import urljoin
 
 import httpx
 import pytest
@@ -11,6 +13,15 @@ from auto_tool_agent.jail.running import Jail
 from auto_tool_agent.web.serving import Server
 
 expect.set_options(timeout=45_000)  # a busy machine is no failure
+# The browser's own pages and its spare processes take half its time. This list replaces Playwright's.
+UNWANTED = """InitialWebUI WebUIOmniboxPopup WebUIOmniboxAimPopup WebUIReloadButton SpareRendererForSitePerProcess
+    RenderDocument PaintHolding HttpsUpgrades MediaRouter OptimizationHints NetworkTimeServiceQuerying AimEnabled
+    PreconnectToSearch Translate"""
+FRUGAL = [
+    "--disable-gpu",
+    f"--disable-features={','.join(UNWANTED.split())}",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 
 
 @pytest.fixture
@@ -45,28 +56,52 @@ def client(server):
         yield made
 
 
-@pytest.fixture(scope="module")
-def browser():
-    """Not for the session: Playwright holds this thread's event loop, which other tests need."""
+@pytest.fixture(scope="session")
+def window():
+    """One tab for all tests, since a new one costs more than most of them. Each test's server is a new origin."""
     with sync_playwright() as playwright:
         chromium = shutil.which("chromium")
         assert chromium, "These tests need Debian's chromium."
-        yield playwright.chromium.launch(executable_path=chromium)
+        opened = playwright.chromium.launch(executable_path=chromium, args=FRUGAL).new_page(reduced_motion="reduce")
+        loop = asyncio.get_running_loop()
+        yield opened, loop
+        asyncio._set_running_loop(loop)
 
 
 @pytest.fixture
-def page(browser, server):
+def tab(window):
+    """Playwright holds this thread's event loop only for the test, since other tests run their own."""
+    opened, loop = window
+    asyncio._set_running_loop(loop)
+    try:
+        opened.set_viewport_size({"width": 1280, "height": 720})
+        yield opened
+        opened.evaluate("() => { try { sessionStorage.clear() } catch {} }")  # a port may be given out again
+        opened.goto("about:blank")
+        opened.context.clear_cookies()
+    finally:
+        asyncio._set_running_loop(None)
+
+
+@pytest.fixture
+def page(server, tab):
     """Signed in. A console error fails the test, but for a status that the test puts in `page.expected_statuses`."""
     origin, faults = server.door.origin, []
-    context = browser.new_context(base_url=origin)
-    context.add_cookies([{"name": server.door.cookie, "value": server.door.token, "url": origin}])
-    context.on("request", lambda sent: sent.url.startswith(f"{origin}/") or faults.append(f"Asked for {sent.url}"))
-    context.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    context.on("weberror", lambda error: faults.append(str(error.error)))
-    opened = context.new_page()
-    opened.expected_statuses = set()
-    yield opened
-    context.close()
+    listeners = {
+        "request": lambda sent: sent.url.startswith(f"{origin}/") or faults.append(f"Asked for {sent.url}"),
+        "console": lambda message: message.type == "error" and faults.append(message.text),
+        "pageerror": lambda error: faults.append(str(error)),
+    }
+    tab.context.add_cookies([{"name": server.door.cookie, "value": server.door.token, "url": origin}])
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    tab.goto = lambda url: type(tab).goto(tab, urljoin(origin, url))
+    tab.submit = lambda: tab.wait_for_load_state() or tab.keyboard.press("Control+Enter")  # a script takes that key
+    tab.expected_statuses = set()
+    yield tab
+    del tab.goto
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     statuses = [re.search(r"responded with a status of (\d+)", fault) for fault in faults]
-    expected = [found and int(found[1]) in opened.expected_statuses for found in statuses]
+    expected = [found and int(found[1]) in tab.expected_statuses for found in statuses]
     assert [fault for fault, is_expected in zip(faults, expected, strict=True) if not is_expected] == []

@@ -74,7 +74,7 @@ def test_a_large_body_is_refused_whether_or_not_it_states_its_length(server, cli
     assert server.site.jobs == {}
 
 
-def test_the_token_leaves_the_address_and_a_page_on_another_port_cannot_act(browser, server, stranger, site):
+def test_the_token_leaves_the_address_and_a_page_on_another_port_cannot_act(server, tab, stranger, site):
     door = server.door
     moved = stranger.get(f"{door.origin}//elsewhere.example/?a=1&token={door.token}")
     assert moved.headers["location"] == "/elsewhere.example/?a=1"
@@ -82,15 +82,13 @@ def test_the_token_leaves_the_address_and_a_page_on_another_port_cannot_act(brow
 
     form = f'<form method="post" action="{door.origin}/"><button name="text" value="run this">Go</button></form>'
     site.pages["/"] = 200, {"Content-Type": "text/html"}, form.encode()
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.goto(door.url)
-        assert page.url == f"{door.origin}/"
-        [cookie] = context.cookies()
-        assert (cookie["name"], cookie["httpOnly"], cookie["sameSite"]) == (door.cookie, True, "Strict")
-        page.goto(site.url)
-        page.get_by_role("button").click()
-        expect(page.locator("body")).to_contain_text("came from another page")
+    tab.goto(door.url)
+    assert tab.url == f"{door.origin}/"
+    [cookie] = tab.context.cookies()
+    assert (cookie["name"], cookie["httpOnly"], cookie["sameSite"]) == (door.cookie, True, "Strict")
+    tab.goto(site.url)
+    tab.get_by_role("button").click()
+    expect(tab.locator("body")).to_contain_text("came from another page")
     assert server.site.jobs == {}
 
 
@@ -109,6 +107,11 @@ def test_the_token_leaves_the_address_and_a_page_on_another_port_cannot_act(brow
 )
 def test_which_hosts_name_the_server(bound, named, is_taken):
     assert Door(bound, 80, "token").is_named(named) == is_taken
+
+
+def test_only_an_address_beyond_this_machine_is_warned_of():
+    hosts = ["127.0.0.2", "LocalHost", "::1", "0.0.0.0", "box.example"]
+    assert [host for host in hosts if not Door(host, 80, "token").is_loopback] == hosts[-2:]
 
 
 def test_the_command_explains_what_keeps_it_from_serving(command, monkeypatch):

@@ -13,7 +13,7 @@ def test_saving_a_shipped_prompt_makes_an_own_copy(page, data_dir):
     page.get_by_role("link", name="aws.md").press("Enter")
 
     page.get_by_label("Text").fill(f"Be brief.\n{MARKUP}")
-    page.keyboard.press("Control+Enter")
+    page.submit()
 
     expect(page.get_by_role("status")).to_contain_text("are not replayed")
     expect(page.get_by_label("Text")).to_have_value(f"Be brief.\n{MARKUP}")
@@ -30,7 +30,7 @@ def test_a_new_prompt_opens_in_the_editor_and_a_stale_edit_asks_first(page, data
     (file := data_dir / "system_prompts/costs.md").write_text("Theirs.")
 
     page.expected_statuses.add(409)
-    page.keyboard.press("Control+Enter")
+    page.submit()
 
     expect(page.locator("pre")).to_have_text("Theirs.")
     assert file.read_text() == "Theirs."

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from auto_tool_agent.core.events import CandidateScored
 from auto_tool_agent.core.report import Report
+from auto_tool_agent.history.asks import last_conversation
 from auto_tool_agent.history.evals import Evals, Outcome, Setup
 from auto_tool_agent.history.schema import open_history
 
@@ -98,7 +99,7 @@ def test_searches_from_the_keyboard_and_shows_each_step_as_text(page, record, hi
 
 
 def test_replays_in_the_runs_own_setting_with_no_model(
-    page, server, client, ask, scripted, command, tmp_path, monkeypatch
+    page, server, client, ask, scripted, command, history, tmp_path, monkeypatch
 ):
     pets = Path("pets.txt").resolve()
     pets.write_text("cat\n")
@@ -112,6 +113,9 @@ def test_replays_in_the_runs_own_setting_with_no_model(
     page.get_by_role("button", name="Replay").click()
     page.wait_for_selector(".job[data-state=done]")
     expect(page.locator(".answer td").last).to_have_text("3")
+    [job] = server.site.jobs.values()
+    assert f"/runs/{job.report.run_id}/replay" in client.get(f"/runs/{job.report.run_id}").text
+    assert last_conversation(history, 9) == [job.report.run_id]
 
     pets.parent.rename(tmp_path / "moved")
     assert "has gone. Put it back" in client.get(url).text

@@ -10,8 +10,6 @@ from auto_tool_agent.library.recipes import Key, Recipe
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.version import Version
 
-expect.set_options(timeout=30_000)  # a jail is slow to start on a busy machine
-
 MARKUP = "</textarea><script>document.title = 'ran'</script>"
 DOUBLE = f'def double(n: int) -> int:\n    """Double a number. {MARKUP}"""\n    return 2 * n\n'
 ADDING = DOUBLE.replace("2 * n", "n + n")
@@ -80,7 +78,7 @@ def test_an_edit_goes_through_the_forge_and_can_be_compared_and_rolled_back(page
     page.get_by_label("Source").fill(faulty := "\n" + DOUBLE.replace("2 * n", "first * second"))
     page.get_by_label("Tests").fill("def test_it():")
     page.keyboard.type("\nassert third")
-    page.keyboard.press("Control+Enter")
+    page.submit()
 
     expect(page.locator(".faults li")).to_contain_text(["first", "second", "third"])
     expect(page.get_by_label("Source")).to_have_value(faulty)
@@ -89,7 +87,7 @@ def test_an_edit_goes_through_the_forge_and_can_be_compared_and_rolled_back(page
 
     page.get_by_label("Source").fill(ADDING)
     page.get_by_label("Tests").fill(TESTS)
-    page.keyboard.press("Control+Enter")
+    page.submit()
 
     said = ["Version 3 is live, with 2 tests passed.", 'the recipe for "twice two" is forgotten']
     expect(page.get_by_role("status")).to_contain_text(said)
@@ -132,7 +130,7 @@ def test_a_form_runs_a_tool_and_keeps_bad_values(page, sandbox, data_dir):
     page.get_by_label("Further arguments").fill('{"x": 1}')
     page.get_by_label("size").select_option("7")
     page.get_by_label("loud").press("Space")
-    page.keyboard.press("Control+Enter")
+    page.submit()
 
     expect(page.locator(".mistake")).to_contain_text(["needs a value", "takes int, which 'many' is not", "not JSON"])
     expect(page.get_by_label("text", exact=True)).to_be_focused()
