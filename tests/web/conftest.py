@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from auto_tool_agent.jail.running import Jail
+from auto_tool_agent.web.pages import templates
 from auto_tool_agent.web.serving import Server
 
 expect.set_options(timeout=45_000)  # a busy machine is no failure
@@ -19,15 +20,24 @@ UNWANTED = """InitialWebUI WebUIOmniboxPopup WebUIOmniboxAimPopup WebUIReloadBut
     PreconnectToSearch Translate"""
 FRUGAL = [
     "--disable-gpu",
+    "--disable-site-isolation-trials",
+    "--renderer-process-limit=1",
+    "--enable-features=NetworkServiceInProcess2",
     f"--disable-features={','.join(UNWANTED.split())}",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 
 
+@pytest.fixture(scope="session")
+def compiled():
+    return templates()
+
+
 @pytest.fixture
-def serve(data_dir, monkeypatch):
+def serve(data_dir, monkeypatch, compiled):
     """Serves in a thread, with these keywords of `Agent` as the command's flags."""
     monkeypatch.setattr(Jail, "prepare_for_tests", lambda _: None)  # so that one is started only if there are tests
+    monkeypatch.setattr("auto_tool_agent.web.app.templates", lambda: compiled)
     with ExitStack() as exits:
 
         def start(**flags):
