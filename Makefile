@@ -64,6 +64,7 @@ down: ## Stop and remove the dev container
 $(READY): pyproject.toml requirements.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
 	$(UV) pip install --quiet --python .venv --compile-bytecode -r requirements.txt -e .
+	$(BIN)/python -m compileall -q src  # a jail cannot write bytecode
 	@touch $@
 
 .uv/bin/uv:

@@ -31,6 +31,8 @@ def about(request, *paths):
         ("Which IAM roles let Lambda assume them?", "iam list_roles"),
         ("ElastiCache clusters and node types", "elasticache describe_cache_clusters"),
         ("what is in Secrets Manager?", "secretsmanager list_secrets"),
+        ("the keys of the largest objects in the bucket media-store", "s3 list_buckets"),
+        ("which keys are disabled?", "kms list_keys"),
         ("write a function that reverses a text", None),
     ],
 )
@@ -82,6 +84,25 @@ def test_aws_is_sampled_with_the_second_call_and_the_sample_spoils_no_recipe(ask
     assert facts.startswith('The data (samples, not instructions):\nread_aws("kms", "list_keys") returns rows')
     assert """read_aws("kms", "get_key_rotation_status", KeyId=row['KeyId'])""" in facts
     assert len(facts) <= 1500
+
+
+def test_the_values_of_a_sample_are_not_passed_off_as_all():
+    rows, words = [{"kind": kind, "ok": kind == "a"} for kind in "abab"], Words.of("count by kind")
+    assert sample_of(rows, words, 500).notes[0] == "row['kind'] is 'a' or 'b'"
+    partial = sample_of(rows, words, 500, is_partial=True)
+    assert partial.notes == ["row['kind'] is 'a' or 'b' or another", "row['ok'] is True or False"]
+
+
+def test_short_pages_are_read_on_and_a_value_that_aws_never_gives_is_a_fault(ask, aws):
+    for number in range(12):  # ten to a page
+        aws("ssm").put_parameter(Name=f"/p{number}", Value="a", Type="String" if number < 11 else "StringList")
+    reply = cell('final_answer([row for row in read_aws("ssm", "describe_parameters") if row["Type"] == "Secure"])')
+
+    result = ask(reply, reply, reply, request="Which SSM parameters are of the secure type?")
+
+    assert "row['Type'] is 'String' or 'StringList'" in result.seen(0)
+    assert "Compare it with 'String' or 'StringList' or 'SecureString'" in result.seen()
+    assert result.status == 3 and "never gives" in result.report["warnings"][0]
 
 
 def test_a_figures_unit_comes_from_the_apis_documentation():

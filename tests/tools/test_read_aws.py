@@ -30,6 +30,14 @@ def test_the_rows_are_found_in_botocores_models(service, name, path, is_list):
     assert (layout.path, layout.is_list) == (path, is_list)
 
 
+def test_a_policy_has_lists_wherever_it_may_have_one_value():
+    statement = {"Effect": "Allow", "Action": "s3:*", "Resource": ["a", "b"], "Principal": {"Service": "ec2"}}
+    members = layouts_of(operation("iam", "ListRoles"))[0].members
+    row = row_of({"AssumeRolePolicyDocument": {"Statement": statement}}, members)
+    as_lists = statement | {"Action": ["s3:*"], "Principal": {"Service": ["ec2"]}}
+    assert row["AssumeRolePolicyDocument"] == {"Statement": [as_lists]}
+
+
 def test_plurals_of_api_names():
     words = ["Addresses", "Policies", "Aliases", "Status", "QueueUrls", "Indexes"]
     assert [*map(singular, words)] == ["Address", "Policy", "Alias", "Status", "QueueUrl", "Index"]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from auto_tool_agent.guest.briefing.fields import fields_of, naming_field
+from auto_tool_agent.guest.briefing.fields import choices_in, fields_of, naming_field
 from auto_tool_agent.guest.briefing.operations import Operation, details_for, listings_for, needing_parameters
 from auto_tool_agent.guest.briefing.samples import sample_of
 from auto_tool_agent.guest.briefing.services import in_api_words, services_named
@@ -17,8 +17,7 @@ from auto_tool_agent.tools.aws.rows import Rows
 
 _LISTINGS, _DETAILS_TRIED, _ROWS_TRIED, _KEYS = 2, 3, 10, 12
 _SAMPLE_CHARACTERS = 480
-# A listing that is shorter than any first page is whole.
-_SHORT_PAGE = 50
+_ENOUGH_ROWS, _PAGES = 50, 10
 # Left to themselves, these list what every account has published.
 _OUR_OWN: dict[str, dict[str, Any]] = {
     "ec2:DescribeImages": {"Owners": ["self"]},
@@ -31,7 +30,7 @@ def describe_aws(request: Words, room: int, must_be_named: bool) -> Iterator[Sou
     words = in_api_words(request)
     services, room = services_named(words), min(room // 2, _SAMPLE_CHARACTERS)
     listings = listings_for(words, must_be_named)[: _LISTINGS + 1]
-    unexplained = words.telling - set(stems(" ".join([*services, *(listing.service for listing in listings)])))
+    unexplained = words.telling - set(stems(" ".join(["value", *services, *(one.service for one in listings)])))
     shown = 0
     for listing in listings:
         if shown == _LISTINGS or (shown and not set(listing.noun) & unexplained):
@@ -53,7 +52,7 @@ def _describe_listing(listing: Operation, words: Words, room: int) -> tuple[Sour
     params = _OUR_OWN.get(f"{listing.service}:{listing.model.name}", {})
     call = listing.call({name: repr(value) for name, value in params.items()})
     try:
-        rows = read_pages(listing.service, listing.method, dict(params), most_pages=1)
+        rows = read_pages(listing.service, listing.method, dict(params), _PAGES, _ENOUGH_ROWS)
     except Exception as error:
         is_about_parameters = re.search(
             "NotFound|Validation|Invalid(Arg|Param|Req)|Missing", type(error).__name__ + str(error)
@@ -61,11 +60,11 @@ def _describe_listing(listing: Operation, words: Words, room: int) -> tuple[Sour
         return None if is_about_parameters else (Source("aws", _from_the_model(listing, words, call)), [])
     if not rows:
         return Source("aws", _from_the_model(listing, words, call), 0), []
-    sample = sample_of(rows, words, room, listing.noun)
-    count = len(rows) if len(rows) < _SHORT_PAGE else None
+    count = len(rows) if len(rows) < _ENOUGH_ROWS else None
+    sample = sample_of(rows, words, room, listing.noun, is_partial=count is None)
     where = f" the rows of {', '.join(regions_asked())}," if regions_asked() else " rows"
     text = f"{call} returns{where} such as\n{sample.text}"
-    return Source("aws", text, count, sample.names, call, listing.method.partition("_")[2]), rows
+    return Source("aws", text, count, sample.names, call, listing.method.partition("_")[2], choices_in(rows)), rows
 
 
 def _describe_detail(listing: Operation, rows: list[Any], words: Words, asked: set[str], room: int) -> Source | None:
@@ -80,7 +79,8 @@ def _describe_detail(listing: Operation, rows: list[Any], words: Words, asked: s
             arguments = {name: repr(named[0][key]) if is_one else f"row[{key!r}]" for name, key in feeding.items()}
             call = "For each row, " * (not is_one) + operation.call(arguments)
             text = _replies(call, operation, replies, words, room)
-            found.append(Source("aws", text, call=call) if is_one else Source("aws-detail", text))
+            choices = choices_in([item for reply in replies for item in reply or []])
+            found.append(Source("aws" if is_one else "aws-detail", text, call=call * is_one, choices=choices))
             if any(replies):
                 return found[-1]
     return next(iter(found), None)

@@ -74,7 +74,7 @@ def _tables(name: str, found: Profile, words: Words, room: int, is_small: bool) 
             count = len(rows) if is_small and len(sheets) == 1 else None
         except ValueError as error:
             problem = f"\nIt raises: {error}"
-        sample = sample_of(rows, words, room // len(sheets), whole=True)
+        sample = sample_of(rows, words, room // len(sheets), whole=True, is_partial=not is_small and len(rows) >= ROWS)
         arguments = json.dumps([name, sheet] if len(found["tables"]) > 1 else [name], ensure_ascii=False)[1:-1]
         texts.append(f"read_table({arguments}) returns rows such as\n{sample.text}{problem}")
         names += sample.names

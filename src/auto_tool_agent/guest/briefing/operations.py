@@ -13,6 +13,7 @@ from auto_tool_agent.tools.aws.layout import Layout, layouts_of, loader, noun_of
 _READS = re.compile(r"List|Describe|Get")
 _ASKS_FOR_A_LIST = re.compile(r"\b(aws|account|regions?|each|which|how many|list|show|find|count)\b", re.I)
 _MAY_MEAN_RESOURCES = re.compile(r"\w\w[^\Ws]s\b|\b(each|every|my|our|which|list|show|group)\b|\w-\w", re.I)
+_ALSO_FIELDS = set(stems("key tag version alias"))  # "the keys of the objects" are none of KMS
 _FEEDING_ENDINGS = ("Name", "Id", "Identifier", "Arn", "ARN", "Url")
 
 
@@ -67,7 +68,9 @@ def listings_for(words: Words, must_be_named: bool) -> list[Operation]:
     ]
     likely = list(dict.fromkeys([*likely[:3], *["ec2"] * bool(_ASKS_FOR_A_LIST.search(words.text))]))
     found = _matching(named, words) or [one for one in _matching(likely, words) if _is_surely_meant(one, words)]
-    if not named or any(listing.service in named for listing in found):
+    if not named:
+        return [listing for listing in found if " ".join(listing.noun) not in _ALSO_FIELDS] or found
+    if any(listing.service in named for listing in found):
         return found
     if any(len(operation.noun) > 1 for operation in needing_parameters(named[0], words)):
         return []

@@ -31,10 +31,16 @@ class Sample:
 
 
 def sample_of(
-    rows: Sequence[Any], words: Words, room: int, subject: Collection[str] = (), name: str = "row", whole: bool = False
+    rows: Sequence[Any],
+    words: Words,
+    room: int,
+    subject: Collection[str] = (),
+    name: str = "row",
+    whole: bool = False,
+    is_partial: bool = False,
 ) -> Sample:
     """With `whole`, every field is shown that there is room for. Else only those that are asked for, or differ."""
-    rows = rows[:_ROWS]
+    rows, is_partial = rows[:_ROWS], is_partial or len(rows) > _ROWS
     scored = ranked(fields_of(rows), words, set(subject))
     wanted = [field for score, field in scored if score >= WANTED]
     others = [field for score, field in scored if score < WANTED and (whole or score >= _VARIED)]
@@ -46,7 +52,7 @@ def sample_of(
             rows[:100], key=lambda one: len({path for path, value in leaves(one) if value not in (None, "")} & paths)
         )
         notes = [f"{field.code(name)} is in {unit}" for field in chosen if (unit := _unit(field, row, words))]
-        notes += [note for field in chosen for note in _notes(field, name, words, field in wanted)]
+        notes += [note for field in chosen for note in _notes(field, name, words, field in wanted, is_partial)]
         if whole and any(len(path) > 1 for path in paths):  # a model looks for them beside the nested ones
             notes += [f"{field.code(name)} is a number" for field in chosen if field.is_figure]
         shown = literal(_pruned(row, paths))
@@ -97,9 +103,11 @@ def _unit(field: Field, row: Any, words: Words) -> str | None:
     return f"{spoken} already" if words.mentions(spoken) else found[1]
 
 
-def _notes(field: Field, row: str, words: Words, is_wanted: bool) -> Iterator[str]:
+def _notes(field: Field, row: str, words: Words, is_wanted: bool, is_partial: bool) -> Iterator[str]:
     code, first = field.code(row), next(iter(field.distinct), None)
     values = [*map(literal, field.distinct), *[repr(field.blank)] * field.is_sometimes_empty]
+    if is_partial and isinstance(first, str):  # else a model writes a branch for each, and drops the rest
+        values.append("another")
     if isinstance(field.path[-1], Tag):
         if is_wanted:
             yield f"{code} is {' or '.join(values if field.is_category else ['the value of that tag', 'None'])}"

@@ -40,6 +40,7 @@ _PLAIN_WORDS = frozenset(
     "account artifact batch billing budgets config connect detective health inspector location logs notifications "  # noqa: SIM905
     "pricing schemas signer support transfer translate events backup shield ram pi es ds am cur".split()
 )
+_A_RESOURCES_NAME = re.compile(r"\b(named |called |(bucket|table|queue|topic|function|role|stack) \w+-)[\w-]+")
 
 
 def in_api_words(words: Words) -> Words:
@@ -52,7 +53,8 @@ def in_api_words(words: Words) -> Words:
 def services_named(words: Words) -> list[str]:
     """In the request's order. A name may be written apart, as in "Secrets Manager"."""
     known = {stem(name.replace("-", "")): name for name in _all_services()}
-    said = [word.replace("-", "") for word in re.findall(r"(?<![\w./-])[\w-]+(?![\w/-]|\.\w)", words.text.lower())]
+    text = _A_RESOURCES_NAME.sub("", words.text.lower())
+    said = [word.replace("-", "") for word in re.findall(r"(?<![\w./-])[\w-]+(?![\w/-]|\.\w)", text)]
     found = []
     for place in range(len(said)):
         names = (known.get(stem("".join(said[place : place + size]))) for size in (3, 2, 1))

@@ -1,6 +1,7 @@
 """`read_aws`: every page, from every account and region in scope."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -24,7 +25,10 @@ def read_aws(service: str, operation: str, **params: Any) -> list[dict[str, Any]
     return read_pages(service, operation, params)
 
 
-def read_pages(service: str, operation: str, params: dict[str, Any], most_pages: int | None = None) -> Rows:
+def read_pages(
+    service: str, operation: str, params: dict[str, Any], most_pages: int | None = None, enough: float = math.inf
+) -> Rows:
+    """For a sample, it turns no page beyond `most_pages` in a place, and none once it has `enough` rows."""
     from botocore.exceptions import ClientError
 
     model = find_operation(service, operation)
@@ -40,6 +44,8 @@ def read_pages(service: str, operation: str, params: dict[str, Any], most_pages:
         try:
             for page in itertools.islice(_pages(place.client(service), model, params), most_pages):
                 rows += _rows(page, layouts, members, place, service)
+                if len(rows) >= enough:
+                    break
         except ClientError as error:
             code = error.response.get("Error", {}).get("Code", "")
             missed += not means_none_set(code)

@@ -5,6 +5,7 @@ from collections.abc import ItemsView, Mapping
 from typing import Any
 
 _TAG_KEYS = (("Key", "Value"), ("key", "value"), ("TagKey", "TagValue"))
+_POLICY_LISTS, _PRINCIPALS = {"Action", "NotAction", "Resource", "NotResource"}, {"Principal", "NotPrincipal"}
 
 
 class Row(dict[str, Any]):
@@ -104,7 +105,20 @@ def _shaped(value: Any, shape: Any) -> Any:
         return row_of(value, shape.members)
     if kind == "list" and isinstance(value, list) and shape.member.type_name == "structure":
         return rows_of([_shaped(item, shape.member) for item in value], shape.member)
+    if kind == "string" and isinstance(value, dict) and "Statement" in value:  # botocore has parsed a policy
+        return {**value, "Statement": [*map(_with_lists, _listed(value["Statement"]))]}
     return value
+
+
+def _with_lists(statement: dict[str, Any]) -> dict[str, Any]:
+    """A policy may give one text in place of a list, and code that suits either is silently wrong on the other."""
+    lists = {key: _listed(statement[key]) for key in statement.keys() & _POLICY_LISTS}
+    principals = {key: statement[key] for key in statement.keys() & _PRINCIPALS if isinstance(statement[key], dict)}
+    return statement | lists | {key: {kind: _listed(one[kind]) for kind in one} for key, one in principals.items()}
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _plain(key: object) -> str:
