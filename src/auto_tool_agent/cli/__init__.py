@@ -3,6 +3,7 @@
 import gc
 import importlib
 import sys
+import warnings
 
 from auto_tool_agent.core.errors import AgentError, UsageError
 
@@ -29,6 +30,8 @@ COMMANDS = {
 def run_as_process() -> int:
     """Spares the collector the model library's many objects, as they are imported and at the exit."""
     gc.set_threshold(200_000)
+    # requests silences this as it is imported, but botocore's import in another thread can undo that.
+    warnings.filterwarnings("ignore", "SOCKS support in urllib3")
     try:
         return main()
     finally:
