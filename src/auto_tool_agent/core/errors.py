@@ -1,6 +1,5 @@
 """Errors that end a run. Each message says what happened and what to do about it."""
 
-import difflib
 from collections.abc import Iterable
 from typing import Any
 
@@ -37,5 +36,7 @@ class NeedsGrant(AgentError):
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence, with a space before it, that names the nearest choice; empty if none is near."""
+    import difflib
+
     nearest = difflib.get_close_matches(word, list(choices), n=1)
     return f" Did you mean {nearest[0]}?" if nearest else ""

@@ -21,8 +21,6 @@ from auto_tool_agent.core.events import CallMade, Emit, Warned
 from auto_tool_agent.core.named_paths import LOOKS_AT_PATHS, named_paths
 from auto_tool_agent.core.regions import narrowed
 from auto_tool_agent.core.settings import Settings
-from auto_tool_agent.forge.forge import Forge
-from auto_tool_agent.forge.lookup import Lookup
 from auto_tool_agent.jail.backends import choose_backend
 from auto_tool_agent.jail.launch import Folders, Plan
 from auto_tool_agent.jail.link import Functions
@@ -75,6 +73,10 @@ class Workshop:
         self._plan = self.toolchains.added_to(plan)
         self._folders = Folders(settings.working_dir, files_dir, view)
         self.jail = self._open_jail(self._folders, broker.functions)
+        # Imported here, while the jail starts.
+        from auto_tool_agent.forge.forge import Forge
+        from auto_tool_agent.forge.lookup import Lookup
+
         self.forge = Forge(sandbox, self.table, self.jail, self._packages, emit, bool(parent), broker.given.functions)
         self._lookup = Lookup(broker.given, sandbox, self.forge)
         self._writable_before = stamps_in(settings.allow_write)

@@ -1,7 +1,6 @@
 """Turns whatever a cell answers with into JSON lines, the only form in which an answer leaves the jail."""
 
 import base64
-import dataclasses
 import datetime
 import enum
 import math
@@ -76,7 +75,9 @@ def _unwrapped(value: Any) -> Any:
         return _from_numpy(value)
     if "matplotlib" in sys.modules and (figure := charts.figure_of(value)):
         return charts.saved(figure)
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+    if hasattr(type(value), "__dataclass_fields__"):
+        import dataclasses  # slow to import, and every answer comes this way
+
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
         return value._asdict()

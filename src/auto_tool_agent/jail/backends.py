@@ -4,7 +4,9 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
+from functools import partial
 
+from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.jail import bwrap
@@ -42,8 +44,11 @@ def _fault(name: str) -> str | None:
 
 
 def _probe_bwrap() -> str | None:
+    probe = partial(subprocess.run, bwrap.probe_command(), capture_output=True, text=True, timeout=10, env={})
     try:
-        done = subprocess.run(bwrap.probe_command(), capture_output=True, text=True, timeout=10, check=False, env={})
+        probing = in_background(probe)
+        bwrap.filter_program()  # the launch needs it, and it takes as long as the probe
+        done = probing.result()
     except FileNotFoundError:
         return "it is not installed; the package is bubblewrap"
     except (OSError, subprocess.TimeoutExpired) as error:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from auto_tool_agent.jail.view import View, is_within
@@ -14,14 +15,21 @@ def probe_command() -> list[str]:
     return [_program(), *_NAMESPACES, "--ro-bind", "/", "/", *_SYSTEM, "/bin/sh", "-c", ":"]
 
 
+@cache
+def filter_program() -> bytes:
+    from auto_tool_agent.guest.syscalls import build_filter
+
+    return build_filter().program
+
+
 def command(view: View, working_dir: Path, scratch: Path, filter_descriptor: int) -> list[str]:
     """What goes before the jail's program."""
     working_dir = working_dir.resolve()
     trees = {path.resolve(): "--ro-bind" for path in view.read} | {path.resolve(): "--bind" for path in view.write}
-    links = {link for path in (*view.read, *view.write) for link in _links_on_the_way(path)}
+    links = set(_links_on_the_way(*view.read, *view.write))
     words: list[str | Path] = [_program(), *_NAMESPACES, "--seccomp", str(filter_descriptor), "--dir", working_dir]
     for tree, option in sorted(trees.items()):
-        if not is_within(tree, [other for other in trees if other != tree and trees[other] in (option, "--bind")]):
+        if not any(trees.get(parent) in (option, "--bind") for parent in tree.parents):
             words += [option, tree, tree]
     for link in sorted(links):
         if not is_within(link, trees):
@@ -42,9 +50,9 @@ def _program() -> str:
     return shutil.which("bwrap") or "bwrap"
 
 
-def _links_on_the_way(path: Path) -> Iterator[Path]:
+def _links_on_the_way(*paths: Path) -> Iterator[Path]:
     """Such as /lib, or each hop from a virtual environment's python to the real one."""
-    for part in [*reversed(path.parents), path]:
+    for part in {part for path in paths for part in (path, *path.parents)}:
         if part.is_symlink():
             link = part.parent.resolve() / part.name
             yield link

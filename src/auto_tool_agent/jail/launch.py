@@ -55,9 +55,7 @@ def launch(purpose: str, plan: Plan, folders: Folders | None, scratch: Path) -> 
     command = [sys.executable, "-P", "-u", "-m", "auto_tool_agent.guest", str(temporary / "plan")]
     with tempfile.TemporaryFile(buffering=0) as program:
         if plan.backend == "bwrap":
-            from auto_tool_agent.guest.syscalls import build_filter
-
-            program.write(build_filter().program)
+            program.write(bwrap.filter_program())
             program.seek(0)
             command = [*bwrap.command(view, folders.working, temporary, program.fileno()), *command]
         return subprocess.Popen(
