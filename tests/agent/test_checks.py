@@ -96,6 +96,17 @@ def test_an_empty_answer_is_questioned_once_at_the_cost_of_a_step_and_then_stand
     assert (result.value, "none of the 5000 rows" in result.seen()) == ([], True)
 
 
+def test_code_that_ignores_the_id_in_the_request_is_sent_back(ask):
+    named, reading = "vpc-0123456789abcdef0", 'rows = read_table("subnets.csv")'
+    Path("subnets.csv").write_text(f"vpc,size\nvpc-00000000000000000,16\n{named},64\n")
+    first = cell(f'{reading}\nfinal_answer(rows[0]["size"])')
+    second = cell(f'final_answer([row["size"] for row in rows if row["vpc"] == "{named}"])')
+
+    result = ask(first, second, request=f"the sizes in subnets.csv for {named}.")
+
+    assert (result.value, f"names {named}, and the code does not" in result.seen()) == ([64], True)
+
+
 def test_findings_in_prose_are_accepted_and_the_run_says_how_much_the_model_saw(ask):
     Path("job.log").write_text("ok\n" * 9000 + "out of memory\n")
     finding = "The job fails because it runs out of memory, as the last line of its log shows."

@@ -26,6 +26,7 @@ _RELATIVE_TIME = re.compile(
 )
 _ASKS_FOR_FIGURES = re.compile(r"\b(how (many|much)|counts?|number of|totals?|sum|average|mean|per|each)\b", re.I)
 _ASKS_FOR_ABSENCE = re.compile(r"\b(no|not|without|never|missing|lack\w*|empty|un\w+ed)\b|n't\b", re.I)
+_AN_AWS_ID = re.compile(r"(?<![\w/.-])[a-z]+-[0-9a-f]{17}(?![\w/-]|\.\w)")
 _AN_ERROR = re.compile(
     r"\W*(\w*(error|exception)\b[^:\n]{0,40}:|an? (\w+ )?error (has )?occurred"
     r"|traceback \(|(failed|unable) to |could not )",
@@ -80,7 +81,8 @@ class Evidence:
 
 
 def doubts_about(evidence: Evidence) -> Iterator[Doubt]:
-    checks = [_unread] if evidence.is_prose else [_error, _unread, _typed, _blank_column, _unlabelled, _none_or_all]
+    of_data = [_error, _unread, _typed, _unused_id, _blank_column, _unlabelled, _none_or_all]
+    checks = [_unread] if evidence.is_prose else of_data
     return (doubt for check in [*checks, _fixed_date] if (doubt := check(evidence)))
 
 
@@ -117,6 +119,13 @@ def _typed(evidence: Evidence) -> Doubt | None:
     names = [name for source in evidence.briefing.sources for name in source.names if name in copied]
     if names:
         return Doubt("sample", f"The code holds {names[0]!r}, which is only a sample.", "Go through all the rows.")
+    return None
+
+
+def _unused_id(evidence: Evidence) -> Doubt | None:
+    named = _AN_AWS_ID.findall(evidence.request)
+    if named and evidence.cells and not any(name in code for name in named for code in evidence.code):
+        return Doubt("id", f"The request names {named[0]}, and the code does not.", f'Use "{named[0]}" in the code.')
     return None
 
 
