@@ -15,7 +15,7 @@ def named(request):
     ("request_", "hosts"),
     [
         ("read HTTPS://Example.COM:8443/a?b=c.", "example.com:8443"),
-        ("is it on api.github.com? Or (pypi.org/simple), or **a.io**!", "a.io api.github.com pypi.org"),
+        ("is it on api.github.com? Or (example.org/simple), or **a.io**!", "a.io api.github.com example.org"),
         ("https://docs.rs, http://my_service:81.", "docs.rs my_service:81"),
         ("[docs](https://a.com/x) <http://b.com> url=http://c.com", "a.com b.com c.com"),
         ("https://good.com:pass@real.com/@other.com", "real.com"),

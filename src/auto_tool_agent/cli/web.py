@@ -1,11 +1,10 @@
 """`auto_tool_agent web`."""
 
-import argparse
 import signal
 import sys
 from pathlib import Path
 
-from auto_tool_agent.cli.options import Parser
+from auto_tool_agent.cli.options import Parser, port_number
 from auto_tool_agent.cli.server_options import add_server_options, check_server_options
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.extras import require_extra
@@ -20,7 +19,7 @@ def build_parser() -> Parser:
         description="Serves the web page, and prints its address with a token. Rights and limits hold for each run.",
     )
     add = parser.add_argument
-    add("--port", type=_port, default=_PORT, metavar="N", help=f"0 takes any free one; default: {_PORT}")
+    add("--port", type=port_number, default=_PORT, metavar="N", help=f"0 takes any free one; default: {_PORT}")
     add("--host", default="127.0.0.1", metavar="ADDRESS", help="to listen on; default: 127.0.0.1, this machine alone")
     add_server_options(parser)
     return parser
@@ -63,9 +62,3 @@ def _warn_if_readable(trees: list[Path]) -> None:
     log = Path("/dev/stdout").resolve()
     if log.is_file() and any(log.is_relative_to(tree.resolve()) for tree in trees):
         print(f"Warning: written code may read the token in {log}. Move that file elsewhere.", file=sys.stderr)
-
-
-def _port(text: str) -> int:
-    if not (text.isascii() and text.isdecimal() and len(text) <= 5 and int(text) < 1 << 16):
-        raise argparse.ArgumentTypeError(f"{text} is not a number from 0 to 65535")
-    return int(text)

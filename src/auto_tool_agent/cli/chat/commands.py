@@ -10,6 +10,7 @@ from auto_tool_agent.agent.prompts import available_prompts
 from auto_tool_agent.cli.options import path
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, UsageError, did_you_mean
+from auto_tool_agent.core.report import cost_in_words
 from auto_tool_agent.history.chats import SavedChats
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.models.choice import choose_model
@@ -114,7 +115,7 @@ class Commands:
 
     def cost(self, _: str) -> str:
         spent = self.chat.spent
-        cost = "cost unknown" if spent.cost_usd is None else f"${spent.cost_usd:.4f}"
+        cost = cost_in_words(spent.cost_usd)
         return f"{spent.requests:,} model requests | {spent.input_tokens:,} + {spent.output_tokens:,} tokens | {cost}"
 
     def write(self, name: str) -> str:
