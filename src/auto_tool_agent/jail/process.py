@@ -1,6 +1,7 @@
 """One jail's process: giving it commands, holding it to its limits, and ending it with all that it started."""
 
 import contextlib
+import os
 import signal
 import subprocess
 import tempfile
@@ -77,11 +78,19 @@ class Process:
         self._is_ready = True
 
     def close(self) -> None:
-        self._child.terminate()
+        self._end()
         self._child.wait()
         self._closed.set()
         self.link.wait_until_closed()
         self._scratch.cleanup()
+
+    def _end(self) -> None:
+        """bubblewrap's own child waits for it at first, and would wait for ever if only its parent were ended."""
+        if self._plan.backend != "bwrap":
+            self._child.terminate()
+        elif self._child.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._child.pid, signal.SIGKILL)
 
     def _cause_of_death(self) -> str:
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -102,5 +111,5 @@ class Process:
         while not self._closed.wait(_IDLE_TICK_SECONDS):
             if excess := self._excess():
                 self.link.results.put(excess)
-                self._child.terminate()
+                self._end()
                 return
