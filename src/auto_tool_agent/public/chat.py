@@ -21,7 +21,7 @@ from auto_tool_agent.public.result import Answered, Result
 from auto_tool_agent.public.setup import Setup
 from auto_tool_agent.session import OF_A_TURN, VARIABLES_GONE, Session
 
-_MESSAGE_CHARACTERS = 200_000
+MESSAGE_CHARACTERS = 200_000
 
 
 @dataclass(frozen=True)
@@ -175,6 +175,6 @@ class Chat:
 
 
 def _checked(text: str) -> str:
-    if not 0 < len(text.strip()) <= _MESSAGE_CHARACTERS:
-        raise UsageError(f"A message holds 1 to {_MESSAGE_CHARACTERS:,} characters. Put data in a file, and name it.")
+    if not 0 < len(text.strip()) <= MESSAGE_CHARACTERS:
+        raise UsageError(f"A message holds 1 to {MESSAGE_CHARACTERS:,} characters. Put data in a file, and name it.")
     return text.replace("\r\n", "\n").strip()

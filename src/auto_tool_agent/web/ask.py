@@ -6,10 +6,10 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from auto_tool_agent.core.errors import AgentError, UsageError
+from auto_tool_agent.public.chat import MESSAGE_CHARACTERS
 from auto_tool_agent.web.estimate import Estimate, estimate
 from auto_tool_agent.web.pages import fragment, page, redirect, typed
 from auto_tool_agent.web.state import Site, TheSite
-from auto_tool_agent.web.talk import MOST_CHARACTERS
 
 router = APIRouter()
 
@@ -42,7 +42,7 @@ def cost(request: Request, site: TheSite, characters: Annotated[int, Query(ge=0,
 def _page(request: Request, site: Site, text: str = "", **values: Any) -> Response:
     talk = site.talk
     others = [job for job in site.jobs.values() if not job.report and job not in talk.jobs]
-    values |= {"talk": talk, "others": others, "text": text, "most": MOST_CHARACTERS}
+    values |= {"talk": talk, "others": others, "text": text, "most": MESSAGE_CHARACTERS}
     return page(request, "ask/page.html", estimate=_estimate(site, len(text)), **values)
 
 

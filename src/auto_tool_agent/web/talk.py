@@ -9,11 +9,9 @@ from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import Interrupted, UsageError
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.core.said import Said
-from auto_tool_agent.public.chat import Chat
+from auto_tool_agent.public.chat import MESSAGE_CHARACTERS, Chat
 from auto_tool_agent.public.result import Answered, answer_of
 from auto_tool_agent.web.job import Job
-
-MOST_CHARACTERS = 200_000
 
 
 class Talk:
@@ -41,9 +39,9 @@ class Talk:
     def send(self, request: str) -> None:
         if not request.strip():
             raise UsageError("There is no request. Type one, and send it.")
-        if len(request) > MOST_CHARACTERS:
+        if len(request) > MESSAGE_CHARACTERS:
             raise UsageError(
-                f"A request holds at most {MOST_CHARACTERS:,} characters. Put data in a file, and name it."
+                f"A request holds at most {MESSAGE_CHARACTERS:,} characters. Put data in a file, and name it."
             )
         with self._lock:
             self._refuse_if_busy()
