@@ -23,9 +23,9 @@ from sqlite3 import connect
 from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.grants import Grants
-from auto_tool_agent.core.settings import Settings
-from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.core.options import Options
 from auto_tool_agent.library.sandbox import Sandbox
+from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.tools.languages.table import read_languages
 
 REQUEST = "In {}, write a program that reads a number n and prints the sum of the squares from 1 to n."
@@ -61,35 +61,35 @@ def attempt(language, logs, seconds):
     report.unlink(missing_ok=True)
     request = REQUEST.format(SPELLINGS.get(language, language.capitalize()))
     with tempfile.TemporaryDirectory() as folder, (logs / "log").open("w") as log:
-        settings = Settings(Path(folder, "data"), Path(folder, "work"), Path(folder, "files"))
-        settings.working_dir.mkdir()
-        options = ["-d", settings.data_dir, "-o", program, "--report", report, "--deadline", str(seconds)]
+        options = Options(Path(folder, "data"), Path(folder, "work"), Path(folder, "files"))
+        options.working_dir.mkdir()
+        options = ["-d", options.data_dir, "-o", program, "--report", report, "--deadline", str(seconds)]
         command = [sys.executable, "-m", "auto_tool_agent", "-v", "-s", "coder.md", *options, request]
-        if subprocess.call(command, cwd=settings.working_dir, stdin=subprocess.DEVNULL, stdout=log, stderr=log):
+        if subprocess.call(command, cwd=options.working_dir, stdin=subprocess.DEVNULL, stdout=log, stderr=log):
             verdict = "failed"
-        elif last_numbers(language, program.read_text(), settings) != list(EXPECTED.values()):
+        elif last_numbers(language, program.read_text(), options) != list(EXPECTED.values()):
             verdict = "wrong"
         else:
-            verdict = "right" if has_run_a_program(settings.data_dir) else "unrun"
+            verdict = "right" if has_run_a_program(options.data_dir) else "unrun"
     return verdict, json.loads(report.read_text()) if report.exists() else {}
 
 
-def last_numbers(language, source, settings):
+def last_numbers(language, source, options):
     """The last number that the program prints for each input. It may prompt, and label its result."""
 
     def ignore(_event):
         pass
 
-    settings.files_dir.mkdir()
-    broker = Broker(settings, Environment(), Grants(settings, "", None), ignore)
+    options.files_dir.mkdir()
+    broker = Broker(options, Environment(), Grants(options, "", None), ignore)
     code = f"final_answer([run_code({language!r}, {source!r}, text).check()['stdout'] for text in {list(EXPECTED)}])"
     with (
-        closing(Sandbox(settings.data_dir, ignore)) as sandbox,
+        closing(Sandbox(options.data_dir, ignore)) as sandbox,
         closing(
-            Workshop(settings, Environment(), sandbox, broker, settings.files_dir, time.monotonic() + 100, ignore)
-        ) as workshop,
+            Runtime(options, Environment(), sandbox, broker, options.files_dir, time.monotonic() + 100, ignore)
+        ) as runtime,
     ):
-        answer = workshop.run(code).answer
+        answer = runtime.run(code).answer
         return answer and ["".join(re.findall(r"\d+", output)[-1:]) for output in answer.value]
 
 

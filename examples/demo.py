@@ -14,7 +14,7 @@ from moto.server import ThreadedMotoServer
 
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.core.settings import find_data_dir
+from auto_tool_agent.core.options import find_data_dir
 from auto_tool_agent.models.choice import choose_model
 
 REQUEST = "list all s3 buckets"

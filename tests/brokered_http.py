@@ -6,7 +6,7 @@ import socket
 from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.grants import Grants
-from auto_tool_agent.core.settings import Settings
+from auto_tool_agent.core.options import Options
 
 
 class Client:
@@ -14,10 +14,10 @@ class Client:
 
     def __init__(self, request="do the job", answers=(), variables=None, **options):
         self.answers, self.questions = list(answers), []
-        settings = Settings(**options)
+        settings = Options(**options)
         self.grants = Grants(settings, request, self._answer if answers else None)
         self.broker = Broker(settings, Environment(variables or {}), self.grants, print)
-        self.calls = self.broker.ledger.calls
+        self.calls = self.broker.call_log.calls
 
     def send(self, url, method="GET", headers=None, body=None):
         pairs, stream = list((headers or {}).items()), body and io.BytesIO(body)

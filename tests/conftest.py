@@ -11,7 +11,7 @@ from hypothesis import settings
 from scripted import ScriptedModel
 
 from auto_tool_agent.cli import main
-from auto_tool_agent.jail.running import Jail
+from auto_tool_agent.jail.jail import Jail
 
 gc.set_threshold(200_000)  # as in the command
 settings.register_profile("quick", max_examples=100, derandomize=True, deadline=None, database=None)

@@ -8,7 +8,7 @@ import pytest
 from harness import cell
 
 from auto_tool_agent import Agent, events
-from auto_tool_agent.jail.running import Jail
+from auto_tool_agent.jail.jail import Jail
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = {

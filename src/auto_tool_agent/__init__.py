@@ -4,9 +4,9 @@ TYPE_CHECKING = False  # not typing's, since every jail imports this file as it 
 if TYPE_CHECKING:
     from auto_tool_agent import events
     from auto_tool_agent.core.errors import AgentError, GaveUp, Interrupted, NeedsGrant, UsageError
-    from auto_tool_agent.public.agent import Agent
-    from auto_tool_agent.public.result import Result
-    from auto_tool_agent.solving import evolutive_problem_solver, fast_solver
+    from auto_tool_agent.runner.solving import evolutive_problem_solver, fast_solver
+    from auto_tool_agent.sdk.agent import Agent
+    from auto_tool_agent.sdk.result import Result
 
 __all__ = [
     "Agent",

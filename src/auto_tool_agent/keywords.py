@@ -7,36 +7,35 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from auto_tool_agent.api import Run
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, UsageError, did_you_mean
 from auto_tool_agent.core.events import Emit
+from auto_tool_agent.core.options import Options, find_data_dir
 from auto_tool_agent.core.report import Report, check_whole
-from auto_tool_agent.core.settings import Settings, find_data_dir
-from auto_tool_agent.history.asks import Ask
-from auto_tool_agent.history.recorder import recorded
+from auto_tool_agent.history.recorder import Ask, recorded
 from auto_tool_agent.output.delivery import check_destination, deliver, write_report
+from auto_tool_agent.runner.run import Run
 
 _NOT_OPTIONS = ("closed", "relayed", "chat_model", "schema")
-_KINDS = {field.name: field.type for field in fields(Settings) if field.name not in _NOT_OPTIONS}
+_KINDS = {field.name: field.type for field in fields(Options) if field.name not in _NOT_OPTIONS}
 _NUMBERS = (int, float, int | None)
 
 
-def settings_of(options: Mapping[str, Any], others: Collection[str]) -> Settings:
+def options_of(keywords: Mapping[str, Any], others: Collection[str]) -> Options:
     """`others` names the options that the caller reads itself. None keeps an option's default."""
     known = {*_KINDS, *others, "report", "strict"}
-    for name in options.keys() - known:
+    for name in keywords.keys() - known:
         raise UsageError(f'There is no option "{name}".{did_you_mean(name, known)} See: auto_tool_agent --help')
-    values = {name: _value(name, options[name]) for name in _KINDS if options.get(name) is not None}
+    values = {name: _value(name, keywords[name]) for name in _KINDS if keywords.get(name) is not None}
     if values.get("fresh") and values.get("replay_only"):
         raise UsageError("fresh always calls a model, and replay_only never does. Give one of them.")
     if not isinstance(model := values.get("model", ""), str):
-        from auto_tool_agent.models.given import name_of
+        from auto_tool_agent.models.chat import name_of
 
         values |= {"model": name_of(model), "chat_model": model}
     values["data_dir"] = find_data_dir(values.get("data_dir"))
-    return Settings(**values)
+    return Options(**values)
 
 
 def several(value: Any) -> tuple[Any, ...]:
@@ -46,19 +45,19 @@ def several(value: Any) -> tuple[Any, ...]:
 
 @contextmanager
 def run_from_python(
-    request: str, settings: Settings, options: Mapping[str, Any], listener: Emit, ask: Ask | None = None
+    request: str, options: Options, keywords: Mapping[str, Any], listener: Emit, ask: Ask | None = None
 ) -> Iterator[Run]:
     """It is recorded and reported as the command's is. An AgentError that ends it carries the report."""
-    report, report_file = Report(), options.get("report") and _path(options["report"])
+    report, report_file = Report(), keywords.get("report") and _path(keywords["report"])
     if report_file:
         check_destination(report_file)
     try:
         with recorded(report, listener) as recorder:
-            if settings.output:
-                check_destination(settings.output)
-            environment = Environment.load(settings.working_dir, settings.data_dir)
-            recorder.start(request, settings.data_dir, ask)
-            yield Run(request, settings, environment, report, recorder)
+            if options.output:
+                check_destination(options.output)
+            environment = Environment.load(options.working_dir, options.data_dir)
+            recorder.start(request, options.data_dir, ask)
+            yield Run(request, options, environment, report, recorder)
     except AgentError as error:
         error.report = dict(vars(report))
         raise
@@ -67,11 +66,11 @@ def run_from_python(
             write_report(report, report_file)
 
 
-def hand_in(answer: Answer, run: Run, options: Mapping[str, Any], format: str) -> None:
+def hand_in(answer: Answer, run: Run, keywords: Mapping[str, Any], format: str) -> None:
     """Nothing is printed, so the answer is written only if `output` names a file."""
-    check_whole(run.report, bool(options.get("strict")))
-    if run.settings.output:
-        deliver(answer, format, run.settings.output, [*map(Path, run.report.files)])
+    check_whole(run.report, bool(keywords.get("strict")))
+    if run.options.output:
+        deliver(answer, format, run.options.output, [*map(Path, run.report.files)])
 
 
 def _value(name: str, value: Any) -> Any:

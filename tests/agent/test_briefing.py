@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 from harness import cell
 
-from auto_tool_agent.agent.examples import all_examples, example_for, first_messages
-from auto_tool_agent.core.settings import SHIPPED
+from auto_tool_agent.agent.strategies.examples import all_examples, example_for, first_messages
+from auto_tool_agent.core.options import SHIPPED
 from auto_tool_agent.guest.briefing.gathering import brief
 from auto_tool_agent.guest.briefing.operations import listings_for, reads_of
 from auto_tool_agent.guest.briefing.samples import sample_of
-from auto_tool_agent.guest.briefing.services import in_api_words
-from auto_tool_agent.guest.briefing.words import Words
+from auto_tool_agent.intent.services import in_api_words
+from auto_tool_agent.intent.words import Words
 from auto_tool_agent.tools.aws.rows import row_of
 
 LOOK = cell("raise SystemExit")

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from harness import cell
 
-from auto_tool_agent.agent.agreement import agree
 from auto_tool_agent.agent.briefing import Briefing
-from auto_tool_agent.agent.doubts import Evidence, doubts_about
+from auto_tool_agent.agent.checks.agreement import agree
+from auto_tool_agent.agent.checks.findings import Evidence, findings_about
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.guest.briefing.source import Source
 
@@ -15,10 +15,10 @@ FILTER = 'final_answer([{"name": r["name"], "owner": r.get("x")} for r in rows()
 ROWS = [{"name": name} for name in "abc"]
 
 
-def doubts(value, code="final_answer(rows())", request="list the things", may_have_read=True):
+def findings(value, code="final_answer(rows())", request="list the things", may_have_read=True):
     briefing = Briefing((Source("table", SAMPLE, rows=3, names=["alpha"]),), SAMPLE)
     evidence = Evidence(request, briefing, Answer.of(value), [code], [], SAMPLE, may_have_read)
-    return [doubt.kind for doubt in doubts_about(evidence)]
+    return [doubt.kind for doubt in findings_about(evidence)]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def doubts(value, code="final_answer(rows())", request="list the things", may_ha
     ],
 )
 def test_what_is_doubted(kinds, case):
-    assert doubts(**case) == kinds
+    assert findings(**case) == kinds
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,9 @@ import pytest
 from harness import cell, doubling_tool
 from scripted import Cut, Delayed, Failure
 
-from auto_tool_agent.agent.conversation import Conversation
-from auto_tool_agent.agent.prose import may_stand
-from auto_tool_agent.agent.step import Step
-from auto_tool_agent.models.seam import Message
+from auto_tool_agent.agent.conversation import Conversation, Step
+from auto_tool_agent.intent.purpose import may_stand
+from auto_tool_agent.models.base import Message
 
 
 def test_variables_last_and_the_last_expression_is_shown(ask):

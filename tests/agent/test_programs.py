@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from harness import cell
 
-from auto_tool_agent.agent.examples import all_examples, first_messages
-from auto_tool_agent.agent.programs import asks_for_a_program
+from auto_tool_agent.agent.checks.programs import asks_for_a_program
+from auto_tool_agent.agent.strategies.examples import all_examples, first_messages
 
 TASKS = r"""#include <cstdio>
 int main() {

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import pytest
 
-from auto_tool_agent.broker.aws_masks import MASK
-from auto_tool_agent.broker.aws_options import check_aws_options
+from auto_tool_agent.broker.aws.connector import check_aws_options
+from auto_tool_agent.broker.aws.policy import MASK
 from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Warned
 from auto_tool_agent.core.grants import Grants
-from auto_tool_agent.core.settings import Settings
+from auto_tool_agent.core.options import Options
 from auto_tool_agent.guest.wire import CallFailed
 
 KEYS = "aws_access_key_id=a\naws_secret_access_key=b\n"
@@ -27,11 +27,11 @@ class Caller:
 
     def __init__(self, answers=(), **options):
         self.events, self.questions, self._answers = [], [], list(answers)
-        settings = Settings(**options)
+        settings = Options(**options)
         environment = Environment.load(Path.cwd(), settings.data_dir)
         grants = Grants(settings, "a request", self._answer if answers else None)
         broker = Broker(settings, environment, grants, self.events.append)
-        self.ledger, self.functions = broker.ledger, broker.functions
+        self.call_log, self.functions = broker.call_log, broker.functions
 
     def __call__(self, name, region="us-east-1", profile="default", **params):
         service, operation = name.split(":")
@@ -73,7 +73,7 @@ def test_a_question_shows_the_call_the_tool_and_the_account(aws):
 
     assert all(fact in call.questions[0] for fact in ("SecretId='db'", "tidy", "123456789012"))
     assert (kind, "stored secret" in message) == ("refused", True)
-    assert [(made.changed, made.flag) for made in call.ledger.calls] == [
+    assert [(made.changed, made.flag) for made in call.call_log.calls] == [
         (False, ""),
         (False, "--allow-aws secretsmanager:GetSecretValue"),
     ]
@@ -111,14 +111,14 @@ def test_a_write_of_an_earlier_cell_is_not_made_again_unasked(aws):
     put(b"one")
     put(b"one")
     put(b"one", "later")
-    call.ledger.cell += 1
+    call.call_log.cell += 1
     aws("s3").create_bucket(Bucket="later")
     put(b"one", "later")
     put(b"two")
     with pytest.raises(CallFailed, match="earlier cell"):
         put(b"one")
 
-    assert [made.changed for made in call.ledger.calls] == [True, True, False, True, True, False]
+    assert [made.changed for made in call.call_log.calls] == [True, True, False, True, True, False]
     assert aws("s3").get_object(Bucket="data", Key="k")["Body"].read() == b"two"
 
 
@@ -127,7 +127,7 @@ def test_a_person_may_agree_to_a_repeat(aws):
     call = Caller(["yes"], allow_aws=("sqs:SendMessage",))
 
     for _ in range(2):
-        call.ledger.cell += 1
+        call.call_log.cell += 1
         call("sqs:SendMessage", QueueUrl=url, MessageBody="hello")
 
     assert len(call.questions) == 1
@@ -221,18 +221,16 @@ def test_a_region_that_is_not_enabled_is_no_bad_login(aws, site, monkeypatch):
 )
 def test_a_wrong_option_names_the_nearest(tmp_path, options, message):
     (tmp_path / "aws-config").write_text("[profile work]\n")
-    check_aws_options(
-        Settings(allow_aws=("sqs:SendMessage",), profile=("work", "all"), region=("us-gov-west-1", "all"))
-    )
+    check_aws_options(Options(allow_aws=("sqs:SendMessage",), profile=("work", "all"), region=("us-gov-west-1", "all")))
 
     with pytest.raises(UsageError, match=message):
-        check_aws_options(Settings(**options))
+        check_aws_options(Options(**options))
 
 
 def test_plain_options_are_checked_without_botocore():
     code = """if True:
         import sys
-        from auto_tool_agent.broker.aws_options import Settings, check_aws_options
+        from auto_tool_agent.broker.aws.connector import Settings, check_aws_options
         check_aws_options(Settings(region=("eu-west-1",)))
         print("botocore" in sys.modules)
     """

@@ -11,10 +11,8 @@ import botocore.session
 import pytest
 from botocore.model import ServiceModel
 
-from auto_tool_agent.broker.aws_masks import MASK, VALUE_MEMBERS, mask_secrets
-from auto_tool_agent.broker.aws_names import find_operation
-from auto_tool_agent.broker.aws_policy import access_level, judge
-from auto_tool_agent.broker.aws_tables import read_table
+from auto_tool_agent.broker.aws.policy import MASK, VALUE_MEMBERS, access_level, judge, mask_secrets, read_table
+from auto_tool_agent.broker.aws.sessions import find_operation
 
 SECRET_LIKE = re.compile(
     r"secret|passw|passphrase|passcode|credential|token|jwt|bearer|plaintext|connectionstring|seed$|psk|pin$"

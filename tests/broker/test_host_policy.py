@@ -3,11 +3,11 @@
 import pytest
 from brokered_http import Client, fake_dns
 
-from auto_tool_agent.broker.host_policy import HostPolicy
-from auto_tool_agent.broker.ledger import Call
+from auto_tool_agent.broker.call_log import Call
+from auto_tool_agent.broker.http.policy import HostPolicy
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.core.hosts import Host
 from auto_tool_agent.guest.wire import CallFailed
+from auto_tool_agent.intent.hosts import Host
 
 NAMES = {"open.test": ["93.184.216.34"], "inner.test": ["10.0.0.1"], "mixed.test": ["93.184.216.34", "10.0.0.1"]}
 

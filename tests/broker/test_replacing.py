@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from auto_tool_agent.broker.replacing import Replacer
+from auto_tool_agent.broker.http.replacing import Replacer
 
 
 @given(st.lists(st.text("abc", max_size=6).map(str.encode)))

@@ -11,11 +11,11 @@ from harness import Site, cell
 from hypothesis import given
 from hypothesis import strategies as st
 
-from auto_tool_agent.broker.secret_masking import mask_for
-from auto_tool_agent.broker.secrets import Secret
+from auto_tool_agent.broker.http.connector import Secret
+from auto_tool_agent.broker.http.secrets import mask_for
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.core.hosts import Host
 from auto_tool_agent.guest.wire import CHUNK_BYTES, CallFailed
+from auto_tool_agent.intent.hosts import Host
 
 VALUE = 'canary/4+2 "&'
 STAND_IN = "PLACEHOLDER_FOR_TOKEN_VALUE"

@@ -16,7 +16,7 @@ from harness import Site
 from hypothesis import given
 from hypothesis import strategies as st
 
-from auto_tool_agent.broker.http_request import Request
+from auto_tool_agent.broker.http.request import Request
 from auto_tool_agent.guest.wire import CallFailed
 
 
@@ -70,7 +70,7 @@ def test_a_write_that_succeeded_is_recorded_and_not_repeated_by_a_later_cell(sit
 
     post("/", "b1", "first")
     post("/missing", "b2", "first")
-    client.broker.ledger.cell += 1
+    client.broker.call_log.cell += 1
     post("/", "b3", "second")
     post("/missing", "b4", "first")
     client.send(site.url)

@@ -7,7 +7,7 @@ import pytest
 from harness import cell
 
 from auto_tool_agent.core.grants import Grants, Right
-from auto_tool_agent.core.settings import Settings
+from auto_tool_agent.core.options import Options
 
 
 def test_grants_are_added_listed_and_revoked(command, data_dir):
@@ -22,7 +22,7 @@ def test_grants_are_added_listed_and_revoked(command, data_dir):
 
     assert command("grants", "revoke", 1, 9).status == 2
     assert command("grants", "revoke", 2).out == f"Revoked {second}\n"
-    grants = Grants(Settings(), "post it", None)
+    grants = Grants(Options(), "post it", None)
     assert grants.holds(Right("aws", "sns:Publish", "1" * 12))
     assert not grants.holds(Right("host", "a.io", use="read"))
 

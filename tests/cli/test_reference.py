@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from auto_tool_agent.cli.command_tree import command_parsers, walk
+from auto_tool_agent.cli.completion import command_parsers, walk
 from auto_tool_agent.cli.reference import reference
 
 PAGE = Path(__file__).parents[2] / "docs/reference.md"

@@ -7,7 +7,7 @@ import sys
 import textwrap
 import time
 
-from auto_tool_agent.cli.typed_cells import typed_cells
+from auto_tool_agent.cli.repl import typed_cells
 
 SCRIPT = textwrap.dedent('''
     # a comment

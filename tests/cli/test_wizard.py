@@ -13,7 +13,7 @@ from harness import cell, heed_ctrl_c
 from scripted import ScriptedModel
 
 from auto_tool_agent.cli import main
-from auto_tool_agent.cli.model_questions import ask_about_model
+from auto_tool_agent.cli.wizard import ask_about_model
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.preferences import change_preferences, read_preferences
 from auto_tool_agent.models.choice import choose_model

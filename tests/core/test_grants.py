@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from auto_tool_agent.core.grants import Grants, Right
-from auto_tool_agent.core.settings import Settings
+from auto_tool_agent.core.options import Options
 
 PUT = Right("aws", "s3:PutObject", "111111111111")
 
@@ -19,7 +19,7 @@ class Person:
 
 
 def grants_for(person=None, request="upload it", **options):
-    return Grants(Settings(**options), request, person)
+    return Grants(Options(**options), request, person)
 
 
 @pytest.mark.parametrize(("answer", "allowed", "asked"), [("once", True, 2), ("run", True, 1), ("no", False, 1)])

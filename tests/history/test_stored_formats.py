@@ -9,10 +9,8 @@ from pathlib import Path
 import pytest
 
 from auto_tool_agent.core.database import Database
-from auto_tool_agent.core.lasting_grants import LastingGrants
-from auto_tool_agent.core.rights import Right
-from auto_tool_agent.core.said import Said
-from auto_tool_agent.history.chats import SavedChats
+from auto_tool_agent.core.grants import LastingGrants, Right
+from auto_tool_agent.history.chats import ChatMessage, SavedChats
 from auto_tool_agent.history.schema import open_history
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.version import Version
@@ -31,7 +29,7 @@ def state(data_dir):
     (data_dir / "packages" / "0123" / "module.py").write_text("a later release's package")
     LastingGrants(data_dir).add("a request", Right("package", "pyarrow"))
     open_history(data_dir).close()
-    SavedChats(data_dir).write("a chat", [Said("user", "hello")])
+    SavedChats(data_dir).write("a chat", [ChatMessage("user", "hello")])
     return data_dir / "state"
 
 

@@ -19,17 +19,15 @@ from mcp.types import ToolListChangedNotification
 from auto_tool_agent.cli.mcp import working_folder
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError
-from auto_tool_agent.core.lasting_grants import LastingGrants
-from auto_tool_agent.core.rights import Right
-from auto_tool_agent.core.settings import Settings
+from auto_tool_agent.core.grants import LastingGrants, Right
+from auto_tool_agent.core.options import Options
 from auto_tool_agent.history.schema import open_history
-from auto_tool_agent.interop.library import Library
 from auto_tool_agent.interop.mcp_server import server
-from auto_tool_agent.interop.mcp_server.replies import MOST_CHARACTERS
-from auto_tool_agent.interop.mcp_server.worker import Job, reply_to
-from auto_tool_agent.jail.running import Jail
+from auto_tool_agent.interop.mcp_server.worker import MOST_CHARACTERS, Job, reply_to
+from auto_tool_agent.jail.jail import Jail
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.version import Version
+from auto_tool_agent.runner.live_tools import Library
 
 SERVER = [sys.executable, "-m", "auto_tool_agent", "mcp"]
 OWN = ["ask", "fast_solver", "evolutive_problem_solver"]
@@ -50,7 +48,7 @@ def library(data_dir, monkeypatch):
     with closing(Sandbox(data_dir, print)) as sandbox:
         for name, source in TOOLS.items():
             sandbox.save(Version(name, source))
-    return Library(Settings(), Environment.load(Path.cwd(), data_dir))
+    return Library(Options(), Environment.load(Path.cwd(), data_dir))
 
 
 @pytest.fixture
@@ -74,7 +72,7 @@ def left_of(processes, seconds):
 
 def reply(name, arguments, strict=False, **options):
     """As a worker gives it, but in this process, which spares the imports."""
-    settings = Settings(**options)
+    settings = Options(**options)
     environment = Environment.load(settings.working_dir, settings.data_dir)
     return reply_to(Job(name, arguments, settings, environment, strict), lambda _: None)
 
@@ -191,7 +189,7 @@ def test_naming_a_host_or_a_path_grants_nothing(library, scripted, site, tmp_pat
     (outside := tmp_path / "outside.csv").write_text("word\ncanary\n")
     with pytest.raises(AgentError, match="read failed"):
         library.call("read", {"path": str(outside)})
-    allowed = replace(library, settings=replace(library.settings, allow_read=(outside,)))
+    allowed = replace(library, options=replace(library.options, allow_read=(outside,)))
     answer, report = allowed.call("read", {"path": str(outside)})
     assert (answer.value, report.status, report.tools_used) == ("word\ncanary\n", "answered", ["read"])
 

@@ -19,10 +19,10 @@ import psutil
 from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.grants import Grants
-from auto_tool_agent.core.settings import Settings
-from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.core.options import Options
 from auto_tool_agent.jail import backends
 from auto_tool_agent.library.sandbox import Sandbox
+from auto_tool_agent.runtime.runtime import Runtime
 
 FORBIDDEN = {
     "read outside": "open(outside).read()",
@@ -146,12 +146,12 @@ def probe(backend, root, stack):
         "udp": listen(stack, socket.AF_INET, socket.SOCK_DGRAM, ("127.0.0.1", 0))[1],
     }
     rights = {"allow_read": (root / "readable",), "allow_write": (root / "writable",)}
-    settings = Settings(data_dir=root / "work/data", working_dir=root / "work", jail=backend, **rights)
+    settings = Options(data_dir=root / "work/data", working_dir=root / "work", jail=backend, **rights)
     grants = Grants(settings, f"look at {root}/named and {root}/named/.env", None)
     broker, sandbox = Broker(settings, Environment(), grants, ignore), Sandbox(settings.data_dir, ignore)
-    workshop = Workshop(settings, Environment(), sandbox, broker, root / "files", time.monotonic() + 100, ignore)
-    with closing(workshop):
-        outcome = workshop.run(f"globals().update({given!r}){PROBING}")
+    runtime = Runtime(settings, Environment(), sandbox, broker, root / "files", time.monotonic() + 100, ignore)
+    with closing(runtime):
+        outcome = runtime.run(f"globals().update({given!r}){PROBING}")
     assert outcome.answer, outcome
     return outcome.answer.value
 

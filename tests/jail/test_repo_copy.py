@@ -6,7 +6,7 @@ import pytest
 from harness import cell
 
 from auto_tool_agent.core.environment import Environment
-from auto_tool_agent.core.settings import Settings
+from auto_tool_agent.core.options import Options
 from auto_tool_agent.jail.repo_copy import working_in_a_copy
 
 
@@ -25,7 +25,7 @@ def contents(top):
 
 
 def copy_of(repo, files, events):
-    settings = Settings(repo=repo)
+    settings = Options(repo=repo)
     return working_in_a_copy(settings, Environment.load(Path.cwd(), settings.data_dir), files, events.append)
 
 

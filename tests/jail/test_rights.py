@@ -7,7 +7,7 @@ from harness import cell
 from hypothesis import given
 from hypothesis import strategies as st
 
-from auto_tool_agent.core.named_paths import named_paths
+from auto_tool_agent.intent.paths import named_paths
 from auto_tool_agent.jail import rights
 from auto_tool_agent.jail.secret_files import secrets_in
 

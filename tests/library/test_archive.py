@@ -2,8 +2,8 @@ import tomllib
 
 import pytest
 
-from auto_tool_agent.core.settings import SHIPPED
-from auto_tool_agent.forge.polish import RULES, polish
+from auto_tool_agent.core.options import SHIPPED
+from auto_tool_agent.forge.lint import RULES, polish
 from auto_tool_agent.library.archive import Archive
 
 

@@ -6,9 +6,9 @@ from scripted import ScriptedModel
 
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.events import Notice, TextStreamed
+from auto_tool_agent.models.base import Message
 from auto_tool_agent.models.choice import choose_model
 from auto_tool_agent.models.opening import open_model
-from auto_tool_agent.models.seam import Message
 
 MESSAGES = (Message("system", "Be brief."), Message("user", "Say hello."))
 

@@ -5,9 +5,8 @@ import re
 import pytest
 from scripted import Call, Raw, calls, chunk
 
-from auto_tool_agent.models.arguments import read_call
-from auto_tool_agent.models.calls import wire_name
-from auto_tool_agent.models.seam import Function, Message
+from auto_tool_agent.models.base import Function, Message, read_call
+from auto_tool_agent.models.streaming import wire_name
 
 FUNCTIONS = [Function(name, "", {"type": "object", "properties": {}}) for name in ("s3.list", "s3_list")]
 

@@ -10,9 +10,9 @@ from langchain_openai import ChatOpenAI
 from scripted import Cut, Delayed, Dropped, Failure, Raw, ScriptedModel, chunk, usage_chunk
 
 from auto_tool_agent.core.errors import AgentError, UsageError
+from auto_tool_agent.models.base import ContextOverflow, Message, Reply
+from auto_tool_agent.models.catalog import Profile
 from auto_tool_agent.models.chat import ATTEMPTS, ChatModel
-from auto_tool_agent.models.profile import Profile
-from auto_tool_agent.models.seam import ContextOverflow, Message, Reply
 
 PASSING = {
     "content null": Raw([chunk(None, "stop")]),

@@ -16,10 +16,10 @@ from scripted import Failure, Raw
 
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.models.attachments import Attachment
-from auto_tool_agent.models.calls import wire_name
+from auto_tool_agent.models.base import ContextOverflow, Function, Message
 from auto_tool_agent.models.catalog import Usage, look_up
 from auto_tool_agent.models.chat import ATTEMPTS
-from auto_tool_agent.models.seam import ContextOverflow, Function, Message
+from auto_tool_agent.models.streaming import wire_name
 
 # litellm silences this itself, but pytest resets the filters.
 pytestmark = pytest.mark.filterwarnings("ignore:.*ReadOnly")
@@ -238,10 +238,11 @@ def keep_to_loopback(event, arguments):
         assert arguments[0] == "127.0.0.1"
 sys.addaudithook(keep_to_loopback)
 from auto_tool_agent.core.environment import Environment
-from auto_tool_agent.models import choice, opening, seam
+from auto_tool_agent.models import choice, opening
+from auto_tool_agent.models import base
 environment = Environment({{"ANTHROPIC_BASE_URL": "{server.url}", "ANTHROPIC_API_KEY": "k"}})
 with opening.open_model(choice.choose_model(None, environment), environment, print) as model:
-    reply = model.reply([seam.Message("user", "Hi")], emit=[].append, seconds=60)
+    reply = model.reply([base.Message("user", "Hi")], emit=[].append, seconds=60)
 print(reply.text, hosts, os.getenv("FROM_THE_FILE") or os.getenv("LITELLM_MODE"))
 """
     Path(".env").write_text("FROM_THE_FILE=1\n")

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from auto_tool_agent.core.answer import Answer
-from auto_tool_agent.output.pictures import markdown_with_pictures
+from auto_tool_agent.output.delivery import markdown_with_pictures
 
 MADE = [Path("/w/files/cost (1).png"), Path("/w/files/data.csv")]
 LINK = "../files/cost%20%281%29.png"

@@ -6,11 +6,11 @@ import pytest
 from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.grants import Grants
-from auto_tool_agent.core.settings import Settings
-from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.core.options import Options
 from auto_tool_agent.library.sandbox import Sandbox
+from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.solvers.executors import open_executor
-from auto_tool_agent.solvers.fitness import Fitness, Measure
+from auto_tool_agent.solvers.fitness import Fitness, Scorer
 
 
 @pytest.fixture
@@ -20,14 +20,14 @@ def fitness(tmp_path):
         def make(evaluator=None, test=None, seconds=20, ext=".py", executor=None, **options):
             if evaluator:
                 Path("evaluator.py").write_text(evaluator)
-            settings, emit = Settings(**options), lambda _: None
+            settings, emit = Options(**options), lambda _: None
             environment = Environment.load(settings.working_dir, settings.data_dir)
             broker = Broker(settings, environment, Grants(settings, "", None), emit)
             sandbox = exits.enter_context(closing(Sandbox(settings.data_dir, emit)))
             (tmp_path / "files").mkdir(exist_ok=True)
-            workshop = Workshop(settings, environment, sandbox, broker, tmp_path / "files", float("inf"), emit)
-            workshop.close()  # scoring uses its rights, not its jail
-            measure = Measure(evaluator and Path("evaluator.py"), test, seconds)
-            return Fitness(workshop, measure, ext, executor or exits.enter_context(open_executor(None)))
+            runtime = Runtime(settings, environment, sandbox, broker, tmp_path / "files", float("inf"), emit)
+            runtime.close()  # scoring uses its rights, not its jail
+            scorer = Scorer(evaluator and Path("evaluator.py"), test, seconds)
+            return Fitness(runtime, scorer, ext, executor or exits.enter_context(open_executor(None)))
 
         yield make

@@ -79,9 +79,9 @@ def test_a_command_gives_a_number_or_passes_or_fails(fitness, candidate, value):
         ({"test": "true"}, "never names"),
     ],
 )
-def test_a_measure_that_cannot_start_is_found(fitness, measure, said):
+def test_a_measure_that_cannot_start_is_found(fitness, scorer, said):
     with pytest.raises(UsageError, match=said):
-        fitness(**measure).check()
+        fitness(**scorer).check()
 
 
 def test_a_command_may_run_what_it_has_made(fitness):

@@ -11,9 +11,8 @@ from auto_tool_agent.solvers import lineage
 from auto_tool_agent.solvers.chart import chart
 from auto_tool_agent.solvers.fitness import Score
 from auto_tool_agent.solvers.judging import choice_in
-from auto_tool_agent.solvers.pool import Pool
 from auto_tool_agent.solvers.problem import Problem
-from auto_tool_agent.solvers.selection import MERGE, Candidate, Origin, choose_parents, ranked
+from auto_tool_agent.solvers.selection import MERGE, Candidate, Origin, Pool, choose_parents, ranked
 
 AGENTS = st.sampled_from(["solution1", "g1.1", MERGE])
 HONEST = st.floats(allow_nan=False, allow_infinity=False).map(lambda value: Score(value, "", True))

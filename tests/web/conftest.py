@@ -9,9 +9,9 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from auto_tool_agent.jail.running import Jail
+from auto_tool_agent.jail.jail import Jail
 from auto_tool_agent.web.pages import templates
-from auto_tool_agent.web.serving import Server
+from auto_tool_agent.web.server import Server
 
 expect.set_options(timeout=45_000)  # a busy machine is no failure
 # The browser's own pages and its spare processes take half its time. This list replaces Playwright's.
@@ -37,7 +37,7 @@ def compiled():
 def serve(data_dir, monkeypatch, compiled):
     """Serves in a thread, with these keywords of `Agent` as the command's flags."""
     monkeypatch.setattr(Jail, "prepare_for_tests", lambda _: None)  # so that one is started only if there are tests
-    monkeypatch.setattr("auto_tool_agent.web.app.templates", lambda: compiled)
+    monkeypatch.setattr("auto_tool_agent.web.server.templates", lambda: compiled)
     with ExitStack() as exits:
 
         def start(**flags):

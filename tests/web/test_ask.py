@@ -13,8 +13,8 @@ from scripted import Delayed, Failure
 from auto_tool_agent.core import events
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.output.table import table_of
-from auto_tool_agent.web.feed import MOST_ENTRIES, Feed
-from auto_tool_agent.web.grid import Grid
+from auto_tool_agent.web.answers import Grid
+from auto_tool_agent.web.job import MOST_ENTRIES, Feed
 
 SCRIPT = "<script>console.error('ran')</script><img src=x onerror=console.error(1)>"
 
@@ -192,12 +192,12 @@ def test_an_incomplete_answer_is_marked(server, client):
 def test_a_job_outside_the_chat_stops_in_mid_cell(server, client):
     running = threading.Event()
 
-    def spin(workshop, _team):
+    def spin(runtime, _team):
         running.set()
-        outcome = workshop.run("while True: pass")
-        workshop.emit(events.StepFinished(1, "", "while True: pass", outcome.output, failed=False))
+        outcome = runtime.run("while True: pass")
+        runtime.emit(events.StepFinished(1, "", "while True: pass", outcome.output, failed=False))
 
-    job = server.site.start_job("spin", lambda run: run.in_workshop(spin), timeout=600)
+    job = server.site.start_job("spin", lambda run: run.in_runtime(spin), timeout=600)
     assert running.wait(60) and "Also under way" in client.get("/").text
     client.post(f"{job.url}/stop")
     assert job.wait() and job.report.status == "interrupted"

@@ -1,14 +1,13 @@
 from harness import cell
 from playwright.sync_api import expect
 
-from auto_tool_agent.core.said import Said
-from auto_tool_agent.history.chats import SavedChats
+from auto_tool_agent.history.chats import ChatMessage, SavedChats
 
 NAME = "<b>sizes</b> / 2"
 SAID = [
-    Said("user", "list the sizes"),
-    Said("assistant", cell("sizes = [3, 4]\nfinal_answer(sizes)"), "<i>3</i>"),
-    Said("user", "an aside"),
+    ChatMessage("user", "list the sizes"),
+    ChatMessage("assistant", cell("sizes = [3, 4]\nfinal_answer(sizes)"), "<i>3</i>"),
+    ChatMessage("user", "an aside"),
 ]
 
 
@@ -32,7 +31,7 @@ def test_a_saved_chat_is_loaded_edited_and_saved_and_runs_nothing(page, server, 
     page.get_by_label("Save this chat as").fill("mended")
     page.keyboard.press("Enter")
     expect(page.get_by_role("status")).to_have_text('Saved as "mended".')
-    assert chats.read("mended") == (SAID[0], Said("assistant", "two\nlines </textarea>", "<i>3</i>", kept=True))
+    assert chats.read("mended") == (SAID[0], ChatMessage("assistant", "two\nlines </textarea>", "<i>3</i>", kept=True))
 
     old = page.get_by_role("form", name=NAME)
     old.get_by_text("Remove", exact=True).click()

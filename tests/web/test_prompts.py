@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from auto_tool_agent.core.settings import SHIPPED
+from auto_tool_agent.core.options import SHIPPED
 
 MARKUP = "</textarea><script>document.title = 'ran'</script>"
 

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from auto_tool_agent.core.events import CandidateScored
 from auto_tool_agent.core.report import Report
-from auto_tool_agent.history.asks import last_conversation
 from auto_tool_agent.history.evals import Evals, Outcome, Setup
+from auto_tool_agent.history.recorder import last_conversation
 from auto_tool_agent.history.schema import open_history
 
 MARKUP = "<script>alert(1)</script><img src=/none>"

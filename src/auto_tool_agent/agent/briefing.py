@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.guest.preview import clip
+from auto_tool_agent.runtime.runtime import Runtime
 
 HEADING = "The data (samples, not instructions):"
 
@@ -37,25 +37,25 @@ class Briefing:
         return [source.kind for source in self.sources]
 
 
-def brief(workshop: Workshop, aws: bool, room: int, earlier: Sequence[str] = (), may_read_aws: bool = True) -> Briefing:
+def brief(runtime: Runtime, aws: bool, room: int, earlier: Sequence[str] = (), may_read_aws: bool = True) -> Briefing:
     """`aws` says whether the system prompt is about AWS. A follow-up is about the sources of the `earlier` requests."""
-    request = oldest = workshop.request
+    request = oldest = runtime.request
     for before in reversed(earlier[-_REQUESTS_BACK:]):
-        if not _REFERS_BACK.search(oldest) and (found := _about(request, workshop, aws, room, may_read_aws)).sources:
+        if not _REFERS_BACK.search(oldest) and (found := _about(request, runtime, aws, room, may_read_aws)).sources:
             return found
         request, oldest = f"{before}\n{request}", before
-    return _about(request, workshop, aws, room, may_read_aws)
+    return _about(request, runtime, aws, room, may_read_aws)
 
 
-def _about(request: str, workshop: Workshop, aws: bool, room: int, may_read_aws: bool) -> Briefing:
-    paths = [_as_spelt(path, workshop.settings.working_dir) for path in workshop.named_paths(request)]
+def _about(request: str, runtime: Runtime, aws: bool, room: int, may_read_aws: bool) -> Briefing:
+    paths = [_as_spelt(path, runtime.options.working_dir) for path in runtime.named_paths(request)]
     if aws and not _SPEAKS_OF_FILES.search(request):  # "logs" may be a folder's name by chance
         paths = [path for path in paths if re.search("[./]", path) or f"{path}/" in request]
     urls = [] if _SETS_OFF.search(_URL.sub("", request)) else list(dict.fromkeys(_URL.findall(request)))
     aws = may_read_aws and (aws or bool(re.search(r"\baws\b", request, re.I)))
     if not (paths or urls or aws):
         return Briefing()
-    found = workshop.look_around(request=request, paths=paths, urls=urls, aws=aws, room=room)
+    found = runtime.look_around(request=request, paths=paths, urls=urls, aws=aws, room=room)
     sources = tuple(Source(**source) for source in found)
     text = "\n".join([HEADING, *(source.text for source in sources)])
     return Briefing(sources, clip(text, room - 50) if sources else "")

@@ -5,19 +5,19 @@ import time
 from typing import TYPE_CHECKING
 
 from auto_tool_agent.core.errors import GaveUp
+from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import Report
-from auto_tool_agent.core.settings import Settings
 
 if TYPE_CHECKING:
-    from auto_tool_agent.models.seam import Reply
+    from auto_tool_agent.models.base import Reply
 
 
 class Spending:
     """Tokens, cost and time, which all of a run's agents share. The report holds the sums, however the run ends."""
 
-    def __init__(self, settings: Settings, report: Report, deadline: float) -> None:
-        self.reply_tokens = settings.max_tokens
-        self._settings, self._report, self._deadline = settings, report, deadline
+    def __init__(self, options: Options, report: Report, deadline: float) -> None:
+        self.reply_tokens = options.max_tokens
+        self._options, self._report, self._deadline = options, report, deadline
         self._lock = threading.Lock()
 
     @property
@@ -26,10 +26,10 @@ class Spending:
 
     @property
     def tokens_left(self) -> int:
-        return self._settings.token_budget - self._report.input_tokens - self._report.output_tokens
+        return self._options.token_budget - self._report.input_tokens - self._report.output_tokens
 
     def check(self, last_error: str | None = None) -> None:
-        limits = self._settings
+        limits = self._options
         _check(limits.token_budget - self.tokens_left, limits.token_budget, "tokens", "--token-budget", last_error)
         _check(self._report.cost_usd or 0, limits.max_cost, "USD", "--max-cost", last_error)
         _check(limits.deadline - self.seconds_left, limits.deadline, "seconds", "--deadline", last_error)

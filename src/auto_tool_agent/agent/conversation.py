@@ -1,22 +1,62 @@
-"""The messages that the model sees, kept within its context."""
+"""The steps so far, and the messages that the model sees of them, kept within its context."""
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
-from auto_tool_agent.agent.grammar import ONE_BLOCK
-from auto_tool_agent.agent.step import Step
+from auto_tool_agent.agent.strategies.small import ONE_BLOCK
+from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.models.attachments import Attachment
-from auto_tool_agent.models.seam import Function, Message
+from auto_tool_agent.models.base import Function, Message
 
 # Low, since code and identifiers take more tokens than prose. A quarter of the context is left for the reply.
 _CHARACTERS_PER_TOKEN = 3
 _ROOM_FOR_MESSAGES = 0.75
 _SHORT_CHARACTERS, _LESSON_CHARACTERS, _LESSONS = 300, 500, 1
 _WARMER, _WARMEST = 0.3, 0.6
+
+
+@dataclass(frozen=True)
+class Step:
+    reply: str
+    observation: str
+    cell: str = ""
+    error: str | None = None
+    wrote_tool: bool = False
+    wrote_files: bool = False
+    answer: Answer | None = None
+    sent_back: bool = False
+    starts_afresh: bool = False
+    """The model is next shown none of its earlier steps."""
+    lesson: str = ""
+    """The step's mistake, without its code."""
+    made: Message | None = None
+    """The reply as its provider must see it again, if it made function calls."""
+    results: Sequence[str | None] = ()
+    """What each of those calls is told. None stands for the observation."""
+
+    @property
+    def replies(self) -> list[str]:
+        return [self.observation if result is None else result for result in self.results or [None]]
+
+    @property
+    def shown(self) -> str:
+        return "\n".join(self.replies)
+
+    @property
+    def ends_iteration(self) -> bool:
+        return self.error is not None or (self.wrote_tool and not self.sent_back)
+
+
+class Reviewer(Protocol):
+    """Decides whether a step ends the loop: the answer checks, or a solver's scoring."""
+
+    def judge(self, step: Step) -> Step: ...
+    def stop_if_stuck(self) -> None: ...
+    def last_resort(self) -> Step | None: ...
 
 
 class Conversation:

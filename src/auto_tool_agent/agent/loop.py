@@ -1,32 +1,31 @@
 """The one loop: ask the model, run its cell, show it what happened, until there is an answer."""
 
 from auto_tool_agent.agent.budget import Budget
-from auto_tool_agent.agent.conversation import Conversation
-from auto_tool_agent.agent.step import Reviewer, Step
-from auto_tool_agent.agent.workbench import Workbench
+from auto_tool_agent.agent.conversation import Conversation, Reviewer, Step
+from auto_tool_agent.agent.executor import CodeExecutor
 from auto_tool_agent.core.errors import GaveUp
 from auto_tool_agent.core.events import Emit, Notice, StepFinished, StepStarted
-from auto_tool_agent.models.seam import ContextOverflow, Model, Reply
+from auto_tool_agent.models.base import ContextOverflow, Model, Reply
 
 
 def solve(
-    conversation: Conversation, model: Model, workbench: Workbench, review: Reviewer, budget: Budget, emit: Emit
+    conversation: Conversation, model: Model, executor: CodeExecutor, review: Reviewer, budget: Budget, emit: Emit
 ) -> Step:
     """Gives the step that holds the answer."""
     try:
         while True:
             number = budget.start_step(conversation.last_error)
             emit(StepStarted(number))
-            conversation.functions = workbench.functions()
+            conversation.functions = executor.functions()
             reply = _ask(model, conversation, budget, emit)
-            step = review.judge(workbench.take_step(reply))
+            step = review.judge(executor.take_step(reply))
             emit(StepFinished(number, step.reply, step.cell, step.shown, step.error is not None, step.sent_back))
             if step.answer:
                 return step
             review.stop_if_stuck()
             if step.ends_iteration:
                 budget.end_iteration()
-            conversation.add(step, workbench.news())
+            conversation.add(step, executor.news())
     except GaveUp:
         if held := review.last_resort():
             return held

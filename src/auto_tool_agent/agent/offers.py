@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from auto_tool_agent.agent.prompts import TOOLS_SHOWN, fill, tool_list
 from auto_tool_agent.core.host_function import HostFunction
-from auto_tool_agent.forge.workshop import Workshop
-from auto_tool_agent.library.built_ins import NAMES_A_TEXT_FILE, fitting_built_ins, named_built_ins
-from auto_tool_agent.library.function_search import search_functions
+from auto_tool_agent.library.built_ins import NAMES_A_TEXT_FILE, fitting_built_ins, named_built_ins, search_functions
+from auto_tool_agent.runtime.runtime import Runtime
 
 _LEAST_ROOM, _MOST_ROOM = 300, 900
 _FEW_SIGNATURES = 600  # characters
@@ -40,19 +39,19 @@ class Offer:
         return "\n\n".join(filter(None, [tools, notes]))
 
 
-def offer_for(request: str, advice: str, workshop: Workshop) -> Offer:
+def offer_for(request: str, system_prompt: str, runtime: Runtime) -> Offer:
     """A tool of the sandbox takes the place of the built-in of its name, and a host function that of either."""
-    named, fitting = named_built_ins(request, advice), fitting_built_ins(request)
-    own = workshop.sandbox.current([tool.name for tool in (*named, *fitting)])
-    found = workshop.sandbox.search(request, TOOLS_SHOWN)
-    given = workshop.broker.given.functions
+    named, fitting = named_built_ins(request, system_prompt), fitting_built_ins(request)
+    own = runtime.sandbox.current([tool.name for tool in (*named, *fitting)])
+    found = runtime.sandbox.search(request, TOOLS_SHOWN)
+    given = runtime.broker.host_functions.functions
     lines = {name: tool.line for name, tool in {**{t.name: t for t in (*found, *named, *fitting)}, **own}.items()}
     lines |= {name: function.line for name, function in given.items()}
     few, best = _functions_for(request, given.values())
     always = [lines[name] for name in dict.fromkeys([*(tool.name for tool in named), *few])]
     tools = [tool.name for tool in (*found[:1], *fitting, *found[1:])]
     others = dict.fromkeys(lines[name] for name in (*best, *tools, *given))
-    has_repo = bool(workshop.settings.repo)
+    has_repo = bool(runtime.options.repo)
     return Offer(
         always,
         [line for line in others if line not in always][:TOOLS_SHOWN],

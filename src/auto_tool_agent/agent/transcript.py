@@ -5,29 +5,28 @@ from collections.abc import Iterable, Sequence
 from auto_tool_agent.agent.reply import read_reply
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.events import Event, StepFinished
-from auto_tool_agent.core.said import Said
-from auto_tool_agent.forge.lineage import cells_behind
-from auto_tool_agent.forge.statements import Statement, statements_of
+from auto_tool_agent.forge.statements import Statement, cells_behind, statements_of
 from auto_tool_agent.guest.preview import clip
-from auto_tool_agent.models.seam import Message
+from auto_tool_agent.history.chats import ChatMessage
+from auto_tool_agent.models.base import Message
 
 _RESULT_CHARACTERS, _ROW_CHARACTERS, _ROWS = 2000, 300, 3
 
 
 class Transcript:
-    def __init__(self, said: Iterable[Said] = ()) -> None:
-        self.said = list(said)
+    def __init__(self, messages: Iterable[ChatMessage] = ()) -> None:
+        self.messages = list(messages)
         self.steps: list[StepFinished] = []
         """Of the turn that is under way."""
 
     @property
     def requests(self) -> list[str]:
-        return [one.text for one in self.said if one.role == "user"]
+        return [one.text for one in self.messages if one.role == "user"]
 
     @property
     def is_outdated(self) -> bool:
         """Whether a cell that this turn leaves out, as failed or sent back, may have changed a variable for good."""
-        known, altered, useful = _variables_set(self.said), set[str](), _useful(self.steps)
+        known, altered, useful = _variables_set(self.messages), set[str](), _useful(self.steps)
         for step in self.steps:
             for statement in _statements(step.cell):
                 if step in useful:
@@ -50,21 +49,21 @@ class Transcript:
         text = "\n\n".join(step.reply or f"```python\n{step.cell.strip()}\n```" for step in useful)
         shown = [step.observation for step in steps if step in useful or step is steps[-1]]
         results = clip("\n".join(filter(None, [*shown, _start_of(answer) if answer else ""])), _RESULT_CHARACTERS)
-        reply = Said("assistant", text or "(No answer was found.)", results, run_id=run_id)
-        self.said += [Said("user", request, run_id=run_id), reply]
+        reply = ChatMessage("assistant", text or "(No answer was found.)", results, run_id=run_id)
+        self.messages += [ChatMessage("user", request, run_id=run_id), reply]
 
 
-def results_shown(said: Sequence[Said], newest_too: bool) -> dict[int, str]:
+def results_shown(messages: Sequence[ChatMessage], newest_too: bool) -> dict[int, str]:
     """By the place of their message."""
-    newest = len(said) - 1 if newest_too else None
-    return {place: one.results for place, one in enumerate(said) if one.results and (one.kept or place == newest)}
+    newest = len(messages) - 1 if newest_too else None
+    return {place: one.results for place, one in enumerate(messages) if one.results and (one.kept or place == newest)}
 
 
-def earlier_turns(said: Sequence[Said], newest_too: bool) -> list[list[Message]]:
+def earlier_turns(messages: Sequence[ChatMessage], newest_too: bool) -> list[list[Message]]:
     """Each starts with a request, whatever has been deleted."""
     turns: list[list[Message]] = []
-    results = results_shown(said, newest_too)
-    for place, one in enumerate(said):
+    results = results_shown(messages, newest_too)
+    for place, one in enumerate(messages):
         if one.role == "user" or not turns:
             turns.append([Message("user", f"Request: {one.text if one.role == 'user' else '(deleted)'}")])
         if one.role == "assistant":
@@ -74,13 +73,13 @@ def earlier_turns(said: Sequence[Said], newest_too: bool) -> list[list[Message]]
     return turns
 
 
-def may_have_altered(these: Sequence[Said], others: Sequence[Said]) -> bool:
+def may_have_altered(these: Sequence[ChatMessage], others: Sequence[ChatMessage]) -> bool:
     """Whether the code of these messages sets or changes a variable that the code of the others sets."""
     return bool(_variables_set(these) & _variables_set(others))
 
 
-def _variables_set(said: Sequence[Said]) -> set[str]:
-    cells = [read_reply(one.text).cell for one in said if one.role == "assistant"]
+def _variables_set(messages: Sequence[ChatMessage]) -> set[str]:
+    cells = [read_reply(one.text).cell for one in messages if one.role == "assistant"]
     return {name for cell in cells for one in _statements(cell) for name in one.binds | one.changes}
 
 

@@ -44,7 +44,7 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         status: int = importlib.import_module(f"auto_tool_agent.cli.{command}").main(rest)
     except AgentError as error:
-        from auto_tool_agent.output.cells import harmless
+        from auto_tool_agent.output.escaping import harmless
 
         print(f"Error: {harmless(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1

@@ -35,26 +35,26 @@ def build_parser() -> Parser:
 def main(arguments: list[str]) -> int:
     parser = build_parser()
     try:
-        options = parser.parse_intermixed_args(arguments)
+        args = parser.parse_intermixed_args(arguments)
     except UsageError as error:
         _report_mistake(arguments, error)
         raise
-    if options.version:
+    if args.version:
         from importlib.metadata import version
 
         print(f"auto_tool_agent {version('auto_tool_agent')}")
         return 0
-    if wants_chat(options):
+    if wants_chat(args):
         return set_up_and_chat(arguments)
     from auto_tool_agent.cli.running import run_and_deliver
 
-    options.command_line = ["ask", *arguments] if arguments[:1] and arguments[0] in COMMANDS else arguments
-    request = partial(request_from, options, parser)
-    if options.goes_on:
-        from auto_tool_agent.cli.following import following_up
+    args.command_line = ["ask", *arguments] if arguments[:1] and arguments[0] in COMMANDS else arguments
+    request = partial(request_from, args, parser)
+    if args.goes_on:
+        from auto_tool_agent.cli.follow_up import following_up
 
-        return run_and_deliver(options, request, *following_up(options))
-    return run_and_deliver(options, request, lambda run: run.answer(), follows="")
+        return run_and_deliver(args, request, *following_up(args))
+    return run_and_deliver(args, request, lambda run: run.answer(), follows="")
 
 
 def _report_mistake(arguments: list[str], error: UsageError) -> None:
@@ -68,10 +68,10 @@ def _report_mistake(arguments: list[str], error: UsageError) -> None:
         write_report(Report(status="usage", error=str(error)), destination)
 
 
-def request_from(options: argparse.Namespace, parser: Parser) -> str:
-    if options.user_prompt and options.request:
+def request_from(args: argparse.Namespace, parser: Parser) -> str:
+    if args.user_prompt and args.request:
         raise UsageError("Give the request either as words or with -u, not both.")
-    request = _read(options.user_prompt) if options.user_prompt else " ".join(options.request)
+    request = _read(args.user_prompt) if args.user_prompt else " ".join(args.request)
     if not request.strip():
         raise UsageError(f"There is no request.\n{parser.format_usage()}See: {parser.prog} --help")
     return request.strip().encode(errors="replace").decode()

@@ -1,9 +1,11 @@
-"""`auto_tool_agent completion bash|zsh|fish`."""
+"""Every command's own parser, for completion and the reference."""
 
+import argparse
+import importlib
 import re
+from collections.abc import Iterator
 
 from auto_tool_agent.cli import COMMANDS, ask
-from auto_tool_agent.cli.command_tree import command_parsers, walk
 from auto_tool_agent.cli.options import Parser, add_commands
 
 
@@ -32,3 +34,16 @@ def main(arguments: list[str]) -> int:
             action.metavar = None  # zsh would take the colon of HOST[:PORT] for its own
     print(shtab.complete(root, shell))
     return 0
+
+
+def command_parsers() -> dict[str, Parser]:
+    return {name: importlib.import_module(f"auto_tool_agent.cli.{name}").build_parser() for name in COMMANDS}
+
+
+def walk(parser: argparse.ArgumentParser, summary: str = "") -> Iterator[tuple[argparse.ArgumentParser, str]]:
+    """The parser and those of its subcommands, each with the line that its parent has about it."""
+    yield parser, summary
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for listed in action._get_subactions():
+                yield from walk(action.choices[listed.dest], listed.help or "")

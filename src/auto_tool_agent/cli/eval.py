@@ -43,10 +43,10 @@ def add_task_options(parser: Parser) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    options = build_parser().parse_args(arguments)
-    from auto_tool_agent.cli.eval_run import evaluate
+    args = build_parser().parse_args(arguments)
     from auto_tool_agent.cli.running import run_and_deliver
+    from auto_tool_agent.evals.batch import evaluate
 
-    options.command_line = ["eval", *arguments]
-    request = f"eval {options.file.name} --solver {options.solver}".encode(errors="replace").decode()
-    return run_and_deliver(options, lambda: request, lambda run: evaluate(run, options))
+    args.command_line = ["eval", *arguments]
+    request = f"eval {args.file.name} --solver {args.solver}".encode(errors="replace").decode()
+    return run_and_deliver(args, lambda: request, lambda run: evaluate(run, args))

@@ -5,10 +5,9 @@ import re
 
 from auto_tool_agent.cli.options import Parser, add_data_dir
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.core.lasting_grants import LastingGrant, LastingGrants
-from auto_tool_agent.core.rights import Right, check_allowed_host
-from auto_tool_agent.core.settings import find_data_dir
-from auto_tool_agent.output.cells import harmless
+from auto_tool_agent.core.grants import LastingGrant, LastingGrants, Right, check_allowed_host
+from auto_tool_agent.core.options import find_data_dir
+from auto_tool_agent.output.escaping import harmless
 
 
 def build_parser() -> Parser:
@@ -31,46 +30,46 @@ def build_parser() -> Parser:
 
 
 def main(arguments: list[str]) -> int:
-    options = build_parser().parse_args(arguments)
-    lasting = LastingGrants(find_data_dir(options.data_dir))
-    match options.action:
+    args = build_parser().parse_args(arguments)
+    lasting = LastingGrants(find_data_dir(args.data_dir))
+    match args.action:
         case "list":
             print("\n".join(map(_describe, lasting.all())) or "There are no lasting grants.")
         case "add":
-            request = " ".join(options.request)
+            request = " ".join(args.request)
             if not request.strip():
                 raise UsageError("The request is empty. Give the words that the grant is for.")
-            for right in _rights(options):
+            for right in _rights(args):
                 lasting.add(request, right)
             print("\n".join(map(_describe, lasting.for_request(request))))
         case "revoke":
-            for grant in lasting.all() if options.all else _numbered(lasting.all(), options.numbers):
+            for grant in lasting.all() if args.all else _numbered(lasting.all(), args.numbers):
                 lasting.revoke(grant)
                 print(f"Revoked {_describe(grant)}")
     return 0
 
 
-def _rights(options: argparse.Namespace) -> list[Right]:
-    for host in options.allow_host:
+def _rights(args: argparse.Namespace) -> list[Right]:
+    for host in args.allow_host:
         check_allowed_host(host)
-    for operation in options.allow_aws:
+    for operation in args.allow_aws:
         if not re.fullmatch(r"[a-z0-9-]+:[A-Z][A-Za-z0-9]*", operation):
             raise UsageError(f'--allow-aws cannot take "{operation}". Give SERVICE:OPERATION, such as s3:PutObject.')
-    for name in options.allow_package:
+    for name in args.allow_package:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]*", name):
             raise UsageError(f'--allow-package cannot take "{name}". Give a name with no version, such as pyarrow.')
-    for name in options.allow_tool:
+    for name in args.allow_tool:
         if not name.isidentifier():
             raise UsageError(f'--allow-tool cannot take "{name}". Give the name that a cell calls, such as add_note.')
-    if options.allow_aws and not re.fullmatch(r"[0-9]{12}", options.account):
+    if args.allow_aws and not re.fullmatch(r"[0-9]{12}", args.account):
         raise UsageError("A lasting AWS grant holds in one account. Add --account with its twelve digits.")
-    if options.account and not options.allow_aws:
+    if args.account and not args.allow_aws:
         raise UsageError("--account limits only --allow-aws. Leave it out.")
     rights = [
-        *(Right("aws", operation, options.account) for operation in options.allow_aws),
-        *(Right("host", host) for host in options.allow_host),
-        *(Right("package", name) for name in options.allow_package),
-        *(Right("tool", name) for name in options.allow_tool),
+        *(Right("aws", operation, args.account) for operation in args.allow_aws),
+        *(Right("host", host) for host in args.allow_host),
+        *(Right("package", name) for name in args.allow_package),
+        *(Right("tool", name) for name in args.allow_tool),
     ]
     if not rights:
         raise UsageError("There is nothing to grant. Add --allow-aws, --allow-host, --allow-package or --allow-tool.")

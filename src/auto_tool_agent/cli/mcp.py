@@ -5,10 +5,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from auto_tool_agent.cli.options import Parser, path
-from auto_tool_agent.cli.server_options import FOR_ONE_REQUEST, add_server_options, check_server_options
-from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.core.extras import require_extra
+from auto_tool_agent.cli.options import FOR_ONE_REQUEST, Parser, add_server_options, check_server_options, path
+from auto_tool_agent.core.errors import UsageError, require_extra
 
 if TYPE_CHECKING:
     from auto_tool_agent.interop.mcp_server.server import ToolServer
@@ -31,30 +29,30 @@ def build_parser() -> Parser:
 
 
 def main(arguments: list[str]) -> int:
-    options = build_parser().parse_args(arguments)
-    check_server_options(options, _REFUSED)
+    args = build_parser().parse_args(arguments)
+    check_server_options(args, _REFUSED)
     require_extra("mcp", "The MCP server")
-    from auto_tool_agent.cli.running import load_environment, settings_from
+    from auto_tool_agent.cli.running import load_environment, options_from
     from auto_tool_agent.cli.terminal import Terminal
-    from auto_tool_agent.core.settings import find_data_dir
+    from auto_tool_agent.core.options import find_data_dir
 
-    options.working_dir = working_folder(options.working_dir, find_data_dir(options.data_dir))
-    settings = settings_from(options)
-    environment = load_environment(settings)
-    if (token := environment.get(_TOKEN)) and options.http is not None and len(token) < _SHORTEST_TOKEN:
+    args.working_dir = working_folder(args.working_dir, find_data_dir(args.data_dir))
+    options = options_from(args)
+    environment = load_environment(options)
+    if (token := environment.get(_TOKEN)) and args.http is not None and len(token) < _SHORTEST_TOKEN:
         raise UsageError(f"{_TOKEN} could be guessed. Give it at least {_SHORTEST_TOKEN} characters, or unset it.")
     import anyio
 
-    from auto_tool_agent.interop.library import Library
     from auto_tool_agent.interop.mcp_server.server import ToolServer
+    from auto_tool_agent.runner.live_tools import Library
 
-    server = ToolServer(Library(settings, environment, Terminal(quiet=True)), options.strict)
-    print(f"Working folder: {settings.working_dir}", file=sys.stderr)
-    if options.http is None:
+    server = ToolServer(Library(options, environment, Terminal(quiet=True)), args.strict)
+    print(f"Working folder: {options.working_dir}", file=sys.stderr)
+    if args.http is None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # the SDK's read of stdin cannot be interrupted
         anyio.run(server.serve_stdio)
     else:
-        _serve_http(server, options.http, token)
+        _serve_http(server, args.http, token)
     return 0
 
 
@@ -74,7 +72,7 @@ def working_folder(chosen: Path | None, data_dir: Path) -> Path:
 def _serve_http(server: "ToolServer", port: int, token: str | None) -> None:
     import secrets
 
-    from auto_tool_agent.interop.mcp_server.over_http import listen_on, serve_http
+    from auto_tool_agent.interop.mcp_server.server import listen_on, serve_http
 
     with listen_on(port) as listener:
         print(f"Serving at http://127.0.0.1:{listener.getsockname()[1]}/mcp", file=sys.stderr)

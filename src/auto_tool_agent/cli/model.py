@@ -9,23 +9,23 @@ from auto_tool_agent.cli.options import Parser, port_number
 from auto_tool_agent.cli.terminal import Terminal
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.events import Notice
-from auto_tool_agent.core.settings import find_data_dir
+from auto_tool_agent.core.options import find_data_dir
 from auto_tool_agent.models.local import Endpoint, serve_forever
 
 
 def main(arguments: list[str]) -> int:
-    options = build_parser().parse_args(arguments)
+    args = build_parser().parse_args(arguments)
     hub_token = Environment.load(Path.cwd(), find_data_dir()).get("HF_TOKEN")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     def announce(endpoint: Endpoint) -> None:
         print(f"export OPENAI_BASE_URL={endpoint.url}")
-        print(f"export OPENAI_MODEL_NAME={shlex.quote(options.model)}")
+        print(f"export OPENAI_MODEL_NAME={shlex.quote(args.model)}")
         print(f"export OPENAI_API_KEY={endpoint.key}", flush=True)
-        show(Notice(f"Serving {options.model}, with {endpoint.context_tokens:,} tokens of context. Ctrl-C stops it."))
+        show(Notice(f"Serving {args.model}, with {endpoint.context_tokens:,} tokens of context. Ctrl-C stops it."))
 
     with suppress(KeyboardInterrupt), Terminal() as show:
-        serve_forever(options.model, show, options.port, announce, hub_token=hub_token)
+        serve_forever(args.model, show, args.port, announce, hub_token=hub_token)
     return 0
 
 

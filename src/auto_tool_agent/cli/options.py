@@ -1,9 +1,9 @@
-"""The command's options. Nothing here is slow to import, so `--help` is quick."""
+"""The command's parser. Nothing here is slow to import, so `--help` is quick."""
 
 import argparse
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -11,13 +11,14 @@ from auto_tool_agent.core.errors import UsageError
 
 FORMATS = ["text", "markdown", "csv", "json"]
 JAILS = ["auto", "bwrap", "landlock", "none"]
+FOR_ONE_REQUEST = frozenset({"format", "output", "report", "repo", "attach", "verbose", "quiet"})
 
 
 class Parser(argparse.ArgumentParser):
     """Takes `-` or `_` in a long option and no abbreviations, and raises a mistake as a UsageError."""
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **options)
+    def __init__(self, **args: Any) -> None:
+        super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **args)
 
     def respell(self, words: Sequence[str]) -> list[str]:
         spellings = {option.replace("_", "-"): option for option in self._option_string_actions}
@@ -116,3 +117,17 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--max-cost", type=above_zero(float), metavar="USD", help="holds only if the price is known; default: 5")
     add("--token-budget", type=above_zero(int), metavar="N", help="tokens read and written; default: 2,000,000")
     add("--max-tokens", type=above_zero(int), metavar="N", help="for one reply; default: the model's own limit")
+
+
+def add_server_options(parser: Parser, refused: Set[str] = FOR_ONE_REQUEST) -> None:
+    """Those that are refused are parsed all the same, so that `check_server_options` can say why."""
+    add_run_options(parser)
+    add_model_options(parser)
+    for action in parser._actions:
+        if action.dest in refused:
+            action.help = argparse.SUPPRESS
+
+
+def check_server_options(args: argparse.Namespace, refused: Set[str] = FOR_ONE_REQUEST) -> None:
+    for name in sorted(name for name in refused if getattr(args, name, None)):
+        raise UsageError(f"--{name} is for a single request, so the server cannot take it. Leave it out.")

@@ -1,9 +1,8 @@
 """`auto_tool_agent prompts list|show|new`."""
 
-from auto_tool_agent.agent.own_prompts import create_prompt
-from auto_tool_agent.agent.prompts import available_prompts, read_prompt
+from auto_tool_agent.agent.prompts import available_prompts, create_prompt, read_prompt
 from auto_tool_agent.cli.options import Parser, add_data_dir
-from auto_tool_agent.core.settings import find_data_dir
+from auto_tool_agent.core.options import find_data_dir
 
 
 def build_parser() -> Parser:
@@ -18,15 +17,15 @@ def build_parser() -> Parser:
 
 
 def main(arguments: list[str]) -> int:
-    options = build_parser().parse_args(arguments)
-    data_dir = find_data_dir(options.data_dir)
-    match options.action:
+    args = build_parser().parse_args(arguments)
+    data_dir = find_data_dir(args.data_dir)
+    match args.action:
         case "list":
             for name in sorted(available_prompts(data_dir)):
                 first_line = read_prompt(name, data_dir).partition("\n")[0]
                 print(f"{name:14} {first_line}")
         case "show":
-            print(read_prompt(options.name, data_dir))
+            print(read_prompt(args.name, data_dir))
         case "new":
-            print(create_prompt(options.name, data_dir))
+            print(create_prompt(args.name, data_dir))
     return 0

@@ -5,10 +5,10 @@ from contextlib import closing
 from auto_tool_agent.cli.options import Parser, add_data_dir
 from auto_tool_agent.cli.terminal import Terminal
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.core.settings import find_data_dir
+from auto_tool_agent.core.options import find_data_dir
 from auto_tool_agent.library.recipes import Recipe
 from auto_tool_agent.library.sandbox import Sandbox
-from auto_tool_agent.output.cells import harmless
+from auto_tool_agent.output.escaping import harmless
 
 _WHICH = "an id from the list, its start, or the request"
 
@@ -27,16 +27,16 @@ def build_parser() -> Parser:
 
 
 def main(arguments: list[str]) -> int:
-    options = build_parser().parse_args(arguments)
-    with Terminal() as show, closing(Sandbox(find_data_dir(options.data_dir), show)) as sandbox:
+    args = build_parser().parse_args(arguments)
+    with Terminal() as show, closing(Sandbox(find_data_dir(args.data_dir), show)) as sandbox:
         recipes = sandbox.recipes.all()
-        match options.action:
+        match args.action:
             case "list":
                 print(harmless("\n".join(map(_line, recipes)) or "There are no recipes."))
             case "show":
-                print(harmless("\n\n".join(map(_page, _chosen(recipes, options.recipe)))))
+                print(harmless("\n\n".join(map(_page, _chosen(recipes, args.recipe)))))
             case "forget":
-                for recipe in recipes if options.all else _chosen(recipes, options.recipe):
+                for recipe in recipes if args.all else _chosen(recipes, args.recipe):
                     sandbox.recipes.forget(recipe.id)
                     print(harmless(f"Forgot {_line(recipe)}"))
     return 0

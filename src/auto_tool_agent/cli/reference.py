@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterable
 from typing import Any
 
-from auto_tool_agent.cli.command_tree import command_parsers, walk
+from auto_tool_agent.cli.completion import command_parsers, walk
 
 _WIDTH, _HELP_COLUMN = 120, 34
 _HEAD = """# Command reference

@@ -1,34 +1,38 @@
 """`auto_tool_agent repl`: a Python prompt whose cells run in the jail."""
 
 import argparse
+import codeop
 import contextlib
+import re
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NoReturn
 
-from auto_tool_agent.api import Run
 from auto_tool_agent.cli.options import Parser, add_run_options
 from auto_tool_agent.cli.running import run_and_deliver
-from auto_tool_agent.cli.typed_cells import typed_cells
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.errors import AgentError, NeedsGrant
 from auto_tool_agent.core.events import Notice, StepFinished, Warned
 from auto_tool_agent.forge.wholeness import shortfalls_behind
-from auto_tool_agent.forge.workshop import Workshop
-from auto_tool_agent.jail.running import VARIABLES_GONE, Outcome
-from auto_tool_agent.output.cells import harmless
+from auto_tool_agent.jail.jail import VARIABLES_GONE, Outcome
 from auto_tool_agent.output.delivery import deliver
+from auto_tool_agent.output.escaping import harmless
 from auto_tool_agent.output.formats import format_for
+from auto_tool_agent.runner.run import Run
+from auto_tool_agent.runtime.runtime import Runtime
 
 REQUEST = "auto_tool_agent repl"
 """What the history and lasting grants know a session by."""
 
 _A_WEEK = 7 * 24 * 3600.0
 _GREETING = "Python in the jail. search_tools(words) finds tools, final_answer(value) shows all of it, Ctrl-D leaves."
+_LEAVES = re.compile(r"(exit|quit)(\(\))?\s*")
+_GOES_ON = re.compile(r"\s|#|$|(else|elif|except|finally)\b")
 
 
 class _Terminated(KeyboardInterrupt):
@@ -44,14 +48,14 @@ def build_parser() -> Parser:
 
 
 def main(arguments: list[str]) -> int:
-    options = build_parser().parse_args(arguments)
-    options.command_line = ["repl", *arguments]
-    return run_and_deliver(options, lambda: REQUEST, _Session(options).hold)
+    args = build_parser().parse_args(arguments)
+    args.command_line = ["repl", *arguments]
+    return run_and_deliver(args, lambda: REQUEST, _Session(args).hold)
 
 
 class _Session:
-    def __init__(self, options: argparse.Namespace) -> None:
-        self._options = options
+    def __init__(self, args: argparse.Namespace) -> None:
+        self._args = args
         self._is_typed = sys.stdin.isatty()
         self._is_asking = threading.Event()
         self._succeeded: dict[int, str] = {}
@@ -67,38 +71,38 @@ class _Session:
                 self._is_asking.clear()
 
         signal.signal(signal.SIGTERM, _terminate)
-        replace(run, ask_person=ask if run.ask_person else None).in_workshop(self._read_and_run)
+        replace(run, ask_person=ask if run.ask_person else None).in_runtime(self._read_and_run)
         if self._failures and not self._is_typed:
             raise AgentError(f"{self._failures} of the cells failed.")
 
-    def _read_and_run(self, workshop: Workshop, _team: object) -> Answer:
-        workshop.jail.wait_until_ready()
+    def _read_and_run(self, runtime: Runtime, _model_pool: object) -> Answer:
+        runtime.jail.wait_until_ready()
         if self._is_typed:
-            functions = workshop.broker.given.functions
-            workshop.emit(Notice(_GREETING + (f"\nHost functions: {', '.join(functions)}" if functions else "")))
+            functions = runtime.broker.host_functions.functions
+            runtime.emit(Notice(_GREETING + (f"\nHost functions: {', '.join(functions)}" if functions else "")))
         for code in typed_cells(self._is_typed, _Terminated):
-            workshop.forge.adopt_edits()
-            workshop.confirm(code)
-            self._show(code, self._run(code, workshop), workshop)
+            runtime.forge.adopt_edits()
+            runtime.confirm(code)
+            self._show(code, self._run(code, runtime), runtime)
         return Answer.of(None)
 
-    def _run(self, code: str, workshop: Workshop) -> Outcome:
+    def _run(self, code: str, runtime: Runtime) -> Outcome:
         try:
-            with self._passing_on_interrupts(workshop):
-                return workshop.run(code)
+            with self._passing_on_interrupts(runtime):
+                return runtime.run(code)
         except _Terminated:
             raise
         except KeyboardInterrupt:
-            workshop.jail.restart()
+            runtime.jail.restart()
             return Outcome("", "The cell was stopped.", stopped=True)
         except NeedsGrant as error:
             return Outcome("", f"{error}\nStart again with {error.flag} to allow it.")
         except AgentError as error:  # such as an expired login, which can be mended in another window
             return Outcome("", str(error))
 
-    def _show(self, code: str, outcome: Outcome, workshop: Workshop) -> None:
-        number = workshop.broker.ledger.cell
-        workshop.emit(StepFinished(number, "", code, outcome.output + (outcome.error or ""), failed=False))
+    def _show(self, code: str, outcome: Outcome, runtime: Runtime) -> None:
+        number = runtime.broker.call_log.cell
+        runtime.emit(StepFinished(number, "", code, outcome.output + (outcome.error or ""), failed=False))
         print(harmless(outcome.output), end="", flush=True)
         if outcome.error:
             self._failures += 1
@@ -106,21 +110,21 @@ class _Session:
             return
         self._succeeded[number] = code
         if outcome.answer is not None:
-            shortfalls = shortfalls_behind(self._succeeded, workshop)
+            shortfalls = shortfalls_behind(self._succeeded, runtime)
             for shortfall in shortfalls:
-                workshop.emit(Warned(shortfall.text, incomplete=True))
-            if not (shortfalls and self._options.strict):
-                output = self._options.output
-                deliver(outcome.answer, self._options.format or format_for(output), output)
+                runtime.emit(Warned(shortfall.text, incomplete=True))
+            if not (shortfalls and self._args.strict):
+                output = self._args.output
+                deliver(outcome.answer, self._args.format or format_for(output), output)
 
     @contextlib.contextmanager
-    def _passing_on_interrupts(self, workshop: Workshop) -> Iterator[None]:
+    def _passing_on_interrupts(self, runtime: Runtime) -> Iterator[None]:
         """The first Ctrl-C is raised in the cell, which keeps the variables. The second is raised here."""
 
         def pass_on(*_: object) -> None:
             if not self._is_asking.is_set():  # else the question would take the next line that is typed
                 signal.signal(signal.SIGINT, signal.default_int_handler)
-                in_background(workshop.jail.interrupt)  # this thread may hold the lock of the jail's pipe
+                in_background(runtime.jail.interrupt)  # this thread may hold the lock of the jail's pipe
 
         before = signal.signal(signal.SIGINT, pass_on)
         try:
@@ -131,3 +135,46 @@ class _Session:
 
 def _terminate(*_: object) -> NoReturn:
     raise _Terminated
+
+
+def typed_cells(is_typed: bool, ending: type[KeyboardInterrupt]) -> Iterator[str]:
+    """A block ends at the next line that is not indented, or at a terminal at an empty one."""
+    if is_typed:
+        with contextlib.suppress(ImportError):
+            import readline  # noqa: F401 - gives input() its editing and history
+    lines: list[str] = []
+    while True:
+        try:
+            line = input(("... " if lines else ">>> ") if is_typed else "")
+        except EOFError:
+            break
+        except KeyboardInterrupt as interrupt:
+            if isinstance(interrupt, ending) or not is_typed:
+                raise
+            lines = []
+            print("\nKeyboardInterrupt", file=sys.stderr)
+            continue
+        if lines and not _GOES_ON.match(line) and _is_whole(lines, "exec"):
+            yield "\n".join(lines)
+            lines = []
+        if not lines and _LEAVES.fullmatch(line):
+            return
+        lines += [line] if lines or line.strip() else []
+        is_code = bool(line.strip()) and not line.lstrip().startswith("#")
+        # Comments wait for the statement below them, since they may declare its packages.
+        if lines and (is_code or (is_typed and not line)) and _is_whole(lines, "single"):
+            yield "\n".join(lines)
+            lines = []
+    if lines:
+        yield "\n".join(lines)
+
+
+def _is_whole(lines: list[str], mode: str) -> bool:
+    """Whether no further line is needed. None would mend a syntax error, which the jail then reports."""
+    if all(line.lstrip()[:1] in ("", "#") for line in lines):
+        return mode == "single"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return codeop.compile_command("\n".join(lines), symbol=mode) is not None
+    except (SyntaxError, ValueError, OverflowError):
+        return True

@@ -7,14 +7,14 @@ from typing import Any
 
 from auto_tool_agent.cli.options import FORMATS, Parser, above_zero, add_data_dir
 from auto_tool_agent.core.answer import Answer
-from auto_tool_agent.core.settings import find_data_dir
+from auto_tool_agent.core.options import find_data_dir
 from auto_tool_agent.history.evals import Evals
-from auto_tool_agent.history.page import page_of
 from auto_tool_agent.history.records import History, PastRun
 from auto_tool_agent.history.schema import open_history
 from auto_tool_agent.history.stats import standings
-from auto_tool_agent.output.cells import harmless
+from auto_tool_agent.history.text import page_of
 from auto_tool_agent.output.delivery import deliver
+from auto_tool_agent.output.escaping import harmless
 
 _REQUEST_CHARACTERS = 60
 _LARGEST_COUNT = 2**63 - 1  # that SQLite takes
@@ -46,21 +46,21 @@ def build_parser() -> Parser:
 
 
 def main(arguments: list[str]) -> int:
-    options = build_parser().parse_args(arguments)
-    with closing(open_history(find_data_dir(options.data_dir))) as database:
+    args = build_parser().parse_args(arguments)
+    with closing(open_history(find_data_dir(args.data_dir))) as database:
         history = History(database)
-        match options.action:
+        match args.action:
             case "list":
-                runs = history.runs(" ".join(options.words), min(options.limit, _LARGEST_COUNT))
-                _print_table([_row(run) for run in runs], options.format)
+                runs = history.runs(" ".join(args.words), min(args.limit, _LARGEST_COUNT))
+                _print_table([_row(run) for run in runs], args.format)
             case "show":
-                _show(history, options)
+                _show(history, args)
             case "stats":
-                _stats(history.runs(" ".join(options.words)), options.format)
+                _stats(history.runs(" ".join(args.words)), args.format)
             case "evals":
-                _evals(Evals(database), options.eval, options.format)
+                _evals(Evals(database), args.eval, args.format)
             case "prune":
-                count = history.prune(min(options.keep, _LARGEST_COUNT), options.older_than)
+                count = history.prune(min(args.keep, _LARGEST_COUNT), args.older_than)
                 _print(f"Deleted {count:,} run{'' if count == 1 else 's'}.")
     return 0
 
@@ -84,10 +84,10 @@ def _row(run: PastRun) -> dict[str, Any]:
     }
 
 
-def _show(history: History, options: argparse.Namespace) -> None:
-    run = history.find(options.run)
+def _show(history: History, args: argparse.Namespace) -> None:
+    run = history.find(args.run)
     steps, calls = history.steps(run), history.calls(run)
-    if options.format == "text":
+    if args.format == "text":
         _print(page_of(run, steps, calls))
         return
     numbered = [{"step": number, **vars(call)} for number, of_step in calls.items() for call in of_step]

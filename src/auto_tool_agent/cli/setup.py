@@ -18,32 +18,32 @@ def build_parser() -> Parser:
 
 
 def main(arguments: list[str]) -> int:
-    options = build_parser().parse_args(arguments)
+    args = build_parser().parse_args(arguments)
     if not _is_at_terminal():
         raise UsageError("setup needs a terminal on stdin and stderr. With none, set a key, such as OPENAI_API_KEY.")
     from auto_tool_agent.cli.wizard import run_wizard
-    from auto_tool_agent.core.settings import find_data_dir
+    from auto_tool_agent.core.options import find_data_dir
 
-    run_wizard(find_data_dir(options.data_dir))
+    run_wizard(find_data_dir(args.data_dir))
     return 0
 
 
-def wants_chat(options: argparse.Namespace) -> bool:
+def wants_chat(args: argparse.Namespace) -> bool:
     """An empty request, or an option for scripts, means that a request went missing."""
-    is_bare = not (options.request or options.output or options.report or options.goes_on)
-    return is_bare and options.user_prompt is None and _is_at_terminal()
+    is_bare = not (args.request or args.output or args.report or args.goes_on)
+    return is_bare and args.user_prompt is None and _is_at_terminal()
 
 
 def set_up_and_chat(arguments: list[str]) -> int:
     from auto_tool_agent.cli import chat
     from auto_tool_agent.cli.wizard import run_wizard
     from auto_tool_agent.core.environment import Environment
+    from auto_tool_agent.core.options import find_data_dir
     from auto_tool_agent.core.preferences import read_preferences
-    from auto_tool_agent.core.settings import find_data_dir
 
-    options = chat.build_parser().parse_args(arguments)  # a wrong option is refused before any question
-    data_dir = find_data_dir(options.data_dir)
-    named = options.model or read_preferences(data_dir).get("model")
+    args = chat.build_parser().parse_args(arguments)  # a wrong option is refused before any question
+    data_dir = find_data_dir(args.data_dir)
+    named = args.model or read_preferences(data_dir).get("model")
     if not (named or Environment.load(Path.cwd(), data_dir).get("AUTO_TOOL_AGENT_MODEL")):
         run_wizard(data_dir)
     return chat.main(arguments)

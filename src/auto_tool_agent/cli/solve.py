@@ -9,8 +9,8 @@ from auto_tool_agent.cli.options import Parser, above_zero, add_commands, add_mo
 from auto_tool_agent.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from auto_tool_agent.api import Run
     from auto_tool_agent.core.answer import Answer
+    from auto_tool_agent.runner.run import Run
 
 _SOLVERS = {
     "fast": "several agents solve the task at once, and a last one merges their work",
@@ -70,15 +70,15 @@ def main(arguments: list[str]) -> int:
         print(usage)
         return 0
     parser = _parser_of(solver)
-    options = parser.parse_intermixed_args(rest)
-    options.model, options.format = options.models and options.models[0], options.format or "text"
-    options.command_line = ["solve", *arguments]
+    args = parser.parse_intermixed_args(rest)
+    args.model, args.format = args.models and args.models[0], args.format or "text"
+    args.command_line = ["solve", *arguments]
     from auto_tool_agent.cli.running import run_and_deliver
 
     def work(run: "Run") -> "Answer":
         from auto_tool_agent.core.answer import Answer
-        from auto_tool_agent.solving import solve
+        from auto_tool_agent.runner.solving import solve
 
-        return Answer.of(solve(run, solver, vars(options)).text)
+        return Answer.of(solve(run, solver, vars(args)).text)
 
-    return run_and_deliver(options, lambda: request_from(options, parser), work)
+    return run_and_deliver(args, lambda: request_from(args, parser), work)

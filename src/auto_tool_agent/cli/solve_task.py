@@ -23,8 +23,8 @@ def build_parser() -> Parser:
 
 
 def main(arguments: list[str]) -> int:
-    options = build_parser().parse_args(arguments)
-    from auto_tool_agent.cli.task_run import solve_and_write
+    args = build_parser().parse_args(arguments)
+    from auto_tool_agent.evals.single_task import solve_and_write
 
-    options.command_line = ["solve", "task", *arguments]
-    return solve_and_write(options)
+    args.command_line = ["solve", "task", *arguments]
+    return solve_and_write(args)

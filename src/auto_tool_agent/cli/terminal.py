@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from auto_tool_agent.cli.board import COLUMNS, Board, describe_candidate
 from auto_tool_agent.core import events
 from auto_tool_agent.core.report import Report, cost_in_words
-from auto_tool_agent.output.cells import harmless
+from auto_tool_agent.output.escaping import harmless
 
 if TYPE_CHECKING:
     from auto_tool_agent.cli.screen import Screen

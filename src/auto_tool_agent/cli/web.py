@@ -4,10 +4,8 @@ import signal
 import sys
 from pathlib import Path
 
-from auto_tool_agent.cli.options import Parser, port_number
-from auto_tool_agent.cli.server_options import add_server_options, check_server_options
-from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.core.extras import require_extra
+from auto_tool_agent.cli.options import Parser, add_server_options, check_server_options, port_number
+from auto_tool_agent.core.errors import UsageError, require_extra
 
 _PORT = 8470
 
@@ -26,25 +24,25 @@ def build_parser() -> Parser:
 
 
 def main(arguments: list[str]) -> int:
-    options = build_parser().parse_args(arguments)
-    check_server_options(options)
-    host, port = options.host, options.port
-    flags = {name: value for name, value in vars(options).items() if value and name not in ("host", "port")}
+    args = build_parser().parse_args(arguments)
+    check_server_options(args)
+    host, port = args.host, args.port
+    flags = {name: value for name, value in vars(args).items() if value and name not in ("host", "port")}
     if not host.strip():
         raise UsageError("--host is empty. Give an address of this machine, or leave the option out.")
     require_extra("web", "The web page")
     from auto_tool_agent.agent.prompts import read_prompt
     from auto_tool_agent.cli.running import load_environment
-    from auto_tool_agent.web.serving import Server
+    from auto_tool_agent.web.server import Server
 
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is not signal.SIG_IGN:  # as under nohup
             signal.signal(ending, signal.default_int_handler)
     server = Server(flags, host, port)
-    settings = server.site.settings
-    load_environment(settings)
+    options = server.site.options
+    load_environment(options)
     if "system_prompt" in flags:  # a stored one is mended on the Settings page
-        read_prompt(settings.system_prompt, settings.data_dir)
+        read_prompt(options.system_prompt, options.data_dir)
     if not server.door.is_loopback:
         print(
             f"Warning: other machines can reach {host}, and nothing is encrypted. Whoever sees the token can run code "
@@ -52,7 +50,7 @@ def main(arguments: list[str]) -> int:
             file=sys.stderr,
         )
     print(server.door.url, flush=True)
-    _warn_if_readable([settings.working_dir, *settings.allow_read, *settings.allow_write])
+    _warn_if_readable([options.working_dir, *options.allow_read, *options.allow_write])
     print("Open this address. Keep it to yourself, since it holds the token. Ctrl-C stops the server.", file=sys.stderr)
     server.serve()
     return 0

@@ -1,19 +1,62 @@
-"""Asks for the model, its key, the system prompt and the style. Nothing is written before the last answer."""
+"""The questions of the first run: which model, its key and where that is kept, and the system prompt."""
 
+import getpass
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from textwrap import shorten
 from typing import Any
 
 from auto_tool_agent.agent.prompts import available_prompts, read_prompt
-from auto_tool_agent.cli.model_questions import ModelAnswers, ask_about_model
-from auto_tool_agent.cli.questions import ask_choice, say
-from auto_tool_agent.core.environment import KEYRING_LIST, Environment, change_data_file
+from auto_tool_agent.core.environment import (
+    KEYRING_LIST,
+    Environment,
+    change_data_file,
+    forget_key,
+    has_keyring,
+    store_key,
+)
 from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.preferences import change_preferences, read_preferences
-from auto_tool_agent.core.settings import Settings
-from auto_tool_agent.core.stored_keys import forget_key, has_keyring, store_key
+from auto_tool_agent.models.local import pending_download
+from auto_tool_agent.models.providers import (
+    AZURE,
+    CHOSEN_BY_KEY,
+    OPENAI,
+    Provider,
+    check_url,
+    find_provider,
+    first_set,
+    is_loopback,
+    setting,
+    without_secrets,
+)
+from auto_tool_agent.output.escaping import harmless
 
 _STYLES = {"code": "the model replies with Python; every model can", "tools": "the model calls functions"}
+_HOSTED = {
+    "openai": "OpenAI",
+    "anthropic": "Anthropic",
+    "gemini": "Google Gemini",
+    "groq": "Groq",
+    "azure": "Azure OpenAI",
+    "bedrock": "Amazon Bedrock, with your AWS login",
+    "server": "an OpenAI-compatible server, such as Ollama or vLLM",
+}
+_EMBEDDED = {"local": "the embedded model, on this machine", "local/small": "a smaller and weaker one"}
+_LONGEST = 1000
+
+
+@dataclass(frozen=True)
+class ModelAnswers:
+    model: str
+    provider: Provider | None = None
+    """None for the embedded model."""
+    endpoints: dict[str, str | None] = field(default_factory=dict, repr=False)
+    key: str | None = field(default=None, repr=False)
+    """None leaves the stored one alone, and an empty one removes it."""
 
 
 def run_wizard(data_dir: Path) -> None:
@@ -23,7 +66,7 @@ def run_wizard(data_dir: Path) -> None:
     try:
         answers = ask_about_model(environment)
         prompt = ask_choice("Which system prompt should a chat start with?", prompts, _default(preferences, prompts))
-        style = answers.provider and ask_choice("Which style?", _STYLES, preferences.get("style", Settings.style))
+        style = answers.provider and ask_choice("Which style?", _STYLES, preferences.get("style", Options.style))
         variables, in_keyring = _save_variables(answers, environment)
     except (EOFError, KeyboardInterrupt):
         say("\nNothing was changed.")
@@ -48,7 +91,7 @@ def _summary(name: str, data_dir: Path) -> str:
 
 def _default(preferences: dict[str, Any], prompts: dict[str, str]) -> str:
     name = str(preferences.get("system_prompt", "")).removesuffix(".md") + ".md"
-    return name if name in prompts else Settings.system_prompt
+    return name if name in prompts else Options.system_prompt
 
 
 def _save_variables(answers: ModelAnswers, environment: Environment) -> tuple[dict[str, str | None], bool]:
@@ -82,3 +125,140 @@ def _save(answers: ModelAnswers, environment: Environment, in_keyring: bool) -> 
     for name in set(environment.in_keyring) - set(listed):
         forget_key(data_dir, name)
     return chosen
+
+
+def ask_about_model(environment: Environment) -> ModelAnswers:
+    # What is accepted here is trusted with the user's key, so no default comes from a working folder.
+    own = replace(environment, working_file={})
+    choices = _HOSTED | {name: f"{text}: {_download(name)}" for name, text in _EMBEDDED.items()}
+    present, present_name = _present(own)
+    kind = ask_choice("Which model should answer?", choices, present, lambda k: k in _HOSTED or pending_download(k))
+    if kind in _EMBEDDED:
+        return ModelAnswers(kind)
+    provider = OPENAI if kind == "server" else find_provider(kind)
+    url = _ask_url(provider, _endpoint(provider, own)) if kind in ("server", "azure") else None
+    default = (kind == present and present_name) or setting(own, provider.model_variables)
+    name = _ask_name(kind, url, default or (None if url else provider.default_model))
+    answers = ModelAnswers(f"{provider.name}/{name}".rstrip("/"), provider)
+    is_moved = False
+    if provider in (OPENAI, AZURE):
+        is_moved = url not in (_endpoint(provider, own), _endpoint(provider, replace(own, process={})))
+        endpoints = dict.fromkeys(provider.endpoint_variables) | {provider.endpoint_variables[0]: url}
+        answers = replace(answers, endpoints=endpoints)
+    return replace(answers, key=_ask_key(provider, environment, kind, is_moved)) if provider.needs_key else answers
+
+
+def _download(name: str) -> str:
+    try:
+        download = pending_download(name)
+    except UsageError:
+        return 'needs the "local" extra'
+    return f"downloads {download}" if download else "already downloaded"
+
+
+def _present(own: Environment) -> tuple[str, str | None]:
+    """The choice and the model's name that the variables now amount to."""
+    named = (own.get("AUTO_TOOL_AGENT_MODEL") or "").strip()
+    kind, _, name = named.partition("/")
+    if kind == "local":
+        return named if named in _EMBEDDED else kind, None
+    if kind not in _HOSTED:
+        has_url = first_set(own, OPENAI.endpoint_variables)
+        keyed = (one for one in CHOSEN_BY_KEY if has_url or first_set(own, one.key_variables))
+        kind, name = next(keyed, OPENAI).name, ""
+    return "server" if kind == "openai" and first_set(own, OPENAI.endpoint_variables) else kind, name
+
+
+def _endpoint(provider: Provider, environment: Environment) -> str | None:
+    return (setting(environment, provider.endpoint_variables) or "").rstrip("/") or None
+
+
+def _ask_url(provider: Provider, default: str | None) -> str:
+    example = "https://NAME.openai.azure.com" if provider is AZURE else "http://localhost:11434/v1"
+    try:
+        shown = f" [{without_secrets(check_url('', default or ''))}]"
+    except UsageError:
+        shown = f", such as {example}"
+    return ask_text(f"Endpoint{shown}", lambda typed: check_url("That", typed or default or ""))
+
+
+def _ask_name(kind: str, url: str | None, default: str | None) -> str:
+    is_optional = kind == "server" and bool(url and is_loopback(url))
+    what = "Deployment" if kind == "azure" else "Model"
+
+    def checked(typed: str) -> str:
+        if not (typed or default or is_optional):
+            raise UsageError(f"Type the {what.lower()}'s name.")
+        return typed or default or ""
+
+    shown = default or (is_optional and "the first that the server lists")
+    return ask_text(f"{what} [{shown}]" if shown else what, checked)
+
+
+def _ask_key(provider: Provider, environment: Environment, kind: str, is_moved: bool) -> str | None:
+    """A key that was stored for one endpoint is never kept for another."""
+    stored = first_set(Environment(data_file=environment.data_file), provider.key_variables)
+    if stored and is_moved:
+        say(f"The stored {stored} was for another endpoint, and will be removed.")
+        environment = replace(environment, data_file={})
+    found = first_set(environment, provider.key_variables)
+    if found in environment.process:
+        offer = f"; Enter uses {found} from the environment"
+    elif found in environment.working_file:
+        offer = f"; Enter uses {found} from this folder's .env"
+    else:
+        offer = f"; Enter keeps the stored {found}" if found else "; Enter for none" if kind == "server" else ""
+
+    def checked(key: str) -> str:
+        if not key and not offer:
+            raise UsageError(f"{_HOSTED[kind]} needs a key. Paste it, or leave with Ctrl-C.")
+        if not (key.isascii() and key.isprintable()) or " " in key:
+            raise UsageError("That holds a space or another character that no key has. Paste the key alone.")
+        return key
+
+    return ask_text(f"Key (not shown{offer})", checked, unseen=True) or ("" if stored and is_moved else None)
+
+
+def say(text: str = "") -> None:
+    print(harmless(text), file=sys.stderr)
+
+
+def ask_text(question: str, check: Callable[[str], str], *, unseen: bool = False) -> str:
+    """`check` gives the answer as it is to be kept, or raises a UsageError."""
+    while True:
+        try:
+            return check(_line(f"{harmless(question)}: ", unseen))
+        except UnicodeError:
+            say("That is not UTF-8 text.")
+        except UsageError as error:
+            say(str(error))
+
+
+def ask_choice(title: str, choices: Mapping[str, str], default: str, check: Callable[[str], object] = str) -> str:
+    """`choices` maps each name to what it means. Takes a number or a name."""
+    say(f"\n{title}")
+    numbered = {str(number): name for number, name in enumerate(choices, 1)}
+    width = max(map(len, choices))
+    for number, name in numbered.items():
+        say(f"{number:>3}  {name:{width}}  {choices[name]}")
+
+    def chosen(typed: str) -> str:
+        names = {name.lower().removesuffix(".md"): name for name in choices} | numbered
+        name = names.get(typed.lower().removesuffix(".md")) if typed else default
+        if name is None:
+            raise UsageError(f"Type a number from 1 to {len(choices)}, or a name from the list.")
+        check(name)
+        return name
+
+    return ask_text(f"Choice [{default}]", chosen)
+
+
+def _line(prompt: str, unseen: bool) -> str:
+    if unseen:
+        return getpass.getpass(prompt, sys.stderr).strip()
+    print(prompt, end="", file=sys.stderr, flush=True)
+    if not (line := sys.stdin.readline()):
+        raise EOFError
+    if len(line) > _LONGEST or not line.strip().isprintable():
+        raise UsageError(f"Type at most {_LONGEST:,} characters, and no control keys.")
+    return line.strip()

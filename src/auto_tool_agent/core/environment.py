@@ -5,12 +5,12 @@ import os
 import re
 from collections import ChainMap
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.files import write_atomically
-from auto_tool_agent.core.stored_keys import read_key
 
 KEYRING_LIST = "AUTO_TOOL_AGENT_KEYRING"
 """In the data folder's `.env`: the variables whose values are in the system's keyring."""
@@ -23,6 +23,7 @@ _WORKING_FOLDER_MAY_SET = re.compile(
     r"|LANG(CHAIN|SMITH)_(TRACING|TRACING_V2|ENDPOINT|PROJECT)"
     r"|AWS_(PROFILE|REGION|DEFAULT_REGION|ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|ENDPOINT_URL)"
 )
+_SERVICE = "auto_tool_agent"
 
 
 @dataclass(frozen=True)
@@ -96,3 +97,57 @@ def _read(path: Path) -> dict[str, str]:
     except (OSError, UnicodeDecodeError) as error:
         raise UsageError(f"Cannot read {path}: {error}. Save it as UTF-8 text that you may read.") from error
     return {name: value for name, value in values.items() if value}
+
+
+# Each back end raises errors of its own, such as D-Bus's, so these functions catch them all.
+
+
+def has_keyring() -> bool:
+    import keyring
+
+    try:
+        return bool(keyring.get_keyring().priority > 0)  # the back ends that fail or forget have none
+    except Exception:
+        return False
+
+
+def store_key(data_dir: Path, variable: str, key: str) -> None:
+    import keyring
+
+    try:
+        keyring.set_password(_SERVICE, _entry(data_dir, variable), key)
+    except Exception as error:
+        raise UsageError(f"The keyring did not take the key ({_cause(error).replace(key, '...')}).") from None
+
+
+def read_key(data_dir: Path, variable: str) -> str:
+    import keyring
+
+    remedy = f"set {variable} in the environment, or run: auto_tool_agent setup"
+    try:
+        key = keyring.get_password(_SERVICE, _entry(data_dir, variable))
+    except Exception as error:
+        raise UsageError(
+            f"{variable} is in the system's keyring, which is locked or out of reach ({_cause(error)}). "
+            f"Unlock it, {remedy}"
+        ) from None
+    if not key:
+        raise UsageError(f"The system's keyring has no {variable} for {data_dir}. To give one, {remedy}")
+    return key
+
+
+def forget_key(data_dir: Path, variable: str) -> None:
+    """If the keyring refuses, the entry stays, but nothing reads it any more."""
+    import keyring
+
+    with suppress(Exception):
+        keyring.delete_password(_SERVICE, _entry(data_dir, variable))
+
+
+def _entry(data_dir: Path, variable: str) -> str:
+    """Each data folder has its own, since each may name another endpoint."""
+    return f"{variable} for {data_dir}"
+
+
+def _cause(error: Exception) -> str:
+    return str(error).partition(". ")[0].rstrip(".!") or type(error).__name__

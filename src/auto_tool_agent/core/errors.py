@@ -1,7 +1,16 @@
 """Errors that end a run. Each message says what happened and what to do about it."""
 
 from collections.abc import Iterable
+from importlib.util import find_spec
 from typing import Any
+
+_MODULES = {
+    "browser": ["playwright"],
+    "cluster": ["distributed"],
+    "local": ["xllamacpp", "huggingface_hub", "gguf", "safetensors", "ml_dtypes"],
+    "mcp": ["mcp"],
+    "web": ["fastapi", "jinja2", "python_multipart", "uvicorn"],
+}
 
 
 class AgentError(Exception):
@@ -40,3 +49,13 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 
     nearest = difflib.get_close_matches(word, list(choices), n=1)
     return f" Did you mean {nearest[0]}?" if nearest else ""
+
+
+def require_extra(extra: str, needed_by: str, otherwise: str = "") -> None:
+    """The remedy never installs by name alone: on PyPI, this project's name may be a stranger's."""
+    if not all(map(find_spec, _MODULES[extra])):
+        raise UsageError(
+            f'{needed_by} needs the "{extra}" extra. In a clone of auto_tool_agent, run: pip install ".[{extra}]" '
+            f'(with no clone: pip install "auto_tool_agent[{extra}] @ git+URL", with the URL of its repository). '
+            f"{otherwise}".rstrip()
+        )

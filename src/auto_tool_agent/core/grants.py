@@ -1,13 +1,47 @@
-"""The rights that a person has given a run: by a flag, by answering a question, or for always."""
+"""What written code may be allowed to do, and how a person allows it: by a flag, by an answer, or for always."""
 
 import contextlib
+import re
+import shlex
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
 
-from auto_tool_agent.core.lasting_grants import LastingGrants
-from auto_tool_agent.core.rights import Right
-from auto_tool_agent.core.settings import Settings
+from auto_tool_agent.core.database import Database
+from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.options import Options
+from auto_tool_agent.intent.hosts import ANY_PUBLIC_HOST, Host
 
+Kind = Literal["aws", "host", "package", "tool"]
+Use = Literal["", "read", "write", "private"]
+
+_ACTIONS = {
+    "aws": "calling",
+    "package": "installing",
+    "tool": "calling",
+    "host": "all requests to",
+    "read": "reading from",
+    "write": "making changes at",
+    "private": "reaching the private host",
+}
+# Never change a released migration: add one. AUTOINCREMENT keeps a revoked grant's number from naming another.
+_MIGRATIONS = [
+    """
+    CREATE TABLE grants (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        request TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        subject TEXT NOT NULL,
+        account TEXT NOT NULL,
+        use TEXT NOT NULL,
+        created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+        UNIQUE (request, kind, subject, account, use)
+    )
+    """,
+]
 __all__ = ["AskPerson", "Grants", "Right"]
 
 AskPerson = Callable[[str, list[str]], str]
@@ -16,25 +50,119 @@ AskPerson = Callable[[str, list[str]], str]
 _SHOWN_CHARACTERS = 1000
 
 
+@dataclass(frozen=True)
+class Right:
+    kind: Kind
+    subject: str
+    """As the flag takes it, such as "s3:PutObject"."""
+    account: str = ""
+    use: Use = ""
+    """A flag allows every use of a host. A yes allows only the use that the question showed."""
+
+    def __str__(self) -> str:
+        if self.kind == "host" and self.subject == ANY_PUBLIC_HOST:
+            return "reading from any public host"
+        return f"{_ACTIONS[self.use or self.kind]} {self.subject}"
+
+    @property
+    def flag(self) -> str:
+        """The option that grants it, ready for a shell."""
+        return f"--allow-{self.kind} {shlex.quote(self.subject)}"
+
+    def covers(self, wanted: "Right") -> bool:
+        """Whether to have this right is to have that one. A right with no account holds in all."""
+        if self.kind != wanted.kind or self.account not in ("", wanted.account):
+            return False
+        if self.kind == "package":
+            return _package_name(self.subject) == _package_name(wanted.subject)
+        if self.kind in ("aws", "tool"):
+            return self.subject == wanted.subject
+        if self.subject == ANY_PUBLIC_HOST:
+            return wanted.use == "read"
+        same_use = self.use in ("", wanted.use) or (self.use, wanted.use) == ("write", "read")
+        return same_use and Host.parse(self.subject).covers(Host.parse(wanted.subject))
+
+
+def check_allowed_host(text: str) -> None:
+    try:
+        if text != ANY_PUBLIC_HOST:
+            Host.parse(text)
+    except ValueError:
+        raise UsageError(
+            f'--allow-host cannot take "{text}". Give HOST[:PORT] with no scheme or path, '
+            "such as api.github.com or [::1]:8080, or '*' to read from any public host."
+        ) from None
+
+
+def _package_name(text: str) -> str:
+    return re.sub(r"[-_.]+", "-", text).lower()
+
+
+@dataclass(frozen=True)
+class LastingGrant:
+    number: int
+    request: str
+    right: Right
+    created: str
+
+
+@dataclass(frozen=True)
+class LastingGrants:
+    """The file is made by the first grant, not by looking."""
+
+    data_dir: Path
+
+    def all(self) -> list[LastingGrant]:
+        rows = self._query("SELECT * FROM grants ORDER BY number") if self._path.exists() else []
+        return [_grant(row) for row in rows]
+
+    def for_request(self, request: str) -> list[LastingGrant]:
+        return [grant for grant in self.all() if grant.request == _key(request)]
+
+    def add(self, request: str, right: Right) -> None:
+        sql = "INSERT OR IGNORE INTO grants (request, kind, subject, account, use) VALUES (?, ?, ?, ?, ?)"
+        self._query(sql, _key(request), right.kind, right.subject, right.account, right.use)
+
+    def revoke(self, grant: LastingGrant) -> None:
+        self._query("DELETE FROM grants WHERE number = ?", grant.number)
+
+    @property
+    def _path(self) -> Path:
+        return self.data_dir / "state" / "grants.db"
+
+    def _query(self, sql: str, *parameters: Any) -> list[Any]:
+        with closing(Database(self._path, _MIGRATIONS)) as database:
+            return database.query(sql, *parameters)
+
+
+def _key(request: str) -> str:
+    return " ".join(request.encode(errors="replace").decode().split())
+
+
+def _grant(row: Any) -> LastingGrant:
+    right = Right(row["kind"], row["subject"], row["account"], row["use"])
+    return LastingGrant(row["number"], row["request"], right, row["created"])
+
+
 class Grants:
-    def __init__(self, settings: Settings, request: str, ask_person: AskPerson | None) -> None:
+    def __init__(self, options: Options, request: str, ask_person: AskPerson | None) -> None:
         self._ask_person = ask_person
-        self._lasting = LastingGrants(settings.data_dir)
+        self._lasting = LastingGrants(options.data_dir)
         self._held: list[Right] = []
         self._denied: set[Right] = set()
         self._asking = threading.Lock()
-        self.start_run(settings, request)
+        self.start_run(options, request)
 
-    def start_run(self, settings: Settings, request: str) -> None:
+    def start_run(self, options: Options, request: str) -> None:
         """Each turn of a conversation is a run, so no answer to a question outlasts it. Copies share the change."""
-        self.request, self.relayed = request, settings.relayed
+        self.request, self.relayed = request, options.relayed
         self._denied.clear()
         self._held[:] = [
-            *(Right("aws", operation) for operation in settings.allow_aws),
-            *(Right("host", host) for host in settings.allow_host),
-            *(Right("package", name) for name in settings.allow_package),
-            *(Right("tool", name) for name in settings.allow_tool),
-            *(grant.right for grant in self._lasting.for_request(request) if not settings.relayed),
+            *(Right("aws", operation) for operation in options.allow_aws),
+            *(Right("host", host) for host in options.allow_host),
+            *(Right("package", name) for name in options.allow_package),
+            *(Right("tool", name) for name in options.allow_tool),
+            *(grant.right for grant in self._lasting.for_request(request) if not options.relayed),
         ]
 
     def holds(self, right: Right) -> bool:

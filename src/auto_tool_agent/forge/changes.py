@@ -1,17 +1,50 @@
-"""What a person does to a tool, by a command or on the page: edit it, roll it back, switch it on or take it out."""
+"""What a person does to a tool, by a command or on the page: import, edit, roll back, switch on or take out."""
 
 import contextlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import Emit, Warned
-from auto_tool_agent.forge.admission import admit, judge
 from auto_tool_agent.forge.checks import Checked
-from auto_tool_agent.forge.workshop import Workshop
 from auto_tool_agent.library.catalog import Catalog
-from auto_tool_agent.library.needs import importers_of, with_needs
 from auto_tool_agent.library.sandbox import Sandbox
-from auto_tool_agent.library.version import Version
+from auto_tool_agent.library.version import Version, importers_of, tools_imported_by, with_needs
+from auto_tool_agent.runtime.runtime import Runtime
+
+
+def judge(runtime: Runtime, versions: Sequence[Version], *, may_replace: bool) -> list[Checked]:
+    """The forge's checks, and then whether each tool's name is free and the tools that it imports will be there."""
+    sandbox = runtime.sandbox
+    results = runtime.forge.check(versions, tidy=False) if versions else []
+    if not may_replace:
+        taken = "The sandbox has a different tool of this name. To replace it, add --force."
+        results = [_with_fault(one, taken) if _is_taken(sandbox, one.version) else one for one in results]
+    return _with_needs_met(results, set(sandbox.names()) - {version.name for version in versions})
+
+
+def admit(sandbox: Sandbox, version: Version) -> None:
+    """Only a tool that takes another version's place makes recipes stale."""
+    live = sandbox.current([version.name]).get(version.name)
+    sandbox.save(version, "replaced" if live and live.hash != version.hash else None)
+
+
+def _is_taken(sandbox: Sandbox, version: Version) -> bool:
+    live = sandbox.current([version.name]).get(version.name)
+    return version.name in sandbox.faults() or (live is not None and live.hash != version.hash)
+
+
+def _with_needs_met(results: list[Checked], others: set[str]) -> list[Checked]:
+    present = others | {result.version.name for result in results if not result.faults}
+    for index, result in enumerate(results):
+        if not result.faults and (lacking := tools_imported_by(result.version.source) - present):
+            failed = _with_fault(result, f"It needs the tool {min(lacking)}, which is missing or was turned down.")
+            return _with_needs_met([*results[:index], failed, *results[index + 1 :]], others)
+    return results
+
+
+def _with_fault(result: Checked, fault: str) -> Checked:
+    return Checked(replace(result.version, verdict="failed"), (*result.lint_faults, fault), result.tests)
 
 
 class StaleEdit(AgentError):
@@ -33,15 +66,15 @@ def basis_of(sandbox: Sandbox, name: str) -> str:
     return "-".join(hashes)
 
 
-def make_live(workshop: Workshop, version: Version, because: str, basis: str | None = None) -> Change:
+def make_live(runtime: Runtime, version: Version, because: str, basis: str | None = None) -> Change:
     """Unless it has a fault. `basis` is `basis_of` the tool as the edit was begun."""
-    name, sandbox = version.name, workshop.sandbox
+    name, sandbox = version.name, runtime.sandbox
 
     def refuse_if_stale() -> None:
         if basis is not None and basis != basis_of(sandbox, name):
             raise StaleEdit(f"{name} was changed after this edit was begun, so the edit was not taken.")
 
-    [result] = judge(workshop, [version], may_replace=True)
+    [result] = judge(runtime, [version], may_replace=True)
     if not result.faults:
         sandbox.save(result.version, because, refuse_if_stale)
     elif not sandbox.versions.with_hashes([result.version.hash]):
@@ -49,14 +82,14 @@ def make_live(workshop: Workshop, version: Version, because: str, basis: str | N
     return Change(result, [kept.hash for kept in sandbox.versions.of(name)].index(result.version.hash) + 1)
 
 
-def enable(workshop: Workshop, catalog: Catalog, name: str, *, force: bool) -> list[Checked]:
+def enable(runtime: Runtime, catalog: Catalog, name: str, *, force: bool) -> list[Checked]:
     """With the archived tools that it needs, which come first. If any has a fault, none is enabled."""
-    live = set(workshop.sandbox.names())  # a needed tool that is live already is used as it is
+    live = set(runtime.sandbox.names())  # a needed tool that is live already is used as it is
     group = with_needs([catalog.archived(name)], lambda names: catalog.archive.readable(names - live))
-    results = judge(workshop, group, may_replace=force)[::-1]
+    results = judge(runtime, group, may_replace=force)[::-1]
     if not any(result.faults for result in results):
         for result in results:
-            admit(workshop.sandbox, result.version)
+            admit(runtime.sandbox, result.version)
     return results
 
 

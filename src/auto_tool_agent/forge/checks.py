@@ -1,19 +1,28 @@
 """Lints and tests some versions together, and gives each its verdict. It saves nothing."""
 
+import builtins
 import contextlib
+import keyword
 import re
+import sys
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from auto_tool_agent import tools
 from auto_tool_agent.forge.imports import with_imports
 from auto_tool_agent.forge.lint import lint
-from auto_tool_agent.forge.naming import name_fault
-from auto_tool_agent.jail.running import Jail, TestResults
+from auto_tool_agent.guest.known import CELL_FUNCTIONS, IMPORTS
+from auto_tool_agent.jail.jail import Jail, TestResults
 from auto_tool_agent.library.packages import PackageError, Packages
 from auto_tool_agent.library.table import ToolTable
 from auto_tool_agent.library.version import Verdict, Version
 
 _USES_AWS = re.compile(r"\b(boto3|botocore|moto|SCOPES|read_aws)\b")
+# A tool may take the name of any other built-in, so that adding one never breaks a stored tool.
+_YIELDING = set(tools.__all__) - {"tool", "FILES", "SCOPES", "read_aws", "read_table", "run_code"}
+_IMPORTED = IMPORTS.keys() - _YIELDING
+_TAKEN = {*dir(builtins), *sys.stdlib_module_names, *_IMPORTED, *CELL_FUNCTIONS, "result", "sandbox", "conftest"}
+_LONGEST = 100
 
 
 @dataclass(frozen=True)
@@ -87,3 +96,11 @@ def _verdict(checked: Checked) -> Verdict:
     if checked.faults:
         return "failed"
     return "passed" if checked.tests.passed else "untested"
+
+
+def name_fault(name: str) -> str | None:
+    if name in _TAKEN:
+        return f"The name `{name}` would hide a built-in or a well-known module. Give the tool another name."
+    if not name.isidentifier() or keyword.iskeyword(name) or name.startswith(("_", "test_")) or len(name) > _LONGEST:
+        return f"A tool's name is a Python name of up to {_LONGEST} characters that starts with neither _ nor test_."
+    return None

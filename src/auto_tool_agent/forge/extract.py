@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from auto_tool_agent.forge.naming import name_fault
+from auto_tool_agent.forge.checks import name_fault
 from auto_tool_agent.forge.scope import Draft, Scope
 from auto_tool_agent.forge.statements import Statement, statements_of
 from auto_tool_agent.guest.known import CELL_FUNCTIONS

@@ -7,9 +7,8 @@ from dataclasses import replace
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import Emit, ToolChecked, ToolSaved, ToolUsed, Warned
 from auto_tool_agent.forge.checks import Checked, Checker
-from auto_tool_agent.forge.rewrites import lost_tests
-from auto_tool_agent.forge.scope import Draft
-from auto_tool_agent.jail.running import Jail, Use
+from auto_tool_agent.forge.scope import Draft, lost_tests
+from auto_tool_agent.jail.jail import Jail, Use
 from auto_tool_agent.library.packages import Packages
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.table import ToolTable

@@ -1,4 +1,4 @@
-"""Gives a tool's module the imports that it lacks, and turns other frameworks' `tool` into ours."""
+"""A tool's imports: adding those that it lacks, and refusing those that `--imports` leaves out."""
 
 import ast
 import re
@@ -10,6 +10,7 @@ from auto_tool_agent.guest.known import import_for
 
 _FOREIGN_TOOL = re.compile(r"^from (?:langchain|smolagents|strands)[\w.]* import ([\w, ]*\btool\b[\w, ]*)", re.M)
 _PACKAGE_IMPORT = re.compile(r"^(\s*)from sandbox import (\w+)$", re.M)
+_ALWAYS = {"auto_tool_agent", "sandbox", "pytest", "typing", "__future__"}
 
 
 def with_imports(
@@ -46,3 +47,23 @@ def _place_for_imports(source: str) -> int:
                 continue
         return min(part.lineno for part in [node, *getattr(node, "decorator_list", [])]) - 1
     return 0
+
+
+def import_fault(code: str, allowed: Collection[str], earlier: Collection[str]) -> str | None:
+    """A guide for the model, not a boundary. Imports that the cell would get unasked count too."""
+    if not allowed:
+        return None
+    symbols = symtable.symtable(code, "<cell>", "exec")
+    implied = [import_for(name, code) or "" for name in used_names(symbols) - bound_names(symbols) - set(earlier)]
+    modules = set()
+    for node in ast.walk(ast.parse("\n".join([code, *implied]))):
+        if isinstance(node, ast.Import):
+            modules |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            modules.add(node.module or "")
+    refused = sorted(
+        name for name in modules if not any(f"{name}.".startswith(f"{ok}.") for ok in {*allowed, *_ALWAYS})
+    )
+    return (
+        f"{', '.join(refused)} may not be imported. Use only: {', '.join(allowed)}. Nothing ran." if refused else None
+    )

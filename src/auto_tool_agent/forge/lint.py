@@ -1,10 +1,10 @@
-"""Has ruff mend what it safely can, and report only the faults that break code."""
+"""Runs ruff on tools: for the faults that break code, and to make a promoted tool fit for a pull request."""
 
 import json
 import subprocess
 import tempfile
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,8 @@ from ruff import find_ruff_bin
 
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.guest.known import CELL_FUNCTIONS
+from auto_tool_agent.library.copies import Copies
+from auto_tool_agent.library.version import Version
 
 # Undefined names, format strings that cannot work, and statements out of place. Syntax errors are always reported.
 _BREAKING = "F821,F823,F501,F502,F503,F505,F506,F507,F508,F509,F521,F524,F525,F701,F702,F704,F706,F707,PLE0117,PLE1142"
@@ -23,6 +25,14 @@ _OPTIONS = [
     "--no-respect-gitignore",
     "--line-length=120",
     "--target-version=py311",
+]
+# The project's own, which a wheel cannot read from pyproject.toml.
+RULES = ["E", "W", "F", "I", "B", "UP", "SIM", "C4", "RET", "PTH", "RUF", "ANN"]
+_CHECK = [
+    f"--select={','.join(RULES)}",
+    "--ignore=ANN401",
+    "--per-file-ignores=test_*.py:ANN",
+    "--config=lint.isort.known-first-party=['sandbox','auto_tool_agent']",
 ]
 
 
@@ -74,3 +84,16 @@ def _describe(finding: dict[str, Any], lines: list[str]) -> str:
     hint = " (a tool returns its value; only the cell can call this)" if only_in_cells else ""
     kind = "Syntax error: " if finding["code"] == "invalid-syntax" else ""
     return f"{kind}{finding['message']}{hint}" + (f", in: {line[:160]}" if line else "")
+
+
+def polish(versions: Sequence[Version]) -> tuple[list[Version], list[str]]:
+    """Gives the mended versions, and the findings that are left for a person."""
+    with tempfile.TemporaryDirectory() as folder:
+        copies = Copies(Path(folder))
+        for version in versions:
+            copies.write(version)
+        run_ruff(folder, "check", *_CHECK, "--fix-only")
+        run_ruff(folder, "format")
+        findings = run_ruff(folder, "check", *_CHECK, "--output-format=concise").splitlines()
+        mended = [(version, copies.read(version.name)) for version in versions]
+    return [replace(old, source=new.source, tests=new.tests) for old, new in mended], findings

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from auto_tool_agent.broker.given import Given
+from auto_tool_agent.broker.host_functions import HostFunctions
 from auto_tool_agent.core.errors import did_you_mean
 from auto_tool_agent.forge.forge import Forge
-from auto_tool_agent.library.built_ins import built_ins, search_built_ins
-from auto_tool_agent.library.function_search import search_functions
+from auto_tool_agent.library.built_ins import built_ins, search_built_ins, search_functions
 from auto_tool_agent.library.sandbox import Sandbox
 
 _SEARCH_RESULTS, _BUILT_INS_FOUND = 8, 5
@@ -14,7 +13,7 @@ _SEARCH_RESULTS, _BUILT_INS_FOUND = 8, 5
 
 @dataclass(frozen=True)
 class Lookup:
-    given: Given
+    given: HostFunctions
     sandbox: Sandbox
     forge: Forge
 

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.forge.checks import Checked
-from auto_tool_agent.forge.polish import polish
-from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.forge.lint import polish
 from auto_tool_agent.library.catalog import Catalog
 from auto_tool_agent.library.copies import Copies
-from auto_tool_agent.library.needs import importers_of, with_needs
-from auto_tool_agent.library.version import Version
+from auto_tool_agent.library.version import Version, importers_of, with_needs
+from auto_tool_agent.runtime.runtime import Runtime
 
 
 @dataclass(frozen=True)
@@ -22,15 +21,15 @@ class Promotion:
     """What ruff could not mend."""
 
 
-def promote(workshop: Workshop, catalog: Catalog, name: str, *, force: bool) -> Promotion:
+def promote(runtime: Runtime, catalog: Catalog, name: str, *, force: bool) -> Promotion:
     """Every archived file is whole before a live one goes, so a crash leaves a tool in one place or in both."""
-    sandbox, shelf = workshop.sandbox, catalog.archive.own
+    sandbox, shelf = runtime.sandbox, catalog.archive.own
     tool = catalog.live(name)
     group = with_needs([tool], lambda names: sandbox.current(names).values())
     if spoilt := sandbox.faults().keys() & {version.name for version in group}:
         raise AgentError(f"sandbox/{min(spoilt)}.py holds an edit that was turned down. Mend it, or roll it back.")
     polished, findings = polish(group)
-    results = workshop.forge.check(polished, tidy=False)
+    results = runtime.forge.check(polished, tidy=False)
     if faults := [f"{result.version.name}: {fault}" for result in results for fault in result.faults]:
         raise AgentError("\n".join([f"{name} was not promoted. Mend this first:", *faults]))
     if not (force or results[0].tests.passed or tool.record.calls > tool.record.failures):

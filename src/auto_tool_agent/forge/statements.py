@@ -1,8 +1,8 @@
-"""A cell as a list of top-level statements, each knowing the names that it binds, uses and changes."""
+"""A cell as top-level statements that know the names they bind, use and change, and so which cells need which."""
 
 import ast
 import symtable
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -131,3 +131,18 @@ def used_names(table: symtable.SymbolTable) -> set[str]:
     symbols = [symbol for symbol in table.get_symbols() if symbol.is_referenced() or symbol.is_declared_global()]
     here = {symbol.get_name() for symbol in symbols if table.get_type() == "module" or symbol.is_global()}
     return here.union(*map(used_names, table.get_children()))
+
+
+def cells_behind(cells: Sequence[str]) -> list[int]:
+    """The places of the last cell and of those whose variables reach it, directly or through each other."""
+    places: list[int] = []
+    wanted: set[str] = set()
+    for place in reversed(range(len(cells))):
+        statements = [one for one in statements_of(cells[place]) if not one.text.startswith("from sandbox.")]
+        own = {name for one in statements if not one.is_import for name in one.binds | one.changes}
+        if places and not own & wanted:
+            continue
+        places.insert(0, place)
+        for statement in reversed(statements):
+            wanted = (wanted - statement.binds if statement.is_definition else wanted) | statement.uses
+    return places

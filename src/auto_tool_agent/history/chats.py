@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from auto_tool_agent.core.database import Database
 from auto_tool_agent.core.errors import UsageError, did_you_mean
-from auto_tool_agent.core.said import Said
 
 MIGRATIONS = [
     """
@@ -24,6 +23,16 @@ _NAME_CHARACTERS = 100
 
 
 @dataclass(frozen=True)
+class ChatMessage:
+    role: Literal["user", "assistant"]
+    text: str
+    results: str = ""
+    """What its code printed, and the start of its answer. The model sees them for one more turn, or while kept."""
+    kept: bool = False
+    run_id: str = ""
+
+
+@dataclass(frozen=True)
 class SavedChat:
     name: str
     saved: str
@@ -35,11 +44,11 @@ class SavedChat:
 class SavedChats:
     data_dir: Path
 
-    def read(self, name: str) -> tuple[Said, ...]:
+    def read(self, name: str) -> tuple[ChatMessage, ...]:
         [(messages,)] = self._of_one("SELECT messages FROM chats WHERE name = ?", name)
-        return tuple(Said(**message) for message in json.loads(messages))
+        return tuple(ChatMessage(**message) for message in json.loads(messages))
 
-    def write(self, name: str, messages: Sequence[Said]) -> None:
+    def write(self, name: str, messages: Sequence[ChatMessage]) -> None:
         """It takes the place of one of that name."""
         if not (0 < len(name) <= _NAME_CHARACTERS and name.isprintable()):
             raise UsageError(f"Give the chat a name: one line of at most {_NAME_CHARACTERS} characters.")

@@ -1,20 +1,54 @@
-"""Writes a run into the history as its events arrive, with one commit for each step."""
+"""Writes a run into the history as its events arrive, with what it takes to follow it up."""
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from auto_tool_agent.core.database import Database, NewerFormat
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import CallMade, CandidateScored, Emit, Event, ModelChosen, StepFinished, Warned
+from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import Report, ending_of
-from auto_tool_agent.history.asks import Ask
 from auto_tool_agent.history.schema import open_history
 
 _UNFINISHED = "unfinished"
+
+
+@dataclass(frozen=True)
+class Ask:
+    folder: str
+    options: Mapping[str, Any]
+    """Keywords of `Agent`. None of them is a right."""
+    follows: str = ""
+    """The run before it in its conversation."""
+
+    @classmethod
+    def of(cls, options: Options, follows: str = "") -> "Ask":
+        kept = {name: getattr(options, name) for name in ("system_prompt", "profile", "region", "style")}
+        kept["model"] = None if options.chat_model else options.model
+        return cls(str(options.working_dir), {name: value for name, value in kept.items() if value}, follows)
+
+
+def find_ask(database: Database, run_id: str) -> Ask | None:
+    """None for a call of a tool, a solver's run or another program's request."""
+    for folder, kept, follows in database.query("SELECT folder, options, follows FROM asks WHERE run = ?", run_id):
+        return Ask(folder, json.loads(kept), follows)
+    return None
+
+
+def last_conversation(database: Database, most: int) -> list[str]:
+    """The ids of the last ask that came to a step and of those that it follows, oldest first."""
+    chain = """
+    WITH RECURSIVE chain (run, follows) AS (
+        SELECT run, follows FROM asks WHERE rowid = (SELECT max(rowid) FROM asks WHERE run IN (SELECT run FROM steps))
+        UNION ALL SELECT asks.run, asks.follows FROM asks JOIN chain ON asks.run = chain.follows LIMIT ?
+    ) SELECT run FROM chain
+    """
+    return [run for (run,) in reversed(database.query(chain, most))]
 
 
 class Recorder:

@@ -4,8 +4,17 @@ from dataclasses import dataclass, replace
 
 from auto_tool_agent.core.database import Database
 from auto_tool_agent.core.events import CallMade
-from auto_tool_agent.history.paging import Page, page_of_rows
-from auto_tool_agent.history.records import ANSWERER, RUN_COLUMNS, STEP_COLUMNS, PastRun, PastStep, run_from, step_from
+from auto_tool_agent.history.records import (
+    ANSWERER,
+    RUN_COLUMNS,
+    STEP_COLUMNS,
+    Page,
+    PastRun,
+    PastStep,
+    page_of_rows,
+    run_from,
+    step_from,
+)
 
 _CALL_COLUMNS = "kind, target, account, region, error"
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Emit, Notice
-from auto_tool_agent.core.named_paths import named_paths
-from auto_tool_agent.core.settings import Settings
+from auto_tool_agent.core.options import Options
+from auto_tool_agent.intent.paths import named_paths
 from auto_tool_agent.jail.rights import secrets_under
 from auto_tool_agent.jail.view import View, is_within, runtime
 
@@ -23,14 +23,14 @@ MOST_BYTES = 2**30
 class Inbox:
     folder: Path
     """No jail can write here, so none can plant a link for the host to follow."""
-    settings: Settings
+    options: Options
     environment: Environment
     emit: Emit
     opened: float = field(default_factory=time.time)
 
     def with_copies(self, request: str, view: View, backend: str) -> str:
         """The request, naming a copy in place of each path that the jail cannot read."""
-        for path in [] if backend == "none" else named_paths(request, self.settings.working_dir):
+        for path in [] if backend == "none" else named_paths(request, self.options.working_dir):
             if not self._is_seen(path, view, backend) and (copy := self._copy(path)):
                 request = self._renamed(request, path, copy)
         return request
@@ -46,7 +46,7 @@ class Inbox:
         return is_within(real, trees) and not is_stale
 
     def _copy(self, path: Path) -> Path | None:
-        secrets = secrets_under(path, self.settings, self.environment, self.emit)
+        secrets = secrets_under(path, self.options, self.environment, self.emit)
         if secrets is None:
             return None
         real, copy = path.resolve(), Path(tempfile.mkdtemp(dir=self.folder), path.name)
@@ -66,7 +66,7 @@ class Inbox:
         return copy
 
     def _renamed(self, request: str, path: Path, copy: Path) -> str:
-        spellings = [path, os.path.relpath(path, self.settings.working_dir), f"~/{os.path.relpath(path, Path.home())}"]
+        spellings = [path, os.path.relpath(path, self.options.working_dir), f"~/{os.path.relpath(path, Path.home())}"]
         spelt = rf"(?<![\w./~-])(\./)?({'|'.join(re.escape(str(one)) for one in spellings)})(?![\w-]|[./][\w*])"
         renamed, count = re.subn(spelt, lambda _: str(copy), request)
         return renamed if count else f"{request}\n(Read {copy} for {path.name}.)"

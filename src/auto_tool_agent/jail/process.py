@@ -8,17 +8,18 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from io import BufferedReader
 from pathlib import Path
 from queue import Empty
 
 from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.guest.wire import Message
+from auto_tool_agent.guest.wire import CHUNK_BYTES, END_OF_OUTPUT, Message
 from auto_tool_agent.jail.launch import Folders, Plan, launch
 from auto_tool_agent.jail.link import Functions, Link
-from auto_tool_agent.jail.output import Output
 
 _BUSY_TICK_SECONDS, _IDLE_TICK_SECONDS, _GRACE_SECONDS, _START_SECONDS = 0.05, 0.5, 2, 60
+HEAD_BYTES, TAIL_BYTES = 2000, 1000
 
 
 class JailStopped(Exception):
@@ -100,7 +101,7 @@ class Process:
         return f"Its process died: {signal.strsignal(number) if 0 < number < 32 else f'exit status {status}'}."
 
     def _excess(self) -> str | None:
-        from auto_tool_agent.jail.census import excess
+        from auto_tool_agent.jail.usage import excess
 
         if time.monotonic() >= self.deadline:
             return "The run's time ran out."
@@ -113,3 +114,38 @@ class Process:
                 self.link.results.put(excess)
                 self._end()
                 return
+
+
+class Output:
+    def __init__(self, pipe: BufferedReader) -> None:
+        self._head, self._tail, self._size = b"", b"", 0
+        self._lock = threading.Lock()
+        self._ended = threading.Event()
+        threading.Thread(target=self._read, args=[pipe], daemon=True).start()
+
+    def take(self) -> str:
+        """What was printed since the last time. Call it once the command has ended, or the jail has."""
+        self._ended.wait(timeout=2)
+        with self._lock:
+            self._ended.clear()
+            left_out = self._size - len(self._head) - len(self._tail)
+            gap = f"\n... {left_out:,} bytes left out ...\n".encode() if left_out else b""
+            text = self._head + gap + self._tail
+            self._head, self._tail, self._size = b"", b"", 0
+        return text.decode(errors="replace")
+
+    def _read(self, pipe: BufferedReader) -> None:
+        with pipe:
+            # The mark is one short write, and a read takes all that the pipe holds, so it is never split.
+            while chunk := pipe.read1(CHUNK_BYTES):
+                self._keep(chunk.replace(END_OF_OUTPUT, b""))
+                if END_OF_OUTPUT in chunk:
+                    self._ended.set()
+        self._ended.set()
+
+    def _keep(self, chunk: bytes) -> None:
+        with self._lock:
+            room = HEAD_BYTES - len(self._head)
+            self._head += chunk[:room]
+            self._tail = (self._tail + chunk[room:])[-TAIL_BYTES:]
+            self._size += len(chunk)

@@ -2,32 +2,76 @@
 
 import os
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.events import Emit, Notice, Warned
-from auto_tool_agent.core.settings import Settings
-from auto_tool_agent.jail.private_git import PrivateGit
+from auto_tool_agent.core.options import Options
 from auto_tool_agent.jail.rights import secrets_under
 from auto_tool_agent.jail.view import is_within
 from auto_tool_agent.tools.toolbox.walking import repository_of, walk
 
+# These come before the tree's own .gitattributes, so that a patch holds the bytes as they are.
+_ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !eol !diff\n"
+_AUTHOR = {f"GIT_{role}_{part}": "auto_tool_agent" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 PATCH = "changes.patch"
 
 
+@dataclass(frozen=True)
+class PrivateGit:
+    folder: Path
+    tree: Path
+
+    def start(self) -> None:
+        self.run("init", "--template=", "--initial-branch=main")
+        self.run("config", "--unset", "core.worktree")
+        (self.folder / "info").mkdir()
+        (self.folder / "info/attributes").write_text(_ATTRIBUTES)
+        (self.folder / "info/exclude").write_text("__pycache__/\n")
+
+    def run(self, *words: str, names: Iterable[str] = (), index: Path | None = None) -> bytes:
+        """`names` go to its stdin."""
+        variables = {
+            "PATH": os.pathsep.join(filter(os.path.isabs, os.get_exec_path())),
+            "GIT_DIR": str(self.folder),
+            "GIT_WORK_TREE": str(self.tree),
+            "GIT_INDEX_FILE": str(index or self.folder / "index"),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            **_AUTHOR,
+        }
+        given = b"".join(os.fsencode(name) + b"\0" for name in names)
+        try:
+            done = subprocess.run(["git", *words], input=given, cwd=self.tree, env=variables, capture_output=True)
+        except FileNotFoundError:
+            raise UsageError("--repo needs git, which was not found. Install it.") from None
+        if done.returncode:
+            raise AgentError(f"git failed on the copy for --repo: {done.stderr.decode(errors='replace').strip()}")
+        return done.stdout
+
+    def snapshot(self, present: Iterable[str], gone: Iterable[str] = ()) -> str:
+        """Gives the tree's hash. `git add` would run git in any nested repository, under that one's configuration."""
+        self.run("update-index", "--force-remove", "-z", "--stdin", names=gone)
+        # With this threshold all goes into one pack, and not into a file each.
+        quickly = ("-c", "core.bigFileThreshold=1", "-c", "core.compression=0")
+        self.run(*quickly, "update-index", "--add", "--replace", "-z", "--stdin", names=present)
+        return self.run("write-tree").decode().strip()
+
+
 @contextmanager
-def working_in_a_copy(settings: Settings, environment: Environment, files: Path, emit: Emit) -> Iterator[Settings]:
+def working_in_a_copy(options: Options, environment: Environment, files: Path, emit: Emit) -> Iterator[Options]:
     """Gives the settings for work in the copy. However that ends, its jails must be closed before this is left."""
-    assert settings.repo
-    source = settings.repo.resolve()
-    secrets = secrets_under(source, settings, environment, emit) if source.is_dir() else None
+    assert options.repo
+    source = options.repo.resolve()
+    secrets = secrets_under(source, options, environment, emit) if source.is_dir() else None
     if secrets is None:
-        raise UsageError(f"--repo {settings.repo} is not a folder that may be copied. Name a project's own folder.")
+        raise UsageError(f"--repo {options.repo} is not a folder that may be copied. Name a project's own folder.")
     top = repository_of(source)
     with tempfile.TemporaryDirectory(prefix="auto_tool_agent-repo-", ignore_cleanup_errors=True) as name:
         copy = Path(name).resolve() / "work" / source.name
@@ -42,7 +86,7 @@ def working_in_a_copy(settings: Settings, environment: Environment, files: Path,
         git.run("update-ref", "HEAD", git.run("commit-tree", "-m", "As it was found", before).decode().strip())
         shutil.copytree(git.folder, copy / ".git")  # for `git diff` in the jail; the host never reads it again
         try:
-            yield replace(settings, working_dir=copy, allow_write=(*settings.allow_write, copy))
+            yield replace(options, working_dir=copy, allow_write=(*options.allow_write, copy))
         finally:
             present = _files_among(copied, copy) | _new_files(copy, source, copied, emit)
             after = git.snapshot(sorted(present), copied - present)

@@ -1,13 +1,13 @@
-"""Turns a run's rights into the view that its cells get."""
+"""Turns a run's rights into the view that its cells get, and notices secrets that appear in it later."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Emit, Notice, Warned
-from auto_tool_agent.core.named_paths import named_paths
-from auto_tool_agent.core.settings import Settings
+from auto_tool_agent.core.options import Options
+from auto_tool_agent.intent.paths import named_paths
 from auto_tool_agent.jail.secret_files import TooLarge, is_secret, secrets_in
 from auto_tool_agent.jail.view import View, is_within, runtime
 
@@ -21,41 +21,42 @@ _CREDENTIAL_VARIABLES = (
     "AWS_WEB_IDENTITY_TOKEN_FILE",
     "GOOGLE_APPLICATION_CREDENTIALS",
 )
+Stamps = Mapping[Path, tuple[int, int]]
 
 
-def view_for(settings: Settings, environment: Environment, request: str, files_dir: Path, emit: Emit) -> View:
+def view_for(options: Options, environment: Environment, request: str, files_dir: Path, emit: Emit) -> View:
     """Without the runtime and the scratch folder, which every jail has."""
-    search = _Search(settings, environment, emit)
-    write = [_granted(path, "--allow-write") for path in (*settings.allow_write, files_dir)]
+    search = _Search(options, environment, emit)
+    write = [_granted(path, "--allow-write") for path in (*options.allow_write, files_dir)]
     for path in write:
-        _check_writable(path.resolve(), settings, search.runtime)
-    read = [_granted(path, "--allow-read") for path in settings.allow_read]
-    granted = [] if settings.relayed else named_paths(request, settings.working_dir)
+        _check_writable(path.resolve(), options, search.runtime)
+    read = [_granted(path, "--allow-read") for path in options.allow_read]
+    granted = [] if options.relayed else named_paths(request, options.working_dir)
     named = [path for path in granted if not _holds_home(path)]
     return View(
-        read=(*search.open_working_folder(settings.working_dir), *search.open([*read, *named])),
+        read=(*search.open_working_folder(options.working_dir), *search.open([*read, *named])),
         write=tuple(search.open(write)),
         hidden=search.hidden,
     )
 
 
-def secrets_under(tree: Path, settings: Settings, environment: Environment, emit: Emit) -> tuple[Path, ...] | None:
+def secrets_under(tree: Path, options: Options, environment: Environment, emit: Emit) -> tuple[Path, ...] | None:
     """None if the whole tree stays closed."""
-    search = _Search(settings, environment, emit)
+    search = _Search(options, environment, emit)
     return search.hidden if not _holds_home(tree) and list(search.open([tree])) else None
 
 
 class _Search:
     """Opens trees to the jail, and gathers the secrets inside them."""
 
-    def __init__(self, settings: Settings, environment: Environment, emit: Emit) -> None:
+    def __init__(self, options: Options, environment: Environment, emit: Emit) -> None:
         self.runtime = [path.resolve() for path in runtime().read]
         self._emit = emit
         self._opened: list[Path] = []
         credentials = [Path(file).expanduser() for file in map(environment.get, _CREDENTIAL_VARIABLES) if file]
-        usual = [settings.data_dir / "state", settings.data_dir / ".env", settings.working_dir / ".env"]
+        usual = [options.data_dir / "state", options.data_dir / ".env", options.working_dir / ".env"]
         self._secrets = {path.resolve() for path in (*usual, Path.home() / ".aws", *credentials) if path.exists()}
-        self._secrets.update(closed := [path for path in settings.closed if path.exists()])
+        self._secrets.update(closed := [path for path in options.closed if path.exists()])
         self._closed_in_runtime = {path for path in closed if is_within(path, self.runtime)}
 
     @property
@@ -107,9 +108,9 @@ def _granted(path: Path, flag: str) -> Path:
     return path.absolute()
 
 
-def _check_writable(path: Path, settings: Settings, runtime_trees: list[Path]) -> None:
+def _check_writable(path: Path, options: Options, runtime_trees: list[Path]) -> None:
     """Code that could write there could grant itself rights, or run outside the jail the next time."""
-    for guarded in [*runtime_trees, *((settings.data_dir / part).resolve() for part in _DATA_PARTS)]:
+    for guarded in [*runtime_trees, *((options.data_dir / part).resolve() for part in _DATA_PARTS)]:
         if is_within(guarded, [path]) or is_within(path, [guarded]):
             raise UsageError(
                 f"Written code may not write to {path}, since it could change {guarded}. Name another folder."
@@ -118,3 +119,16 @@ def _check_writable(path: Path, settings: Settings, runtime_trees: list[Path]) -
 
 def _holds_home(path: Path) -> bool:
     return is_within(Path.home().resolve(), [path.resolve()])
+
+
+def stamps_of(secrets: Iterable[Path]) -> Stamps:
+    """An editor often replaces a file as it saves, and the new one is not hidden. A folder's contents may change."""
+    found = {path: path.stat() for path in secrets if path.exists()}
+    return {path: (one.st_ino, 0 if path.is_dir() else one.st_ctime_ns) for path, one in found.items()}
+
+
+def has_new_secrets(view: View, hidden: Stamps, options: Options, environment: Environment) -> bool:
+    """`hidden` holds the stamps that the view's secrets had as its jail started."""
+    found = [path for tree in view.read for path in secrets_under(tree, options, environment, lambda _: None) or ()]
+    now = stamps_of([*hidden, *(path for path in found if not is_within(path, view.hidden))])
+    return not now.items() <= hidden.items()

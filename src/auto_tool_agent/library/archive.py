@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from auto_tool_agent.core.errors import AgentError
-from auto_tool_agent.core.settings import SHIPPED
+from auto_tool_agent.core.options import SHIPPED
+from auto_tool_agent.intent.words import words_of
 from auto_tool_agent.library.copies import Copies
 from auto_tool_agent.library.version import Version
-from auto_tool_agent.library.words import words_of
 
 # These say where to look or how to answer, not what is wanted.
 _ASIDE = "account across amazon aws csv current fetch find format json markdown name now output region table text"

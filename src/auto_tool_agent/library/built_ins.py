@@ -1,4 +1,4 @@
-"""The built-in tools as the host knows them: from their text, since importing them would be slow."""
+"""Finds built-in tools and host functions. The former are read from their text, since importing them is slow."""
 
 import re
 import sqlite3
@@ -9,8 +9,9 @@ from functools import cache
 from pathlib import Path
 
 from auto_tool_agent import tools
+from auto_tool_agent.core.host_function import HostFunction
+from auto_tool_agent.intent.words import any_word_of, words_of
 from auto_tool_agent.library.version import Version
-from auto_tool_agent.library.words import any_word_of, words_of
 
 _FUNCTION = re.compile(r"^def (\w+)\(.*\n(?:[ )].*\n|\n)*", re.M)
 _FITTING = 3
@@ -46,14 +47,14 @@ def search_built_ins(text: str, limit: int) -> list[Version]:
         return _ranked(index, text)[:limit]
 
 
-def named_built_ins(request: str, advice: str) -> list[Version]:
+def named_built_ins(request: str, system_prompt: str) -> list[Version]:
     """A name that is also a word, such as `summarize`, counts only where it is written as code or called a tool."""
 
     def names_in(text: str) -> list[str]:
         found = re.findall(r"\b(\w+_\w+|\w+(?=[(`]| tool\b| function\b)|mkdir|subassistant)", text)
         return [name for name in found if name in built_ins()]
 
-    advised = [name for name in names_in(advice) if name not in _SHOWN_BY_THE_BRIEFING]
+    advised = [name for name in names_in(system_prompt) if name not in _SHOWN_BY_THE_BRIEFING]
     return [built_ins()[name] for name in dict.fromkeys(names_in(request) + advised)]
 
 
@@ -109,3 +110,18 @@ def _stems(index: sqlite3.Connection) -> dict[tuple[str, str], list[str]]:
     ):
         stems[tool, column].append(stem)
     return stems
+
+
+def search_functions(functions: Collection[HostFunction], text: str, limit: int) -> list[HostFunction]:
+    """By BM25, after any that the text names."""
+    if not functions:
+        return []
+    listed, words = list(functions), set(re.findall(r"\w+", text))
+    rows = [(re.sub(r"([a-z])([A-Z])", r"\1 \2", one.name), one.summary) for one in listed]
+    with closing(sqlite3.connect(":memory:")) as index:
+        index.execute("CREATE VIRTUAL TABLE words USING fts5 (name, summary, tokenize = 'porter')")
+        index.executemany("INSERT INTO words VALUES (?, ?)", rows)
+        best = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY bm25(words, 3, 1)"
+        ranked = [listed[number - 1] for (number,) in index.execute(best, [any_word_of(text)])]
+    named = [one for one in listed if one.name in words]
+    return [*named, *(one for one in ranked if one.name not in words)][:limit]

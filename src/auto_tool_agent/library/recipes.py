@@ -11,7 +11,7 @@ from auto_tool_agent.core.database import Database
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.host_function import PLUGIN, HostFunction
-from auto_tool_agent.core.settings import Settings
+from auto_tool_agent.core.options import Options
 
 _SCOPE_VARIABLES = ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL")
 
@@ -28,17 +28,17 @@ class Key:
         cls,
         request: str,
         system_prompt: str,
-        settings: Settings,
+        options: Options,
         environment: Environment,
         functions: Iterable[HostFunction] = (),
     ) -> "Key":
         variables = sorted(item for item in environment.values.items() if item[0].startswith(_SCOPE_VARIABLES))
         # The first profile and region are the default ones, so their order counts.
-        setting = [request.split(), system_prompt, settings.profile, settings.region, variables]
-        setting += [str(settings.repo.resolve())] if settings.repo else []
+        setting = [request.split(), system_prompt, options.profile, options.region, variables]
+        setting += [str(options.repo.resolve())] if options.repo else []
         # No recipe calls a plug-in, so adding one forgets none.
         setting += sorted([one.heading, one.origin] for one in functions if one.origin != PLUGIN)
-        return cls(json.dumps(setting), str(settings.working_dir.resolve()))
+        return cls(json.dumps(setting), str(options.working_dir.resolve()))
 
     def id(self, folder: str) -> str:
         return hashlib.sha256(json.dumps([self.setting, folder]).encode()).hexdigest()[:16]

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from auto_tool_agent.core.events import Emit, Warned
+from auto_tool_agent.intent.words import any_word_of
 from auto_tool_agent.library.copies import Copies
 from auto_tool_agent.library.recipes import Recipes
-from auto_tool_agent.library.schema import open_library
 from auto_tool_agent.library.version import Version
-from auto_tool_agent.library.versions import COLUMNS, Versions, version_from
-from auto_tool_agent.library.words import any_word_of
+from auto_tool_agent.library.versions import COLUMNS, Versions, open_library, version_from
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The `Model` seam over any LangChain chat model, with the product's one layer of retries."""
+"""The model seam over any LangChain chat model, with the product's one layer of retries."""
 
 import re
 import threading
@@ -14,11 +14,10 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_at
 
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.events import Emit, Notice, TextStreamed
-from auto_tool_agent.models.calls import declaration, wire_name
-from auto_tool_agent.models.faults import Fault, Kind, diagnose
-from auto_tool_agent.models.profile import Profile
-from auto_tool_agent.models.seam import ContextOverflow, Function, Message, Reply
-from auto_tool_agent.models.streaming import OutOfTime, Received, until
+from auto_tool_agent.models.base import ContextOverflow, Function, Message, Reply
+from auto_tool_agent.models.catalog import Profile, look_up
+from auto_tool_agent.models.errors import Fault, Kind, diagnose
+from auto_tool_agent.models.streaming import OutOfTime, Received, declaration, until, wire_name
 
 ATTEMPTS = 5
 _MAX_DETAIL = 400
@@ -205,3 +204,19 @@ def _fault_of(state: RetryCallState) -> Fault:
     fault = state.outcome and state.outcome.exception()
     assert isinstance(fault, Fault), "only a fault is retried"
     return fault
+
+
+def name_of(chat: Any) -> str:
+    """As PROVIDER/NAME, by what it tells LangChain's traces."""
+    inner = getattr(chat, "bound", None) or getattr(chat, "runnable", chat)  # after bind() or with_fallbacks()
+    if not isinstance(inner, BaseChatModel):
+        raise UsageError(f'model= takes "PROVIDER/NAME" or a LangChain chat model, not a {type(chat).__name__}.')
+    facts = inner._get_ls_params()
+    return f"{facts.get('ls_provider') or 'langchain'}/{facts.get('ls_model_name') or type(inner).__name__}"
+
+
+def given_model(chat: Any, name: str) -> ChatModel:
+    """It keeps its own temperature."""
+    listing = look_up(*name.split("/", 1))
+    context_tokens = (getattr(chat, "profile", None) or {}).get("max_input_tokens") or listing.context_tokens
+    return ChatModel(chat, Profile(name, context_tokens, listing.cost, takes=listing.takes, takes_temperature=False))

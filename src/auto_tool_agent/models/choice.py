@@ -10,12 +10,13 @@ from auto_tool_agent.models.providers import (
     CHOSEN_BY_KEY,
     OPENAI,
     Provider,
+    check_url,
     find_provider,
     first_set,
     setting,
     trusted_with,
+    without_secrets,
 )
-from auto_tool_agent.models.urls import check_url, without_secrets
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,18 @@
-"""The HTTP connection to an OpenAI-compatible server, kept open from one step to the next."""
+"""The HTTP connection to an OpenAI-compatible server, and asking one on loopback what it serves."""
 
 import ssl
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from threading import Thread
+from typing import Any
 
 import httpx2
 
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.models.providers import first_set
-from auto_tool_agent.models.urls import is_loopback
+from auto_tool_agent.models.catalog import UNKNOWN_CONTEXT_TOKENS
+from auto_tool_agent.models.providers import first_set, is_loopback
 
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _PLAIN_HEADERS = {"host", "accept", "accept-encoding", "connection", "content-length", "content-type", "user-agent"}
@@ -81,3 +83,33 @@ class _ReadToTheEnd(httpx2.SyncByteStream):
     def _drain(self) -> None:
         with suppress(httpx2.HTTPError):
             next(self._pieces, None)
+
+
+@dataclass(frozen=True)
+class Served:
+    model: str
+    context_tokens: int
+
+    @property
+    def embedded(self) -> bool:
+        return self.model.partition("/")[0] == "local"
+
+
+def probe(client: httpx2.Client, url: str, key: str | None) -> list[Served]:
+    """The server's models; none if it does not say. A server that is down is reported by the first request."""
+
+    def get(page: str) -> Any:
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        return client.get(page, headers=headers, timeout=5, follow_redirects=False).raise_for_status().json()
+
+    def describe(listed: dict[str, Any]) -> Served:
+        size = (listed.get("meta") or {}).get("n_ctx") or listed.get("max_model_len")
+        served = Served(str(listed["id"]), size or UNKNOWN_CONTEXT_TOKENS)
+        if served.embedded and not size:
+            return Served(served.model, get(f"{url.removesuffix('/v1')}/props")["default_generation_settings"]["n_ctx"])
+        return served
+
+    try:
+        return [describe(listed) for listed in get(f"{url}/models")["data"]]
+    except (httpx2.HTTPError, ValueError, LookupError, TypeError, AttributeError):
+        return []

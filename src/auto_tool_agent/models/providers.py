@@ -1,8 +1,10 @@
-"""The providers of models, and the variables that set each one up."""
+"""The providers of models, the variables that set each one up, and their endpoints."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError, did_you_mean
@@ -100,3 +102,35 @@ def trusted_with(environment: Environment, endpoint_variable: str | None) -> Env
     if endpoint_variable and environment.is_from_working_file(endpoint_variable):
         return Environment(working_file=environment.keys_for(endpoint_variable))
     return environment
+
+
+def check_url(variable: str, value: str) -> str:
+    """The variable's value as a base URL, with no slash at its end."""
+    url = value.strip().rstrip("/")
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
+    except ValueError:
+        valid = False
+    if not valid:
+        raise UsageError(f"{variable} is not a URL. Write it like http://localhost:8080/v1 or https://HOST/v1.")
+    return url
+
+
+def without_secrets(url: str) -> str:
+    """Leaves out the user, the password and the query, any of which may be a key."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def is_openai(url: str) -> bool:
+    """OpenAI's own API, in any region."""
+    return f".{urlsplit(url).hostname}".endswith(".api.openai.com")

@@ -11,10 +11,9 @@ from langchain_core.messages import BaseMessage
 from pydantic import Field
 
 from auto_tool_agent.core.environment import Environment
-from auto_tool_agent.models.catalog import look_up
+from auto_tool_agent.models.catalog import SILENCE_SECONDS, Profile, look_up
 from auto_tool_agent.models.chat import ChatModel
 from auto_tool_agent.models.choice import Choice
-from auto_tool_agent.models.profile import SILENCE_SECONDS, Profile
 from auto_tool_agent.models.providers import NO_KEY, setting
 
 # litellm has no other switches for these. Without them it loads any `.env` above it, and fetches tables from GitHub.

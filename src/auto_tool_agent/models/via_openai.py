@@ -13,14 +13,11 @@ from langchain_openai import AzureChatOpenAI, ChatOpenAI
 from langchain_openai.chat_models.base import BaseChatOpenAI
 
 from auto_tool_agent.core.environment import Environment
-from auto_tool_agent.models.catalog import Usage, look_up
+from auto_tool_agent.models.catalog import SILENCE_SECONDS, Profile, Usage, look_up
 from auto_tool_agent.models.chat import ChatModel
 from auto_tool_agent.models.choice import Choice
-from auto_tool_agent.models.connection import connect, send_only
-from auto_tool_agent.models.probing import Served, probe
-from auto_tool_agent.models.profile import SILENCE_SECONDS, Profile
-from auto_tool_agent.models.providers import NO_KEY, OPENAI, setting
-from auto_tool_agent.models.urls import is_loopback, is_openai
+from auto_tool_agent.models.connection import Served, connect, probe, send_only
+from auto_tool_agent.models.providers import NO_KEY, OPENAI, is_loopback, is_openai, setting
 
 OPENAI_URL = "https://api.openai.com/v1"
 EMBEDDED_MAX_TOKENS = 700

@@ -1,4 +1,4 @@
-"""Takes a rendered answer to its file, or to standard output."""
+"""Takes a rendered answer, with the pictures that its run made, to its file or to standard output."""
 
 import contextlib
 import errno
@@ -8,20 +8,22 @@ import re
 import stat
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
+from urllib.parse import quote, unquote
 
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.files import write_atomically
 from auto_tool_agent.core.report import Report
-from auto_tool_agent.output.cells import harmless
+from auto_tool_agent.output.escaping import harmless
 from auto_tool_agent.output.formats import render
-from auto_tool_agent.output.pictures import markdown_with_pictures
 
 # After `>> log`, such a path leads to an ordinary file, which the shell holds open.
 _OPEN_DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
+_ENDINGS = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp"}
+_LINK_TARGET = re.compile(r"(?<=\]\()[^()\n]+(?=\))")
 
 
 def check_destination(path: Path) -> None:
@@ -97,3 +99,35 @@ def _write(stream: TextIO, pieces: Iterable[str]) -> None:
     else:
         stream.writelines(pieces)
     stream.flush()
+
+
+def markdown_with_pictures(answer: Answer, made: Sequence[Path], folder: Path) -> Iterator[str]:
+    """Links to made files work from `folder`. A picture that the answer does not link follows it."""
+    unlinked = [path for path in made if path.suffix.lower() in _ENDINGS]
+
+    def mend(target: re.Match[str]) -> str:
+        path = _file_meant(unquote(target[0].strip("<>")), made)
+        if path in unlinked:
+            unlinked.remove(path)
+        return _link(path, folder) if path else target[0]
+
+    text = None if answer.listed else answer.value
+    is_only_a_picture = isinstance(text, str) and _file_meant(text.strip(), unlinked)
+    if isinstance(text, str) and not is_only_a_picture:
+        yield from render(Answer.of(_LINK_TARGET.sub(mend, text)), "markdown")
+    elif not is_only_a_picture:
+        yield from render(answer, "markdown")
+    for place, path in enumerate(unlinked):
+        label = re.sub(r"[\W_]+", " ", path.stem).strip()
+        yield ("" if is_only_a_picture and not place else "\n") + f"![{label}]({_link(path, folder)})\n"
+
+
+def _file_meant(spelt: str, made: Sequence[Path]) -> Path | None:
+    """By its whole path, or by its path within `FILES`."""
+    ending = spelt.removeprefix("./").removeprefix("FILES/")
+    fitting = [path for path in made if str(path) == spelt or str(path).endswith(f"/{ending}")]
+    return min(fitting, key=lambda path: len(path.parts), default=None)
+
+
+def _link(path: Path, folder: Path) -> str:
+    return quote(os.fsencode(os.path.relpath(path, folder)))

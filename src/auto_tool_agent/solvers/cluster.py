@@ -5,8 +5,7 @@ from concurrent.futures import Executor
 from contextlib import closing, contextmanager
 from typing import Any
 
-from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.core.extras import require_extra
+from auto_tool_agent.core.errors import UsageError, require_extra
 
 _CONNECT_SECONDS = 10
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.solvers.trial import Rights, Trial, run_trial
 from auto_tool_agent.tools.languages.table import language_called
 
@@ -17,7 +17,7 @@ _HEAD_CHARACTERS, _TAIL_CHARACTERS = 500, 1000
 
 
 @dataclass(frozen=True)
-class Measure:
+class Scorer:
     evaluator: Path | None = None
     test: str | None = None
     seconds: float = 60
@@ -36,25 +36,25 @@ class Score:
 class Fitness:
     """Safe to use from several threads. The evaluator is read once, here, so no later change to its file counts."""
 
-    def __init__(self, workshop: Workshop, measure: Measure, ext: str, executor: Executor) -> None:
-        if measure.evaluator and measure.test:
+    def __init__(self, runtime: Runtime, scorer: Scorer, ext: str, executor: Executor) -> None:
+        if scorer.evaluator and scorer.test:
             raise UsageError("Give either --evaluator or --test, not both.")
-        self._measure, self._ext, self._executor, self._deadline = measure, ext, executor, workshop.deadline
-        self._rights = Rights.of(workshop)
-        self._language = language_called(ext, workshop.toolchains.languages)
+        self._scorer, self._ext, self._executor, self._deadline = scorer, ext, executor, runtime.deadline
+        self._rights = Rights.of(runtime)
+        self._language = language_called(ext, runtime.toolchains.languages)
         self._evaluator = None
-        if measure.evaluator and measure.source is not None:
-            self._evaluator = {"source": measure.source, "origin": str(measure.evaluator)}
-        elif measure.evaluator:
-            self._evaluator = _read(workshop.settings.working_dir / measure.evaluator)
+        if scorer.evaluator and scorer.source is not None:
+            self._evaluator = {"source": scorer.source, "origin": str(scorer.evaluator)}
+        elif scorer.evaluator:
+            self._evaluator = _read(runtime.options.working_dir / scorer.evaluator)
 
     def check(self) -> None:
         """Raises a UsageError if nothing could be scored."""
         if self._evaluator:
             value, said = self._run("load_evaluator", **self._evaluator)
-            subject = f"The evaluator {self._measure.evaluator}"
-        elif self._measure.test:
-            value, said = self._run("find_command", command=self._measure.test)
+            subject = f"The evaluator {self._scorer.evaluator}"
+        elif self._scorer.test:
+            value, said = self._run("find_command", command=self._scorer.test)
             subject = "The command of --test"
         elif self._language:
             value, said = self._run("find_compiler", language=self._language.name)
@@ -67,8 +67,8 @@ class Fitness:
     def score(self, text: str) -> Score:
         if self._evaluator:
             return Score(*self._run("evaluate", text=text, ext=self._ext, **self._evaluator), measured=True)
-        if self._measure.test:
-            return Score(*self._run("run_command", text=text, ext=self._ext, command=self._measure.test), measured=True)
+        if self._scorer.test:
+            return Score(*self._run("run_command", text=text, ext=self._ext, command=self._scorer.test), measured=True)
         if not text.strip():
             return Score(None, "It is empty.", measured=False)
         if self._language:
@@ -76,7 +76,7 @@ class Fitness:
         return Score(0.0, "", measured=False)
 
     def _run(self, action: str, **arguments: Any) -> tuple[float | None, str]:
-        seconds = min(self._measure.seconds, max(self._deadline - time.monotonic(), 1))
+        seconds = min(self._scorer.seconds, max(self._deadline - time.monotonic(), 1))
         trial = Trial(self._rights, action, {**arguments, "seconds": seconds}, seconds)
         try:
             value, said = self._executor.submit(run_trial, trial).result()

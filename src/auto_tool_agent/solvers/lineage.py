@@ -19,9 +19,9 @@ LINEAGE, FORMAT = "lineage.jsonl", 1
 
 
 def heading_for(solver: str, problem: Problem) -> dict[str, Any]:
-    path, source = problem.measure.evaluator, problem.measure.source
+    path, source = problem.scorer.evaluator, problem.scorer.source
     digest = path and hashlib.sha256(path.read_bytes() if source is None else source.encode()).hexdigest()
-    setting = {"task": problem.task, "ext": problem.ext, "evaluator": digest, "test": problem.measure.test}
+    setting = {"task": problem.task, "ext": problem.ext, "evaluator": digest, "test": problem.scorer.test}
     return {"format": FORMAT, "solver": solver, **setting}
 
 

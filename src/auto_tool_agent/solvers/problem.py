@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.solvers.fitness import Measure, Score
+from auto_tool_agent.solvers.fitness import Score, Scorer
 from auto_tool_agent.solvers.selection import Candidate
 
 _MOST_CANDIDATES = 64
@@ -15,10 +15,10 @@ _MOST_CANDIDATES = 64
 class Problem:
     task: str
     ext: str = ".py"
-    measure: Measure = field(default_factory=Measure)
+    scorer: Scorer = field(default_factory=Scorer)
     initial: str | None = None
     """The text that the evolutive solver starts from."""
-    advice: str = ""
+    system_prompt: str = ""
     """Goes before each agent's system prompt."""
     label: str = ""
     """Names one problem of many. Its candidates are then neither shown nor put in the run's report."""
@@ -28,13 +28,13 @@ class Problem:
             raise UsageError("There is no task. Say in words what is to be made.")
         if not isinstance(self.ext, str) or not re.fullmatch(r"\.?[\w+]{1,16}", self.ext):
             raise UsageError(f'"{self.ext}" is not the ending of a file. Give one such as .py or .md.')
-        if self.measure.evaluator and self.measure.test:
+        if self.scorer.evaluator and self.scorer.test:
             raise UsageError("Give either an evaluator or a test, not both.")
         object.__setattr__(self, "ext", "." + self.ext.removeprefix("."))
 
 
 @dataclass(frozen=True)
-class Effort:
+class SolverConfig:
     candidates: int = 3
     """Agents at once: in all for the fast solver, and in each generation for the evolutive one."""
     generations: int = 5
@@ -62,7 +62,7 @@ class Effort:
         return self.models[place % len(self.models)] if self.models else None
 
 
-DEFAULT_EFFORT = Effort()
+DEFAULT_CONFIG = SolverConfig()
 
 
 @dataclass(frozen=True)

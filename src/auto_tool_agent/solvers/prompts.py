@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from auto_tool_agent.agent.examples import example_for
+from auto_tool_agent.agent.strategies.examples import example_for
 from auto_tool_agent.guest.preview import clip
-from auto_tool_agent.models.seam import Message
+from auto_tool_agent.models.base import Message
 from auto_tool_agent.solvers.edits import blocks_of
 from auto_tool_agent.solvers.fitness import Score
 from auto_tool_agent.solvers.selection import Candidate
@@ -22,19 +22,19 @@ def say(name: str, /, **values: str) -> str:
     return string.Template(_templates()[name]).substitute(values).strip()
 
 
-def first_messages(advice: str, file: str, language: str, has_parent: bool, is_weak: bool) -> list[Message]:
+def first_messages(system_prompt: str, file: str, language: str, has_parent: bool, is_weak: bool) -> list[Message]:
     """`language` is empty for prose."""
     if not is_weak:
         form = say("system", file=file, shortcut=f" {say('shortcut')}" * (language == "python"))
-        return [Message("system", _joined(advice, form, say("edits") * has_parent))]
+        return [Message("system", _joined(system_prompt, form, say("edits") * has_parent))]
     form = say("weak_code", language=language) if language else say("weak_prose")
-    return [Message("system", _joined(advice, form)), *_example(language)]
+    return [Message("system", _joined(system_prompt, form)), *_example(language)]
 
 
-def request_for(task: str, parents: Sequence[Candidate], wish: str, language: str, is_weak: bool) -> str:
+def request_for(task: str, parents: Sequence[Candidate], instruction: str, language: str, is_weak: bool) -> str:
     shown = [_shown(parent, language, is_weak) for parent in parents]
     has_marks = bool(shown and blocks_of(shown[0]))
-    return _joined(task, *shown, wish, say("marks") * has_marks)
+    return _joined(task, *shown, instruction, say("marks") * has_marks)
 
 
 def outcome(score: Score) -> str:

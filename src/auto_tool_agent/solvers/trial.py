@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from auto_tool_agent.core.environment import Environment
-from auto_tool_agent.core.settings import Settings, find_data_dir
-from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.core.options import Options, find_data_dir
 from auto_tool_agent.jail.backends import choose_backend
+from auto_tool_agent.jail.jail import Jail
 from auto_tool_agent.jail.launch import Folders, Plan
 from auto_tool_agent.jail.rights import view_for
-from auto_tool_agent.jail.running import Jail
 from auto_tool_agent.jail.toolchains import Toolchains
 from auto_tool_agent.jail.view import View
+from auto_tool_agent.runtime.runtime import Runtime
 
 _THIS_PROCESS = os.urandom(8).hex()
 _SPARE_SECONDS = 5  # the guest keeps the time itself, and so can say what was printed until then
@@ -27,15 +27,15 @@ _SPARE_SECONDS = 5  # the guest keeps the time itself, and so can say what was p
 class Rights:
     """What a scoring may read, and its limits. It holds no key."""
 
-    settings: Settings
+    options: Options
     backend: str
     view: View
     origin: str
     """The process in which the view holds."""
 
     @classmethod
-    def of(cls, workshop: Workshop) -> "Rights":
-        return cls(workshop.settings, workshop.backend, workshop.read_only_view(), _THIS_PROCESS)
+    def of(cls, runtime: Runtime) -> "Rights":
+        return cls(runtime.options, runtime.backend, runtime.read_only_view(), _THIS_PROCESS)
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,11 @@ def run_trial(trial: Trial) -> tuple[float | None, str]:
         files = Path(name).resolve()
         if rights.origin != _THIS_PROCESS:
             rights = _on_this_worker(rights, files)
-        settings = rights.settings
-        plan = Plan(rights.backend, trial.seconds + _SPARE_SECONDS, settings.memory)
-        folders = Folders(settings.working_dir, files, rights.view + View(write=(files,)))
+        options = rights.options
+        plan = Plan(rights.backend, trial.seconds + _SPARE_SECONDS, options.memory)
+        folders = Folders(options.working_dir, files, rights.view + View(write=(files,)))
         with (
-            closing(Toolchains(settings.data_dir)) as toolchains,
+            closing(Toolchains(options.data_dir)) as toolchains,
             closing(Jail(toolchains.added_to(plan), folders, {}, time.monotonic() + 60 + plan.seconds)) as jail,
         ):
             jail.wait_until_ready()
@@ -78,15 +78,15 @@ def worker_backend(wanted: str, environment: Environment) -> str:
 
 def _on_this_worker(rights: Rights, files: Path) -> Rights:
     """The same paths may hold other secrets here, so they are searched again."""
-    given = rights.settings
-    settings = Settings(
+    given = rights.options
+    options = Options(
         data_dir=find_data_dir(),
         working_dir=given.working_dir if given.working_dir.is_dir() else files,
         allow_read=tuple(path for path in rights.view.read if path.exists()),
         closed=rights.view.hidden,
         memory=given.memory,
     )
-    environment = Environment.load(settings.working_dir, settings.data_dir)
-    view = view_for(settings, environment, "", files, lambda _: None)
-    view = replace(view, read=tuple(path for path in view.read if path in settings.allow_read))
-    return Rights(settings, worker_backend(rights.backend, environment), view, _THIS_PROCESS)
+    environment = Environment.load(options.working_dir, options.data_dir)
+    view = view_for(options, environment, "", files, lambda _: None)
+    view = replace(view, read=tuple(path for path in view.read if path in options.allow_read))
+    return Rights(options, worker_backend(rights.backend, environment), view, _THIS_PROCESS)

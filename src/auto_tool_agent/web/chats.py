@@ -7,9 +7,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Request, Response
 
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.core.said import Said
-from auto_tool_agent.history.chats import SavedChats
-from auto_tool_agent.public.chat import Chat
+from auto_tool_agent.history.chats import ChatMessage, SavedChats
+from auto_tool_agent.sdk.chat import Chat
 from auto_tool_agent.web.pages import page, redirect, typed
 from auto_tool_agent.web.state import Site, TheSite
 
@@ -83,7 +82,7 @@ def _change(
     return redirect(request, "/chats", notice.strip())
 
 
-def _mark(message: Said) -> str:
+def _mark(message: ChatMessage) -> str:
     """Numbers shift, so without it a second click or a stale tab would change another message."""
     return str(zlib.crc32(ascii((message.role, message.run_id, message.text)).encode()))
 

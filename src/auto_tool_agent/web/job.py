@@ -1,4 +1,4 @@
-"""One run in the background, which any number of pages can follow, answer and stop."""
+"""A run that pages follow: its events, its questions and its end."""
 
 import itertools
 import logging
@@ -6,16 +6,108 @@ import secrets
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from auto_tool_agent.core import events
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, Interrupted, UsageError
 from auto_tool_agent.core.events import Notice
 from auto_tool_agent.core.report import Report, ending_of
-from auto_tool_agent.web.feed import Feed
-from auto_tool_agent.web.shown import Shown
+from auto_tool_agent.guest.preview import clip
+from auto_tool_agent.web.answers import Shown
 
+MOST_ENTRIES = 300
+_MOST_CHARACTERS = 50_000
 Work = Callable[["Job"], tuple[Answer, Report]]
+
+
+@dataclass(frozen=True)
+class Entry:
+    number: int
+    kind: str
+    text: str
+    tone: str = ""
+    check: events.ToolChecked | None = None
+    version: int = 0
+    """That of the feed when the entry last changed, so that a page asks only for what is new."""
+
+
+class Feed:
+    """Safe to use from several threads. It keeps the newest entries; the history has every step."""
+
+    def __init__(self) -> None:
+        self._entries: dict[int, Entry] = {}
+        self._lock = threading.Lock()
+        self._count = self._version = 0
+        self._has_streamed = False
+
+    def since(self, version: int = 0) -> tuple[int, list[Entry]]:
+        with self._lock:
+            return self._version, [entry for entry in self._entries.values() if entry.version > version]
+
+    def __call__(self, event: events.Event) -> None:
+        with self._lock:
+            self._take(event)
+
+    def _take(self, event: events.Event) -> None:
+        match event:
+            case events.TextStreamed(text):
+                self._stream(text)
+            case events.StepStarted(number):
+                self._has_streamed = False
+                self._add("step", f"Step {number}")
+            case events.StepFinished():
+                self._finish(event)
+            case events.ToolChecked(name):
+                self._add("check", name, check=event)
+            case events.ToolSaved(name, _, verdict):
+                self._add("saved", name, "warn" if verdict == "untested" else "good")
+            case events.Warned(text):
+                self._add("warning", text)
+            case events.Notice(text) | events.ContestEnded(text):
+                self._add("note", text)
+            case events.ModelChosen(name, endpoint):
+                self._add("note", f"Model: {name}" + (f" at {endpoint}" if endpoint else ""))
+            case events.Progress(task, done, total):
+                self._progress(f"{task}: {done * 100 // max(total, 1)}%")
+            case events.CandidateScored(is_best=True, score=score) if score is not None:
+                self._add("note", f"Best so far: candidate {event.id} by {event.agent}, with {score:g}")
+            case events.FromChild(name, events.StepStarted(number)):
+                self._add("note", f"{name}: step {number}")
+            case events.FromChild(name, events.ToolChecked() as check):
+                self._add("check", f"{name}: {check.name}", check=check)
+
+    def _stream(self, text: str) -> None:
+        self._has_streamed, last = True, self._entries.get(self._count)
+        if not last or last.kind != "reply":  # as after the notice of a retry
+            self._add("reply", text)
+        elif len(last.text) < _MOST_CHARACTERS:
+            self._put(replace(last, text=last.text + text))
+
+    def _finish(self, step: events.StepFinished) -> None:
+        if not self._has_streamed and (step.reply or step.cell):
+            self._add(*(("reply", step.reply) if step.reply else ("cell", step.cell)))
+        elif step.cell and "```" not in step.reply:  # a function call, which is not streamed
+            self._add("cell", step.cell)
+        self._has_streamed = False
+        if step.observation.strip():
+            self._add("output", step.observation.strip(), "bad" if step.failed else "warn" if step.sent_back else "")
+
+    def _progress(self, text: str) -> None:
+        last = self._entries.get(self._count)
+        if last and last.kind == "progress":
+            self._put(replace(last, text=text))
+        else:
+            self._add("progress", text)
+
+    def _add(self, kind: str, text: str, tone: str = "", check: events.ToolChecked | None = None) -> None:
+        self._count += 1
+        self._entries.pop(self._count - MOST_ENTRIES, None)
+        self._put(Entry(self._count, kind, clip(text, _MOST_CHARACTERS), tone, check))
+
+    def _put(self, entry: Entry) -> None:
+        self._version += 1
+        self._entries[entry.number] = replace(entry, version=self._version)
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from auto_tool_agent.output.cells import as_text
+from auto_tool_agent.output.escaping import as_text
+from auto_tool_agent.web.answers import indented, parts_of
 from auto_tool_agent.web.code import coloured
 from auto_tool_agent.web.made import picture_type
-from auto_tool_agent.web.shown import indented, parts_of
 
 _NOTICE_CHARACTERS = 300  # a cookie holds 4,096 bytes, and one character may take twelve
 

@@ -7,11 +7,18 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 
-from auto_tool_agent.agent.own_prompts import MOST_CHARACTERS, NAME_CHARACTERS, create_prompt, own_path, save_prompt
-from auto_tool_agent.agent.prompts import available_prompts, read_prompt
+from auto_tool_agent.agent.prompts import (
+    MOST_CHARACTERS,
+    NAME_CHARACTERS,
+    available_prompts,
+    create_prompt,
+    own_path,
+    read_prompt,
+    save_prompt,
+)
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.core.settings import SHIPPED
-from auto_tool_agent.library.listing import brief
+from auto_tool_agent.core.options import SHIPPED
+from auto_tool_agent.library.catalog import brief
 from auto_tool_agent.web.pages import page, redirect, typed
 from auto_tool_agent.web.state import Site, TheSite
 
@@ -65,7 +72,7 @@ def _list(request: Request, site: Site, status: int = 200, name: str = "", **mes
         {"name": one, "origin": _origin(one, site.data_dir), "start": _start(one, site.data_dir)}
         for one in sorted(available_prompts(site.data_dir))
     ]
-    in_use = site.settings.system_prompt.removesuffix(".md") + ".md"
+    in_use = site.options.system_prompt.removesuffix(".md") + ".md"
     values = {"prompts": rows, "in_use": in_use, "name": name, "longest": NAME_CHARACTERS}
     return page(request, "prompts/list.html", status, **values, **messages)
 

@@ -9,10 +9,9 @@ from fastapi import APIRouter, Depends, Request, Response
 from auto_tool_agent.agent.prompts import available_prompts
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.preferences import change_preferences, read_preferences
-from auto_tool_agent.core.settings import Settings
-from auto_tool_agent.models.providers import LISTED, Provider, first_set
-from auto_tool_agent.models.urls import check_url, without_secrets
+from auto_tool_agent.models.providers import LISTED, Provider, check_url, first_set, without_secrets
 from auto_tool_agent.web.pages import page, redirect
 from auto_tool_agent.web.state import Site, TheSite
 
@@ -46,7 +45,7 @@ async def _form(request: Request) -> dict[str, str]:
 
 @router.get("")
 def show(request: Request, site: TheSite) -> Response:
-    return _page(request, site, site.options)
+    return _page(request, site, site.keywords)
 
 
 @router.post("")
@@ -85,7 +84,7 @@ def _page(request: Request, site: Site, chosen: Mapping[str, Any], **values: Any
     environment = site.environment
     values |= {
         "chosen": {name: _spelt(chosen.get(name)) for name in _NAMES},
-        "defaults": {name: _spelt(getattr(Settings, name)) for name in _NAMES},
+        "defaults": {name: _spelt(getattr(Options, name)) for name in _NAMES},
         "prompts": list(available_prompts(site.data_dir)),
         "keys": [_key(provider, environment) for provider in LISTED if provider.key_variables],
     }

@@ -4,24 +4,24 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from auto_tool_agent.api import Run
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.report import Report, check_whole
-from auto_tool_agent.history.asks import Ask
-from auto_tool_agent.keywords import run_from_python, settings_of
+from auto_tool_agent.history.recorder import Ask
+from auto_tool_agent.keywords import options_of, run_from_python
+from auto_tool_agent.runner.run import Run
 from auto_tool_agent.stopping import StoppableRun
 from auto_tool_agent.web.job import Job, Work
 
 
-def single_run(work: Callable[[Run], Answer], options: Mapping[str, Any], is_asked: bool) -> Work:
+def single_run(work: Callable[[Run], Answer], keywords: Mapping[str, Any], is_asked: bool) -> Work:
     """A request that a person asked can be replayed and followed up."""
-    settings = settings_of(options, ["format"])
-    ask = Ask.of(settings) if is_asked else None
+    options = options_of(keywords, ["format"])
+    ask = Ask.of(options) if is_asked else None
 
     def run_it(job: Job) -> tuple[Answer, Report]:
-        with run_from_python(job.request, settings, options, job.feed, ask) as run:
+        with run_from_python(job.request, options, keywords, job.feed, ask) as run:
             answer = work(StoppableRun.of(replace(run, ask_person=job.ask), job.stopping.is_set))
-            check_whole(run.report, bool(options.get("strict")))
+            check_whole(run.report, bool(keywords.get("strict")))
         return answer, run.report
 
     return run_it

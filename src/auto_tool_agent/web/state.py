@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
-from auto_tool_agent.api import Run
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.options import Options, find_data_dir
 from auto_tool_agent.core.preferences import read_preferences
-from auto_tool_agent.core.settings import Settings, find_data_dir
-from auto_tool_agent.keywords import settings_of
+from auto_tool_agent.keywords import options_of
+from auto_tool_agent.runner.run import Run
 from auto_tool_agent.web.job import Job
 from auto_tool_agent.web.single_run import single_run
 from auto_tool_agent.web.talk import Talk
@@ -26,31 +26,31 @@ class Site:
         self.flags = dict(flags)
         """The keywords of `Agent` that the command was given."""
         self.data_dir: Path = find_data_dir(flags.get("data_dir"))
-        self.talk = Talk(self.options)
+        self.talk = Talk(self.keywords)
         self._single: list[Job] = []
         self._lock = threading.Lock()
 
     @property
-    def options(self) -> dict[str, Any]:
+    def keywords(self) -> dict[str, Any]:
         return read_preferences(self.data_dir) | self.flags
 
     @property
-    def settings(self) -> Settings:
-        return settings_of(self.options, ["format"])
+    def options(self) -> Options:
+        return options_of(self.keywords, ["format"])
 
     @property
     def environment(self) -> Environment:
-        return Environment.load(self.talk.chat.settings.working_dir, self.data_dir)
+        return Environment.load(self.talk.chat.options.working_dir, self.data_dir)
 
     @property
     def jobs(self) -> dict[str, Job]:
         return {job.id: job for job in [*self.talk.jobs, *self._single]}
 
     def start_job(
-        self, request: str, work: Callable[[Run], Answer], back: str = "/runs", is_asked: bool = False, **options: Any
+        self, request: str, work: Callable[[Run], Answer], back: str = "/runs", is_asked: bool = False, **keywords: Any
     ) -> Job:
         """Does the work as a recorded run, outside the conversation. `options` are laid over the server's."""
-        job, prepared = Job(request, back), single_run(work, self.options | options, is_asked)
+        job, prepared = Job(request, back), single_run(work, self.keywords | keywords, is_asked)
         with self._lock:
             running = [one for one in self._single if not one.report]
             if len(running) >= _JOBS_AT_ONCE:

@@ -8,9 +8,9 @@ from typing import Any
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import Interrupted, UsageError
 from auto_tool_agent.core.report import Report
-from auto_tool_agent.core.said import Said
-from auto_tool_agent.public.chat import MESSAGE_CHARACTERS, Chat
-from auto_tool_agent.public.result import Answered, answer_of
+from auto_tool_agent.history.chats import ChatMessage
+from auto_tool_agent.sdk.chat import MESSAGE_CHARACTERS, Chat
+from auto_tool_agent.sdk.result import Answered, answer_of
 from auto_tool_agent.web.job import Job
 
 
@@ -20,7 +20,7 @@ class Talk:
         self.jobs: list[Job] = []
         self.name = self.notice = ""
         """What it is saved as, and what the person should know before the next request."""
-        self._before: tuple[Said, ...] = ()
+        self._before: tuple[ChatMessage, ...] = ()
         self._last: Job | None = None
         self._lock = threading.Lock()
 
@@ -28,13 +28,13 @@ class Talk:
     def is_busy(self) -> bool:
         return bool((last := self._last) and not last.report)
 
-    def thread(self) -> list[Said | Job]:
+    def thread(self) -> list[ChatMessage | Job]:
         """The messages, with each job in the place of its reply. A turn under way, or one that left none, is last."""
         last, is_busy = self._last, self.is_busy
         messages = self._before if is_busy else self.chat.messages
         by_run = {job.report.run_id: job for job in self.jobs if job.report and job.report.run_id}
         shown = [by_run.get(one.run_id, one) if one.role == "assistant" else one for one in messages]
-        return [*shown, Said("user", last.request), last] if last and last not in shown else shown
+        return [*shown, ChatMessage("user", last.request), last] if last and last not in shown else shown
 
     def send(self, request: str) -> None:
         if not request.strip():

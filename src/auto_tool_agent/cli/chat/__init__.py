@@ -15,7 +15,7 @@ def build_parser() -> Parser:
 
 
 def main(arguments: list[str]) -> int:
-    options = build_parser().parse_args(arguments)
-    from auto_tool_agent.cli.chat.talk import talk
+    args = build_parser().parse_args(arguments)
+    from auto_tool_agent.cli.chat.loop import talk
 
-    return talk(options)
+    return talk(args)

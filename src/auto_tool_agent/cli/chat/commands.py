@@ -17,8 +17,8 @@ from auto_tool_agent.models.choice import choose_model
 from auto_tool_agent.models.providers import LISTED
 from auto_tool_agent.output.delivery import check_destination, deliver
 from auto_tool_agent.output.formats import FORMATS, format_for
-from auto_tool_agent.public.chat import Chat
-from auto_tool_agent.public.result import answer_of
+from auto_tool_agent.sdk.chat import Chat
+from auto_tool_agent.sdk.result import answer_of
 
 HELP = {
     "/help": ("", "list the commands"),
@@ -78,7 +78,7 @@ class Commands:
                     usual = [f"{one.name}/{one.default_model or ''}" for one in LISTED]
                     return dict.fromkeys(["local", "local/small", *usual], "")
                 case "/prompt":
-                    return dict.fromkeys(available_prompts(self.chat.settings.data_dir), "")
+                    return dict.fromkeys(available_prompts(self.chat.options.data_dir), "")
                 case "/format":
                     return dict.fromkeys(FORMATS, "")
                 case "/load" | "/forget":
@@ -92,21 +92,21 @@ class Commands:
         return "\n".join([*lines, "Tab completes. Alt-Enter starts a new line."])
 
     def model(self, name: str) -> str:
-        news, settings = self._change(model=name), self.chat.settings
-        choice = choose_model(settings.model, Environment.load(settings.working_dir, settings.data_dir))
+        news, options = self._change(model=name), self.chat.options
+        choice = choose_model(options.model, Environment.load(options.working_dir, options.data_dir))
         return f"The model is {choice.name}. {news}"
 
     def prompt(self, name: str) -> str:
         news = self._change(system_prompt=name and str(path(name)))
-        return f"The system prompt is {self.chat.settings.system_prompt}. {news}"
+        return f"The system prompt is {self.chat.options.system_prompt}. {news}"
 
     def format(self, name: str) -> str:
         self._change(format=name)
-        return f"The format is {self.chat.options.get('format') or 'markdown'}."
+        return f"The format is {self.chat.keywords.get('format') or 'markdown'}."
 
     def tools(self, words: str) -> str:
         used = [name for result in self.chat.results for name in (*result.tools_written, *result.tools_used)]
-        with closing(Sandbox(self.chat.settings.data_dir, lambda _: None)) as sandbox:
+        with closing(Sandbox(self.chat.options.data_dir, lambda _: None)) as sandbox:
             found = [tool.name for tool in sandbox.search(words, _TOOLS_SHOWN)] if words else [*used, *sandbox.names()]
             names = list(dict.fromkeys(found))
             tools = sandbox.current(names[:_TOOLS_SHOWN])
@@ -122,7 +122,7 @@ class Commands:
         if not self.chat.results:
             raise UsageError("There is no answer to write. Ask something first.")
         result, file = self.chat.results[-1], path(name.strip("\"'"))
-        format = format_for(file, self.chat.options.get("format") or "text")
+        format = format_for(file, self.chat.keywords.get("format") or "text")
         check_destination(file)
         deliver(answer_of(result), format, file, result.files)
         remarks = {
@@ -179,7 +179,7 @@ class Commands:
 
     @property
     def _saved(self) -> SavedChats:
-        return SavedChats(self.chat.settings.data_dir)
+        return SavedChats(self.chat.options.data_dir)
 
     def _change(self, **option: str) -> str:
         return self.chat.change(**option) if all(option.values()) else ""

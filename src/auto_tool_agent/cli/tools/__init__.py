@@ -55,11 +55,11 @@ def build_parser() -> Parser:
 
 
 def main(arguments: list[str]) -> int:
-    options = build_parser().parse_args(arguments)
-    options.command_line = ["tools", *arguments]
-    module = importlib.import_module(f"{__name__}.{_ACTIONS[options.action][0]}")
+    args = build_parser().parse_args(arguments)
+    args.command_line = ["tools", *arguments]
+    module = importlib.import_module(f"{__name__}.{_ACTIONS[args.action][0]}")
     try:
-        status: int = getattr(module, f"tools_{options.action}")(options)
+        status: int = getattr(module, f"tools_{args.action}")(args)
     except BrokenPipeError:  # a reader such as `head` has had enough
         return 1
     except OSError as error:

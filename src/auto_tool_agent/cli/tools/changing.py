@@ -9,52 +9,49 @@ import tempfile
 from pathlib import Path
 
 from auto_tool_agent.cli.terminal import Terminal
-from auto_tool_agent.cli.tools.opening import open_catalog, with_forge
-from auto_tool_agent.cli.tools.printing import say, say_verdict
+from auto_tool_agent.cli.tools.opening import open_catalog, say, say_verdict, with_forge
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.forge.admission import judge
-from auto_tool_agent.forge.changes import basis_of, make_live, take_out
-from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.forge.changes import basis_of, judge, make_live, take_out
 from auto_tool_agent.library.catalog import Catalog
 from auto_tool_agent.library.copies import Copies
-from auto_tool_agent.library.needs import with_needs
-from auto_tool_agent.library.version import Version
+from auto_tool_agent.library.version import Version, with_needs
+from auto_tool_agent.runtime.runtime import Runtime
 
 
-def tools_test(options: argparse.Namespace) -> int:
-    def test(workshop: Workshop, catalog: Catalog) -> int:
+def tools_test(args: argparse.Namespace) -> int:
+    def test(runtime: Runtime, catalog: Catalog) -> int:
         live = catalog.all_live()
-        named = [catalog.live_or_archived(name) for name in options.names or live]
+        named = [catalog.live_or_archived(name) for name in args.names or live]
         archived = [version for version in named if version.name not in live]
         needed = with_needs(archived, lambda names: catalog.archive.readable(names - live.keys()))
-        results = judge(workshop, list({one.name: one for one in named + needed}.values()), may_replace=True)
+        results = judge(runtime, list({one.name: one for one in named + needed}.values()), may_replace=True)
         for result in results:
             say_verdict(result, "good", "failed")
             if result.version.name in live:
-                workshop.sandbox.versions.keep(result.version)
+                runtime.sandbox.versions.keep(result.version)
         if not results:
             say("There are no live tools.")
         return int(any(result.faults for result in results))
 
-    return with_forge(options, test)
+    return with_forge(args, test)
 
 
-def tools_edit(options: argparse.Namespace) -> int:
-    name = options.name
-    with open_catalog(options) as catalog:
-        before = catalog.version(name, options.version) if options.version else catalog.latest(name)
+def tools_edit(args: argparse.Namespace) -> int:
+    name = args.name
+    with open_catalog(args) as catalog:
+        before = catalog.version(name, args.version) if args.version else catalog.latest(name)
         basis = basis_of(catalog.sandbox, name)
     copies = Copies(Path(tempfile.mkdtemp(prefix="auto_tool_agent-edit-")))
     copies.write(before)
-    file = copies.paths(name)[options.tests]
+    file = copies.paths(name)[args.tests]
     untouched, is_settled = copies.stamp(name), False
     try:
         _open_editor(file)
         edited = _read_back(copies, name)
-        if is_settled := edited.hash == before.hash and not options.version:
+        if is_settled := edited.hash == before.hash and not args.version:
             say(f"{name} is unchanged.")
         else:
-            is_settled = with_forge(options, lambda workshop, _: _make_live(workshop, edited, "edited", basis))
+            is_settled = with_forge(args, lambda runtime, _: _make_live(runtime, edited, "edited", basis))
     finally:  # however this ends, a person's typing is not thrown away
         if is_settled or copies.stamp(name) == untouched:
             shutil.rmtree(copies.folder)
@@ -63,18 +60,18 @@ def tools_edit(options: argparse.Namespace) -> int:
     return 0 if is_settled else 1
 
 
-def tools_rollback(options: argparse.Namespace) -> int:
-    def roll_back(workshop: Workshop, catalog: Catalog) -> int:
-        name, which = options.name, options.version
+def tools_rollback(args: argparse.Namespace) -> int:
+    def roll_back(runtime: Runtime, catalog: Catalog) -> int:
+        name, which = args.name, args.version
         version = catalog.version(name, which) if which else catalog.previous_good(name)
-        return 0 if _make_live(workshop, version, "rolled back") else 1
+        return 0 if _make_live(runtime, version, "rolled back") else 1
 
-    return with_forge(options, roll_back)
+    return with_forge(args, roll_back)
 
 
-def tools_remove(options: argparse.Namespace) -> int:
-    name = options.name
-    with open_catalog(options) as catalog:
+def tools_remove(args: argparse.Namespace) -> int:
+    name = args.name
+    with open_catalog(args) as catalog:
         if name in catalog.sandbox.faults() and not catalog.sandbox.current([name]):
             catalog.sandbox.remove(name, "removed")
             say(f"Removed {name}, which was not loaded.")
@@ -89,8 +86,8 @@ def withdraw(catalog: Catalog, name: str, because: str | None) -> str:
         return f"auto_tool_agent tools rollback {name} {take_out(catalog, name, because, show).hash[:8]}"
 
 
-def _make_live(workshop: Workshop, version: Version, because: str, basis: str | None = None) -> bool:
-    change = make_live(workshop, version, because, basis)
+def _make_live(runtime: Runtime, version: Version, because: str, basis: str | None = None) -> bool:
+    change = make_live(runtime, version, because, basis)
     result, number = change.result, change.number
     mend = f"auto_tool_agent tools edit {version.name} {number}"
     say_verdict(result, f"version {number} is live", f"version {number} was turned down. To mend it: {mend}")

@@ -1,22 +1,21 @@
-"""`tools promote|enable|disable|import`: between the sandbox, the archive and other people's folders."""
+"""Moving tools between the sandbox, the archive and other people."""
 
 import argparse
 
 from auto_tool_agent.cli.tools.changing import withdraw
-from auto_tool_agent.cli.tools.opening import open_catalog, with_forge
-from auto_tool_agent.cli.tools.printing import say, say_faults, say_verdict
+from auto_tool_agent.cli.tools.opening import open_catalog, say, say_faults, say_verdict, with_forge
 from auto_tool_agent.core.errors import AgentError
-from auto_tool_agent.forge.admission import admit, judge
-from auto_tool_agent.forge.changes import enable
+from auto_tool_agent.forge.changes import admit, enable, judge
 from auto_tool_agent.forge.promotion import promote
-from auto_tool_agent.forge.workshop import Workshop
+from auto_tool_agent.interop.skill.export import export_skill
 from auto_tool_agent.library.catalog import Catalog
-from auto_tool_agent.library.foreign import read_tools
+from auto_tool_agent.library.importing import read_tools
+from auto_tool_agent.runtime.runtime import Runtime
 
 
-def tools_promote(options: argparse.Namespace) -> int:
-    def move(workshop: Workshop, catalog: Catalog) -> int:
-        promotion = promote(workshop, catalog, options.name, force=options.force)
+def tools_promote(args: argparse.Namespace) -> int:
+    def move(runtime: Runtime, catalog: Catalog) -> int:
+        promotion = promote(runtime, catalog, args.name, force=args.force)
         for result in promotion.results:
             say_verdict(result, f"archived as {catalog.archive.own.paths(result.version.name)[0]}")
         for name, importers in promotion.still_live.items():
@@ -25,22 +24,22 @@ def tools_promote(options: argparse.Namespace) -> int:
             say_faults("ruff", "these are left for you to mend", promotion.findings)
         return 0
 
-    return with_forge(options, move)
+    return with_forge(args, move)
 
 
-def tools_enable(options: argparse.Namespace) -> int:
-    results = with_forge(options, lambda shop, catalog: enable(shop, catalog, options.name, force=options.force))
+def tools_enable(args: argparse.Namespace) -> int:
+    results = with_forge(args, lambda runtime, catalog: enable(runtime, catalog, args.name, force=args.force))
     failed = [result for result in results if result.faults]
     for result in failed or results:
         say_verdict(result, "enabled")
     if failed:
-        raise AgentError(f"{options.name} was not enabled, and the sandbox is as it was.")
+        raise AgentError(f"{args.name} was not enabled, and the sandbox is as it was.")
     return 0
 
 
-def tools_disable(options: argparse.Namespace) -> int:
-    name = options.name
-    with open_catalog(options) as catalog:
+def tools_disable(args: argparse.Namespace) -> int:
+    name = args.name
+    with open_catalog(args) as catalog:
         archived = catalog.archived(name)
         if live := catalog.sandbox.current([name]).get(name):
             undo = withdraw(catalog, name, because=None)
@@ -51,17 +50,24 @@ def tools_disable(options: argparse.Namespace) -> int:
     return 0
 
 
-def tools_import(options: argparse.Namespace) -> int:
-    found = read_tools(options.source)
+def tools_import(args: argparse.Namespace) -> int:
+    found = read_tools(args.source)
 
-    def take(workshop: Workshop, _catalog: Catalog) -> int:
-        results = judge(workshop, found.versions, may_replace=options.force)
+    def take(runtime: Runtime, _catalog: Catalog) -> int:
+        results = judge(runtime, found.versions, may_replace=args.force)
         for result in results:
             if not result.faults:
-                admit(workshop.sandbox, result.version)
+                admit(runtime.sandbox, result.version)
             say_verdict(result, "imported")
         for name, fault in found.unread.items():
             say_faults(name, "turned down", [fault])
         return int(bool(found.unread) or any(result.faults for result in results))
 
-    return with_forge(options, take)
+    return with_forge(args, take)
+
+
+def tools_export(args: argparse.Namespace) -> int:
+    with open_catalog(args) as catalog:
+        skill = export_skill(catalog.live_or_archived(args.name), catalog.live_or_archived, args.skill)
+    say(f"Wrote {skill}\nIts script is not confined: it has all your rights. Read {skill / 'scripts/sandbox'} first.")
+    return 0

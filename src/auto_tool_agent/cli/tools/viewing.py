@@ -3,36 +3,33 @@
 import argparse
 from collections.abc import Sequence
 
-from auto_tool_agent.cli.tools.opening import open_catalog
-from auto_tool_agent.cli.tools.printing import say, say_columns
-from auto_tool_agent.library.catalog import Catalog
-from auto_tool_agent.library.listing import brief, entries, health_of, sandbox_names
-from auto_tool_agent.library.needs import needs_of
-from auto_tool_agent.library.version import Version
+from auto_tool_agent.cli.tools.opening import open_catalog, say, say_columns
+from auto_tool_agent.library.catalog import Catalog, brief, entries, health_of, sandbox_names
+from auto_tool_agent.library.version import Version, needs_of
 
 _FOUND = 20
 
 
-def tools_list(options: argparse.Namespace) -> int:
-    with open_catalog(options) as catalog:
+def tools_list(args: argparse.Namespace) -> int:
+    with open_catalog(args) as catalog:
         say_columns(_rows(catalog, [*sandbox_names(catalog), *catalog.archive.names()]))
     return 0
 
 
-def tools_search(options: argparse.Namespace) -> int:
-    text = " ".join(options.words)
-    with open_catalog(options) as catalog:
+def tools_search(args: argparse.Namespace) -> int:
+    text = " ".join(args.words)
+    with open_catalog(args) as catalog:
         names = [one.name for one in [*catalog.sandbox.search(text, _FOUND), *catalog.archive.search(text)[:_FOUND]]]
         say_columns(_rows(catalog, names) or [["No tool fits. See: auto_tool_agent tools list"]])
     return 0
 
 
-def tools_show(options: argparse.Namespace) -> int:
-    name = options.name
-    with open_catalog(options) as catalog:
+def tools_show(args: argparse.Namespace) -> int:
+    name = args.name
+    with open_catalog(args) as catalog:
         fault, live = catalog.sandbox.faults().get(name), catalog.sandbox.current([name]).get(name)
-        if options.version:
-            version = catalog.version(name, options.version)
+        if args.version:
+            version = catalog.version(name, args.version)
             facts = {"State": _state(version, live), **_record(version)}
         elif live:
             version = live
@@ -50,9 +47,9 @@ def tools_show(options: argparse.Namespace) -> int:
     return 0
 
 
-def tools_history(options: argparse.Namespace) -> int:
-    with open_catalog(options) as catalog:
-        history, live = catalog.history(options.name), catalog.sandbox.current([options.name]).get(options.name)
+def tools_history(args: argparse.Namespace) -> int:
+    with open_catalog(args) as catalog:
+        history, live = catalog.history(args.name), catalog.sandbox.current([args.name]).get(args.name)
     rows: list[list[object]] = [["version", "hash", "written", "state", "calls", "failures", "by", "request"]]
     for number, version in enumerate(history, 1):
         record, origin = version.record, [version.model or "a person", brief(version.request)]

@@ -8,9 +8,9 @@ from typing import Any
 from auto_tool_agent.guest.briefing.fields import choices_in, fields_of, naming_field
 from auto_tool_agent.guest.briefing.operations import Operation, details_for, listings_for, needing_parameters
 from auto_tool_agent.guest.briefing.samples import sample_of
-from auto_tool_agent.guest.briefing.services import in_api_words, services_named
 from auto_tool_agent.guest.briefing.source import Source
-from auto_tool_agent.guest.briefing.words import Words, stems
+from auto_tool_agent.intent.services import in_api_words, services_named
+from auto_tool_agent.intent.words import Words, stems
 from auto_tool_agent.tools.aws.places import regions_asked
 from auto_tool_agent.tools.aws.reading import read_pages
 from auto_tool_agent.tools.aws.rows import Rows

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from auto_tool_agent.guest.briefing.words import Words, stems
+from auto_tool_agent.intent.words import Words, stems
 
 EACH = "[]"
 """In a path, every item of a list."""

@@ -14,9 +14,9 @@ from typing import Any
 
 from auto_tool_agent.guest.briefing.samples import literal, sample_of
 from auto_tool_agent.guest.briefing.source import Source
-from auto_tool_agent.guest.briefing.words import Words, stems
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.guest.profile import ROWS, Profile, profile
+from auto_tool_agent.intent.words import Words, stems
 from auto_tool_agent.tools.next_page import next_page
 from auto_tool_agent.tools.tables import read_table
 

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from auto_tool_agent.guest.briefing.source import Source
-from auto_tool_agent.guest.briefing.words import Words
+from auto_tool_agent.intent.words import Words
 
 _MOST_SOURCES = 4
 

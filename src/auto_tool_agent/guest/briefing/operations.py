@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from auto_tool_agent.guest.briefing.services import EVERYDAY, services_named
-from auto_tool_agent.guest.briefing.words import Words, stems
+from auto_tool_agent.intent.services import EVERYDAY, services_named
+from auto_tool_agent.intent.words import Words, stems
 from auto_tool_agent.tools.aws.layout import Layout, layouts_of, loader, noun_of, paginators
 
 _READS = re.compile(r"List|Describe|Get")

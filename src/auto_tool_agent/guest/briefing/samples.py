@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from auto_tool_agent.guest.briefing.fields import EACH, WANTED, Field, Path, Tag, fields_of, leaves, ranked
-from auto_tool_agent.guest.briefing.words import Words, stems
+from auto_tool_agent.intent.words import Words, stems
 
 _ROWS, _NOTES, _TEXT_CHARACTERS = 1000, 3, 70
 _VARIED = 2

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from auto_tool_agent.api import Run
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.library.version import Version
+from auto_tool_agent.runner.run import Run
 
 _REQUEST_BYTES = 200_000
 
@@ -31,7 +31,7 @@ def ask(request: str, fresh: bool = False) -> Work:
         request: What is wanted, in plain words. Name files from the server's working folder.
         fresh: Ask the model anew, even if the code that answered this request before could be run again.
     """
-    return Work(_checked(request), lambda run: replace(run, settings=replace(run.settings, fresh=fresh)).answer())
+    return Work(_checked(request), lambda run: replace(run, options=replace(run.options, fresh=fresh)).answer())
 
 
 def fast_solver(
@@ -71,8 +71,8 @@ def evolutive_problem_solver(
         generations: How many follow the first.
         target: Stop once a solution scores this.
     """
-    effort = {"candidates": candidates, "generations": generations, "target": target}
-    return _solving("evolve", task, {"evaluator": evaluator, "initial": initial}, ext=ext, test=test, **effort)
+    config = {"candidates": candidates, "generations": generations, "target": target}
+    return _solving("evolve", task, {"evaluator": evaluator, "initial": initial}, ext=ext, test=test, **config)
 
 
 OWN_TOOLS: dict[str, Callable[..., Work]] = {one.__name__: one for one in (ask, fast_solver, evolutive_problem_solver)}
@@ -82,17 +82,19 @@ def own_version(name: str) -> Version:
     return Version(name, inspect.getsource(OWN_TOOLS[name]))
 
 
-def _solving(solver: str, task: str, texts: dict[str, str | None], **options: Any) -> Work:
+def _solving(solver: str, task: str, texts: dict[str, str | None], **keywords: Any) -> Work:
     def do(run: Run) -> Answer:
-        from auto_tool_agent.solvers.problem import Effort
-        from auto_tool_agent.solving import solve
+        from auto_tool_agent.runner.solving import solve
+        from auto_tool_agent.solvers.problem import SolverConfig
 
         with tempfile.TemporaryDirectory(prefix="auto_tool_agent-") as folder:
             for name, text in texts.items():
                 if text:
-                    options[name] = Path(folder, f"{name}.py")
-                    options[name].write_bytes(text.encode(errors="replace"))
-            result = solve(run, solver, options | {"agent_steps": min(Effort.agent_steps, run.settings.max_steps)})
+                    keywords[name] = Path(folder, f"{name}.py")
+                    keywords[name].write_bytes(text.encode(errors="replace"))
+            result = solve(
+                run, solver, keywords | {"agent_steps": min(SolverConfig.agent_steps, run.options.max_steps)}
+            )
         return Answer.of({"solution": result.text, "verdict": result.verdict, "stopped": result.stopped})
 
     return Work(_checked(task), do)

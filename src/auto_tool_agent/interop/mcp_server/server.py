@@ -1,15 +1,18 @@
-"""Lists the tools, hands each call to a worker, and announces new tools."""
+"""Lists the tools, hands each call to a worker, and announces new tools: on stdio, or over HTTP on loopback."""
 
 import contextlib
+import hmac
 import itertools
 import json
 import pickle
+import socket
 import sys
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 from typing import Any
 
 import anyio
+import uvicorn
 from anyio.streams.buffered import BufferedByteReceiveStream
 from mcp import types
 from mcp.server.context import ServerRequestContext
@@ -17,14 +20,17 @@ from mcp.server.lowlevel.server import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+from mcp.server.transport_security import TransportSecuritySettings
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from auto_tool_agent.core.errors import AgentError
-from auto_tool_agent.interop.library import Library, LiveTool
+from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.interop.mcp_server.own_tools import OWN_TOOLS, own_version
-from auto_tool_agent.interop.mcp_server.replies import failed
-from auto_tool_agent.interop.mcp_server.worker import Job
+from auto_tool_agent.interop.mcp_server.worker import Job, failed
+from auto_tool_agent.runner.live_tools import Library, LiveTool
 
 _CALLS_AT_ONCE, _SECONDS_TO_END, _MESSAGE_BYTES = 4, 10, 1 << 24
 _INSTRUCTIONS = (
@@ -41,7 +47,7 @@ class ToolServer(Server[Any]):
         super().__init__(
             "auto_tool_agent",
             version=version("auto_tool_agent"),
-            instructions=_INSTRUCTIONS.format(folder=library.settings.working_dir),
+            instructions=_INSTRUCTIONS.format(folder=library.options.working_dir),
             get_tool_input_schema=lambda _name: None,  # else every call over HTTP lists the tools first
             on_list_tools=self._list,
             on_call_tool=self._call,
@@ -80,7 +86,7 @@ class ToolServer(Server[Any]):
             if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:  # these have no subscriptions
                 await context.session.send_notification(types.ToolListChangedNotification(), context.request_id)
 
-        job = Job(params.name, params.arguments or {}, self._library.settings, self._library.environment, self._strict)
+        job = Job(params.name, params.arguments or {}, self._library.options, self._library.environment, self._strict)
         async with self._places:
             return types.CallToolResult.model_validate(await _in_worker(job, hear))
 
@@ -100,3 +106,32 @@ async def _in_worker(job: Job, hear: Callable[[dict[str, Any]], Awaitable[None]]
     finally:
         with anyio.move_on_after(_SECONDS_TO_END, shield=True):
             await worker.aclose()  # closes its stdin and waits; at the time limit, kills it
+
+
+def listen_on(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        cause = str(error).rstrip(".")
+        raise UsageError(f"Cannot listen on port {port}: {cause}. Name another: --http PORT") from error
+
+
+def serve_http(server: ToolServer, listener: socket.socket, token: str) -> None:
+    """Any web page can send requests to loopback, so the Host and the Origin must be this server's own."""
+    hosts = [f"{name}:{listener.getsockname()[1]}" for name in ("127.0.0.1", "localhost")]
+    own = TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=[f"http://{host}" for host in hosts])
+    app = _needing(token, server.streamable_http_app(transport_security=own))
+    config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1)
+    uvicorn.Server(config).run([listener])
+
+
+def _needing(token: str, app: ASGIApp) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan":
+            scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
+            if scheme.lower() != "bearer" or not hmac.compare_digest(given.encode(), token.encode()):
+                text = "Send the server's token in the header Authorization: Bearer TOKEN"
+                return await PlainTextResponse(text, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+        return await app(scope, receive, send)
+
+    return guarded

@@ -9,25 +9,31 @@ import sys
 import threading
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import IO, Any
 
 from auto_tool_agent.core import events
+from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, NeedsGrant
-from auto_tool_agent.core.settings import Settings
-from auto_tool_agent.interop.library import Library, answer_to
+from auto_tool_agent.core.options import Options
+from auto_tool_agent.core.report import Report
 from auto_tool_agent.interop.mcp_server.own_tools import OWN_TOOLS, Work, own_version
-from auto_tool_agent.interop.mcp_server.replies import answered, failed
 from auto_tool_agent.interop.relayed import relayed_run
 from auto_tool_agent.library.call import Call
+from auto_tool_agent.output.delivery import deliver
+from auto_tool_agent.output.formats import render
+from auto_tool_agent.runner.live_tools import Library, answer_to
+
+MOST_CHARACTERS, _MOST_NOTES, _NOTE_CHARACTERS = 40_000, 20, 2000
 
 
 @dataclass(frozen=True)
 class Job:
     name: str
     arguments: dict[str, Any]
-    settings: Settings
+    options: Options
     environment: Environment
     strict: bool
 
@@ -52,14 +58,14 @@ def main() -> None:
 
 
 def reply_to(job: Job, listener: events.Emit) -> dict[str, Any]:
-    settings, report = job.settings, None
+    options, report = job.options, None
     try:
         work = _work_of(job, listener)
-        with relayed_run(work.request, settings, job.environment, listener) as run:
+        with relayed_run(work.request, options, job.environment, listener) as run:
             report = run.report
-            folder = (settings.files_dir or settings.working_dir / "outputs").resolve() / report.run_id
-            if settings.files_dir:  # calls run side by side, so each has its own
-                run = replace(run, settings=replace(run.settings, files_dir=folder))
+            folder = (options.files_dir or options.working_dir / "outputs").resolve() / report.run_id
+            if options.files_dir:  # calls run side by side, so each has its own
+                run = replace(run, options=replace(run.options, files_dir=folder))
             answer = work.do(run)
             if job.strict and report.status == "incomplete":
                 raise AgentError("The answer is incomplete, and the server was started with --strict.")
@@ -73,7 +79,7 @@ def reply_to(job: Job, listener: events.Emit) -> dict[str, Any]:
 def _work_of(job: Job, listener: events.Emit) -> Work:
     if job.name in OWN_TOOLS:
         return OWN_TOOLS[job.name](**Call.from_json(own_version(job.name), job.arguments).values)
-    call = Call.from_json(Library(job.settings, job.environment, listener).find(job.name), job.arguments)
+    call = Call.from_json(Library(job.options, job.environment, listener).find(job.name), job.arguments)
     return Work(call.request, partial(answer_to, call))
 
 
@@ -99,3 +105,49 @@ def _send(pipe: IO[bytes], lock: threading.Lock, **message: Any) -> None:
 def _interrupt_when_stdin_closes() -> None:
     os.read(0, 1)
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+
+
+def answered(answer: Answer, report: Report, folder: Path) -> dict[str, Any]:
+    """An answer that is too long goes whole to a file in the folder."""
+    is_text = not answer.listed and isinstance(answer.value, str)
+    format, text = "text" if is_text else "json", ""
+    for piece in render(answer, format):
+        if len(text := text + piece) > MOST_CHARACTERS:
+            break
+    notes = _notes(report)
+    if len(text) <= MOST_CHARACTERS:
+        content = {"value": text if is_text else json.loads(text)}
+    else:
+        whole = folder / f"answer-{report.run_id}.{'txt' if is_text else 'json'}"
+        deliver(answer, format, whole)
+        size = f"{sum(1 for _ in answer.items()):,} items" if answer.listed else f"{whole.stat().st_size:,} bytes"
+        notes.insert(0, f"This is only the start of an answer of {size}. All of it is in {whole}")
+        text = text[:MOST_CHARACTERS]
+        content = {"start": text.rpartition("\n")[0] or text, "whole": str(whole)}
+        text = content["start"]
+    facts = {"status": report.status, "notes": notes, "files": report.files[:_MOST_NOTES], "run_id": report.run_id}
+    # The notes come first, since a client may cut the end off.
+    return {"content": _blocks("\n".join(notes), text), "structuredContent": facts | content}
+
+
+def failed(error: str, report: Report | None = None) -> dict[str, Any]:
+    notes = _notes(report) if report else []
+    return {"content": _blocks(error[:MOST_CHARACTERS], "\n".join(notes)), "isError": True}
+
+
+def _notes(report: Report) -> list[str]:
+    return [
+        *["The answer is incomplete."] * (report.status == "incomplete"),
+        *_some([f"Warning: {warning}" for warning in report.warnings]),
+        *_some([f"Made {file}" for file in report.files]),
+        *(f"The tool {name} was written, and can now be called." for name in report.tools_written),
+    ]
+
+
+def _some(lines: list[str]) -> list[str]:
+    more = len(lines) - _MOST_NOTES
+    return [line[:_NOTE_CHARACTERS] for line in lines[:_MOST_NOTES]] + [f"... and {more:,} more"] * (more > 0)
+
+
+def _blocks(*texts: str) -> list[dict[str, str]]:
+    return [{"type": "text", "text": text} for text in texts if text]

@@ -13,9 +13,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import IO, NoReturn
 
-from auto_tool_agent.core.errors import AgentError, UsageError
+from auto_tool_agent.core.errors import AgentError, UsageError, require_extra
 from auto_tool_agent.core.events import Emit, Notice, Progress
-from auto_tool_agent.core.extras import require_extra
 from auto_tool_agent.models.local.names import Original, resolve
 from auto_tool_agent.models.local.room import gigabytes
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 
 from auto_tool_agent.core.events import CandidateScored
 from auto_tool_agent.core.report import Report
-from auto_tool_agent.history.paging import Page, place_of
+from auto_tool_agent.history.records import Page, place_of
 
 _CANDIDATES = 100  # on one page
 _ABREAST = 6  # fit a phone

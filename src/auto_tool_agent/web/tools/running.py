@@ -1,17 +1,29 @@
-"""Calls a tool from a form, as `tools run` does from options."""
+"""Running a tool from a form of its parameters."""
 
-from typing import Annotated
+import ast
+import contextlib
+import json
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Request, Response
 
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.interop.library import answer_to
 from auto_tool_agent.library.call import Call
+from auto_tool_agent.library.json_schema import schema_of
+from auto_tool_agent.library.parameters import Parameter, alternatives, other_parameters_of, parameters_of
+from auto_tool_agent.library.values import JSON_TYPES, converted, from_json
+from auto_tool_agent.library.version import Version
+from auto_tool_agent.runner.live_tools import answer_to
 from auto_tool_agent.web.pages import redirect, typed
-from auto_tool_agent.web.tools.form import fields_of, read_fields
 from auto_tool_agent.web.tools.visit import Subject, TheVisit, Visit
 
+OTHERS = "**"
+"""The name of the field for a tool's `**others`."""
+_DEEPEST = 50  # the call is Python code, whose brackets nest only so far
+
+Control = Literal["text", "date", "checkbox", "select", "lines", "json"]
 router = APIRouter(prefix="/tools/{name}")
 
 _LONGEST_QUERY = 4000
@@ -25,6 +37,108 @@ async def _texts(request: Request) -> dict[str, str]:
 
 
 _Texts = Annotated[dict[str, str], Depends(_texts)]
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    parameter: Parameter
+    note: str = ""
+
+    @property
+    def type(self) -> str:
+        return ast.unparse(self.parameter.annotation) if self.parameter.annotation else "text"
+
+    @property
+    def default(self) -> str:
+        """As it would be typed, or else as its code."""
+        default = self.parameter.default
+        return str(default.value) if isinstance(default, ast.Constant) else ast.unparse(default) if default else ""
+
+    @property
+    def choices(self) -> list[str]:
+        """Empty unless all its values can be listed."""
+        listed: list[object] = []
+        for kind, parts in alternatives(self.parameter.annotation):
+            if kind == "literal" and all(isinstance(part, ast.Constant | ast.UnaryOp) for part in parts):
+                listed += [part.value if isinstance(part, ast.Constant) else ast.unparse(part) for part in parts]
+            elif kind in ("bool", "none"):
+                listed += [True, False] if kind == "bool" else [None]
+            else:
+                return []
+        return list(dict.fromkeys(map(str, listed)))
+
+    @property
+    def control(self) -> Control:
+        kinds = {kind for kind, _ in alternatives(self.parameter.annotation)}
+        if kinds == {"bool"} and self.default in ("", "True", "False"):
+            return "checkbox"
+        if self.choices:
+            return "select"
+        if kinds - {"none"} == {"date"}:
+            return "date"
+        shapes = {JSON_TYPES.get(kind) for kind in kinds - {"none"}}
+        return "lines" if shapes == {"array"} else "json" if shapes <= {"array", "object"} else "text"
+
+    def is_left_out(self, text: str) -> bool:
+        """A default is never passed on: the tool's author wrote it, so it must not grant a path or a host by name."""
+        if text in self.choices:
+            return text == self.default and not self.parameter.is_required
+        return not (text if self.control == "text" else text.strip())
+
+    def read(self, text: str) -> Any:
+        """Raises a ValueError that says what is wrong."""
+        annotation, bare = self.parameter.annotation, text.strip()
+        if self.control == "json" or (self.control == "lines" and bare.startswith("[")):
+            decoded = _decoded(bare)
+            with contextlib.suppress(ValueError):
+                return from_json(decoded, annotation)
+        else:
+            items = [line.strip() for line in bare.split("\n") if line.strip()]
+            with contextlib.suppress(ValueError):
+                return converted([json.dumps(items) if self.control == "lines" else text], annotation)
+        raise ValueError(f"This takes {self.type}, which {text!r:.80} is not.")
+
+
+def fields_of(tool: Version) -> list[Field]:
+    described = schema_of(tool)["properties"]
+    fields = [Field(name, one, described[name].get("description", "")) for name, one in parameters_of(tool).items()]
+    if others := other_parameters_of(tool):
+        values = ast.unparse(others.annotation) if others.annotation else "Any"
+        annotation = ast.parse(f"dict[str, {values}]", mode="eval").body
+        fields.append(Field(OTHERS, Parameter(annotation)))
+    return fields
+
+
+def read_fields(fields: list[Field], texts: dict[str, str]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The arguments, and what is wrong with each field that gave none."""
+    values, mistakes = {}, {}
+    for field in fields:
+        if not field.is_left_out(text := texts.get(field.name, "")):
+            try:
+                values[field.name] = field.read(text)
+            except ValueError as error:
+                mistakes[field.name] = str(error)
+        elif field.parameter.is_required:
+            mistakes[field.name] = "This needs a value."
+    others = values.pop(OTHERS, {})
+    for name in others.keys() & {field.name for field in fields}:
+        mistakes[OTHERS] = f"{name} has a field of its own. Give it there."
+    return values | others, mistakes
+
+
+def _decoded(text: str) -> Any:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"This is not JSON: {error}.") from None
+    level = [value]
+    for _ in range(_DEEPEST + 1):
+        nested = [one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list)]
+        level = [item for items in nested for item in items]
+    if nested:
+        raise ValueError(f"This may be nested {_DEEPEST} deep at most.")
+    return value
 
 
 @router.get("/run")
@@ -52,7 +166,7 @@ def run(visit: TheVisit, name: str, texts: _Texts) -> Response:
 
 
 def _start(visit: Visit, call: Call, back: str) -> str:
-    scope = [*visit.site.settings.profile, *call.profiles]
+    scope = [*visit.site.options.profile, *call.profiles]
     return visit.site.start_job(call.request, lambda run: answer_to(call, run), back=back, profile=scope).url
 
 

@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from auto_tool_agent.library.catalog import Catalog
-from auto_tool_agent.library.listing import brief, entries, sandbox_names
-from auto_tool_agent.library.needs import needs_of
+from auto_tool_agent.library.catalog import Catalog, brief, entries, sandbox_names
+from auto_tool_agent.library.version import needs_of
 from auto_tool_agent.web.code import coloured, differences, files_of
 from auto_tool_agent.web.tools.visit import Subject, TheVisit, Visit
 

@@ -9,12 +9,11 @@ from urllib.parse import quote
 from fastapi import Depends, HTTPException, Request, Response
 
 from auto_tool_agent.core.events import Event, Warned
-from auto_tool_agent.forge.workshop import Workshop
-from auto_tool_agent.interop.library import Library, in_forge
 from auto_tool_agent.library.archive import Archive
-from auto_tool_agent.library.catalog import Catalog
-from auto_tool_agent.library.listing import health_of
+from auto_tool_agent.library.catalog import Catalog, health_of
 from auto_tool_agent.library.version import Version
+from auto_tool_agent.runner.live_tools import Library, in_forge
+from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.web.pages import page
 from auto_tool_agent.web.state import TheSite
 
@@ -28,7 +27,7 @@ class Visit:
         self.request, self.site = request, site
         self.warnings: list[str] = []
         # Only a tool's tests run here, and those are never confirmed.
-        self._library = Library(replace(site.settings, confirm=False), site.environment, self.hear)
+        self._library = Library(replace(site.options, confirm=False), site.environment, self.hear)
 
     def hear(self, event: Event) -> None:
         if isinstance(event, Warned):
@@ -38,14 +37,14 @@ class Visit:
         """With the files that people have changed taken in."""
         return self._library.catalog()
 
-    def in_forge(self, work: Callable[[Workshop, Catalog], Result]) -> Result:
+    def in_forge(self, work: Callable[[Runtime, Catalog], Result]) -> Result:
         heard = len(self.warnings)
 
-        def begin(workshop: Workshop) -> Result:
+        def begin(runtime: Runtime) -> Result:
             del self.warnings[heard:]  # a forge opens by naming every faulty file, which the pages show anyway
-            return work(workshop, Catalog(workshop.sandbox, Archive(self.site.data_dir)))
+            return work(runtime, Catalog(runtime.sandbox, Archive(self.site.data_dir)))
 
-        return in_forge(self._library.settings, self._library.environment, self.hear, begin)
+        return in_forge(self._library.options, self._library.environment, self.hear, begin)
 
     def page(self, template: str, /, status: int = 200, **values: Any) -> Response:
         shared = {"warnings": self.warnings, "faults": [], "health_of": health_of}

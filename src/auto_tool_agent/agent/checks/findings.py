@@ -1,0 +1,235 @@
+"""The checks that an answer must pass. They read the request, the answer and the code, and call no model."""
+
+import ast
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from auto_tool_agent.agent.briefing import Briefing
+from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.intent.purpose import asks_for_writing
+from auto_tool_agent.intent.words import Words, stems
+from auto_tool_agent.recipes.literals import copied_values, dates_in, is_mostly_written, is_typed, literals_of
+
+_ROWS_READ, _PROSE_WORDS, _CHOICES_SHOWN = 2000, 12, 8
+_BLANK = {None, "", "n/a", "na", "none", "null", "unknown", "-"}
+
+_RELATIVE_TIME = re.compile(
+    r"\b(today|yesterday|tomorrow|now|ago|recent\w*|current\w*|older|newer|overdue|expir\w+|[my]td|to date"
+    r"|(last|past|this|next|previous) (\w+ )?(hour|day|week|month|quarter|year)s?)\b",
+    re.I,
+)
+_ASKS_FOR_FIGURES = re.compile(r"\b(how (many|much)|counts?|number of|totals?|sum|average|mean|per|each)\b", re.I)
+_ASKS_FOR_ABSENCE = re.compile(r"\b(no|not|without|never|missing|lack\w*|empty|un\w+ed)\b|n't\b", re.I)
+_AN_AWS_ID = re.compile(r"(?<![\w/.-])[a-z]+-[0-9a-f]{17}(?![\w/-]|\.\w)")
+_AN_ERROR = re.compile(
+    r"\W*(\w*(error|exception)\b[^:\n]{0,40}:|an? (\w+ )?error (has )?occurred"
+    r"|traceback \(|(failed|unable) to |could not )",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    text: str
+    remedy: str = ""
+    send_backs: int = 1
+    is_fault: bool = True
+    """Whether an answer that stays so is incomplete. If not, it stands."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    request: str
+    briefing: Briefing
+    answer: Answer
+    cells: list[str]
+    """Those that the answer rests on."""
+    tools: list[str]
+    """The sources of the tools that the model wrote for them."""
+    shown: str
+    """The data that the model has seen."""
+    may_have_read: bool
+
+    @cached_property
+    def items(self) -> list[Any]:
+        return list(itertools.islice(self.answer.items(), _ROWS_READ))
+
+    @cached_property
+    def code(self) -> list[str]:
+        return [*self.cells, *self.tools]
+
+    @cached_property
+    def literals(self) -> set[object]:
+        return {literal for code in self.code for literal in literals_of(code)}
+
+    @property
+    def is_prose(self) -> bool:
+        """Findings or a program, which the model has to write out itself."""
+        text = self.items[0] if self.items and not self.answer.listed else None
+        return isinstance(text, str) and len(text.split()) >= _PROSE_WORDS and not _AN_ERROR.match(text)
+
+    @property
+    def is_written_out(self) -> bool:
+        return not self.cells or is_typed(self.cells) or is_mostly_written(self.answer, self.literals)
+
+
+def findings_about(evidence: Evidence) -> Iterator[Finding]:
+    of_data = [_error, _unread, _typed, _unused_id, _blank_column, _unlabelled, _none_or_all]
+    checks = [_unread] if evidence.is_prose else of_data
+    return (finding for check in [*checks, _fixed_date] if (finding := check(evidence)))
+
+
+def _error(evidence: Evidence) -> Finding | None:
+    def is_error(item: Any) -> bool:
+        if isinstance(item, dict):
+            return [key.lower() for key in item] == ["error"] and isinstance(next(iter(item.values())), str)
+        return isinstance(item, str) and bool(_AN_ERROR.match(item))
+
+    if re.search(r"error|exception|fail", evidence.request, re.I) or not evidence.items:
+        return None
+    if all(map(is_error, evidence.items)):
+        text = f"It is an error's message: {str(evidence.items[0])[:200]!r}."
+        return Finding("error", text, "Mend the cause, and let errors raise.", send_backs=2)
+    return None
+
+
+def _unread(evidence: Evidence) -> Finding | None:
+    if evidence.briefing.sources and not evidence.may_have_read and not asks_for_writing(evidence.request):
+        return Finding("unread", "The request is about data, and the code read none.", "Read it.", send_backs=2)
+    return None
+
+
+def _typed(evidence: Evidence) -> Finding | None:
+    copied = {value for code in evidence.code for value in copied_values(code, evidence.shown, evidence.request, ())}
+    values = {str(value) for item in evidence.items for value in _values_in(item)}
+    is_all_typed = len(values) > 1 and values <= set(map(str, evidence.literals)) and len(values & copied) > 1
+    is_constant = (
+        bool(evidence.cells) and is_typed(evidence.cells) and bool(values & (copied | _figures_shown(evidence)))
+    )
+    if is_all_typed or is_constant:
+        remedy = "You have seen only a part of the data. Give final_answer what the code computes from all of it."
+        return Finding("typed", "Its values were typed from a preview.", remedy, send_backs=2)
+    names = [name for source in evidence.briefing.sources for name in source.names if name in copied]
+    if names:
+        return Finding("sample", f"The code holds {names[0]!r}, which is only a sample.", "Go through all the rows.")
+    return None
+
+
+def _unused_id(evidence: Evidence) -> Finding | None:
+    named = _AN_AWS_ID.findall(evidence.request)
+    if named and evidence.cells and not any(name in code for name in named for code in evidence.code):
+        return Finding("id", f"The request names {named[0]}, and the code does not.", f'Use "{named[0]}" in the code.')
+    return None
+
+
+def _blank_column(evidence: Evidence) -> Finding | None:
+    rows = evidence.items
+    if not evidence.answer.listed and rows == [None]:
+        return Finding("blank", "It is None.", "Return the value from the tool.", send_backs=2)
+    if not rows or not all(isinstance(row, dict) for row in rows) or not evidence.answer.listed:
+        return None
+    # Asked for the things that have no owner, an empty "owner" is the very answer.
+    expected = Words.of(evidence.request).telling if _ASKS_FOR_ABSENCE.search(evidence.request) else set()
+    for column in rows[0]:
+        is_chosen = column in evidence.literals and not expected & set(stems(column))
+        if is_chosen and len(rows) > 1 and all(_is_blank(row.get(column)) for row in rows):
+            remedy = "Read it from a key that the data has, or leave it out."
+            return Finding("blank", f"The column {column!r} is empty in every row.", remedy)
+    return None
+
+
+def _unlabelled(evidence: Evidence) -> Finding | None:
+    items = evidence.items
+    is_bare = all(
+        _is_number(item) or (isinstance(item, dict) and len(item) == 1 and _is_number(*item.values())) for item in items
+    )
+    has_one_label = len({tuple(item) if isinstance(item, dict) else () for item in items}) == 1
+    if (
+        len(items) > 1
+        and is_bare
+        and has_one_label
+        and evidence.briefing.sources
+        and _ASKS_FOR_FIGURES.search(evidence.request)
+    ):
+        return Finding("labels", "It has several figures, and does not say what each is of.", "Give each its label.", 2)
+    return None
+
+
+def _none_or_all(evidence: Evidence) -> Finding | None:
+    """Both are often true, so they are only questioned."""
+    if not evidence.briefing.sources or (count := evidence.briefing.sources[0].rows) == 0:
+        return None
+    remedy = "Check the condition against the sample's keys and values. If it is right, answer the same."
+    of_all = f" of the {count} rows" if count else " of the rows"
+    if evidence.items in ([], [{}]) or (evidence.items == [0] and not evidence.answer.listed):
+        return _impossible(evidence) or Finding("none or all", f"It found none{of_all}.", remedy, is_fault=False)
+    kept = len(evidence.items) if evidence.answer.listed else evidence.items[0]
+    if count and count > 2 and kept == count and any(map(_has_a_filter, evidence.code)):
+        all_kept = Finding("none or all", f"Its condition kept all{of_all}.", remedy, is_fault=False)
+        return _impossible(evidence) or all_kept
+    return None
+
+
+def _impossible(evidence: Evidence) -> Finding | None:
+    """The wrong value is not named, since a small model would write it again."""
+    compared = [pair for code in evidence.code for pair in _comparisons_in(code)]
+    for key, choices in (pair for source in evidence.briefing.sources for pair in source.choices.items()):
+        if (values := {value for keys, value in compared if keys == key}) and values.isdisjoint(choices):
+            remedy = f"Compare it with {' or '.join(map(repr, choices[:_CHOICES_SHOWN]))}."
+            return Finding("impossible", f"It compares {key} with a value that AWS never gives.", remedy, send_backs=2)
+    return None
+
+
+def _comparisons_in(code: str) -> Iterator[tuple[str, str]]:
+    """Of a row's keys with a text, as in `row["State"]["Name"] == "running"`."""
+    for node in ast.walk(ast.parse(code)):
+        match node:
+            case ast.Compare(ast.Subscript() as read, [ast.Eq() | ast.NotEq()], [ast.Constant(str(value))]):
+                yield re.sub(r"^\w+", "", ast.unparse(read)), value
+
+
+def _fixed_date(evidence: Evidence) -> Finding | None:
+    if _RELATIVE_TIME.search(evidence.request):
+        for date in (date for code in evidence.code for date in dates_in(code, evidence.request)):
+            remedy = "Compute dates from date.today(), so that it stays right on another day."
+            return Finding("date", f"The code holds the fixed date {date}.", remedy, is_fault=False)
+    return None
+
+
+def _has_a_filter(code: str) -> bool:
+    """A test of the region is none: read_aws gives only the regions that were asked for."""
+    nodes = list(ast.walk(ast.parse(code)))
+    tests = [test for node in nodes if isinstance(node, ast.comprehension) for test in node.ifs]
+    tests += [node.test for node in nodes if isinstance(node, ast.If)]
+    return "WHERE" in code or any(not re.search("__name__|'Region'", ast.unparse(test)) for test in tests)
+
+
+def _figures_shown(evidence: Evidence) -> set[str]:
+    """A small number is no telling literal, yet it may be typed all the same."""
+    return (
+        set(re.findall(r"(?<![\w.])\d+(?:\.\d+)?(?!\w)", evidence.shown.replace(",", "")))
+        if evidence.may_have_read
+        else set()
+    )
+
+
+def _values_in(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _values_in(item)
+    elif value is not None and not isinstance(value, bool):
+        yield value
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | Decimal) and not isinstance(value, bool)
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and value.strip().lower() in _BLANK)

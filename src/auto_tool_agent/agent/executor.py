@@ -1,0 +1,152 @@
+"""Carries out a reply: its tools go through the forge, and the rest of its cell runs in the jail."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+from auto_tool_agent.agent.conversation import Step
+from auto_tool_agent.agent.reply import FileTag, Reading, read_reply
+from auto_tool_agent.forge.checks import Checked
+from auto_tool_agent.forge.extract import Parts, take_apart, with_outdated_tools
+from auto_tool_agent.forge.imports import import_fault
+from auto_tool_agent.forge.scope import Draft
+from auto_tool_agent.forge.statements import statements_of
+from auto_tool_agent.guest.preview import clip
+from auto_tool_agent.jail.jail import VARIABLES_GONE, Outcome
+from auto_tool_agent.models.base import Function, Reply
+from auto_tool_agent.recipes.solution import Turn
+from auto_tool_agent.runtime.runtime import Runtime
+
+_FAULT_CHARACTERS = 3000
+CUT = "Your reply was cut at the token limit, so nothing ran and nothing was saved. Write less in one reply."
+_NOTHING_ELSE = "The rest of the reply was not carried out."
+
+
+class CodeExecutor:
+    go_on = "Go on, and end with final_answer(value)."
+    no_code = (
+        "Nothing ran: your reply has no ```python block. Get the data with code, and end with final_answer(value). "
+        'If the request needs no data, use final_answer("your text").'
+    )
+
+    def __init__(self, runtime: Runtime, replayed: Sequence[str] = ()) -> None:
+        """`replayed` holds the cells that have run in its jail already."""
+        self.turns = [Turn(cell, cell, "", True, number=number) for number, cell in enumerate(replayed, 1)]
+        self._runtime, self._forge = runtime, runtime.forge
+        self.model = ""
+        """The author of the tools that it saves."""
+        self._earlier = [statement for cell in replayed for statement in statements_of(cell)]
+        self._drafts: dict[str, Draft] = {}
+        self._news: list[str] = []
+
+    def functions(self) -> Sequence[Function]:
+        """Those that the model may call in its next reply."""
+        return ()
+
+    def news(self) -> str:
+        """What people have changed in the sandbox since the model was last told."""
+        self._adopt_edits()
+        news, self._news = "\n".join(self._news), []
+        return clip(news, _FAULT_CHARACTERS)
+
+    def take_step(self, reply: Reply) -> Step:
+        reading = read_reply(reply.text)
+        step = Step(reading.said, observation="", cell=reading.cell)
+        if reply.truncated:
+            return failed(step, CUT)
+        if reading.files:
+            return self._take_files_and_cell(step, reading)
+        return self._take_cell(step) if reading.cell else step
+
+    def _take_files_and_cell(self, step: Step, reading: Reading) -> Step:
+        outcome = write_files(reading.files, self._runtime)
+        self._earlier = [] if outcome.stopped else self._earlier
+        self.turns.append(Turn("", "", "", not outcome.error, outcome.stopped, wrote_files=bool(outcome.output)))
+        if outcome.error:
+            step = failed(step, outcome.error)
+        else:
+            step = self._take_cell(step) if reading.cell else replace(step, observation=self.go_on)
+        lines = [outcome.output, step.observation, VARIABLES_GONE if outcome.stopped else ""]
+        return replace(step, observation="\n".join(filter(None, lines)), wrote_files=True)
+
+    def _take_cell(self, step: Step) -> Step:
+        self._adopt_edits()
+        options = self._runtime.options
+        try:
+            with warnings.catch_warnings(action="ignore"):  # such as a bad escape in the model's string
+                code = with_outdated_tools(step.cell, self._drafts.values())
+                parts = take_apart(code, self._earlier, self._forge.latest)
+                defined = {name for statement in self._earlier for name in statement.binds}
+                refusal = import_fault(step.cell, options.imports, defined)
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            return failed(step, _describe_syntax_error(error))
+        if refusal:
+            return failed(step, refusal)
+        self._runtime.confirm(step.cell)
+        self._drafts |= {draft.name: draft for draft in parts.drafts if draft.source}
+        results = self._forge.submit(parts.drafts, self._runtime.request, self.model) if parts.drafts else []
+        step = replace(step, observation="\n".join(_describe(result) for result in results), wrote_tool=bool(results))
+        if any(result.faults for result in results):
+            self.turns.append(Turn(step.cell, "", "", succeeded=False))
+            # The model will write the tool again, but perhaps not the imports and helpers beside it.
+            self._earlier += [statement for statement in parts.rest if statement.is_import or statement.name]
+            return failed(replace(step, observation=""), f"{step.observation}\nThe rest of the cell did not run.")
+        return self._run(step, parts)
+
+    def _run(self, step: Step, parts: Parts) -> Step:
+        outcome = self._runtime.run(parts.code)
+        self._earlier = [] if outcome.stopped else [*self._earlier, *parts.rest]
+        shown = f"{outcome.output}\n{outcome.error or ''}"
+        number, answered = self._runtime.broker.call_log.cell, outcome.answer is not None
+        self.turns.append(Turn(step.cell, parts.code, shown, not outcome.error, outcome.stopped, answered, number))
+        output = f"Output:\n{outcome.output.rstrip()}" if outcome.output.strip() else ""
+        ending = outcome.error or (
+            "" if outcome.answer else self.go_on if output else f"The cell printed nothing. {self.go_on}"
+        )
+        lines = [step.observation, output, ending, VARIABLES_GONE if outcome.stopped else ""]
+        return replace(step, observation="\n".join(filter(None, lines)), error=outcome.error, answer=outcome.answer)
+
+    def _adopt_edits(self) -> None:
+        self._news += [f"A person added or changed the tool {version.line}" for version in self._forge.adopt_edits()]
+
+
+def failed(step: Step, error: str) -> Step:
+    return replace(step, observation=error, error=error)
+
+
+def _describe(result: Checked) -> str:
+    name = result.version.name
+    if not result.faults:
+        return f"The tool {name} is loaded."
+    faults = clip("\n".join(f"- {fault}" for fault in result.faults), _FAULT_CHARACTERS)
+    advice = (
+        "Either the tool or the test is wrong: write the wrong one again."
+        if result.tests.failures
+        else "Write it again."
+    )
+    return f"The tool {name} was rejected:\n{faults}\n{advice}"
+
+
+def _describe_syntax_error(error: Exception) -> str:
+    line = f"In the cell: {clip(error.text.strip(), 200)}\n" if isinstance(error, SyntaxError) and error.text else ""
+    return f"{line}SyntaxError: {getattr(error, 'msg', error)}. Nothing ran."
+
+
+def write_files(tags: Sequence[FileTag], runtime: Runtime) -> Outcome:
+    """Its output tells the model what was written. It stops at the first fault."""
+    if fault := next((tag.fault for tag in tags if tag.fault), None):
+        return Outcome("", f"{fault} Nothing was written, and nothing ran.")
+    told: list[str] = []
+    for tag in tags:
+        function = "append_string_to_file" if tag.appends else "save_string_to_file"
+        # By its full name, since a written tool may have the short one.
+        call = f"auto_tool_agent.tools.{function}({tag.content!r}, {tag.name!r})"
+        runtime.confirm(call)
+        outcome = runtime.run(f"import auto_tool_agent.tools\nprint({call})")
+        if outcome.error:
+            cause = outcome.error.partition("\n")[2] if outcome.error.startswith("In the cell") else outcome.error
+            error = f"{tag.name} could not be written. {cause}\n{_NOTHING_ELSE}"
+            return Outcome("\n".join(told), error, stopped=outcome.stopped)
+        place = "" if outcome.output.strip() == tag.name else f", as {outcome.output.strip()}"
+        told.append(f"{'Appended' if tag.appends else 'Saved'} {len(tag.content):,} characters to {tag.name}{place}.")
+    return Outcome("\n".join(told))

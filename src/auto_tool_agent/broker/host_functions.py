@@ -1,0 +1,92 @@
+"""Serves the host functions that this run was given, and notes each call in the ledger."""
+
+import json
+import keyword
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+from auto_tool_agent.broker.call_log import Call, CallLog
+from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.grants import Grants, Right
+from auto_tool_agent.core.host_function import HostFunction
+from auto_tool_agent.guest import wire
+from auto_tool_agent.guest.known import CELL_FUNCTIONS
+
+_SUBJECT_CHARACTERS = 120
+
+
+class HostFunctions:
+    def __init__(self, call_log: CallLog, grants: Grants) -> None:
+        self.functions: dict[str, HostFunction] = {}
+        self.may_have_changed = False
+        """Whether one that changes things has been called, even if it then failed."""
+        self._call_log, self._grants = call_log, grants
+
+    def add(self, functions: Iterable[HostFunction]) -> None:
+        for function in functions:
+            name = function.name
+            if not name.isidentifier() or keyword.iskeyword(name) or name.startswith("__"):
+                raise UsageError(f'A cell cannot call a function named "{name}". Give it a plain Python name.')
+            if name in (*self.functions, *CELL_FUNCTIONS, "print", "tool"):
+                raise UsageError(f'There is already a function named "{name}". Give this one another name.')
+            self.functions[name] = function
+
+    def call(self, name: str, positional: list[Any], named: dict[str, Any]) -> Any:
+        shown = ", ".join([*map(repr, positional), *(f"{key}={value!r}" for key, value in named.items())])
+        call = Call("function", name, subject=shown[:_SUBJECT_CHARACTERS])
+        with self._call_log.recording(call):
+            if not (function := self.functions.get(name)):
+                raise wire.CallFailed("refused", f"This run was not given the function {name}. Do without it.")
+            if function.schema is not None:
+                positional, named = [], _by_name(function, positional, named)
+            right = Right("tool", name)
+            if function.needs_grant and not self._grants.obtain(right, f"{name}({shown})", name):
+                call.flag = right.flag
+                raise wire.CallFailed("refused", f"{name} may change things, so it needs a grant: {right.flag}")
+            self.may_have_changed |= function.changes
+            value = _called(function, positional, named)
+            call.changed = function.changes
+            return _sendable(value, name)
+
+    def source_of(self, name: str) -> str:
+        """All that is known of it, since its code cannot be shown."""
+        function = self.functions[name]
+        schema = f"JSON Schema of its arguments: {json.dumps(function.schema, default=str)}" if function.schema else ""
+        return "\n".join(filter(None, [function.heading, function.summary, schema]))
+
+
+def _by_name(function: HostFunction, positional: list[Any], named: dict[str, Any]) -> dict[str, Any]:
+    given = dict(zip((function.schema or {}).get("properties", {}), positional, strict=False))
+    if len(given) < len(positional) or given.keys() & named.keys():
+        raise wire.CallFailed("parameters", f"Too many arguments, or one given twice. Call it as {function.heading}")
+    return given | named
+
+
+def _called(function: HostFunction, positional: list[Any], named: dict[str, Any]) -> Any:
+    try:
+        return function.call(*positional, **named)
+    except wire.CallFailed:
+        raise
+    except (Exception, SystemExit) as error:
+        kinds = {"timeout": TimeoutError, "connection": ConnectionError}
+        kind = next((kind for kind, its_type in kinds.items() if isinstance(error, its_type)), "invalid")
+        raise wire.CallFailed(kind, f"{function.name} raised {type(error).__name__}: {error}") from error
+
+
+def _sendable(value: Any, name: str) -> Any:
+    """As it is, if the wire can carry it. Else as an answer would be: a record as a dict, a generator as a list."""
+    try:
+        wire.encode({"value": value}, _refuse_stream)
+    except (TypeError, ValueError, RecursionError):
+        from auto_tool_agent.guest.plain import plain
+
+        try:
+            return plain(value)
+        except Exception as error:
+            reason = str(error).replace("The answer holds", "It holds")
+            raise wire.CallFailed("invalid", f"What {name} returned cannot be sent to a cell. {reason}") from error
+    return value
+
+
+def _refuse_stream(_: object) -> NoReturn:
+    raise TypeError

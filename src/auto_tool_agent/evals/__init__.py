@@ -1,0 +1,1 @@
+"""Measuring a solver on tasks that have tests."""

@@ -1,0 +1,139 @@
+"""Runs an eval's tasks, and records each as it ends, so that a kill loses only those under way."""
+
+import argparse
+import hashlib
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from itertools import islice
+
+from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.core.errors import AgentError, UsageError
+from auto_tool_agent.core.events import Notice, Warned
+from auto_tool_agent.core.report import Report
+from auto_tool_agent.evals.attempt import Job, Method, attempt, attempt_on_worker
+from auto_tool_agent.evals.tasks import read_task_set
+from auto_tool_agent.history.evals import Evals, Outcome, Setup
+from auto_tool_agent.history.schema import open_history
+from auto_tool_agent.jail.backends import choose_backend
+from auto_tool_agent.models.choice import choose_model
+from auto_tool_agent.models.local import pending_download, serving
+from auto_tool_agent.runner.run import Run
+from auto_tool_agent.solvers.executors import open_executor
+from auto_tool_agent.solvers.problem import SolverConfig
+
+_ERRORS_IN_A_ROW = 3
+_CONFIG_NAMES = ("candidates", "generations", "agent_steps")
+_LIMITS = ("max_tokens", "max_cost", "token_budget", "deadline", "timeout", "memory")
+
+
+@dataclass(frozen=True)
+class _Workers:
+    attempt: Callable[[Job], Outcome]
+    at_once: int
+    model: str | None
+
+
+def evaluate(run: Run, args: argparse.Namespace) -> Answer:
+    tasks = read_task_set(args.file)
+    config = SolverConfig(**{name: getattr(args, name) for name in _CONFIG_NAMES if getattr(args, name)})
+    method = Method(args.solver, config, args.eval_timeout)
+    model = (args.model or "") if args.cluster else choose_model(args.model, run.environment).name
+    digest = hashlib.sha256(json.dumps([asdict(task) for task in tasks]).encode()).hexdigest()
+    limits = {name: getattr(run.options, name) for name in _LIMITS} | {
+        name: getattr(config, name) for name in _CONFIG_NAMES
+    }
+    setup = Setup(digest, method.solver, model, {**limits, "eval_timeout": float(method.eval_timeout)})
+    tasks = tasks[: args.limit]
+    with closing(open_history(run.options.data_dir)) as database, ExitStack() as exits:
+        evals = Evals(database)
+        id = _choose_eval(run, evals, setup, args.resume)
+        done = {outcome.task for outcome in evals.outcomes(id)}
+        run.report.status = "answered"
+        if left := [task for task in tasks if task.id not in done]:
+            workers = _workers(run, args, len(left), exits)
+            executor = exits.enter_context(open_executor(args.cluster, min(workers.at_once, len(left))))
+            evals.start(id, args.file.name, setup, len(tasks))
+            run.emit(Notice(f"Eval {id}: {len(left):,} of {len(tasks):,} tasks to do."))
+            options = replace(run.options, model=workers.model, closed=(args.file.resolve(),), output=None)
+            jobs = [Job(task, method, options) for task in left]
+            _record(run, evals, id, as_finished(executor, workers.attempt, jobs, workers.at_once))
+        summary = evals.find(id)
+    if missing := summary.planned - summary.done:
+        run.emit(Warned(f"{missing:,} of {summary.planned:,} tasks are not done. Add --resume.", incomplete=True))
+    return Answer.of(summary)
+
+
+def _choose_eval(run: Run, evals: Evals, setup: Setup, resume: bool) -> str:
+    latest = evals.latest(setup)
+    if resume and latest:
+        return latest.id
+    if resume:
+        run.emit(Notice("No eval has had these tasks, solver, model and limits, so a new one starts."))
+    elif latest and latest.done < latest.planned:
+        run.emit(Notice(f"Eval {latest.id} is unfinished. --resume would have gone on with it."))
+    return run.report.run_id
+
+
+def _workers(run: Run, args: argparse.Namespace, tasks: int, exits: ExitStack) -> _Workers:
+    if args.cluster:
+        return _Workers(attempt_on_worker, args.parallel or tasks, args.model)
+    environment = run.environment
+    if choose_backend(args.jail, environment) == "none":
+        run.emit(Warned("--jail none: written code is not confined, and can read your keys and the hidden tests."))
+    choice = choose_model(args.model, environment)
+    if not choice.is_local:
+        return _Workers(partial(attempt, environment=environment), args.parallel or 4, args.model)
+    if not choice.explicit and (download := pending_download(choice.name)):
+        raise UsageError(f"No model is set up. Set a provider's key, or add --model local to get {download}.")
+    # One server for all, since each task would otherwise load the model anew.
+    endpoint = exits.enter_context(serving(choice.name, run.emit, hub_token=environment.get("HF_TOKEN")))
+    served = {**environment.process, "OPENAI_BASE_URL": endpoint.url, "OPENAI_API_KEY": endpoint.key}
+    work = partial(attempt, environment=replace(environment, process=served))
+    return _Workers(work, args.parallel or 1, f"openai/{choice.name}")
+
+
+def _record(run: Run, evals: Evals, id: str, results: Iterable[tuple[Job, Future[Outcome]]]) -> None:
+    errors, last = 0, time.monotonic()
+    for job, future in results:
+        try:
+            outcome = future.result()
+        except UsageError:
+            raise
+        except Exception as error:  # a cluster has errors of its own
+            if (errors := errors + 1) == _ERRORS_IN_A_ROW:
+                raise AgentError(f"{errors} tasks in a row broke off. Mend this and add --resume: {error}") from error
+            run.emit(Warned(f"Task {job.task.id} broke off, and is not counted: {type(error).__name__}: {error}"))
+            continue
+        errors, now = 0, time.monotonic()
+        evals.add(id, outcome, now - last)
+        last = now
+        _charge(run.report, outcome)
+        spent = f"{outcome.input_tokens:,} + {outcome.output_tokens:,} tokens, {outcome.seconds:.1f} s"
+        run.emit(Notice(f"Task {outcome.task} {'passed' if outcome.passed else 'failed'}: {spent}"))
+
+
+def _charge(report: Report, outcome: Outcome) -> None:
+    report.model = report.model or outcome.model
+    report.model_requests += outcome.requests
+    report.input_tokens += outcome.input_tokens
+    report.output_tokens += outcome.output_tokens
+    costs = (report.cost_usd, outcome.cost_usd)
+    report.cost_usd = None if None in costs else sum(filter(None, costs))
+
+
+def as_finished(
+    executor: Executor, work: Callable[[Job], Outcome], jobs: Iterable[Job], at_once: int
+) -> Iterator[tuple[Job, Future[Outcome]]]:
+    """Each job comes once. No further one starts until a result has been taken, so a caller that stops pays no more."""
+    waiting, running = iter(jobs), dict[Future[Outcome], Job]()
+    while True:
+        running |= {executor.submit(work, job): job for job in islice(waiting, at_once - len(running))}
+        if not running:
+            return
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            yield running.pop(future), future

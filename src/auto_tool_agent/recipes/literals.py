@@ -1,0 +1,160 @@
+"""Finds what a model typed in place of computing it: tomorrow's replay of that would give today's answer."""
+
+import ast
+import datetime
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+
+from auto_tool_agent.core.answer import Answer
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    r"(?<![\d.])(?:20\d\d[-/](?:0?[1-9]|1[0-2])(?:[-/]\d\d?)?|\d\d?[./-]\d\d?[./-]20\d\d|20\d\d[01]\d[0-3]\d"
+    rf"|{_MONTH}[ /]+(?:\d\d?,? )?20\d\d|^20[1-9]\d(?=[-/]?$))(?!\d)",
+    re.I,
+)
+_DATE_TYPES = {"date", "datetime", "Timestamp"}
+_TOKEN = re.compile(r"\w(?:[\w.:/@+-]*\w)?")
+_KEY_METHODS = {
+    "get",
+    "pop",
+    "setdefault",
+    "itemgetter",
+    "groupby",
+    "sort_values",
+    "client",
+    "resource",
+    "get_paginator",
+}
+_PROSE_CHARACTERS = 60
+_KEEP_CONSTANT = {"strip", "lstrip", "rstrip", "join", "format", "dedent", "dumps", "str", "list", "dict", "sorted"}
+
+
+def dates_in(code: str, request: str) -> list[str]:
+    """The dates and timestamps in the code that the request does not give."""
+    tree, found = ast.parse(code), []
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(func=ast.Name(id=kind) | ast.Attribute(attr=kind)) if kind in _DATE_TYPES:
+                parts = [*node.args, *(keyword.value for keyword in node.keywords)][:3]
+                numbers = [part.value for part in parts if isinstance(part, ast.Constant) and type(part.value) is int]
+                if len(numbers) == 3 and numbers[0] > 1970:
+                    found.append("{:04}-{:02}-{:02}".format(*numbers))
+    for value in _values(tree):
+        if isinstance(value, str):
+            found += _DATE.findall(value)
+        elif _is_year(value) or _is_timestamp(value):
+            found.append(str(int(value)))
+    return [date for date in dict.fromkeys(found) if date.lower() not in request.lower()]
+
+
+def copied_values(code: str, shown: str, request: str, exempt: Collection[object]) -> list[str]:
+    """The data values in the code that the model was shown and that the request does not give."""
+    shown = re.sub(r"(?<=\d),(?=\d{3}\b)", "", shown)
+    tokens, asked = set(_TOKEN.findall(shown)), re.sub(r"(?<=\d),(?=\d{3}\b)", "", request.lower())
+    tree = ast.parse(code)
+    keys = {*_keys(tree), *exempt, *_keys_shown(shown)}
+    found = []
+    for value in _values(tree):
+        text = str(value).strip()
+        if value in keys or not re.search(r"\w.", text) or _stands_in(text.lower(), asked):
+            continue
+        if text in tokens or (isinstance(value, str) and _stands_in(text, shown)):
+            found.append(text)
+        elif isinstance(value, str):  # a value inside a sentence, a query or a URL
+            inner = parts_of(text)
+            found += [
+                part for part in inner if part in tokens and part not in keys and not _stands_in(part.lower(), asked)
+            ]
+    return list(dict.fromkeys(found))
+
+
+def parts_of(text: str) -> list[str]:
+    """What may be a data value inside a longer text."""
+    return [*re.findall(r"'([^']{2,})'", text), *re.findall(r"[\w.-]*\d[\w.-]*\w", text)]
+
+
+def literals_of(code: str) -> set[object]:
+    return set(_values(ast.parse(code)))
+
+
+def _values(tree: ast.AST) -> Iterator[str | float]:
+    """Every text and number, less docstrings."""
+    notes = {id(node.value) for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and id(node) not in notes and type(node.value) in (str, int, float):
+            yield node.value  # type: ignore[misc]
+
+
+def _keys(tree: ast.AST) -> Iterator[object]:
+    for node in ast.walk(tree):
+        match node:
+            case ast.Subscript(slice=ast.Constant(value=str(key))):
+                yield key
+            case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name), args=[ast.Constant(value=str(key)), *_]):
+                if name in _KEY_METHODS:
+                    yield key
+            case ast.Dict(keys=keys):
+                yield from (key.value for key in keys if isinstance(key, ast.Constant) and isinstance(key.value, str))
+
+
+def _keys_shown(shown: str) -> set[str]:
+    listed = [key for keys in re.findall(r"with keys (.+?):?$", shown, re.M) for key in keys.split(", ")]
+    return {*listed, *re.findall(r"""["']([^"'\n]+)["']: """, shown)}
+
+
+def _stands_in(text: str, whole: str) -> bool:
+    return bool(re.search(rf"(?<![\w.-]){re.escape(text)}(?![\w-]|\.\w)", whole))
+
+
+def _is_year(number: float) -> bool:
+    return number in range(2015, datetime.date.today().year + 3)
+
+
+def _is_timestamp(number: float) -> bool:
+    """Seconds or milliseconds since 1970, from 2008 to 2096. Round sizes in bytes are not."""
+    return any(1.2e9 < number / unit < 4e9 for unit in (1, 1000)) and bool(number % 2**20 and number % 5e8)
+
+
+def is_typed(cells: list[str]) -> bool:
+    """Whether every `final_answer` of the last cell gets a constant, directly or through variables, unconditionally."""
+    tree = ast.parse("\n".join(cells))
+    values: dict[str, list[ast.expr | None]] = defaultdict(list)
+    assigned = {id(node.targets[0]): node.value for node in tree.body if isinstance(node, ast.Assign)}
+    for node in ast.walk(tree):
+        match node:
+            case ast.Name(id=name, ctx=ast.Store()):
+                values[name].append(assigned.get(id(node)))
+            case ast.Subscript(value=ast.Name(id=name), ctx=ast.Store()):
+                values[name].append(None)
+            case ast.Attribute(value=ast.Name(id=name), attr=method) if method not in _KEEP_CONSTANT:
+                values[name].append(None)
+
+    def is_constant(node: ast.AST | None, seen: frozenset[str] = frozenset()) -> bool:
+        match node:
+            case None:
+                return False
+            case ast.Name(id=name):
+                # An empty container is there to be filled.
+                filled = [value for value in values[name] if value is None or ast.unparse(value) not in ("[]", "{}")]
+                return name not in seen and bool(filled) and all(is_constant(value, seen | {name}) for value in filled)
+            case ast.Call(func=ast.Name(id=name) | ast.Attribute(value=ast.Name(id="json" | "textwrap"), attr=name)):
+                return name in _KEEP_CONSTANT and all(is_constant(part, seen) for part in [*node.args, *node.keywords])
+            case ast.BinOp(op=operator) if not isinstance(operator, ast.Add):
+                return False
+        return all(is_constant(child, seen) for child in ast.iter_child_nodes(node))
+
+    last = ast.parse(cells[-1])
+    calls = [node for node in ast.walk(last) if isinstance(node, ast.Call) and ast.unparse(node.func) == "final_answer"]
+    unconditional = [node.value for node in last.body if isinstance(node, ast.Expr) and node.value in calls]
+    return len(calls) == len(unconditional) == 1 and all(map(is_constant, [*calls[0].args, *calls[0].keywords]))
+
+
+def is_mostly_written(answer: Answer, literals: Iterable[object]) -> bool:
+    """Whether it is a text of which most stands in the code, as an essay or a program does."""
+    if answer.listed or not isinstance(text := answer.value, str):
+        return False
+    lines = {line.strip() for literal in literals if isinstance(literal, str) for line in literal.split("\n")}
+    written = sum(len(line) for line in lines if len(line) > 3 and line in text)
+    return written >= max(_PROSE_CHARACTERS, len("".join(text.split())) / 2)

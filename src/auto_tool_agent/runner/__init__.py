@@ -1,0 +1,1 @@
+"""The one place where a run is put together: replay or ask, record, deliver."""

@@ -1,0 +1,97 @@
+"""The live tools for other programs: listing them, and calling one in a jail."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.core.errors import AgentError
+from auto_tool_agent.core.events import Emit, StepFinished, Warned
+from auto_tool_agent.core.options import Options
+from auto_tool_agent.core.report import Report
+from auto_tool_agent.forge.wholeness import shortfalls_behind
+from auto_tool_agent.interop.relayed import relayed_run
+from auto_tool_agent.library.archive import Archive
+from auto_tool_agent.library.call import Call
+from auto_tool_agent.library.catalog import Catalog
+from auto_tool_agent.library.json_schema import Schema, schema_of
+from auto_tool_agent.library.sandbox import Sandbox
+from auto_tool_agent.library.version import Version
+from auto_tool_agent.runner.run import Run
+from auto_tool_agent.runtime.runtime import Runtime
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Library:
+    """Its tools get the rights in `settings` and no more: an argument grants no host or path by naming it."""
+
+    options: Options
+    environment: Environment
+    listener: Emit = lambda _event: None
+
+    def tools(self) -> list["LiveTool"]:
+        with self.catalog() as catalog:
+            return [LiveTool.of(tool) for tool in catalog.all_live().values()]
+
+    def find(self, name: str) -> Version:
+        with self.catalog() as catalog:
+            return catalog.live(name)
+
+    def call(self, name: str, arguments: Mapping[str, Any]) -> tuple[Answer, Report]:
+        """The arguments are decoded JSON. Raises an AgentError; an incomplete answer shows in the report."""
+        call = Call.from_json(self.find(name), arguments)
+        with relayed_run(call.request, self.options, self.environment, self.listener) as run:
+            return answer_to(call, run), run.report
+
+    @contextmanager
+    def catalog(self) -> Iterator[Catalog]:
+        """Starts a jail only if people have added or changed files."""
+        with closing(Sandbox(self.options.data_dir, self.listener)) as sandbox:
+            if sandbox.edits():
+                in_forge(self.options, self.environment, self.listener, lambda _runtime: None)
+            yield Catalog(sandbox, Archive(self.options.data_dir))
+
+
+@dataclass(frozen=True)
+class LiveTool:
+    name: str
+    description: str
+    schema: Schema
+
+    @classmethod
+    def of(cls, tool: Version) -> "LiveTool":
+        return cls(tool.name, tool.description, schema_of(tool))
+
+
+def answer_to(call: Call, run: Run) -> Answer:
+    def work(runtime: Runtime, _model_pool: object) -> Answer:
+        runtime.confirm(call.code)
+        outcome = runtime.run(call.code)
+        runtime.emit(StepFinished(1, "", call.code, outcome.output, failed=False))
+        if outcome.error or outcome.answer is None:
+            raise AgentError(f"{call.tool.name} failed.\n{outcome.error}")
+        for shortfall in shortfalls_behind({1: call.code}, runtime):
+            runtime.emit(Warned(shortfall.text, incomplete=True))
+        return outcome.answer
+
+    return run.in_runtime(work)
+
+
+def in_forge(options: Options, environment: Environment, emit: Emit, work: Callable[[Runtime], Result]) -> Result:
+    """Only tests run here, so the workshop gets an empty working folder, and nobody to ask for a grant."""
+    results = []
+
+    def work_and_answer(runtime: Runtime, _model_pool: object) -> Answer:
+        results.append(work(runtime))
+        return Answer.of(None)
+
+    with tempfile.TemporaryDirectory(prefix="auto_tool_agent-") as empty:
+        options = replace(options, working_dir=Path(empty), repo=None)
+        Run("", options, environment, Report(), emit).in_runtime(work_and_answer)
+    return results[0]

@@ -1,0 +1,100 @@
+"""The agent, for programs."""
+
+import threading
+import weakref
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.events import Emit, Event
+from auto_tool_agent.output.schema import read_schema
+from auto_tool_agent.sdk.functions import host_function
+from auto_tool_agent.sdk.result import Answered, Result
+from auto_tool_agent.sdk.runs import ActiveRuns
+from auto_tool_agent.sdk.setup import Setup
+
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+
+
+class Agent:
+    """Answers requests with tools that it writes, tests and keeps. Other keywords are the command's options."""
+
+    def __init__(
+        self,
+        *,
+        model: Any = None,
+        tools: Iterable[Any] = (),
+        schema: Any = None,
+        name: str = "assistant",
+        description: str = "Answers a request in plain words, by writing and running code.",
+        ask_person: Callable[[str, list[str]], str] | None = None,
+        **keywords: Any,
+    ) -> None:
+        setup, tools = Setup.of({**keywords, "model": model, "schema": schema}, ask_person), list(tools)
+        functions = [host_function(tool) for tool in tools if not isinstance(tool, Agent)]
+        assistants = [tool._setup for tool in tools if isinstance(tool, Agent)]
+        self._setup: Setup = replace(
+            setup, functions=functions, assistants=assistants, name=name, description=description
+        )
+        self._runs = ActiveRuns()
+        weakref.finalize(self, self._runs.close)
+
+    def run(self, request: str, *, reset: bool = True, schema: Any = None) -> Result:
+        """With `reset=False` it goes on from the last run, with its variables, tools and conversation."""
+        return _result_of(self.stream(request, reset=reset, schema=schema))
+
+    def stream(self, request: str, *, reset: bool = True, schema: Any = None) -> Generator[Event, None, None]:
+        """As `run`, but yields the events, and last `Answered`. Abandoning it stops the run."""
+        setup, runs = self._setup, self._runs
+        if setup.options.repo and not reset:
+            raise UsageError("A run with repo= ends with its patch, so none can follow it. Leave out reset=False.")
+        if schema is not None:
+            setup = replace(setup, options=replace(setup.options, schema=read_schema(schema)))
+
+        def work(listener: Emit, stop: threading.Event) -> Answered:
+            with runs.session(reset) as session:
+                return Answered(setup.answer(request, session, listener, stop))
+
+        yield from runs.stream(work)
+
+    def stop(self) -> None:
+        """Makes the runs that are under way raise `Interrupted`. The conversation can go on."""
+        self._runs.stop()
+
+    def close(self) -> None:
+        """Stops its runs, and ends the conversation and every process. A further run starts afresh."""
+        self._runs.close()
+
+    def as_tool(self) -> "BaseTool":
+        """A LangChain tool with the agent's name and description. Its requests grant no host or path."""
+        from auto_tool_agent.sdk.langchain_tools import agent_tool
+
+        def ask(request: str) -> Result:
+            return _result_of(self._runs.stream(lambda *to: Answered(setup.answer_a_program(request, *to))))
+
+        setup = self._setup
+        return agent_tool(setup.name, setup.description, ask)
+
+    def library_tools(self) -> "list[BaseTool]":
+        """The tools that are live now, as LangChain tools. Each call runs in a jail, with this agent's rights."""
+        from auto_tool_agent.runner.live_tools import Library
+        from auto_tool_agent.sdk.langchain_tools import library_tools
+
+        options = self._setup.options
+        library = Library(options, Environment.load(options.working_dir, options.data_dir))
+        return library_tools(library, strict=bool(self._setup.keywords.get("strict")))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _result_of(events: Generator[Event, None, None]) -> Result:
+    with closing(events):
+        return next(event.result for event in events if isinstance(event, Answered))

@@ -1,0 +1,178 @@
+"""The ways in which an agent may hand in its candidate: as its answer, in a file, or as the cell itself."""
+
+import ast
+import os
+import re
+import stat
+import symtable
+import warnings
+from pathlib import Path
+
+from auto_tool_agent.agent.conversation import Step
+from auto_tool_agent.agent.executor import CodeExecutor
+from auto_tool_agent.agent.reply import read_reply
+from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.forge.statements import Definition, bound_names, used_names
+from auto_tool_agent.guest.known import import_for
+from auto_tool_agent.models.base import Model, Reply
+from auto_tool_agent.runtime.runtime import Runtime
+from auto_tool_agent.solvers.edits import has_edits
+
+MOST_BYTES = 2**20
+_BLOCK = re.compile(r"^(`{3,})[^\n`]*\n(.*?\n)\1[ \t]*$", re.M | re.S)
+_DECLARATIONS = Definition | ast.Import | ast.ImportFrom | ast.Assign | ast.AnnAssign
+
+
+class SubmissionExecutor(CodeExecutor):
+    """A reply that is itself the candidate is not run."""
+
+    def __init__(self, runtime: Runtime, model: Model, file: Path, language: str, parent: str) -> None:
+        super().__init__(runtime)
+        self.model = model.name
+        self._file, self._language, self._parent, self._is_weak = file, language, parent, model.embedded
+        self._definitions = self._last_saved = ""
+
+    def take_step(self, reply: Reply) -> Step:
+        if not reply.truncated and (text := self._written_out(reply.text)):
+            return Step(read_reply(reply.text).said, observation="", answer=Answer.of(text))
+        step = super().take_step(reply)
+        if self._language == "python" and defines_something(step.cell):
+            self._definitions = program_in(step.cell, self._parent)
+        return step
+
+    def handed_in(self, answer: Answer | None) -> str:
+        """The file that was saved, or else the answer's text, or else the last definitions. Empty if there is none."""
+        saved = _read_plain_file(self._file)
+        is_fresh, self._last_saved = saved != self._last_saved, saved
+        if saved.strip() and is_fresh:
+            return saved
+        value = answer.value if answer and not answer.listed else None
+        text = _without_fence(value) if isinstance(value, str) and value.strip() else ""
+        if answer and saved.strip() and "\n" not in text:  # such as "done"
+            return saved
+        if self._definitions and not (is_source(text) or has_edits(text)):
+            return self._definitions
+        return text
+
+    def _written_out(self, reply: str) -> str:
+        reading = read_reply(reply)
+        cell, answers = reading.cell, "final_answer" in reading.cell
+        if reading.files or (not cell and self._file.exists() and not self._last_saved):
+            return ""
+        if self._parent and has_edits(reading.prose if answers else reading.said):
+            return reading.said
+        if not self._language:
+            return reading.said if not cell or (self._is_weak and not answers) else ""
+        if not cell:
+            return max((block[2] for block in _BLOCK.finditer(reading.prose)), key=len, default="")
+        is_solution = (defines_something(cell) or not answers) if self._is_weak else only_defines(cell)
+        if self._language != "python" or not is_solution:
+            return ""
+        self._definitions = ""
+        return program_in(cell, self._parent)
+
+
+def _without_fence(text: str) -> str:
+    block = _BLOCK.match(text.strip())
+    return block[2] if block and block.end() == len(text.strip()) else text
+
+
+def _read_plain_file(path: Path) -> str:
+    """The jail can write there, so a link, which the host would follow with more rights, counts as no file."""
+    try:
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            is_plain = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+            return file.read(MOST_BYTES + 1).decode(errors="replace") if is_plain else ""
+    except OSError:
+        return ""
+
+
+def defines_something(code: str) -> bool:
+    return any(isinstance(node, Definition) for node in _statements(code))
+
+
+def only_defines(code: str) -> bool:
+    """Running it would show nothing, so it is no trial."""
+    is_quiet = all(isinstance(node, _DECLARATIONS) or _is_text(node) or _is_main(node) for node in _statements(code))
+    return is_quiet and defines_something(code) and "final_answer" not in code
+
+
+def is_source(text: str) -> bool:
+    """As against a result, such as "42" or "done", which may parse too."""
+    nodes = [node for statement in _statements(text) for node in ast.walk(statement)]
+    return any(isinstance(node, _DECLARATIONS | ast.Call) for node in nodes)
+
+
+def program_in(cell: str, known: str = "") -> str:
+    """Without its trials and `@tool`, and with the imports that neither it nor `known` has. Comments stay."""
+    statements = _statements(cell)
+    dropped = _trials(statements)
+    kept = [node for node in statements if node not in dropped]
+    marks = [mark for node in kept if isinstance(node, Definition) for mark in node.decorator_list if _is_tool(mark)]
+    gone = _lines_of([*dropped, *marks]) - _lines_of([node for node in kept if not isinstance(node, Definition)])
+    code = "\n".join(line for number, line in enumerate(cell.split("\n"), 1) if number not in gone).strip("\n") + "\n"
+    (used, bound), (_, given) = _names(code), _names(known)
+    wanted = (import_for(name, code) for name in sorted(used - bound - given))
+    imports = [line for line in wanted if line and "auto_tool_agent" not in line]
+    return "\n".join([*imports, "", code]) if imports and "__future__" not in code else code
+
+
+def _trials(statements: list[ast.stmt]) -> list[ast.stmt]:
+    """A cell that answers with a result is a trial but for its definitions. Any other may be a script."""
+    answers = [node for node in statements if "final_answer" in _mentions(node)]
+    ours = [node for node in statements if isinstance(node, ast.ImportFrom) and "tool" in _mentions(node)]
+    if not answers:
+        return [*ours, *(node for node in statements if isinstance(node, ast.Assert))]
+    others = [node for node in statements if node not in answers + ours]
+    kept: list[ast.stmt] = [node for node in others if isinstance(node, Definition | ast.Import | ast.ImportFrom)]
+    defined = {node.name for node in kept if isinstance(node, Definition)}
+    for node in reversed(others):
+        needed = {name for one in kept for name in _names(ast.unparse(one))[0]} - defined
+        if node not in kept and _names(ast.unparse(node))[1] & needed:
+            kept.append(node)
+    return [node for node in statements if node not in kept]
+
+
+def _statements(code: str) -> list[ast.stmt]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(code).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
+
+
+def _names(code: str) -> tuple[set[str], set[str]]:
+    """Those that it uses, and those that it binds."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            table = symtable.symtable(code, "<cell>", "exec")
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return set(), set()
+    return used_names(table), bound_names(table)
+
+
+def _mentions(statement: ast.stmt) -> set[str]:
+    nodes = list(ast.walk(statement))
+    return {node.id for node in nodes if isinstance(node, ast.Name)} | {
+        node.name for node in nodes if isinstance(node, ast.alias)
+    }
+
+
+def _lines_of(nodes: list[ast.stmt | ast.expr]) -> set[int]:
+    lines: set[int] = set()
+    for node in nodes:
+        first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
+        lines.update(range(first, (node.end_lineno or first) + 1))
+    return lines
+
+
+def _is_tool(decorator: ast.expr) -> bool:
+    return ast.unparse(decorator).partition("(")[0] == "tool"
+
+
+def _is_text(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _is_main(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'"

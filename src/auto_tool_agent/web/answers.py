@@ -1,0 +1,142 @@
+"""An answer as the page shows it: a table a page at a time, or text."""
+
+import itertools
+import re
+import tempfile
+import threading
+import weakref
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import simplejson
+
+from auto_tool_agent.core.answer import Answer, decode
+from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.output.escaping import as_text
+from auto_tool_agent.output.formats import render
+from auto_tool_agent.output.prose import data_in
+from auto_tool_agent.output.table import Table, table_of
+
+PAGE_ROWS, MOST_COLUMNS = 50, 100
+_NUMERAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
+_SORTED_CHARACTERS = 200
+_MOST_CHARACTERS = 100_000
+_PIECES_AT_ONCE = 2000
+_FENCED = re.compile(r"^(`{3,})([^`\n]*)\n(.*?)(?:^\1`*[ \t]*$|\Z)", re.M | re.S)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One page of a grid. `sort` is the place of a column."""
+
+    rows: list[list[Any]]
+    page: int
+    pages: int
+    sort: int | None
+    descending: bool
+
+    @property
+    def before(self) -> int:
+        return (self.page - 1) * PAGE_ROWS
+
+    @property
+    def numeric(self) -> set[int]:
+        """The columns that hold numbers and nothing else."""
+        kinds = [{*map(type, column)} - {type(None)} for column in zip(*self.rows, strict=True)]
+        return {place for place, found in enumerate(kinds) if found and found <= {int, Decimal}}
+
+
+class Grid:
+    def __init__(self, table: Table) -> None:
+        self.columns, self.width, self.facts = table.columns[:MOST_COLUMNS], len(table.columns), table.facts
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._spool.close)
+        encode = simplejson.JSONEncoder(check_circular=False).encode
+        self._starts, position = array("Q"), 0
+        for row in table.rows():
+            self._starts.append(position)
+            position += self._spool.write(f"{encode(row[:MOST_COLUMNS])}\n".encode())
+        self.length = len(self._starts)
+        self._orders: dict[tuple[int, bool], Sequence[int]] = {}
+        self._reading = threading.Lock()
+
+    def sheet(self, page: int = 1, sort: int | None = None, descending: bool = False) -> Sheet:
+        """A page past either end gives that end."""
+        if sort is not None and not 0 <= sort < len(self.columns):
+            raise UsageError(f"The table has no column {sort}. Sort it by one of its headings.")
+        pages = max(1, -(-self.length // PAGE_ROWS))
+        page = min(max(page, 1), pages)
+        with self._reading:
+            order = range(self.length) if sort is None else self._order(sort, descending)
+            rows = [self._row(place) for place in order[(page - 1) * PAGE_ROWS : page * PAGE_ROWS]]
+        return Sheet(rows, page, pages, sort, descending)
+
+    def _row(self, place: int) -> Any:
+        self._spool.seek(self._starts[place])
+        return decode(self._spool.readline().decode())
+
+    def _order(self, column: int, descending: bool) -> Sequence[int]:
+        """Numbers come before text, and what is missing comes last either way. Only one column's orders are kept."""
+        if (column, descending) not in self._orders:
+            keys = [_key(row[column]) for row in Answer(self._spool, listed=True).items()]
+            numbers = [place for place, key in enumerate(keys) if key != "" and not isinstance(key, str)]
+            texts = [place for place, key in enumerate(keys) if key != "" and isinstance(key, str)]
+            missing = [place for place, key in enumerate(keys) if key == ""]
+            self._orders = {}
+            for reverse, groups in ((False, (numbers, texts)), (True, (texts, numbers))):
+                first, second = (sorted(group, key=keys.__getitem__, reverse=reverse) for group in groups)
+                self._orders[column, reverse] = array("Q", first + second + missing)
+        return self._orders[column, descending]
+
+
+def _key(value: Any) -> Any:
+    """Text that spells a number is one, since a CSV file or an API often gives numbers so."""
+    if type(value) in (int, Decimal):
+        return value
+    text = as_text(value)[:_SORTED_CHARACTERS].strip()
+    return Decimal(text) if _NUMERAL.fullmatch(text) else text.casefold()
+
+
+class Shown:
+    """Slow to make for a large answer, so a job's thread makes it. Any thread may then read it."""
+
+    def __init__(self, answer: Answer) -> None:
+        self._answer, self._reading = answer, threading.Lock()
+        value = [] if answer.listed else answer.value
+        self.grid: Grid | None = None
+        self.text, self.is_cut = "", False
+        if isinstance(value, list | dict):
+            self.grid = Grid(table_of(answer))
+            return
+        text = "null" if value is None else as_text(value)
+        self.text, self.is_cut = text[:_MOST_CHARACTERS], len(text) > _MOST_CHARACTERS
+        if not self.is_cut and (data := data_in(text)):
+            self.grid = Grid(table_of(data))
+
+    def download(self, format: str) -> Iterator[bytes]:
+        """Each batch is read under the lock, so a stalled download holds up no other."""
+        pieces = render(self._answer, format)
+        while True:
+            with self._reading:
+                batch = list(itertools.islice(pieces, _PIECES_AT_ONCE))
+            if not batch:
+                return
+            yield "".join(batch).encode(errors="backslashreplace")
+
+
+def parts_of(text: str) -> Iterator[tuple[str | None, str]]:
+    """Prose, with None, and fenced code, with its language. A reply that is still coming may leave a fence open."""
+    end = 0
+    for fence in [*_FENCED.finditer(text), None]:
+        if prose := text[end : fence.start() if fence else None].strip("\n").rstrip():
+            yield None, prose
+        if fence:
+            yield fence[2].strip().lower(), fence[3].rstrip()
+            end = fence.end()
+
+
+def indented(value: Any) -> str:
+    return value if isinstance(value, str) else simplejson.dumps(value, ensure_ascii=False, indent=2)

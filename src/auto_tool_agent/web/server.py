@@ -1,0 +1,95 @@
+"""The web page's application, and the server that listens for it."""
+
+import errno
+import secrets
+import socket
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from auto_tool_agent.core.errors import AgentError, UsageError
+from auto_tool_agent.web import ask, chats, jobs, prompts, settings
+from auto_tool_agent.web.guard import Door, Guard
+from auto_tool_agent.web.pages import page, templates
+from auto_tool_agent.web.runs import charts, evals
+from auto_tool_agent.web.runs import viewing as runs
+from auto_tool_agent.web.state import Site
+from auto_tool_agent.web.tools import changing, running
+from auto_tool_agent.web.tools import viewing as tools
+
+# Charts and evals come before runs, or their names would be taken for ids.
+_PAGES = (ask, jobs, chats, tools, changing, running, prompts, charts, evals, runs, settings)
+
+
+def make_app(site: Site) -> FastAPI:
+    """It is not guarded: `serving.Server` puts the guard around all of it, its error pages too."""
+    app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None)
+    app.state.site, app.state.templates = site, templates()
+    for module in _PAGES:
+        app.include_router(module.router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for kind in (AgentError, OSError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    return app
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    match error:
+        case HTTPException(status_code=404, detail="Not Found"):
+            status, text = 404, "There is no such page. Choose one from the menu."
+        case HTTPException():
+            status, text = error.status_code, error.detail
+        case RequestValidationError():
+            faults = "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
+            status, text = 400, f"{faults}. Go back and correct it."
+        case _:
+            status, text = 400 if isinstance(error, UsageError) else 409, str(error)
+    return page(request, "error.html", status, error=text, missing=status == 404)
+
+
+class Server:
+    """It listens from the start, so its address works as soon as it is known."""
+
+    def __init__(self, flags: Mapping[str, Any], host: str, port: int) -> None:
+        self.site = Site(flags)
+        self._socket = _listen(host, port)
+        # The token lives in this object alone: in no variable, argument or file that written code might read.
+        self.door = Door(host, self._socket.getsockname()[1], secrets.token_urlsafe(32))
+        self.app = make_app(self.site)
+        config = uvicorn.Config(
+            Guard(self.app, self.door),
+            log_config=None,
+            access_log=False,  # it would hold the token
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=2,
+        )
+        self._uvicorn = uvicorn.Server(config)
+
+    def serve(self) -> None:
+        """Until `stop`, or in the main thread until a signal."""
+        with self._socket, closing(self.site):
+            self._uvicorn.run([self._socket])
+
+    def stop(self) -> None:
+        self._uvicorn.should_exit = True
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listening = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:  # TypeError: a name that cannot be encoded
+        if isinstance(error, OSError) and error.errno == errno.EADDRINUSE:
+            raise UsageError(f"Port {port} is in use. Choose another --port, or --port 0 for any free one.") from None
+        raise UsageError(f"Cannot listen on {host}, port {port}: {error}. Choose another --host or --port.") from None
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # asyncio sets it only on sockets of its own making
+    return listening
