@@ -3,7 +3,7 @@ UV := $(or $(shell command -v uv),.uv/bin/uv)
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: help setup demo test test-live bench lint typecheck format docs checkall run app_help depsupdate package up shell down
+.PHONY: help setup demo test test-live bench lint typecheck format docs checkall run app_help depsupdate package pin-release up shell down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z_-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' Makefile
@@ -51,6 +51,9 @@ depsupdate: | $(UV) ## Pin the newest versions in requirements.txt
 
 package: | $(UV) ## Build the wheel and the source archive into dist/
 	$(UV) build
+
+pin-release: $(READY) ## Keep this version's data and public surface in tests/release, for later versions to honour
+	PYTHONPATH=tests $(BIN)/python -m release.pin
 
 up: ## Build and start the dev container
 	./run-dev-container.sh up

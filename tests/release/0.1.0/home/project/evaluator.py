@@ -1,0 +1,3 @@
+import runpy
+def evaluate(path):
+    return {'combined_score': runpy.run_path(path)['f']()}
