@@ -46,6 +46,14 @@ class Choice:
         """For display. None is the provider's own."""
         return self.url and without_secrets(self.url)
 
+    def pending_download(self) -> str | None:
+        """What using this model would download, as a phrase for a question; None if it is ready or hosted."""
+        if not self.is_local:
+            return None
+        from auto_tool_agent.models.local import pending_download
+
+        return pending_download(self.name)
+
 
 def choose_model(flag: str | None, environment: Environment) -> Choice:
     """The model that was named, else that of the first provider that is set up, else the embedded one."""
