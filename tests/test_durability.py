@@ -26,7 +26,7 @@ from scripted import ScriptedModel
 from auto_tool_agent.cli import main
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError
-from auto_tool_agent.history.records import History
+from auto_tool_agent.history.runs import History
 from auto_tool_agent.history.schema import open_history
 from auto_tool_agent.library.recipes import Key, Recipe
 from auto_tool_agent.library.sandbox import Sandbox
@@ -93,7 +93,7 @@ def kept(data_dir):
         assert (sandbox.edits(), sandbox.faults(), warnings) == ([], {}, [])
         assert sandbox.database.query("PRAGMA integrity_check")[0][0] == "ok"
         tool = sandbox.current(["rows"])["rows"]
-        assert sandbox.copies.read("rows").hash == tool.hash
+        assert sandbox.folder.read("rows").hash == tool.hash
         [recipe] = [recipe for recipe in sandbox.recipes.all() if recipe.request == "job"]
         [pinned] = sandbox.versions.with_hashes(recipe.pins.values())
     assert not list((data_dir / "sandbox").glob(".*"))

@@ -13,7 +13,7 @@ from auto_tool_agent.core.errors import AgentError, UsageError, did_you_mean
 from auto_tool_agent.core.events import Emit
 from auto_tool_agent.core.options import Options, find_data_dir
 from auto_tool_agent.core.report import Report, check_whole
-from auto_tool_agent.history.recorder import Ask, recorded
+from auto_tool_agent.history.recorder import RunSettings, recorded
 from auto_tool_agent.output.delivery import check_destination, deliver, write_report
 from auto_tool_agent.runner.run import Run
 
@@ -45,7 +45,7 @@ def several(value: Any) -> tuple[Any, ...]:
 
 @contextmanager
 def run_from_python(
-    request: str, options: Options, keywords: Mapping[str, Any], listener: Emit, ask: Ask | None = None
+    request: str, options: Options, keywords: Mapping[str, Any], listener: Emit, ask: RunSettings | None = None
 ) -> Iterator[Run]:
     """It is recorded and reported as the command's is. An AgentError that ends it carries the report."""
     report, report_file = Report(), keywords.get("report") and _path(keywords["report"])

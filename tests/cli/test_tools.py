@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness import cell, doubling_tool
 
-from auto_tool_agent.library.copies import Copies
+from auto_tool_agent.library.folder import ToolFolder
 
 DOUBLE = 'def double(n: int) -> int:\n    """Double a number."""\n    return 2 * n\n'
 QUADRUPLE = "from sandbox.double import double\n\n\ndef quadruple(n: int) -> int:\n    return double(double(n))\n"
@@ -183,15 +183,15 @@ def test_promotion_needs_proof_cleans_the_files_and_leaves_what_others_import(to
 
 def test_a_promotion_cut_short_loses_nothing_and_can_be_made_again(tools, sandbox, data_dir, monkeypatch):
     write(sandbox, double=DOUBLE, quadruple=QUADRUPLE)
-    archive, write_copy = data_dir / "tools_archive", Copies.write
+    archive, write_copy = data_dir / "tools_archive", ToolFolder.write
 
     def interrupted(copies, version):
-        if copies.folder == archive and version.name == "quadruple":
+        if copies.path == archive and version.name == "quadruple":
             raise KeyboardInterrupt
         write_copy(copies, version)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Copies, "write", interrupted)
+        patch.setattr(ToolFolder, "write", interrupted)
         assert tools("promote", "quadruple", "--force").status == 130
     assert names_in(sandbox) == ["double", "quadruple"]
 

@@ -19,7 +19,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.events import CallMade
 from auto_tool_agent.guest.wire import CallFailed
 from auto_tool_agent.host_tools import browser as functions
-from auto_tool_agent.host_tools.browser.chromium import find_chromium
+from auto_tool_agent.host_tools.browser.session import find_chromium
 
 
 def html(text, **headers):

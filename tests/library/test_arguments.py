@@ -5,12 +5,12 @@ import pathlib
 import pytest
 
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.library.arguments import call_from
+from auto_tool_agent.library.call import parse_call
 from auto_tool_agent.library.version import Version
 
 
 def call(parameters, *words):
-    return call_from(Version("echo", f"def echo({parameters}): ..."), words)
+    return parse_call(Version("echo", f"def echo({parameters}): ..."), words)
 
 
 def passed(parameters, *words):

@@ -15,7 +15,7 @@ from auto_tool_agent import evolutive_problem_solver, fast_solver
 from auto_tool_agent.cli.terminal import Terminal
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import AgentsAtWork, CandidateScored, ContestEnded
-from auto_tool_agent.history.records import History
+from auto_tool_agent.history.runs import History
 from auto_tool_agent.history.schema import open_history
 
 MEASURED = ("--evaluator", "evaluator.py")

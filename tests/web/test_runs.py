@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from auto_tool_agent.core.events import CandidateScored
 from auto_tool_agent.core.report import Report
-from auto_tool_agent.history.evals import Evals, Outcome, Setup
+from auto_tool_agent.history.evals import EvalConfig, Evals, Outcome
 from auto_tool_agent.history.recorder import last_conversation
 from auto_tool_agent.history.schema import open_history
 
@@ -36,7 +36,7 @@ def record(history):
 def record_eval(history, record):
     def write(id, passed, digest="same", cost=0.5):
         record(id)
-        Evals(history).start(id, "tasks.jsonl", Setup(digest, f"solver-{id}", "small", {}), len(passed))
+        Evals(history).start(id, "tasks.jsonl", EvalConfig(digest, f"solver-{id}", "small", {}), len(passed))
         for task, won in passed.items():
             outcome = Outcome(task, won, "small", 1, 100, 10, cost, 2.0, f"{id} wrote {MARKUP}", f"tests of {id}")
             Evals(history).add(id, outcome, 1.0)

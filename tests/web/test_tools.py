@@ -52,7 +52,7 @@ def test_the_list_is_paged_and_searched_and_marks_each_state(page, sandbox):
         sandbox.save(double := Version("double", DOUBLE, verdict="passed"))
     for _ in range(3):
         sandbox.versions.count(double, 0, 1, f"ValueError: {MARKUP}")
-    (sandbox.copies.folder / "faulty.py").write_text("def faulty(:\n")
+    (sandbox.folder.path / "faulty.py").write_text("def faulty(:\n")
 
     page.goto("/tools")
     expect(page.locator("tbody tr")).to_have_count(50)
@@ -91,7 +91,7 @@ def test_an_edit_goes_through_the_forge_and_can_be_compared_and_rolled_back(page
 
     said = ["Version 3 is live, with 2 tests passed.", 'the recipe for "twice two" is forgotten']
     expect(page.get_by_role("status")).to_contain_text(said)
-    assert (sandbox.copies.folder / "double.py").read_bytes() == ADDING.encode()
+    assert (sandbox.folder.path / "double.py").read_bytes() == ADDING.encode()
 
     page.get_by_role("link", name="Versions").press("Enter")
     expect(page.locator("tbody tr").last).to_have_text(re.compile(r"by some/model\s+double it"))

@@ -44,9 +44,9 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         status: int = importlib.import_module(f"auto_tool_agent.cli.{command}").main(rest)
     except AgentError as error:
-        from auto_tool_agent.output.escaping import harmless
+        from auto_tool_agent.output.escaping import terminal_safe
 
-        print(f"Error: {harmless(str(error))}", file=sys.stderr)
+        print(f"Error: {terminal_safe(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 130

@@ -21,7 +21,7 @@ from auto_tool_agent.jail.launch import search_path
 from auto_tool_agent.jail.toolchains import languages_of
 from auto_tool_agent.models.choice import choose_model
 from auto_tool_agent.models.local import pending_download
-from auto_tool_agent.output.escaping import harmless
+from auto_tool_agent.output.escaping import terminal_safe
 
 _IMPATIENT = Config(retries={"total_max_attempts": 1}, connect_timeout=3, read_timeout=5)
 
@@ -53,7 +53,10 @@ def main(arguments: list[str]) -> int:
     environment = load_environment(options)
     status = 0
     for diagnosis in _examine(options, environment):
-        print(harmless(f"{'ok' if diagnosis.is_good else 'lack':6}{diagnosis.subject:12}{diagnosis.text}"), flush=True)
+        print(
+            terminal_safe(f"{'ok' if diagnosis.is_good else 'lack':6}{diagnosis.subject:12}{diagnosis.text}"),
+            flush=True,
+        )
         if diagnosis.subject == "jail" and not diagnosis.is_good:
             status = 2
     return status

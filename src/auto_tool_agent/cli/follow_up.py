@@ -12,8 +12,8 @@ from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.events import Notice, StepFinished, Warned
 from auto_tool_agent.core.options import find_data_dir
 from auto_tool_agent.guest.preview import clip
-from auto_tool_agent.history.recorder import find_ask, last_conversation
-from auto_tool_agent.history.records import History
+from auto_tool_agent.history.recorder import last_conversation, settings_of_run
+from auto_tool_agent.history.runs import History
 from auto_tool_agent.history.schema import open_history
 from auto_tool_agent.runner.run import Run
 from auto_tool_agent.runner.session import Session
@@ -48,9 +48,9 @@ def _recall(args: argparse.Namespace, transcript: Transcript) -> list[str]:
         raise UsageError("--repo starts from the folder as it is, so it cannot --continue. Give the whole request.")
     with closing(open_history(find_data_dir(args.data_dir))) as database:
         history, ids = History(database), last_conversation(database, _TURNS)
-        if not (ids and (ask := find_ask(database, ids[-1]))):
+        if not (ids and (ask := settings_of_run(database, ids[-1]))):
             raise UsageError("There is no run to follow up. Leave out --continue.")
-        first = find_ask(database, ids[0])
+        first = settings_of_run(database, ids[0])
         for run in map(history.find, ids):
             for step in history.steps(run):
                 transcript.listen(StepFinished(step.number, step.reply, step.cell, step.observation, step.failed))

@@ -7,7 +7,7 @@ from auto_tool_agent.cli.options import Parser, add_data_dir
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.grants import LastingGrant, LastingGrants, Right, check_allowed_host
 from auto_tool_agent.core.options import find_data_dir
-from auto_tool_agent.output.escaping import harmless
+from auto_tool_agent.output.escaping import terminal_safe
 
 
 def build_parser() -> Parser:
@@ -84,4 +84,4 @@ def _numbered(grants: list[LastingGrant], numbers: list[int]) -> list[LastingGra
 
 def _describe(grant: LastingGrant) -> str:
     account = f" in {grant.right.account}" if grant.right.account else ""
-    return harmless(f'{grant.number}  {grant.created[:10]}  {grant.right}{account}, for "{grant.request}"')
+    return terminal_safe(f'{grant.number}  {grant.created[:10]}  {grant.right}{account}, for "{grant.request}"')

@@ -8,7 +8,7 @@ from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.options import find_data_dir
 from auto_tool_agent.library.recipes import Recipe
 from auto_tool_agent.library.sandbox import Sandbox
-from auto_tool_agent.output.escaping import harmless
+from auto_tool_agent.output.escaping import terminal_safe
 
 _WHICH = "an id from the list, its start, or the request"
 
@@ -32,13 +32,13 @@ def main(arguments: list[str]) -> int:
         recipes = sandbox.recipes.all()
         match args.action:
             case "list":
-                print(harmless("\n".join(map(_line, recipes)) or "There are no recipes."))
+                print(terminal_safe("\n".join(map(_line, recipes)) or "There are no recipes."))
             case "show":
-                print(harmless("\n\n".join(map(_page, _chosen(recipes, args.recipe)))))
+                print(terminal_safe("\n\n".join(map(_page, _chosen(recipes, args.recipe)))))
             case "forget":
                 for recipe in recipes if args.all else _chosen(recipes, args.recipe):
                     sandbox.recipes.forget(recipe.id)
-                    print(harmless(f"Forgot {_line(recipe)}"))
+                    print(terminal_safe(f"Forgot {_line(recipe)}"))
     return 0
 
 

@@ -21,7 +21,7 @@ from auto_tool_agent.core.events import Notice, StepFinished, Warned
 from auto_tool_agent.forge.wholeness import shortfalls_behind
 from auto_tool_agent.jail.jail import VARIABLES_GONE, Outcome
 from auto_tool_agent.output.delivery import deliver
-from auto_tool_agent.output.escaping import harmless
+from auto_tool_agent.output.escaping import terminal_safe
 from auto_tool_agent.output.formats import format_for
 from auto_tool_agent.runner.run import Run
 from auto_tool_agent.runtime.runtime import Runtime
@@ -103,10 +103,10 @@ class _Session:
     def _show(self, code: str, outcome: Outcome, runtime: Runtime) -> None:
         number = runtime.broker.call_log.cell
         runtime.emit(StepFinished(number, "", code, outcome.output + (outcome.error or ""), failed=False))
-        print(harmless(outcome.output), end="", flush=True)
+        print(terminal_safe(outcome.output), end="", flush=True)
         if outcome.error:
             self._failures += 1
-            print(harmless(outcome.error) + f"\n{VARIABLES_GONE}" * outcome.stopped, file=sys.stderr)
+            print(terminal_safe(outcome.error) + f"\n{VARIABLES_GONE}" * outcome.stopped, file=sys.stderr)
             return
         self._succeeded[number] = code
         if outcome.answer is not None:

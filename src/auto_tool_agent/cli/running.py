@@ -16,7 +16,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, NeedsGrant
 from auto_tool_agent.core.options import Options, find_data_dir
 from auto_tool_agent.core.report import EXIT_STATUS, Report, check_whole
-from auto_tool_agent.history.recorder import Ask, recorded
+from auto_tool_agent.history.recorder import RunSettings, recorded
 from auto_tool_agent.output.delivery import check_destination, deliver, write_report
 from auto_tool_agent.output.formats import format_for
 from auto_tool_agent.runner.run import Run
@@ -42,7 +42,9 @@ def run_and_deliver(
                     check_destination(args.output)
                 options = options_from(args)
                 run = Run(request(), options, load_environment(options), report, recorder, terminal.questioner)
-                recorder.start(run.request, options.data_dir, None if follows is None else Ask.of(options, follows))
+                recorder.start(
+                    run.request, options.data_dir, None if follows is None else RunSettings.of(options, follows)
+                )
                 try:
                     answer = work(run)
                 except NeedsGrant as error:

@@ -9,12 +9,11 @@ from auto_tool_agent.cli.options import FORMATS, Parser, above_zero, add_data_di
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.options import find_data_dir
 from auto_tool_agent.history.evals import Evals
-from auto_tool_agent.history.records import History, PastRun
+from auto_tool_agent.history.runs import History, PastRun, run_as_text
 from auto_tool_agent.history.schema import open_history
-from auto_tool_agent.history.stats import standings
-from auto_tool_agent.history.text import page_of
+from auto_tool_agent.history.stats import model_stats
 from auto_tool_agent.output.delivery import deliver
-from auto_tool_agent.output.escaping import harmless
+from auto_tool_agent.output.escaping import terminal_safe
 
 _REQUEST_CHARACTERS = 60
 _LARGEST_COUNT = 2**63 - 1  # that SQLite takes
@@ -75,7 +74,7 @@ def _row(run: PastRun) -> dict[str, Any]:
     return {
         "id": run.id,
         "status": run.status,
-        "model": run.answerer,
+        "model": run.answered_by,
         "steps": report.steps,
         "tokens": run.tokens,
         "cost_usd": report.cost_usd and round(report.cost_usd, 6),
@@ -88,14 +87,14 @@ def _show(history: History, args: argparse.Namespace) -> None:
     run = history.find(args.run)
     steps, calls = history.steps(run), history.calls(run)
     if args.format == "text":
-        _print(page_of(run, steps, calls))
+        _print(run_as_text(run, steps, calls))
         return
     numbered = [{"step": number, **vars(call)} for number, of_step in calls.items() for call in of_step]
     deliver(Answer.of(vars(run) | {"steps": steps, "calls": numbered}), "json", None)
 
 
 def _stats(runs: list[PastRun], format: str) -> None:
-    _print_table([vars(standing) for standing in standings(runs)], format)
+    _print_table([vars(standing) for standing in model_stats(runs)], format)
     replays = [run.report for run in runs if run.report.saved_tokens]
     if replays and format == "text":
         tokens, seconds = sum(one.saved_tokens for one in replays), sum(one.saved_seconds for one in replays)
@@ -128,4 +127,4 @@ def _brief(request: str) -> str:
 
 def _print(text: str) -> None:
     """Unlike `print`, it minds neither the locale nor a reader that leaves early."""
-    deliver(Answer.of(f"{harmless(text)}\n"), "text", None)
+    deliver(Answer.of(f"{terminal_safe(text)}\n"), "text", None)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from auto_tool_agent.cli.board import COLUMNS, Board, describe_candidate
 from auto_tool_agent.core import events
 from auto_tool_agent.core.report import Report, cost_in_words
-from auto_tool_agent.output.escaping import harmless
+from auto_tool_agent.output.escaping import terminal_safe
 
 if TYPE_CHECKING:
     from auto_tool_agent.cli.screen import Screen
@@ -120,7 +120,7 @@ class Terminal:
     def _stream(self, text: str) -> None:
         self._reply += text
         if self._screen:
-            self._screen.show_streaming(harmless(self._reply))
+            self._screen.show_streaming(terminal_safe(self._reply))
 
     def _progress(self, progress: events.Progress) -> None:
         if self._screen:
@@ -130,7 +130,7 @@ class Terminal:
             self._line(task)
 
     def _end_reply(self) -> None:
-        reply, self._reply = harmless(self._reply.strip()), ""
+        reply, self._reply = terminal_safe(self._reply.strip()), ""
         if self._screen:
             self._screen.settle(reply)
         elif reply:
@@ -139,15 +139,15 @@ class Terminal:
     def _line(self, text: str, style: str = "") -> None:
         self._end_reply()
         if text and self._screen:
-            self._screen.print(harmless(text), style)
+            self._screen.print(terminal_safe(text), style)
         elif text:
-            print(harmless(text), file=sys.stderr)
+            print(terminal_safe(text), file=sys.stderr)
 
     def _ask(self, question: str, choices: list[str]) -> str:
         assert self._screen
         with self._lock:
             self._end_reply()
-            return self._screen.ask(harmless(question), choices)
+            return self._screen.ask(terminal_safe(question), choices)
 
 
 def describe_check(check: events.ToolChecked) -> str:

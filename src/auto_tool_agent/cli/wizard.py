@@ -33,7 +33,7 @@ from auto_tool_agent.models.providers import (
     setting,
     without_secrets,
 )
-from auto_tool_agent.output.escaping import harmless
+from auto_tool_agent.output.escaping import terminal_safe
 
 _STYLES = {"code": "the model replies with Python; every model can", "tools": "the model calls functions"}
 _HOSTED = {
@@ -220,14 +220,14 @@ def _ask_key(provider: Provider, environment: Environment, kind: str, is_moved: 
 
 
 def say(text: str = "") -> None:
-    print(harmless(text), file=sys.stderr)
+    print(terminal_safe(text), file=sys.stderr)
 
 
 def ask_text(question: str, check: Callable[[str], str], *, unseen: bool = False) -> str:
     """`check` gives the answer as it is to be kept, or raises a UsageError."""
     while True:
         try:
-            return check(_line(f"{harmless(question)}: ", unseen))
+            return check(_line(f"{terminal_safe(question)}: ", unseen))
         except UnicodeError:
             say("That is not UTF-8 text.")
         except UsageError as error:

@@ -17,7 +17,7 @@ from auto_tool_agent.core.events import Notice, Warned
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.evals.attempt import Job, Method, attempt, attempt_on_worker
 from auto_tool_agent.evals.tasks import read_task_set
-from auto_tool_agent.history.evals import Evals, Outcome, Setup
+from auto_tool_agent.history.evals import EvalConfig, Evals, Outcome
 from auto_tool_agent.history.schema import open_history
 from auto_tool_agent.jail.backends import choose_backend
 from auto_tool_agent.models.choice import choose_model
@@ -47,7 +47,7 @@ def evaluate(run: Run, args: argparse.Namespace) -> Answer:
     limits = {name: getattr(run.options, name) for name in _LIMITS} | {
         name: getattr(config, name) for name in _CONFIG_NAMES
     }
-    setup = Setup(digest, method.solver, model, {**limits, "eval_timeout": float(method.eval_timeout)})
+    setup = EvalConfig(digest, method.solver, model, {**limits, "eval_timeout": float(method.eval_timeout)})
     tasks = tasks[: args.limit]
     with closing(open_history(run.options.data_dir)) as database, ExitStack() as exits:
         evals = Evals(database)
@@ -68,7 +68,7 @@ def evaluate(run: Run, args: argparse.Namespace) -> Answer:
     return Answer.of(summary)
 
 
-def _choose_eval(run: Run, evals: Evals, setup: Setup, resume: bool) -> str:
+def _choose_eval(run: Run, evals: Evals, setup: EvalConfig, resume: bool) -> str:
     latest = evals.latest(setup)
     if resume and latest:
         return latest.id

@@ -9,7 +9,7 @@ from auto_tool_agent.core.events import Emit, Warned
 from auto_tool_agent.forge.checks import Checked
 from auto_tool_agent.library.catalog import Catalog
 from auto_tool_agent.library.sandbox import Sandbox
-from auto_tool_agent.library.version import Version, importers_of, tools_imported_by, with_needs
+from auto_tool_agent.library.version import Version, importers_of, tools_imported_by, with_dependencies
 from auto_tool_agent.runtime.runtime import Runtime
 
 
@@ -62,7 +62,7 @@ def basis_of(sandbox: Sandbox, name: str) -> str:
     """A text that changes with the live version and with the content of its files."""
     hashes = [version.hash for version in sandbox.current([name]).values()]
     with contextlib.suppress(OSError, SyntaxError, UnicodeDecodeError):
-        hashes.append(sandbox.copies.read(name).hash)
+        hashes.append(sandbox.folder.read(name).hash)
     return "-".join(hashes)
 
 
@@ -85,7 +85,7 @@ def make_live(runtime: Runtime, version: Version, because: str, basis: str | Non
 def enable(runtime: Runtime, catalog: Catalog, name: str, *, force: bool) -> list[Checked]:
     """With the archived tools that it needs, which come first. If any has a fault, none is enabled."""
     live = set(runtime.sandbox.names())  # a needed tool that is live already is used as it is
-    group = with_needs([catalog.archived(name)], lambda names: catalog.archive.readable(names - live))
+    group = with_dependencies([catalog.archived(name)], lambda names: catalog.archive.readable(names - live))
     results = judge(runtime, group, may_replace=force)[::-1]
     if not any(result.faults for result in results):
         for result in results:

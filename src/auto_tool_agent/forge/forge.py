@@ -95,7 +95,7 @@ class Forge:
             if (version := self._unproven.pop(name, None)) and not self._is_private:
                 self._save(tools_imported_by(version.source + version.tests))
                 self._sandbox.save(version)
-                self._emit(ToolSaved(name, self._sandbox.copies.paths(name)[0], version.verdict))
+                self._emit(ToolSaved(name, self._sandbox.folder.paths(name)[0], version.verdict))
 
     def _announce(self, result: Checked) -> None:
         tests = result.tests

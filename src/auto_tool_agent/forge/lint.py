@@ -12,7 +12,7 @@ from ruff import find_ruff_bin
 
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.guest.known import CELL_FUNCTIONS
-from auto_tool_agent.library.copies import Copies
+from auto_tool_agent.library.folder import ToolFolder
 from auto_tool_agent.library.version import Version
 
 # Undefined names, format strings that cannot work, and statements out of place. Syntax errors are always reported.
@@ -89,7 +89,7 @@ def _describe(finding: dict[str, Any], lines: list[str]) -> str:
 def polish(versions: Sequence[Version]) -> tuple[list[Version], list[str]]:
     """Gives the mended versions, and the findings that are left for a person."""
     with tempfile.TemporaryDirectory() as folder:
-        copies = Copies(Path(folder))
+        copies = ToolFolder(Path(folder))
         for version in versions:
             copies.write(version)
         run_ruff(folder, "check", *_CHECK, "--fix-only")

@@ -7,8 +7,8 @@ from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.forge.checks import Checked
 from auto_tool_agent.forge.lint import polish
 from auto_tool_agent.library.catalog import Catalog
-from auto_tool_agent.library.copies import Copies
-from auto_tool_agent.library.version import Version, importers_of, with_needs
+from auto_tool_agent.library.folder import ToolFolder
+from auto_tool_agent.library.version import Version, importers_of, with_dependencies
 from auto_tool_agent.runtime.runtime import Runtime
 
 
@@ -25,7 +25,7 @@ def promote(runtime: Runtime, catalog: Catalog, name: str, *, force: bool) -> Pr
     """Every archived file is whole before a live one goes, so a crash leaves a tool in one place or in both."""
     sandbox, shelf = runtime.sandbox, catalog.archive.own
     tool = catalog.live(name)
-    group = with_needs([tool], lambda names: sandbox.current(names).values())
+    group = with_dependencies([tool], lambda names: sandbox.current(names).values())
     if spoilt := sandbox.faults().keys() & {version.name for version in group}:
         raise AgentError(f"sandbox/{min(spoilt)}.py holds an edit that was turned down. Mend it, or roll it back.")
     polished, findings = polish(group)
@@ -49,7 +49,7 @@ def promote(runtime: Runtime, catalog: Catalog, name: str, *, force: bool) -> Pr
     return Promotion(results, still_live, findings)
 
 
-def _would_overwrite(shelf: Copies, version: Version) -> bool:
+def _would_overwrite(shelf: ToolFolder, version: Version) -> bool:
     """File by file, so that a promotion which a crash cut short can be made again."""
     files = zip(shelf.paths(version.name), (version.source, version.tests), strict=True)
     return any(path.exists() and path.read_bytes() != text.encode() for path, text in files)
@@ -58,5 +58,5 @@ def _would_overwrite(shelf: Copies, version: Version) -> bool:
 def _still_needed(group: Sequence[Version], live: Sequence[Version]) -> dict[str, list[str]]:
     moving = {version.name: version for version in group}
     others = [version for version in live if version.name not in moving]
-    staying = with_needs(others, lambda names: [moving[name] for name in names & moving.keys()])
+    staying = with_dependencies(others, lambda names: [moving[name] for name in names & moving.keys()])
     return {version.name: importers_of(version.name, staying) for version in staying if version.name in moving}

@@ -8,7 +8,7 @@ from typing import Any
 
 from auto_tool_agent.core.database import Database
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.history.records import Page, page_of_rows
+from auto_tool_agent.history.runs import Page, page_of_rows
 
 _Z = 1.959964  # for 95%
 _SUMS = """
@@ -21,7 +21,7 @@ _CHOSEN = "(SELECT value FROM json_each(?1))"
 
 
 @dataclass(frozen=True)
-class Setup:
+class EvalConfig:
     """Two evals with equal ones measure the same thing."""
 
     digest: str
@@ -67,7 +67,7 @@ class Summary:
 class Evals:
     database: Database
 
-    def start(self, id: str, file: str, setup: Setup, planned: int) -> None:
+    def start(self, id: str, file: str, setup: EvalConfig, planned: int) -> None:
         """An eval that exists already keeps its tasks, and may be given more."""
         self.database.query(
             "INSERT INTO evals (id, file, planned, digest, solver, model, options) VALUES (?, ?, ?, ?, ?, ?, ?)"
@@ -75,7 +75,7 @@ class Evals:
             *map(_storable, (id, file, planned, *_columns(setup))),
         )
 
-    def latest(self, setup: Setup) -> Summary | None:
+    def latest(self, setup: EvalConfig) -> Summary | None:
         same = "WHERE (digest, solver, model, options) = (?, ?, ?, ?) ORDER BY rowid DESC LIMIT 1"
         return next(iter(self._select(same, *map(_storable, _columns(setup)))), None)
 
@@ -144,7 +144,7 @@ def _summary(row: Mapping[str, Any], sums: Mapping[str, Any]) -> Summary:
     )
 
 
-def _columns(setup: Setup) -> tuple[str, ...]:
+def _columns(setup: EvalConfig) -> tuple[str, ...]:
     return setup.digest, setup.solver, setup.model, json.dumps(setup.options, sort_keys=True)
 
 

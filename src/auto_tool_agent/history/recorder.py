@@ -19,7 +19,7 @@ _UNFINISHED = "unfinished"
 
 
 @dataclass(frozen=True)
-class Ask:
+class RunSettings:
     folder: str
     options: Mapping[str, Any]
     """Keywords of `Agent`. None of them is a right."""
@@ -27,16 +27,16 @@ class Ask:
     """The run before it in its conversation."""
 
     @classmethod
-    def of(cls, options: Options, follows: str = "") -> "Ask":
+    def of(cls, options: Options, follows: str = "") -> "RunSettings":
         kept = {name: getattr(options, name) for name in ("system_prompt", "profile", "region", "style")}
         kept["model"] = None if options.chat_model else options.model
         return cls(str(options.working_dir), {name: value for name, value in kept.items() if value}, follows)
 
 
-def find_ask(database: Database, run_id: str) -> Ask | None:
+def settings_of_run(database: Database, run_id: str) -> RunSettings | None:
     """None for a call of a tool, a solver's run or another program's request."""
     for folder, kept, follows in database.query("SELECT folder, options, follows FROM asks WHERE run = ?", run_id):
-        return Ask(folder, json.loads(kept), follows)
+        return RunSettings(folder, json.loads(kept), follows)
     return None
 
 
@@ -58,13 +58,13 @@ class Recorder:
         self._report, self._listener = report, listener
         self._database: Database | None = None
         self._request = ""
-        self._ask: Ask | None = None
+        self._ask: RunSettings | None = None
         self._calls: list[CallMade] = []
         self._steps = 0  # counted here, since a failed replay and the model that follows it both start at 1
         self._started = self._step_started = time.monotonic()
         self._spent = (0, 0, 0.0)
 
-    def start(self, request: str, data_dir: Path, ask: Ask | None = None) -> None:
+    def start(self, request: str, data_dir: Path, ask: RunSettings | None = None) -> None:
         self._request, self._ask = request, ask
         try:
             self._database = open_history(data_dir)

@@ -6,10 +6,10 @@ from datetime import date, timedelta
 from statistics import fmean, median
 
 from auto_tool_agent.core.database import Database
-from auto_tool_agent.history.records import ANSWERER, PastRun
+from auto_tool_agent.history.runs import ANSWERED_BY, PastRun
 
 _SUMS = f"""
-    SELECT substr(started, 1, 10) AS day, {ANSWERER} AS model, count(*),
+    SELECT substr(started, 1, 10) AS day, {ANSWERED_BY} AS model, count(*),
         sum(status = 'answered'), sum(status = 'incomplete'), sum(status = 'failed'),
         total(json_extract(report, '$.input_tokens')), total(json_extract(report, '$.output_tokens')),
         total(json_extract(report, '$.cost_usd')), sum(json_extract(report, '$.cost_usd') IS NULL),
@@ -19,7 +19,7 @@ _SUMS = f"""
 
 
 @dataclass(frozen=True)
-class Standing:
+class ModelStats:
     """How one model fared on one request. Steps, tokens and cost are means for a run; savings are totals."""
 
     request: str
@@ -34,21 +34,21 @@ class Standing:
     saved_seconds: float
 
 
-def standings(runs: Iterable[PastRun]) -> list[Standing]:
+def model_stats(runs: Iterable[PastRun]) -> list[ModelStats]:
     """For each request, the model that answered most often comes first, and of two such the quicker."""
     groups: dict[tuple[str, str], list[PastRun]] = {}
     for run in runs:
         # A run that was stopped from outside, or never reached a model, says nothing about one.
-        if run.answerer and run.status in ("answered", "incomplete", "failed"):
-            groups.setdefault((" ".join(run.request.split()), run.answerer), []).append(run)
-    found = [_standing(request, model, group) for (request, model), group in groups.items()]
+        if run.answered_by and run.status in ("answered", "incomplete", "failed"):
+            groups.setdefault((" ".join(run.request.split()), run.answered_by), []).append(run)
+    found = [_stats_of(request, model, group) for (request, model), group in groups.items()]
     return sorted(found, key=lambda one: (one.request, -one.answered / one.runs, one.seconds))
 
 
-def _standing(request: str, model: str, runs: list[PastRun]) -> Standing:
+def _stats_of(request: str, model: str, runs: list[PastRun]) -> ModelStats:
     reports = [run.report for run in runs]
     costs = [report.cost_usd for report in reports if report.cost_usd is not None]
-    return Standing(
+    return ModelStats(
         request,
         model,
         runs=len(runs),

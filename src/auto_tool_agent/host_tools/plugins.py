@@ -16,7 +16,7 @@ from auto_tool_agent.core.events import Emit, Warned
 from auto_tool_agent.core.host_function import PLUGIN, HostFunction
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.guest.wire import CallFailed
-from auto_tool_agent.host_tools.signatures import described, hides_something, python_name, value_of
+from auto_tool_agent.host_tools.signatures import function_from_schema, is_reserved, json_or_text, python_name
 from auto_tool_agent.jail.view import is_within
 
 MOST_BYTES = 16 * 2**20
@@ -52,7 +52,7 @@ class Plugins:
     def _function(self, path: Path, taken: Collection[str]) -> HostFunction:
         program, name = path.with_suffix(""), python_name(path.stem)
         summary, schema = _read_description(path)
-        if name in taken or hides_something(name):
+        if name in taken or is_reserved(name):
             raise ValueError(f"The name {name} is taken. Rename both of its files.")
         if not program.is_file() or not os.access(program, os.X_OK):
             raise ValueError(f"Put an executable named {program.name} beside it (chmod +x).")
@@ -62,9 +62,9 @@ class Plugins:
 
         def send(arguments: dict[str, Any]) -> Any:
             _validate(name, arguments, schema)
-            return value_of(self._run(program, json.dumps(arguments)).removesuffix("\n"))
+            return json_or_text(self._run(program, json.dumps(arguments)).removesuffix("\n"))
 
-        return described(name, summary, schema, send, changes=True, needs_grant=True, origin=PLUGIN)
+        return function_from_schema(name, summary, schema, send, changes=True, needs_grant=True, origin=PLUGIN)
 
     def _run(self, program: Path, argument: str) -> str:
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:

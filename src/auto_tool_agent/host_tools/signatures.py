@@ -32,11 +32,11 @@ def python_name(text: str, taken: Collection[str] = ()) -> str:
     return name
 
 
-def hides_something(name: str) -> bool:
+def is_reserved(name: str) -> bool:
     return bool(name_fault(name)) or name in built_ins()
 
 
-def described(
+def function_from_schema(
     name: str, summary: str, schema: Schema, send: Callable[[dict[str, Any]], Any], returns: str = "", **marks: Any
 ) -> HostFunction:
     """`send` gets JSON values, under the schema's own names. `marks` are further fields of the `HostFunction`."""
@@ -87,7 +87,7 @@ def type_of(part: Any, root: Schema, depth: int = _DEPTH) -> str:
     return _TYPES.get(str(kind), "")
 
 
-def value_of(text: str) -> Any:
+def json_or_text(text: str) -> Any:
     """A JSON object or array as data. Any other text stays text: "007" and "1.10" are not numbers."""
     with contextlib.suppress(ValueError, RecursionError):
         if text.lstrip().startswith(("{", "[")):

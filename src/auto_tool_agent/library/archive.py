@@ -8,7 +8,7 @@ from pathlib import Path
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.options import SHIPPED
 from auto_tool_agent.intent.words import words_of
-from auto_tool_agent.library.copies import Copies
+from auto_tool_agent.library.folder import ToolFolder
 from auto_tool_agent.library.version import Version
 
 # These say where to look or how to answer, not what is wanted.
@@ -18,8 +18,8 @@ _MOST_FITTING = 2
 
 class Archive:
     def __init__(self, data_dir: Path) -> None:
-        self.own = Copies(data_dir / "tools_archive")
-        shelves = [Copies(SHIPPED / "tools_archive"), self.own]
+        self.own = ToolFolder(data_dir / "tools_archive")
+        shelves = [ToolFolder(SHIPPED / "tools_archive"), self.own]
         self._shelf_of = {name: shelf for shelf in shelves for name in shelf.stamps() if name.isidentifier()}
 
     def names(self) -> list[str]:

@@ -1,15 +1,24 @@
-"""One call of a tool, as a cell."""
+"""One call of a tool: read from JSON or from a command line, and written as a cell."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from auto_tool_agent.core.errors import UsageError, did_you_mean
-from auto_tool_agent.library.parameters import Parameter, alternatives, other_parameters_of, parameters_of
-from auto_tool_agent.library.values import from_json
+from auto_tool_agent.library.parameters import (
+    TRUTHS,
+    Parameter,
+    alternatives,
+    from_json,
+    from_words,
+    is_switch,
+    other_parameters_of,
+    parameters_of,
+)
 from auto_tool_agent.library.version import Version
 
 
@@ -29,7 +38,7 @@ class Call:
             raise mistake(tool, f"needs {', '.join(missing)}.")
         # Models send null for an argument that they mean to leave out.
         kept = {name: value for name, value in arguments.items() if not _is_left_out(value, parameters[name])}
-        return cls(tool, {name: _value(tool, name, value, parameters[name]) for name, value in kept.items()})
+        return cls(tool, {name: _value_from_json(tool, name, value, parameters[name]) for name, value in kept.items()})
 
     @property
     def request(self) -> str:
@@ -66,7 +75,7 @@ def _is_left_out(value: Any, parameter: Parameter) -> bool:
     return value is None and not parameter.is_required and not takes_none
 
 
-def _value(tool: Version, name: str, value: Any, parameter: Parameter) -> Any:
+def _value_from_json(tool: Version, name: str, value: Any, parameter: Parameter) -> Any:
     try:
         return from_json(value, parameter.annotation)
     except ValueError:
@@ -96,3 +105,56 @@ def _leaves(value: Any) -> Iterator[str]:
             yield from _leaves(item)
     else:
         yield f'"{value}"' if isinstance(value, str | Path) else str(value)
+
+
+def parse_call(tool: Version, words: Sequence[str]) -> Call:
+    parameters = parameters_of(tool)
+    if others := other_parameters_of(tool):
+        named = [_name_in(word) for word in words if word.startswith("--") and not _negated(word, parameters)]
+        parameters = dict.fromkeys(named, others) | parameters
+    texts, unknown = split_options(words, parameters)
+    if unknown:
+        nearest = did_you_mean(unknown[0], [f"--{name}" for name in parameters])
+        raise mistake(tool, f"takes no argument {unknown[0]}.{nearest}")
+    if missing := [f"--{name}" for name, one in parameters.items() if one.is_required and name not in texts]:
+        raise mistake(tool, f"needs {', '.join(missing)}.")
+    return Call(tool, {name: _value_from_words(tool, name, texts[name], parameters[name]) for name in texts})
+
+
+def split_options(words: Sequence[str], parameters: dict[str, Parameter]) -> tuple[dict[str, list[str]], list[str]]:
+    """The texts given for each parameter, and the other words."""
+    texts, others, waiting = defaultdict(list), [], deque(words)
+    while waiting:
+        word = waiting.popleft()
+        name = _name_in(word)
+        if _negated(word, parameters):
+            texts[name.removeprefix("no_")].append("false")
+        elif not word.startswith("--") or name not in parameters:
+            others.append(word)
+        elif "=" in word:
+            texts[name].append(word.partition("=")[2])
+        elif is_switch(parameters[name].annotation):
+            texts[name].append(waiting.popleft() if waiting and waiting[0].lower() in TRUTHS else "true")
+        else:
+            texts[name] += [waiting.popleft()] if waiting and not waiting[0].startswith("--") else []
+    return dict(texts), others
+
+
+def _name_in(word: str) -> str:
+    return word.removeprefix("--").partition("=")[0].replace("-", "_")
+
+
+def _negated(word: str, parameters: dict[str, Parameter]) -> bool:
+    name = _name_in(word)
+    switch = parameters.get(name.removeprefix("no_")) if word.startswith("--no") and "=" not in word else None
+    return name not in parameters and switch is not None and is_switch(switch.annotation)
+
+
+def _value_from_words(tool: Version, name: str, texts: list[str], parameter: Parameter) -> Any:
+    if not texts:
+        raise mistake(tool, f"needs a value after --{name}.")
+    try:
+        return from_words(texts, parameter.annotation)
+    except ValueError:
+        kind = ast.unparse(parameter.annotation) if parameter.annotation else "text"
+        raise mistake(tool, f"takes one {kind} for --{name}, not {', '.join(map(repr, texts))}.") from None

@@ -41,7 +41,7 @@ class Catalog:
         if name not in self.sandbox.faults():
             return self.live(name)
         try:
-            return self.sandbox.copies.read(name)
+            return self.sandbox.folder.read(name)
         except (OSError, SyntaxError, UnicodeDecodeError) as error:
             raise UsageError(f"Cannot read sandbox/{name}.py as UTF-8 text: {error}. Mend or remove it.") from error
 

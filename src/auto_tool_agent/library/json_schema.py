@@ -6,13 +6,13 @@ import json
 from typing import Any
 
 from auto_tool_agent.library.parameters import (
+    JSON_TYPES,
     Parameter,
     alternatives,
     is_fixed_tuple,
     other_parameters_of,
     parameters_of,
 )
-from auto_tool_agent.library.values import JSON_TYPES
 from auto_tool_agent.library.version import Version
 
 Schema = dict[str, Any]

@@ -1,16 +1,101 @@
-"""The live tools. The database is the truth, and the folder holds its editable copies."""
+"""The live tools and all their versions. `state/library.db` is the truth, and the folder holds editable copies."""
 
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from auto_tool_agent.core.database import Database
 from auto_tool_agent.core.events import Emit, Warned
 from auto_tool_agent.intent.words import any_word_of
-from auto_tool_agent.library.copies import Copies
+from auto_tool_agent.library.folder import ToolFolder
 from auto_tool_agent.library.recipes import Recipes
-from auto_tool_agent.library.version import Version
-from auto_tool_agent.library.versions import COLUMNS, Versions, open_library, version_from
+from auto_tool_agent.library.version import Record, Version
+
+MIGRATIONS = [
+    """
+    CREATE TABLE versions (
+        hash TEXT PRIMARY KEY,
+        name TEXT NOT NULL,
+        source TEXT NOT NULL,
+        tests TEXT NOT NULL,
+        verdict TEXT NOT NULL,
+        request TEXT,
+        model TEXT,
+        created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+        calls INTEGER NOT NULL DEFAULT 0,
+        failures INTEGER NOT NULL DEFAULT 0,
+        failures_in_a_row INTEGER NOT NULL DEFAULT 0,
+        last_error TEXT
+    );
+    CREATE INDEX versions_by_name ON versions (name);
+    CREATE TABLE tools (
+        id INTEGER PRIMARY KEY,
+        name TEXT NOT NULL UNIQUE,
+        hash TEXT REFERENCES versions,
+        stamp TEXT,
+        fault TEXT
+    );
+    CREATE INDEX faulty_tools ON tools (name) WHERE fault IS NOT NULL;
+    CREATE VIRTUAL TABLE tool_words USING fts5 (name, description, tokenize = 'porter');
+    CREATE TABLE recipes (
+        id TEXT PRIMARY KEY,
+        request TEXT NOT NULL,
+        folder TEXT NOT NULL,
+        model TEXT NOT NULL,
+        cells TEXT NOT NULL,
+        pins TEXT NOT NULL,
+        shapes TEXT NOT NULL,
+        seconds REAL NOT NULL,
+        tokens INTEGER NOT NULL,
+        created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+        replays INTEGER NOT NULL DEFAULT 0
+    )
+    """,
+]
+COLUMNS = (
+    "versions.name, source, tests, verdict, request, model, created, calls, failures, failures_in_a_row, last_error"
+)
+
+
+def open_library(data_dir: Path) -> Database:
+    return Database(data_dir / "state" / "library.db", MIGRATIONS)
+
+
+def version_from(row: Any) -> Version:
+    name, source, tests, verdict, request, model, *record = row
+    return Version(name, source, tests, verdict, request, model, Record(*record))
+
+
+class Versions:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def keep(self, version: Version) -> None:
+        self._database.query(
+            "INSERT INTO versions (hash, name, source, tests, verdict, request, model) VALUES (?, ?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT DO UPDATE SET verdict = excluded.verdict",
+            *(version.hash, version.name, version.source, version.tests),
+            *(version.verdict, version.request, version.model),
+        )
+
+    def of(self, name: str) -> list[Version]:
+        """Oldest first."""
+        rows = self._database.query(f"SELECT {COLUMNS} FROM versions WHERE name = ? ORDER BY rowid", name)
+        return list(map(version_from, rows))
+
+    def with_hashes(self, hashes: Iterable[str]) -> list[Version]:
+        chosen = f"SELECT {COLUMNS} FROM versions WHERE hash IN (SELECT value FROM json_each(?))"
+        return list(map(version_from, self._database.query(chosen, json.dumps(list(hashes)))))
+
+    def count(self, version: Version, returned: int, failed: int, error: str) -> None:
+        """Takes the calls of one cell. They add one to the failures in a row if none of them returned."""
+        self._database.query(
+            "UPDATE versions SET calls = calls + ?, failures = failures + ?, last_error = coalesce(?, last_error),"
+            " failures_in_a_row = iif(?, 0, failures_in_a_row + 1) WHERE hash = ?",
+            *(returned + failed, failed, error or None, returned, version.hash),
+        )
 
 
 @dataclass(frozen=True)
@@ -26,7 +111,7 @@ class Sandbox:
 
     def __init__(self, data_dir: Path, emit: Emit) -> None:
         self.database = open_library(data_dir)
-        self.copies = Copies(data_dir / "sandbox")
+        self.folder = ToolFolder(data_dir / "sandbox")
         self.versions, self.recipes = Versions(self.database), Recipes(self.database)
         self._emit = emit
 
@@ -81,11 +166,11 @@ class Sandbox:
 
     def edits(self) -> list[Edit]:
         """What people have added or changed in the folder. Tools whose files they removed stop being live."""
-        if self._stamps() == self.copies.stamps():
+        if self._stamps() == self.folder.stamps():
             return []
         with self.database.transaction():  # so that no other run is halfway through a copy
             self._finish_copies()
-            known, found = self._stamps(), self.copies.stamps()
+            known, found = self._stamps(), self.folder.stamps()
             for name in known.keys() - found.keys():
                 self._drop(name)
                 self._forget_recipes(name, "removed")
@@ -96,7 +181,7 @@ class Sandbox:
         """Keeps a person's work as a version, which goes live unless it has a fault. Their files stay as they are."""
         name = checked.name
         with self.database.transaction():
-            if self.copies.stamp(name) != edit.stamp or self._is_unfinished(name):
+            if self.folder.stamp(name) != edit.stamp or self._is_unfinished(name):
                 return  # changed again since it was read
             if (live := self.current([name]).get(name)) is None or live.hash != checked.hash:
                 self._forget_recipes(name, "edited")
@@ -108,7 +193,7 @@ class Sandbox:
 
     def _read_edit(self, name: str, stamp: str) -> Edit | None:
         try:
-            version = self.copies.read(name)
+            version = self.folder.read(name)
         except (OSError, SyntaxError, UnicodeDecodeError) as error:
             self._mark(name, stamp, f"It cannot be read as UTF-8 text: {error}")
             self._forget_recipes(name, "edited")
@@ -130,10 +215,10 @@ class Sandbox:
             live = self.current(unfinished)
             for name in unfinished:
                 if name in live:
-                    self.copies.write(live[name])
-                    self._mark(name, self.copies.stamp(name), None)
+                    self.folder.write(live[name])
+                    self._mark(name, self.folder.stamp(name), None)
                 else:
-                    self.copies.delete(name)
+                    self.folder.delete(name)
                     self._drop(name)
 
     def _mark(self, name: str, stamp: str | None, fault: str | None) -> None:

@@ -38,7 +38,7 @@ class ToolTable:
         return {version.name: version.source for version in self.versions_for(code, drafts)}
 
 
-class PrivateTable(ToolTable):
+class SubagentToolTable(ToolTable):
     """A child agent's: what it has written, over its parent's tools."""
 
     def __init__(self, sandbox: Sandbox, parent: ToolTable) -> None:

@@ -62,7 +62,7 @@ def markdown_cell(value: object) -> str:
     return _OUTER_SPACE.sub(lambda space: f"&#{ord(space[0])};", text.replace("\n", "<br>"))
 
 
-def harmless(text: str) -> str:
+def terminal_safe(text: str) -> str:
     """Keeps lines and tabs, and spells out whatever else a terminal would obey."""
     return _TERMINAL_CONTROL.sub(_spelt_out, text)
 

@@ -13,8 +13,7 @@ from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.guest.plain import distinct
 from auto_tool_agent.output.escaping import as_text, csv_cell, markdown_cell, text_cell
-from auto_tool_agent.output.prose import data_in, json_in
-from auto_tool_agent.output.table import VALUE, Table, table_of
+from auto_tool_agent.output.table import VALUE, Table, data_in, json_in, table_of
 
 FORMATS = ("text", "markdown", "csv", "json")
 _BY_ENDING = {".md": "markdown", ".markdown": "markdown", ".csv": "csv", ".json": "json"}

@@ -11,8 +11,7 @@ from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.intent.columns import requested_columns
 from auto_tool_agent.intent.shape import ListOf, Record, Shape, requested_shape
-from auto_tool_agent.output.prose import data_in
-from auto_tool_agent.output.table import key_of_rows
+from auto_tool_agent.output.table import data_in, key_of_rows
 
 if TYPE_CHECKING:
     from auto_tool_agent.output.schema import Schema

@@ -23,7 +23,7 @@ from auto_tool_agent.host_tools.registry import Caller, add_configured, host_fun
 from auto_tool_agent.intent.regions import regions_named
 from auto_tool_agent.library.recipes import Key
 from auto_tool_agent.library.sandbox import Sandbox
-from auto_tool_agent.output.made_files import MadeFiles, with_moved_paths
+from auto_tool_agent.output.delivery import MadeFiles, with_moved_paths
 
 if TYPE_CHECKING:
     from auto_tool_agent.agent.code_agent import CodeAgent

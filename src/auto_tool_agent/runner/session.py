@@ -20,7 +20,7 @@ from auto_tool_agent.history.chats import ChatMessage
 from auto_tool_agent.intent.regions import regions_named
 from auto_tool_agent.jail.inbox import Inbox
 from auto_tool_agent.jail.rights import Stamps, has_new_secrets, stamps_of
-from auto_tool_agent.output.made_files import MadeFiles
+from auto_tool_agent.output.delivery import MadeFiles
 from auto_tool_agent.stopping import StoppableRun
 
 if TYPE_CHECKING:

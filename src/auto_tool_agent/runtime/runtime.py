@@ -29,8 +29,8 @@ from auto_tool_agent.jail.toolchains import Toolchains
 from auto_tool_agent.jail.view import View, is_within
 from auto_tool_agent.library.packages import PackageError, Packages
 from auto_tool_agent.library.sandbox import Sandbox
-from auto_tool_agent.library.table import PrivateTable, ToolTable
-from auto_tool_agent.output.made_files import stamps_in, with_moved_paths
+from auto_tool_agent.library.table import SubagentToolTable, ToolTable
+from auto_tool_agent.output.delivery import stamps_in, with_moved_paths
 from auto_tool_agent.tools.toolbox.places import WRITABLE
 
 _RENEW_SCOPE = "__import__('auto_tool_agent.guest.rescoping', fromlist=['_']).renew_scope()"
@@ -52,7 +52,7 @@ class Runtime:
         self.request, self.deadline, self.emit = broker.grants.request, deadline, emit
         self._parent, self._children = parent, set[Runtime]()
         self.depth: int = parent.depth + 1 if parent else 0
-        self.table: ToolTable = PrivateTable(sandbox, parent.table) if parent else ToolTable(sandbox)
+        self.table: ToolTable = SubagentToolTable(sandbox, parent.table) if parent else ToolTable(sandbox)
         self.called_a_model = False
         """Whether a cell has had a model work for it."""
         self.used_folder = False

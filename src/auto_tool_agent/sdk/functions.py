@@ -7,7 +7,7 @@ from typing import Any
 
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.host_function import HostFunction
-from auto_tool_agent.host_tools.signatures import described, python_name
+from auto_tool_agent.host_tools.signatures import function_from_schema, python_name
 
 
 def host_function(tool: Any) -> HostFunction:
@@ -43,7 +43,7 @@ def _from_langchain(tool: Any) -> HostFunction:
     def send(arguments: dict[str, Any]) -> Any:
         return _call(tool.ainvoke if is_only_async else tool.invoke, arguments.get("__arg1", arguments))
 
-    return described(python_name(tool.name), tool.description, schema, send, changes=True)
+    return function_from_schema(python_name(tool.name), tool.description, schema, send, changes=True)
 
 
 def _call(function: Callable[..., Any], /, *positional: Any, **named: Any) -> Any:

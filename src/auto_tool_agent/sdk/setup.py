@@ -12,7 +12,7 @@ from auto_tool_agent.core.events import Emit, Event, FromChild, Warned
 from auto_tool_agent.core.grants import AskPerson
 from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.core.options import Options
-from auto_tool_agent.history.recorder import Ask
+from auto_tool_agent.history.recorder import RunSettings
 from auto_tool_agent.keywords import hand_in, options_of, run_from_python
 from auto_tool_agent.output.formats import check_format, format_for
 from auto_tool_agent.output.schema import read_schema
@@ -49,7 +49,7 @@ class Setup:
             raise UsageError("There is no request. Give it as a text.")
         request = request.strip().encode(errors="replace").decode()
         functions = [*self.functions, *(one._as_function(session) for one in self.assistants)]
-        ask = None if self.options.relayed else Ask.of(self.options, session.last_run)
+        ask = None if self.options.relayed else RunSettings.of(self.options, session.last_run)
         with run_from_python(request, self.options, self.keywords, listener, ask) as run:
             answer = session.answer(replace(run, ask_person=self.ask_person, functions=functions), stop)
             hand_in(answer, run, self.keywords, self.format)

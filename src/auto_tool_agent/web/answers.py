@@ -17,8 +17,7 @@ from auto_tool_agent.core.answer import Answer, decode
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.output.escaping import as_text
 from auto_tool_agent.output.formats import render
-from auto_tool_agent.output.prose import data_in
-from auto_tool_agent.output.table import Table, table_of
+from auto_tool_agent.output.table import Table, data_in, table_of
 
 PAGE_ROWS, MOST_COLUMNS = 50, 100
 _NUMERAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)

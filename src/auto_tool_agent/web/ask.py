@@ -14,7 +14,7 @@ from auto_tool_agent.agent.strategies.examples import first_messages
 from auto_tool_agent.agent.transcript import earlier_turns
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.history.records import History
+from auto_tool_agent.history.runs import History
 from auto_tool_agent.history.schema import open_history
 from auto_tool_agent.models.catalog import Usage, look_up
 from auto_tool_agent.models.choice import choose_model

@@ -28,7 +28,7 @@ from auto_tool_agent.core.options import find_data_dir
 from auto_tool_agent.core.preferences import read_preferences
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.output.delivery import deliver
-from auto_tool_agent.output.escaping import harmless
+from auto_tool_agent.output.escaping import terminal_safe
 from auto_tool_agent.sdk.chat import Chat
 from auto_tool_agent.sdk.result import Answered, Result, answer_of
 
@@ -57,7 +57,7 @@ def talk(args: argparse.Namespace) -> int:
         while True:
             try:
                 if news:
-                    print(harmless(news), file=sys.stderr)
+                    print(terminal_safe(news), file=sys.stderr)
                 news, line = "", lines.read(commands.completions)
                 if is_command(line):
                     news = commands.carry_out(line)

@@ -7,7 +7,7 @@ from auto_tool_agent.cli.running import run_and_deliver
 from auto_tool_agent.cli.tools.opening import open_catalog, say
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.library.arguments import call_from, sort_words
+from auto_tool_agent.library.call import parse_call, split_options
 from auto_tool_agent.library.parameters import parameters_of
 from auto_tool_agent.library.version import Version
 from auto_tool_agent.runner.live_tools import answer_to
@@ -24,14 +24,14 @@ def tools_run(args: argparse.Namespace) -> int:
         tool = _find_tool(args, words)
     except UsageError as error:
         return _fail(parser.parse_known_args(words, args)[0], error)
-    texts, others = sort_words(words, parameters_of(tool))
+    texts, others = split_options(words, parameters_of(tool))
     args, unknown = parser.parse_known_args(others, args)
     if args.help:
         say(f"{tool.signature}\n\n{tool.description}\n\nGive each argument as --NAME VALUE.\n\n{parser.format_help()}")
         return 0
     given = [f"--{name}={text}" for name in texts for text in texts[name]]
     try:
-        call = call_from(tool, [*unknown, *given, *(f"--{name}" for name in texts if not texts[name])])
+        call = parse_call(tool, [*unknown, *given, *(f"--{name}" for name in texts if not texts[name])])
     except UsageError as error:
         return _fail(args, error)
     args.profile = [*(args.profile or []), *call.profiles]

@@ -13,8 +13,8 @@ from auto_tool_agent.cli.tools.opening import open_catalog, say, say_verdict, wi
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.forge.changes import basis_of, judge, make_live, take_out
 from auto_tool_agent.library.catalog import Catalog
-from auto_tool_agent.library.copies import Copies
-from auto_tool_agent.library.version import Version, with_needs
+from auto_tool_agent.library.folder import ToolFolder
+from auto_tool_agent.library.version import Version, with_dependencies
 from auto_tool_agent.runtime.runtime import Runtime
 
 
@@ -23,7 +23,7 @@ def tools_test(args: argparse.Namespace) -> int:
         live = catalog.all_live()
         named = [catalog.live_or_archived(name) for name in args.names or live]
         archived = [version for version in named if version.name not in live]
-        needed = with_needs(archived, lambda names: catalog.archive.readable(names - live.keys()))
+        needed = with_dependencies(archived, lambda names: catalog.archive.readable(names - live.keys()))
         results = judge(runtime, list({one.name: one for one in named + needed}.values()), may_replace=True)
         for result in results:
             say_verdict(result, "good", "failed")
@@ -41,7 +41,7 @@ def tools_edit(args: argparse.Namespace) -> int:
     with open_catalog(args) as catalog:
         before = catalog.version(name, args.version) if args.version else catalog.latest(name)
         basis = basis_of(catalog.sandbox, name)
-    copies = Copies(Path(tempfile.mkdtemp(prefix="auto_tool_agent-edit-")))
+    copies = ToolFolder(Path(tempfile.mkdtemp(prefix="auto_tool_agent-edit-")))
     copies.write(before)
     file = copies.paths(name)[args.tests]
     untouched, is_settled = copies.stamp(name), False
@@ -54,7 +54,7 @@ def tools_edit(args: argparse.Namespace) -> int:
             is_settled = with_forge(args, lambda runtime, _: _make_live(runtime, edited, "edited", basis))
     finally:  # however this ends, a person's typing is not thrown away
         if is_settled or copies.stamp(name) == untouched:
-            shutil.rmtree(copies.folder)
+            shutil.rmtree(copies.path)
         else:
             say(f"Nothing live has changed. Your edit is kept in {file}")
     return 0 if is_settled else 1
@@ -104,7 +104,7 @@ def _open_editor(file: Path) -> None:
         raise AgentError(f"The editor ended with status {status}, so the edit was not taken.")
 
 
-def _read_back(copies: Copies, name: str) -> Version:
+def _read_back(copies: ToolFolder, name: str) -> Version:
     try:
         return copies.read(name)
     except (SyntaxError, UnicodeDecodeError) as error:

@@ -9,7 +9,7 @@ from auto_tool_agent.forge.changes import admit, enable, judge
 from auto_tool_agent.forge.promotion import promote
 from auto_tool_agent.interop.skill.export import export_skill
 from auto_tool_agent.library.catalog import Catalog
-from auto_tool_agent.library.importing import read_tools
+from auto_tool_agent.library.folder import read_tools
 from auto_tool_agent.runtime.runtime import Runtime
 
 

@@ -13,7 +13,7 @@ from auto_tool_agent.forge.checks import Checked
 from auto_tool_agent.library.archive import Archive
 from auto_tool_agent.library.catalog import Catalog
 from auto_tool_agent.library.sandbox import Sandbox
-from auto_tool_agent.output.escaping import harmless, text_cell
+from auto_tool_agent.output.escaping import terminal_safe, text_cell
 from auto_tool_agent.runner.live_tools import in_forge
 from auto_tool_agent.runtime.runtime import Runtime
 
@@ -38,7 +38,7 @@ def with_forge(args: argparse.Namespace, work: Callable[[Runtime, Catalog], Resu
 
 
 def say(text: str) -> None:
-    print(harmless(text).encode(errors="backslashreplace").decode())  # a file's name may not be UTF-8
+    print(terminal_safe(text).encode(errors="backslashreplace").decode())  # a file's name may not be UTF-8
 
 
 def say_columns(rows: Sequence[Sequence[object]]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from auto_tool_agent.cli.tools.opening import open_catalog, say, say_columns
 from auto_tool_agent.library.catalog import Catalog, brief, entries, health_of, sandbox_names
-from auto_tool_agent.library.version import Version, needs_of
+from auto_tool_agent.library.version import Version, dependencies_of
 
 _FOUND = 20
 
@@ -39,7 +39,7 @@ def tools_show(args: argparse.Namespace) -> int:
         else:
             version = catalog.archived(name)
             facts = {"State": "archived", "File": str(catalog.archive.path(name))}
-    facts |= {"Needs": ", ".join(sorted(needs_of(version))), "Its file was turned down": fault or ""}
+    facts |= {"Needs": ", ".join(sorted(dependencies_of(version))), "Its file was turned down": fault or ""}
     say("\n".join([version.signature, *(f"{label}: {fact}" for label, fact in facts.items() if fact)]))
     for file, text in [(f"{name}.py", version.source), (f"test_{name}.py", version.tests)]:
         if text:
@@ -85,4 +85,4 @@ def _record(version: Version) -> dict[str, str]:
 
 
 def _file(catalog: Catalog, name: str) -> str:
-    return str(catalog.sandbox.copies.paths(name)[0])
+    return str(catalog.sandbox.folder.paths(name)[0])

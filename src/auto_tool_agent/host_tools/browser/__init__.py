@@ -6,7 +6,6 @@ from auto_tool_agent.broker.http.request import Request
 from auto_tool_agent.core.errors import UsageError, require_extra
 from auto_tool_agent.core.events import Warned
 from auto_tool_agent.guest.wire import CallFailed
-from auto_tool_agent.host_tools.browser.chromium import find_chromium
 from auto_tool_agent.host_tools.registry import Caller
 from auto_tool_agent.host_tools.web import with_scheme
 
@@ -42,11 +41,11 @@ def _session(caller: Caller) -> "Session":
     if __name__ not in caller.state:
         try:
             require_extra("browser", "The browser")
+            from auto_tool_agent.host_tools.browser.session import Session, find_chromium
+
             program = find_chromium(runtime.environment)
         except (UsageError, LookupError) as error:
             raise _missing(caller, str(error)) from None
-        from auto_tool_agent.host_tools.browser.session import Session
-
         made = Session(program, lambda: runtime.broker.web, runtime.emit)
         if caller.state.setdefault(__name__, made) is made:  # else another thread came first
             caller.exits.callback(made.close)

@@ -22,7 +22,6 @@ def mcp_functions(
     """Starts all the servers at once. They end when `exits` closes. The deadline moves with each turn of a chat."""
     servers = servers_of(options, environment)
     require_extra("mcp", "Using an MCP server")
-    from auto_tool_agent.host_tools.mcp_client.connection import connected
-    from auto_tool_agent.host_tools.mcp_client.functions import functions_of
+    from auto_tool_agent.host_tools.mcp_client.connection import connected, functions_of
 
     return functions_of(exits.enter_context(connected(servers, deadline, emit)), taken)

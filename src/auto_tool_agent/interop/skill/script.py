@@ -15,7 +15,7 @@ from decimal import Decimal
 from typing import Any
 
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.library.arguments import call_from
+from auto_tool_agent.library.call import parse_call
 from auto_tool_agent.library.parameters import parameters_of
 from auto_tool_agent.library.version import Version
 
@@ -28,7 +28,7 @@ def main(name: str, words: list[str]) -> int:
         print(f"{tool.signature}\n\n{tool.description}\n\nGive each argument as --NAME VALUE.")
         return 0
     try:
-        named = call_from(tool, words).values
+        named = parse_call(tool, words).values
     except UsageError as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2

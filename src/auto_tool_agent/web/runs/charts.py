@@ -9,8 +9,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from auto_tool_agent.history.runs import recent_models
 from auto_tool_agent.history.schema import open_history
-from auto_tool_agent.history.search import answerers
 from auto_tool_agent.history.stats import Sums, last_day, totals
 from auto_tool_agent.web.pages import counted, dollars
 from auto_tool_agent.web.runs.rendering import duration, runs_page
@@ -99,7 +99,7 @@ def charts(
     with closing(open_history(site.data_dir)) as database:
         newest = last_day(database)
         until = until or newest or datetime.now(UTC).date()
-        found, models = totals(database, until, days, model), answerers(database)
+        found, models = totals(database, until, days, model), recent_models(database)
     by_day = {day.isoformat(): sums for day, sums in found.by_day.items()}
     by_model = _with_the_rest_as_one(found.by_model)
     return runs_page(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 
 from auto_tool_agent.core.events import CandidateScored
 from auto_tool_agent.core.report import Report
-from auto_tool_agent.history.records import Page, place_of
+from auto_tool_agent.history.runs import Page, page_bounds
 
 _CANDIDATES = 100  # on one page
 _ABREAST = 6  # fit a phone
@@ -51,7 +51,7 @@ def contests_of(report: Report) -> dict[str, list[CandidateScored]]:
 
 
 def lineage_of(candidates: Sequence[CandidateScored], page_number: int) -> Lineage:
-    number, pages, skipped = place_of(page_number, _CANDIDATES, len(candidates))
+    number, pages, skipped = page_bounds(page_number, _CANDIDATES, len(candidates))
     window = slice(skipped, skipped + _CANDIDATES)
     shown, bests = candidates[window], _best_so_far(candidates)[window]
     values = [value for value in (*bests, *(one.score for one in shown)) if value is not None]

@@ -13,13 +13,21 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.report import Status
 from auto_tool_agent.history.evals import Evals
-from auto_tool_agent.history.recorder import Ask, find_ask
-from auto_tool_agent.history.records import History, PastRun
+from auto_tool_agent.history.recorder import RunSettings, settings_of_run
+from auto_tool_agent.history.runs import (
+    History,
+    PastRun,
+    RunFilter,
+    calls_by_step,
+    calls_of,
+    recent_models,
+    search_runs,
+    steps_of,
+)
 from auto_tool_agent.history.schema import open_history
-from auto_tool_agent.history.search import Wanted, answerers, calls_by_step, calls_of, search_runs, steps_of
 from auto_tool_agent.keywords import options_of
 from auto_tool_agent.library.recipes import Key, Recipes
-from auto_tool_agent.library.versions import open_library
+from auto_tool_agent.library.sandbox import open_library
 from auto_tool_agent.runner.run import Run
 from auto_tool_agent.web.pages import redirect
 from auto_tool_agent.web.runs.lineage import contests_of, lineage_of
@@ -38,9 +46,9 @@ def search(
 ) -> Response:
     if status not in ("", *_STATUSES):
         raise UsageError(f'There is no status "{status}". Choose one of: {", ".join(_STATUSES)}.')
-    wanted = Wanted(q.strip(), status, model)
+    wanted = RunFilter(q.strip(), status, model)
     with closing(open_history(site.data_dir)) as database:
-        runs, models = search_runs(database, wanted, number, _RUNS), answerers(database)
+        runs, models = search_runs(database, wanted, number, _RUNS), recent_models(database)
     return runs_page(request, "search", runs=runs, wanted=wanted, statuses=_STATUSES, models=models)
 
 
@@ -103,7 +111,7 @@ def _opened(site: Site, run_id: str) -> Iterator[tuple[Database, PastRun]]:
 
 def replay_options(site: Site, database: Database, run: PastRun) -> dict[str, Any]:
     """The keywords to lay over the page's own, whose rights stay. A UsageError says why there can be no replay."""
-    ask, report = find_ask(database, run.id), run.report
+    ask, report = settings_of_run(database, run.id), run.report
     if ask is None:
         raise UsageError("This run has no record of a request that a person asked, so it cannot be replayed here.")
     if ask.follows:
@@ -120,7 +128,7 @@ def replay_options(site: Site, database: Database, run: PastRun) -> dict[str, An
     return keywords
 
 
-def _prompt_of(ask: Ask, data_dir: Path) -> str | None:
+def _prompt_of(ask: RunSettings, data_dir: Path) -> str | None:
     """A relative path starts at the run's folder, not at the server's."""
     name: str | None = ask.options.get("system_prompt")
     if name is None or available_prompts(data_dir).keys() & {name, f"{name}.md"}:

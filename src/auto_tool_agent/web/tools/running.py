@@ -12,8 +12,15 @@ from fastapi import APIRouter, Depends, Request, Response
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.library.call import Call
 from auto_tool_agent.library.json_schema import schema_of
-from auto_tool_agent.library.parameters import Parameter, alternatives, other_parameters_of, parameters_of
-from auto_tool_agent.library.values import JSON_TYPES, converted, from_json
+from auto_tool_agent.library.parameters import (
+    JSON_TYPES,
+    Parameter,
+    alternatives,
+    from_json,
+    from_words,
+    other_parameters_of,
+    parameters_of,
+)
 from auto_tool_agent.library.version import Version
 from auto_tool_agent.runner.live_tools import answer_to
 from auto_tool_agent.web.pages import redirect, typed
@@ -96,7 +103,7 @@ class Field:
         else:
             items = [line.strip() for line in bare.split("\n") if line.strip()]
             with contextlib.suppress(ValueError):
-                return converted([json.dumps(items) if self.control == "lines" else text], annotation)
+                return from_words([json.dumps(items) if self.control == "lines" else text], annotation)
         raise ValueError(f"This takes {self.type}, which {text!r:.80} is not.")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Response
 
 from auto_tool_agent.library.catalog import Catalog, brief, entries, sandbox_names
-from auto_tool_agent.library.version import needs_of
+from auto_tool_agent.library.version import dependencies_of
 from auto_tool_agent.web.code import coloured, differences, files_of
 from auto_tool_agent.web.tools.visit import Subject, TheVisit, Visit
 
@@ -59,7 +59,7 @@ def overview(visit: Visit, name: str, number: int | None = None, status: int = 2
         version=shown,
         is_chosen=number is not None,
         files=files,
-        needs=sorted(needs_of(shown)),
+        needs=sorted(dependencies_of(shown)),
         **messages,
     )
 

@@ -1,5 +1,6 @@
-"""Reads other people's tools from a folder or a git repository. Nothing of theirs runs, and no link is followed."""
+"""Tools as files in a folder: the sandbox, an archive, or someone else's folder or git repository."""
 
+import contextlib
 import os
 import re
 import stat
@@ -10,7 +11,7 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.library.copies import Copies
+from auto_tool_agent.core.files import write_atomically
 from auto_tool_agent.library.version import Version
 
 _GIT_URL = re.compile(r"(https?|ssh|git|file)://[^\s-].*|\w[\w.-]*@\w[\w.-]*:[^\s-].*")
@@ -27,14 +28,66 @@ _UNATTENDED = {
 _CLONE_SECONDS, _FILE_BYTES = 300, 1_000_000
 
 
+class ToolFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def stamps(self) -> dict[str, str]:
+        """For each tool in the folder, a text that changes whenever either of its files does."""
+        files = {}
+        with contextlib.suppress(FileNotFoundError), os.scandir(self.path) as entries:
+            files = {entry.name[:-3]: _stamp(entry) for entry in entries if entry.name.endswith(".py")}
+        return {
+            name: stamp + files.get(f"test_{name}", "")
+            for name, stamp in files.items()
+            if stamp and not name.startswith(("test_", "_", ".")) and name != "conftest"
+        }
+
+    def stamp(self, name: str) -> str:
+        return "".join(map(_stamp, self.paths(name)))
+
+    def read(self, name: str) -> Version:
+        source, tests = (decode_source(path.read_bytes()) if path.exists() else "" for path in self.paths(name))
+        return Version(name, source, tests)
+
+    def write(self, version: Version) -> None:
+        source, tests = self.paths(version.name)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            if version.tests:
+                write_atomically(tests, [version.tests])
+            else:
+                tests.unlink(missing_ok=True)
+            write_atomically(source, [version.source])
+        except OSError as error:
+            raise AgentError(
+                f"Cannot write {source}: {error.strerror}. Check the disk's space and its mode."
+            ) from error
+
+    def delete(self, name: str) -> None:
+        for path in self.paths(name):
+            path.unlink(missing_ok=True)
+
+    def paths(self, name: str) -> tuple[Path, Path]:
+        return self.path / f"{name}.py", self.path / f"test_{name}.py"
+
+
+def _stamp(file: Path | os.DirEntry[str]) -> str:
+    try:
+        status = file.stat()
+    except OSError:
+        return ""
+    return f"{status.st_ctime_ns}:{status.st_mtime_ns}:{status.st_size};"
+
+
 @dataclass(frozen=True)
-class Found:
+class ImportedTools:
     versions: list[Version]
     unread: dict[str, str]
     """Why each of the other tools was not read."""
 
 
-def read_tools(source: str) -> Found:
+def read_tools(source: str) -> ImportedTools:
     if _GIT_URL.fullmatch(source):
         with tempfile.TemporaryDirectory(prefix="auto_tool_agent-import-") as folder:
             _clone(source, folder)
@@ -65,10 +118,10 @@ def _clone(url: str, folder: str) -> None:
         raise AgentError(_LOGIN.sub("", f"git could not clone {url}. {remedy}\n{said}")) from None
 
 
-def _read_folder(root: Path, origin: str) -> Found:
+def _read_folder(root: Path, origin: str) -> ImportedTools:
     archive = root / "tools_archive"
-    copies = Copies(archive if archive.is_dir() and not archive.is_symlink() else root)
-    found = Found([], {})
+    copies = ToolFolder(archive if archive.is_dir() and not archive.is_symlink() else root)
+    found = ImportedTools([], {})
     for name in sorted(copies.stamps()):
         source, tests = copies.paths(name)
         try:

@@ -1,0 +1,254 @@
+"""Past runs: finding them, reading them whole or by the page, showing one as text, and pruning them."""
+
+import json
+import math
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+from auto_tool_agent.core.database import Database
+from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.events import CallMade
+from auto_tool_agent.core.report import Report, cost_in_words
+
+T = TypeVar("T")
+RUN_COLUMNS = "id, started, request, status, report"
+STEP_COLUMNS = "number, reply, cell, observation, failed, input_tokens, output_tokens, cost_usd, seconds"
+ANSWERED_BY = "iif(json_extract(report, '$.replayed'), '(replay)', json_extract(report, '$.model'))"
+"""`PastRun.answered_by`, in SQL."""
+_CALL_COLUMNS = "kind, target, account, region, error"
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: list[T]
+    number: int
+    pages: int
+    total: int
+
+
+def page_bounds(number: int, size: int, total: int) -> tuple[int, int, int]:
+    """The nearest page that exists, the count of pages, and how many items come before it."""
+    pages = max(math.ceil(total / size), 1)
+    number = min(max(number, 1), pages)
+    return number, pages, (number - 1) * size
+
+
+def page_of_rows(database: Database, select: str, parameters: list[Any], number: int, size: int) -> Page[Any]:
+    total = database.query(f"SELECT count(*) FROM ({select})", *parameters)[0][0]
+    number, pages, skipped = page_bounds(number, size, total)
+    return Page(database.query(f"{select} LIMIT {size} OFFSET {skipped}", *parameters), number, pages, total)
+
+
+@dataclass(frozen=True)
+class PastRun:
+    id: str
+    started: str
+    request: str
+    status: str
+    """The report's, or "unfinished" if the run was killed or is still going."""
+    report: Report
+
+    @property
+    def tokens(self) -> int:
+        return self.report.input_tokens + self.report.output_tokens
+
+    @property
+    def answered_by(self) -> str | None:
+        return "(replay)" if self.report.replayed else self.report.model
+
+
+@dataclass(frozen=True)
+class PastStep:
+    number: int
+    reply: str
+    """Empty in a replay."""
+    cell: str
+    observation: str
+    failed: bool
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    seconds: float
+
+
+@dataclass(frozen=True)
+class History:
+    database: Database
+
+    def runs(self, containing: str = "", limit: int = -1) -> list[PastRun]:
+        """Those whose request holds this text, newest first."""
+        chosen = "WHERE instr(lower(request), lower(?)) ORDER BY rowid DESC LIMIT ?"
+        return self._select(chosen, containing, limit)
+
+    def get(self, run_id: str) -> PastRun | None:
+        return next(iter(self._select("WHERE id = ?", run_id)), None)
+
+    def find(self, part_of_id: str | None) -> PastRun:
+        """The run whose id starts or ends so; with None, the latest."""
+        if part_of_id is None:
+            found = self.runs(limit=1)
+        else:
+            found = self._select("WHERE ?1 IN (substr(id, 1, length(?1)), substr(id, -length(?1))) LIMIT 2", part_of_id)
+        if len(found) > 1:
+            raise UsageError(f'Several runs have an id that starts or ends with "{part_of_id}". Give more of it.')
+        if not found:
+            named = f'"{part_of_id}"' if part_of_id else "yet"
+            raise UsageError(f"There is no run {named}. See: auto_tool_agent runs list")
+        return found[0]
+
+    def steps(self, run: PastRun) -> list[PastStep]:
+        rows = self.database.query(f"SELECT {STEP_COLUMNS} FROM steps WHERE run = ? ORDER BY number", run.id)
+        return [step_from(row) for row in rows]
+
+    def calls(self, run: PastRun) -> dict[int, list[CallMade]]:
+        """By the number of their step. If the run ended within a cell, the last number has no step."""
+        calls: dict[int, list[CallMade]] = {}
+        of_run = "SELECT step, kind, target, account, region, error FROM calls WHERE run = ? ORDER BY rowid"
+        for step, *call in self.database.query(of_run, run.id):
+            calls.setdefault(step, []).append(CallMade(*call))
+        return calls
+
+    def prune(self, keep: int = 0, older_than_days: float = 0) -> int:
+        """Deletes the runs that are this old and not among the newest, and counts them."""
+        doomed = (
+            "SELECT id FROM (SELECT id, started FROM runs ORDER BY rowid DESC LIMIT -1 OFFSET ?1)"
+            " WHERE ?2 = 0 OR julianday('now') - julianday(started) > ?2"
+        )
+        with self.database.transaction():
+            deleted = self.database.query(
+                f"DELETE FROM runs WHERE id IN ({doomed}) RETURNING id", keep, older_than_days
+            )
+            for table in ("steps", "calls", "asks"):
+                self.database.query(f"DELETE FROM {table} WHERE run NOT IN (SELECT id FROM runs)")
+            self.database.query("DELETE FROM evals WHERE id NOT IN (SELECT id FROM runs)")
+            self.database.query("DELETE FROM eval_tasks WHERE eval NOT IN (SELECT id FROM evals)")
+        if deleted:
+            self.database.query("VACUUM")  # else the file would keep its size, and the deleted text
+        return len(deleted)
+
+    def _select(self, clause: str, *parameters: Any) -> list[PastRun]:
+        return [run_from(row) for row in self.database.query(f"SELECT {RUN_COLUMNS} FROM runs {clause}", *parameters)]
+
+
+def run_from(row: Mapping[str, Any]) -> PastRun:
+    return PastRun(**{**row, "report": _report_from(row["report"])})
+
+
+def step_from(row: Mapping[str, Any]) -> PastStep:
+    return PastStep(**{**row, "failed": bool(row["failed"])})
+
+
+def _report_from(text: str) -> Report:
+    """A report may gain fields with no change of format."""
+    return Report(**{name: value for name, value in json.loads(text).items() if name in Report.__dataclass_fields__})
+
+
+@dataclass(frozen=True)
+class RunFilter:
+    """What is left empty rules nothing out."""
+
+    text: str = ""
+    """A part of the request or of the id."""
+    status: str = ""
+    model: str = ""
+
+
+@dataclass(frozen=True)
+class StepCalls:
+    count: int
+    failed: int
+    first: list[CallMade]
+
+
+def search_runs(database: Database, wanted: RunFilter, number: int, size: int) -> Page[PastRun]:
+    """Newest first."""
+    select = (
+        f"SELECT {RUN_COLUMNS} FROM runs WHERE (instr(lower(request), lower(?1)) OR instr(id, ?1))"
+        f" AND ?2 IN ('', status) AND (?3 = '' OR ?3 = {ANSWERED_BY}) ORDER BY rowid DESC"
+    )
+    page = page_of_rows(database, select, [wanted.text, wanted.status, wanted.model], number, size)
+    return replace(page, items=[run_from(row) for row in page.items])
+
+
+def recent_models(database: Database, limit: int = 100) -> list[str]:
+    """The models that were used last, by name. Replays count as one."""
+    select = f"SELECT {ANSWERED_BY} AS name FROM runs GROUP BY name HAVING name <> '' ORDER BY max(rowid) DESC LIMIT ?"
+    return sorted(row[0] for row in database.query(select, limit))
+
+
+def steps_of(database: Database, run_id: str, number: int, size: int) -> Page[PastStep]:
+    select = f"SELECT {STEP_COLUMNS} FROM steps WHERE run = ? ORDER BY number"
+    page = page_of_rows(database, select, [run_id], number, size)
+    return replace(page, items=[step_from(row) for row in page.items])
+
+
+def calls_by_step(database: Database, run_id: str, steps: range, shown: int) -> dict[int, StepCalls]:
+    counts = (
+        "SELECT step, count(*), sum(error <> ''), min(rowid), max(rowid) FROM calls"
+        " WHERE run = ? AND step >= ? AND step < ? GROUP BY step"
+    )
+    first = f"SELECT {_CALL_COLUMNS} FROM calls WHERE run = ? AND rowid BETWEEN ? AND ? ORDER BY rowid LIMIT {shown}"
+    return {
+        step: StepCalls(count, failed, [CallMade(*row) for row in database.query(first, run_id, *span)])
+        for step, count, failed, *span in database.query(counts, run_id, steps.start, steps.stop)
+    }
+
+
+def calls_of(database: Database, run_id: str, step: int, only_failed: bool, number: int, size: int) -> Page[CallMade]:
+    select = f"SELECT {_CALL_COLUMNS} FROM calls WHERE run = ? AND step = ? AND (NOT ? OR error <> '') ORDER BY rowid"
+    page = page_of_rows(database, select, [run_id, step, only_failed], number, size)
+    return replace(page, items=[CallMade(*row) for row in page.items])
+
+
+def run_as_text(run: PastRun, steps: list[PastStep], calls: dict[int, list[CallMade]]) -> str:
+    lines = list(_facts(run))
+    for step in steps:
+        lines += ["", f"Step {step.number}{', failed' if step.failed else ''}: {_spending(step)}"]
+        lines += _section("Reply", step.reply) or _section("Replayed cell", step.cell)
+        lines += _section("Calls", _listed(calls.get(step.number, [])))
+        lines += _section("Observation", step.observation)
+    for number in sorted(calls.keys() - {step.number for step in steps}):
+        lines += ["", "After the last step:" if steps else "With no step:", *_section("Calls", _listed(calls[number]))]
+    return "\n".join(lines)
+
+
+def _facts(run: PastRun) -> Iterator[str]:
+    report = run.report
+    facts = [
+        ("Run", run.id),
+        ("Started", run.started),
+        ("Request", run.request),
+        ("Status", f"{run.status} (killed, or still running)" if run.status == "unfinished" else run.status),
+        ("Error", report.error),
+        ("Model", run.answered_by),
+        ("Spent", _spending(report)),
+        ("Saved", report.saved_tokens and f"{report.saved_tokens:,} tokens, {report.saved_seconds:.1f} s"),
+        ("Wrote", ", ".join(report.tools_written)),
+        ("Used", ", ".join(report.tools_used)),
+        ("Recipe", report.recipe),
+        *(("Made", file) for file in report.files),
+        *(("Warning", warning) for warning in report.warnings),
+    ]
+    return (f"{label + ':':9}{fact}".replace("\n", "\n" + " " * 9) for label, fact in facts if fact)
+
+
+def _spending(spent: Report | PastStep) -> str:
+    cost = cost_in_words(spent.cost_usd)
+    return f"{spent.input_tokens:,} + {spent.output_tokens:,} tokens, {cost}, {spent.seconds:.2f} s"
+
+
+def _section(title: str, text: str) -> list[str]:
+    """Indented, so that nothing from a model or from data can pass for a heading."""
+    return [f"  {title}:", textwrap.indent(text.rstrip(), "    ")] if text.strip() else []
+
+
+def _listed(calls: list[CallMade]) -> str:
+    lines = []
+    for call, count in Counter(calls).items():
+        place = " ".join(filter(None, [call.account, call.region]))
+        notes = [place and f" in {place}", call.error and f": {call.error}", f" ({count} times)" if count > 1 else ""]
+        lines.append(call.target + "".join(notes))
+    return "\n".join(lines)
