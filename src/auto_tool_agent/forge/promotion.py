@@ -37,7 +37,7 @@ def promote(runtime: Runtime, catalog: Catalog, name: str, *, force: bool) -> Pr
     versions = [result.version for result in results]
     displaced = [version.name for version in versions if _would_overwrite(shelf, version)]
     if displaced and not force:
-        raise AgentError(f"{shelf.folder} has a different {displaced[0]}. To overwrite it, add --force.")
+        raise AgentError(f"{shelf.path} has a different {displaced[0]}. To overwrite it, add --force.")
     for version in [*catalog.archive.readable(displaced), *versions]:
         sandbox.versions.keep(version)
     for version in reversed(versions):
