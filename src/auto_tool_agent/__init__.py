@@ -22,10 +22,10 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Agent": "public.agent",
-    "Result": "public.result",
+    "Agent": "sdk.agent",
+    "Result": "sdk.result",
     **dict.fromkeys(["AgentError", "GaveUp", "Interrupted", "NeedsGrant", "UsageError"], "core.errors"),
-    **dict.fromkeys(["evolutive_problem_solver", "fast_solver"], "solving"),
+    **dict.fromkeys(["evolutive_problem_solver", "fast_solver"], "runner.solving"),
 }
 
 

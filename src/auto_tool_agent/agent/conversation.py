@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from auto_tool_agent.agent.strategies.small import ONE_BLOCK
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.guest.preview import clip
@@ -73,7 +72,7 @@ class Conversation:
         self.request = request
         self._earlier = earlier
         self.last_error: str | None = None
-        self.temperature, self.grammar = 0.0, ONE_BLOCK
+        self.temperature, self.grammar = 0.0, ""
         self.functions: Sequence[Function] = ()
         self._start, self._facts, self._attachments = start, facts, attachments
         self._steps: list[Step] = []

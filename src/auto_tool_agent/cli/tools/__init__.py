@@ -21,7 +21,7 @@ _ACTIONS = {
     "enable": ("moving", "bring an archived tool into the sandbox"),
     "disable": ("moving", "take an archived tool out of the sandbox"),
     "import": ("moving", "take tools from a folder or a git repository"),
-    "export": ("exporting", "write a tool as an Agent Skill that runs without this product"),
+    "export": ("moving", "write a tool as an Agent Skill that runs without this product"),
 }
 
 
