@@ -8,12 +8,13 @@ import pytest
 from harness import cell
 
 from auto_tool_agent import Agent, events
-from auto_tool_agent.jail.jail import Jail
 
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 EXAMPLES = {
-    f"{page.name}:{number}": code
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    f"{page.relative_to(ROOT)}:{number}": code
+    for page in PAGES
+    if page.name != "contributing.md"  # its examples are parts of the source
     for number, code in enumerate(re.findall(r"^```py(?:thon)?\n(.*?)^```", page.read_text(), re.M | re.S), 1)
 }
 PROGRAMS = {place: code for place, code in EXAMPLES.items() if "from auto_tool_agent import" in code}
@@ -41,7 +42,7 @@ REPLIES = {
 
 
 @pytest.fixture(autouse=True)
-def stage(scripted, monkeypatch):
+def stage(scripted):
     """The files that the examples name, and a model that knows their requests."""
 
     def reply(request):
@@ -51,7 +52,6 @@ def stage(scripted, monkeypatch):
             return f"```python\n{CELLS[place]}\n{call}\nfinal_answer(len('done'))\n```"
         return next(text for words, text in REPLIES.items() if words in asked)
 
-    monkeypatch.setattr(Jail, "prepare_for_tests", lambda _: None)
     for name, text in FILES.items():
         Path(name).write_text(text)
     scripted.replies += [reply] * 50

@@ -16,7 +16,7 @@ from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.version import Version
 
 FILES = ["library.db", "grants.db", "history.db", "chats.db"]
-DOCUMENT = Path(__file__).parents[2] / "docs" / "stored-formats.md"
+DOCUMENT = Path(__file__).parents[2] / "docs/reference/stored-formats.md"
 
 
 @pytest.fixture

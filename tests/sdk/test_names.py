@@ -12,7 +12,7 @@ import auto_tool_agent
 from auto_tool_agent import Agent, Result, UsageError, events, tools
 from auto_tool_agent.cli.ask import build_parser
 
-MANUAL = Path(__file__).parents[2] / "docs" / "api.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/public-surface.md"
 
 NAMES = "Agent AgentError GaveUp Interrupted NeedsGrant Result UsageError events evolutive_problem_solver fast_solver"
 METHODS = "as_tool close library_tools run stop stream"
