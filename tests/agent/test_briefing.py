@@ -8,8 +8,8 @@ from harness import cell
 
 from auto_tool_agent.agent.strategies.examples import all_examples, example_for, first_messages
 from auto_tool_agent.core.options import SHIPPED
-from auto_tool_agent.guest.briefing.gathering import brief
-from auto_tool_agent.guest.briefing.operations import listings_for, reads_of
+from auto_tool_agent.guest.briefing import brief
+from auto_tool_agent.guest.briefing.aws import listings_for, reads_of
 from auto_tool_agent.guest.briefing.samples import sample_of
 from auto_tool_agent.intent.services import in_api_words
 from auto_tool_agent.intent.words import Words

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from auto_tool_agent.jail.backends import faults
 from auto_tool_agent.jail.launch import search_path
-from auto_tool_agent.tools.languages.diagnostics import diagnostics_in
-from auto_tool_agent.tools.languages.sources import inner_name
+from auto_tool_agent.tools.languages.build import inner_name
+from auto_tool_agent.tools.languages.running import diagnostics_in
 from auto_tool_agent.tools.languages.table import BadTable, read_languages
 
 # A program that doubles its input, or spins if it has an argument; and a line that spoils it, with where that goes.

@@ -3,7 +3,7 @@ import json
 import pytest
 from harness import cell
 
-from auto_tool_agent.guest.briefing.operations import reads_of
+from auto_tool_agent.guest.briefing.aws import reads_of
 from auto_tool_agent.tools.aws.layout import layouts_of, singular
 from auto_tool_agent.tools.aws.rows import OneRow, row_of, rows_of
 

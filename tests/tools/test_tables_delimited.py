@@ -132,7 +132,7 @@ def test_day_numbers_are_dates_only_under_a_date_name():
     assert column("45306", name="sales_to_date") == [45306]
 
 
-def test_other_columns_and_the_separator_settle_a_doubt():
+def test_other_columns_and_the_separator_settle_an_ambiguous_cell():
     assert read_table(saved("a;b\n1.234;5,5\n")) == [{"a": 1234, "b": 5.5}]
     assert read_table(saved('a,b\n1.234,"1,234"\n')) == [{"a": 1.234, "b": 1234}]
     assert read_table(saved("a,b\n01/02/2024,01/13/2024\n"))[0]["a"] == date(2024, 1, 2)
@@ -148,7 +148,7 @@ def test_other_columns_and_the_separator_settle_a_doubt():
         (["1.5", "2.5", "soon"], r"line 4: 'soon' is no number.*missing=\['soon'\]", {"missing": ["soon"]}, None),
     ],
 )
-def test_a_doubt_names_its_place_and_a_remedy_that_works(cells, message, remedy, last):
+def test_an_ambiguous_cell_names_its_place_and_a_remedy_that_works(cells, message, remedy, last):
     with pytest.raises(ValueError, match=f"Column 'value', {message}"):
         column(*cells)
     assert [row["value"] for row in peek_tables("table.csv")[""].rows] == cells

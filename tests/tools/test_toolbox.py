@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from auto_tool_agent import tools as t
-from auto_tool_agent.tools.toolbox.walking import walk
+from auto_tool_agent.tools.toolbox.folders import walk
 
 ROOT = Path(__file__).parents[2]
 in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)

@@ -18,7 +18,7 @@ class Suite:
     def evaluator(self) -> str:
         """The source of one that gives 1 if all the tests pass."""
         return (
-            "from auto_tool_agent.guest.asserting import run_tests\n\n"
+            "from auto_tool_agent.guest.evaluator import run_tests\n\n"
             f"def evaluate(path):\n    return run_tests(path, {self.before!r}, {self.after!r}, {list(self.tests)!r})\n"
         )
 

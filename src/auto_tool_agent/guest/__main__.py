@@ -18,26 +18,25 @@ def confine(plan: dict[str, Any]) -> None:
         hard = resource.getrlimit(limit)[1]
         resource.setrlimit(limit, (value if hard == resource.RLIM_INFINITY else min(value, hard),) * 2)
     if plan["backend"] != "bwrap":
-        from auto_tool_agent.guest.warden import fork_jail
+        from auto_tool_agent.guest.supervisor import fork_jail
 
         fork_jail(plan)
 
 
 def serve(purpose: str) -> None:
-    from auto_tool_agent.guest import aws, charts, web
+    from auto_tool_agent.guest import aws, web
+    from auto_tool_agent.guest.adapters import after_import, chart_adapters, database_adapters
     from auto_tool_agent.guest.channel import Channel
-    from auto_tool_agent.guest.hooks import after_import
     from auto_tool_agent.tools import host
 
     channel = Channel()
-    after_import(charts.adapters())
+    after_import(chart_adapters())
     run: Callable[..., dict[str, Any]]
     if purpose == "cells":
         from auto_tool_agent.guest.cells import Cells, on_behalf_of_tool
-        from auto_tool_agent.guest.databases import adapt_sqlite
 
         call = on_behalf_of_tool(channel.call)
-        after_import({**aws.adapters(call), **web.adapters(call), "sqlite3": adapt_sqlite})
+        after_import({**aws.adapters(call), **web.adapters(call), **database_adapters()})
         host.connect(call)
         run = Cells(channel).run
     else:
@@ -53,7 +52,7 @@ def serve(purpose: str) -> None:
 
             channel.finish(profile(**command["profile"]))
         elif "brief" in command:
-            from auto_tool_agent.guest.briefing.gathering import brief
+            from auto_tool_agent.guest.briefing import brief
 
             channel.finish(brief(**command["brief"]))
         else:

@@ -8,8 +8,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+from auto_tool_agent.guest.adapters import Adapters
 from auto_tool_agent.guest.channel import Call
-from auto_tool_agent.guest.hooks import Adapters
 from auto_tool_agent.guest.wire import CallFailed
 
 # The jail's "access key" is this and a profile's name. It tells the broker which of its sessions a client stands for.

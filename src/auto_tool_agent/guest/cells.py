@@ -4,18 +4,22 @@ import ast
 import builtins
 import contextlib
 import io
+import os
 import sys
 import traceback
 from collections.abc import Collection, Mapping
 from types import ModuleType
 from typing import Any, NoReturn
 
+from auto_tool_agent import tools
 from auto_tool_agent.guest import failure, known
 from auto_tool_agent.guest.channel import Call, Channel
-from auto_tool_agent.guest.folder_use import FolderUse
-from auto_tool_agent.guest.loading import ToolLoader
 from auto_tool_agent.guest.preview import is_large, preview
+from auto_tool_agent.guest.tool_loader import ToolLoader
 from auto_tool_agent.guest.wire import Message
+
+_TAKE_A_PATH = {"open", "os.listdir", "os.scandir", "os.chdir", "sqlite3.connect"}
+_START_A_PROGRAM = {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"}
 
 
 class _Answered(BaseException):
@@ -26,7 +30,7 @@ class Cells:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._tools = ToolLoader()
-        self._folder_use = FolderUse()
+        self._folder_use = _FolderUse()
         self._functions: set[str] = set()
         self._count = 0
         self._answer: Message | None = None
@@ -114,6 +118,24 @@ class Cells:
         raise _Answered
 
 
+class _FolderUse:
+    """Notices whether written code has used the working folder, which decides where its recipe may be replayed."""
+
+    def __init__(self) -> None:
+        self.seen = False
+        self._folder = os.path.join(os.getcwd(), "")
+        own = [*sys.path, sys.prefix, sys.base_prefix, os.environ["TMPDIR"], os.environ["AUTO_TOOL_AGENT_FILES"]]
+        self._own = tuple(path for path in own if path and not self._folder.startswith(os.path.join(path, "")))
+        sys.addaudithook(self._notice)
+
+    def _notice(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _START_A_PROGRAM:
+            self.seen = True
+        elif event in _TAKE_A_PATH and not self.seen and not isinstance(arguments[0], int):
+            path = os.path.join(self._folder, os.fsdecode(arguments[0] or "."), "")
+            self.seen = path.startswith(self._folder) and not path.startswith(self._own)
+
+
 def on_behalf_of_tool(call: Call) -> Call:
     """Adds the calling tool's name to AWS and HTTP calls, for a question to the user to show."""
 
@@ -126,6 +148,20 @@ def on_behalf_of_tool(call: Call) -> Call:
         return call(function, **arguments)
 
     return call_with_tool
+
+
+def renew_scope() -> None:
+    """Makes a running jail ask again for the AWS scope, which a later turn has changed."""
+    from auto_tool_agent.tools.aws import places
+
+    if os.environ.pop("AUTO_TOOL_AGENT_REGIONS", None) is None:
+        return
+    places.forget()
+    if boto3 := sys.modules.get("boto3"):
+        vars(boto3)["DEFAULT_SESSION"] = None
+    for name, module in list(sys.modules.items()):
+        if (name == "__main__" or name.startswith("sandbox.")) and "SCOPES" in vars(module):
+            vars(module)["SCOPES"] = tools.SCOPES
 
 
 def _imported(name: str) -> Any:

@@ -13,7 +13,7 @@ from typing import Any
 
 import simplejson
 
-from auto_tool_agent.guest import charts
+from auto_tool_agent.guest import adapters
 
 _encode = simplejson.JSONEncoder(separators=(",", ":"), check_circular=False).encode  # writes a Decimal exactly
 _ALREADY_PLAIN = {str, bool, type(None)}
@@ -73,8 +73,8 @@ def _unwrapped(value: Any) -> Any:
         return None
     if (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.ndarray | numpy.generic):
         return _from_numpy(value)
-    if "matplotlib" in sys.modules and (figure := charts.figure_of(value)):
-        return charts.saved(figure)
+    if "matplotlib" in sys.modules and (figure := adapters.figure_of(value)):
+        return adapters.saved(figure)
     if hasattr(type(value), "__dataclass_fields__"):
         import dataclasses  # slow to import, and every answer comes this way
 

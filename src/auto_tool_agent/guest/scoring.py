@@ -1,4 +1,4 @@
-"""The jail's side of scoring a candidate. Each public function gives a value, or None, and what was said."""
+"""The jail's side of scoring a candidate. Each public function gives a value, or None, and the output."""
 
 import json
 import math
@@ -13,7 +13,7 @@ from itertools import dropwhile, groupby
 from pathlib import Path
 from typing import Any
 
-from auto_tool_agent.tools.languages.process import Finished, run_process, with_note
+from auto_tool_agent.tools.languages.process import ProcessResult, run_process, with_note
 
 Verdict = dict[str, Any]
 
@@ -35,11 +35,11 @@ def load_evaluator(source: str, origin: str, seconds: float) -> Verdict:
 def run_command(text: str, ext: str, command: str, seconds: float) -> Verdict:
     path = shlex.quote(str(_saved(text, ext)))
     done = _shell(_CANDIDATE.sub(lambda _: path, command), seconds)
-    said = with_note(done.stdout, done.stderr)
+    output = with_note(done.stdout, done.stderr)
     if done.exit_code:
-        return _verdict(None, with_note(said, f"Exit status {done.exit_code}."))
+        return _verdict(None, with_note(output, f"Exit status {done.exit_code}."))
     number = _SCORE.fullmatch(done.stdout.strip().rpartition("\n")[2].strip()[:200])
-    return _verdict(float(number[1]) if number else 1.0, said)
+    return _verdict(float(number[1]) if number else 1.0, output)
 
 
 def find_command(command: str, seconds: float) -> Verdict:
@@ -48,13 +48,12 @@ def find_command(command: str, seconds: float) -> Verdict:
         return _verdict(None, "It never names the candidate's file. Put {candidate} where that belongs.")
     if (parsed := run_process([_SHELL, "-n", "-c", command], Path.cwd(), seconds)).exit_code:
         return _verdict(None, parsed.stderr)
-    fault = next(_faults_of(command, seconds), "")
-    return _verdict(None if fault else 0.0, fault)
+    problem = next(_problems_of(command, seconds), "")
+    return _verdict(None if problem else 0.0, problem)
 
 
 def compile_only(text: str, language: str, seconds: float) -> Verdict:
-    from auto_tool_agent.tools.languages.result import ProgramFailed
-    from auto_tool_agent.tools.languages.running import check_compiles
+    from auto_tool_agent.tools.languages.running import ProgramFailed, check_compiles
 
     try:
         check_compiles(language, f"{text}\n")  # one word alone would be taken for a file's name
@@ -73,10 +72,10 @@ def find_compiler(language: str, seconds: float) -> Verdict:
     return _verdict(0.0, "")
 
 
-def _verdict(value: float | None, said: str) -> Verdict:
+def _verdict(value: float | None, output: str) -> Verdict:
     if value is not None and not math.isfinite(value):
-        value, said = None, with_note(said, f"The score is {value}, which ranks last.")
-    return {"value": value, "said": said.replace(f"{_files()}{os.sep}", "")[-100_000:]}
+        value, output = None, with_note(output, f"The score is {value}, which ranks last.")
+    return {"value": value, "said": output.replace(f"{_files()}{os.sep}", "")[-100_000:]}
 
 
 def _files() -> Path:
@@ -90,24 +89,24 @@ def _saved(text: str, ext: str) -> Path:
     return path
 
 
-def _shell(command: str, seconds: float) -> Finished:
+def _shell(command: str, seconds: float) -> ProcessResult:
     return run_process([_SHELL, "-c", command], Path.cwd(), seconds)
 
 
-def _in_own_process(orders: dict[str, str | None], seconds: float) -> Verdict:
+def _in_own_process(arguments: dict[str, str | None], seconds: float) -> Verdict:
     """The verdict comes in a file, so neither what is printed nor an exit status can pass for one."""
     result = Path(tempfile.mkdtemp()) / "verdict"
-    command = [sys.executable, "-P", "-u", "-m", "auto_tool_agent.guest.evaluating"]
-    done = run_process(command, Path.cwd(), seconds, json.dumps({**orders, "result": str(result)}), merge=True)
-    said = with_note(done.stdout, done.stderr)
+    command = [sys.executable, "-P", "-u", "-m", "auto_tool_agent.guest.evaluator"]
+    done = run_process(command, Path.cwd(), seconds, json.dumps({**arguments, "result": str(result)}), merge=True)
+    output = with_note(done.stdout, done.stderr)
     if done.exit_code or not result.is_file():
         ending = f"It ended with exit status {done.exit_code} before there was a score."
-        return _verdict(None, said if done.stderr else with_note(said, ending))
+        return _verdict(None, output if done.stderr else with_note(output, ending))
     value, note = json.loads(result.read_text())
-    return _verdict(value, with_note(said, note))
+    return _verdict(value, with_note(output, note))
 
 
-def _faults_of(command: str, seconds: float) -> Iterator[str]:
+def _problems_of(command: str, seconds: float) -> Iterator[str]:
     """A path is looked for only in the first command, since that may make what the later ones run."""
     for place, (program, *rest) in enumerate(_simple_commands(command)):
         if re.fullmatch(r"[\w+.-]+" if place else r"[\w+./ -]+", program):

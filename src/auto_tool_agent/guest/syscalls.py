@@ -32,7 +32,7 @@ _UNSUPPORTED = """
     lremovexattr fremovexattr
 """
 
-# Landlock does not govern these, so there the warden does.
+# Landlock does not govern these, so there the supervisor does.
 CHANGING_MODES = ("chmod", "fchmod", "fchmodat", "utimensat")
 CHANGING_GROUPS = ("setsid", "setpgid")
 SIGNALLING = ("kill", "tkill", "tgkill")
@@ -46,7 +46,7 @@ _GET_NOTIFICATION_SIZES = 3
 
 
 def build_filter(landlock_abi: int = 0) -> Filter:
-    """For bubblewrap if `landlock_abi` is 0: its read-only mounts and process namespace need no warden."""
+    """For bubblewrap if `landlock_abi` is 0: its read-only mounts and process namespace need no supervisor."""
     rules = Filter(Action.ERRNO | errno.ENOSYS, flags=FilterFlag.NEW_LISTENER if landlock_abi else FilterFlag.NONE)
     watched = (
         [*CHANGING_MODES, *CHANGING_GROUPS, *SIGNALLING * (landlock_abi < _SCOPES_SIGNALS)] if landlock_abi else []

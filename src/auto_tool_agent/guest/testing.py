@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 import pytest
 
 from auto_tool_agent.guest import failure
-from auto_tool_agent.guest.loading import ToolLoader
 from auto_tool_agent.guest.preview import clip, preview
+from auto_tool_agent.guest.tool_loader import ToolLoader
 from auto_tool_agent.guest.wire import Message
 
 _OPTIONS = [

@@ -9,8 +9,8 @@ import types
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from auto_tool_agent.guest.adapters import Adapters
 from auto_tool_agent.guest.channel import Call
-from auto_tool_agent.guest.hooks import Adapters
 from auto_tool_agent.guest.wire import CHUNK_BYTES, CallFailed
 
 _Errors = dict[str, Callable[[str], Exception]]

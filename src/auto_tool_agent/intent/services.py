@@ -1,4 +1,4 @@
-"""Which AWS services a request speaks of."""
+"""Which AWS services a request speaks of, and whether it may mean AWS where it names none."""
 
 import re
 from importlib.util import find_spec
@@ -41,6 +41,9 @@ _PLAIN_WORDS = frozenset(
     "pricing schemas signer support transfer translate events backup shield ram pi es ds am cur".split()
 )
 _A_RESOURCES_NAME = re.compile(r"\b(named |called |(bucket|table|queue|topic|function|role|stack) \w+-)[\w-]+")
+_ASKS_FOR_A_LISTING = re.compile(r"\b(aws|account|regions?|each|which|how many|list|show|find|count)\b", re.I)
+_MAY_MEAN_RESOURCES = re.compile(r"\w\w[^\Ws]s\b|\b(each|every|my|our|which|list|show|group)\b|\w-\w", re.I)
+_POINTS_AT_RESOURCES = re.compile(r"\b(each|every|my|our|which)\b|\w-\w", re.I)
 
 
 def in_api_words(words: Words) -> Words:
@@ -62,6 +65,20 @@ def services_named(words: Words) -> list[str]:
         if name and (name not in _PLAIN_WORDS or said[place - 1] in ("aws", "amazon")):
             found.append(name)
     return list(dict.fromkeys(found))
+
+
+def asks_for_a_listing(words: Words) -> bool:
+    return bool(_ASKS_FOR_A_LISTING.search(words.text))
+
+
+def may_mean_resources(words: Words) -> bool:
+    """Whether it has a plural, a word such as "each", or a name such as web-1."""
+    return bool(_MAY_MEAN_RESOURCES.search(words.text))
+
+
+def points_at_resources(words: Words) -> bool:
+    """Whether a singular noun means one that exists: "my function" does, and "write a function" does not."""
+    return bool(_POINTS_AT_RESOURCES.search(words.text))
 
 
 def _all_services() -> list[str]:

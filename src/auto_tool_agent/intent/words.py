@@ -1,26 +1,44 @@
-"""A request's words, as they are matched with the names of tools, of data and of APIs."""
+"""A request's words: as search terms for finding tools, and as stems to match with the names in data and APIs."""
 
 import re
 from dataclasses import dataclass
 
 from auto_tool_agent.tools.aws.layout import singular
 
-_COMMON = """
-    a about account all along also an and any are as at aws amazon be been by can check count do doe each every find
-    for from get give had ha have how i in is it list many me more most much my no none not number of on one only or our
-    out per please report return show still than that the their them there these they thi those to total us use wa we
-    were what when where which who whose with without you
-"""
-_WORD = re.compile(r"[A-Z]+s\b|[A-Z]+(?![a-z])\d*|[A-Z]?[^\W\dA-Z_]+\d*|\d+")
-_ENDING = re.compile(r"(?<=\w{3})(ations?|ating|ated|ate|ments?|ions?|ing|ed|e)$")
-_UNSEARCHED = """
+_STOP_WORDS = """
     a about all an and any are as at be by can do does each every for from get give has have how i in is it its list
-    many me much my of on or our please return show tell that the their them there these this to us we what which with
+    many me much my of on or our please return show that the their them there these this to us we what which with
 """
-_MOST = 100
+_SEARCH_STOP_WORDS = frozenset([*_STOP_WORDS.split(), "tell"])
+# These can tell one tool from another, but a key such as AccountId or TotalCount is not meant by them.
+_DATA_STOP_WORDS = """
+    account along also amazon aws been check count find had more most no none not number one only out per report still
+    than they those total use was were when where who whose without you
+"""
+_MOST_TERMS, _MOST_CHARACTERS = 100, 4000
+
+_WORD = re.compile(r"[^\W_]+")
+_PART_OF_A_NAME = re.compile(r"[A-Z]+s\b|[A-Z]+(?![a-z])\d*|[A-Z]?[^\W\dA-Z_]+\d*|\d+")
+_ENDING = re.compile(r"(?<=\w{3})(ations?|ating|ated|ate|ments?|ions?|ing|ed|e)$")
+_ABOUT_SIZE = re.compile(r"\b(size|large|big|small|bytes)", re.I)
+_ABOUT_TIME = re.compile(
+    r"\b(day|week|month|quarter|year|hour|minute|since|before|after|between|old|new|ago|recent|overdue|expir|20\d\d)",
+    re.I,
+)
+
+
+def words_of(text: str) -> list[str]:
+    """The distinct search terms. They are left whole, since the search index does its own stemming."""
+    return [word for word in dict.fromkeys(_WORD.findall(text.lower())) if word not in _SEARCH_STOP_WORDS][:_MOST_TERMS]
+
+
+def any_word_of(text: str) -> str:
+    """A query for SQLite's full-text search, in which the text stays text."""
+    return " OR ".join(f'"{word}"' for word in words_of(text)) or '""'
 
 
 def stem(word: str) -> str:
+    """Unlike Snowball's stems, these join "unencrypted" with Encryption, "created" with Creation and VPCs with Vpc."""
     word = re.sub(r"^un(?=\w+ed$)", "", singular(word.lower()))
     word = _ENDING.sub("", word)
     return re.sub(r"(?<=\w\w)([bgmnpt])\1$", r"\1", word)
@@ -28,10 +46,10 @@ def stem(word: str) -> str:
 
 def stems(name: str) -> list[str]:
     """Of a text, or of a name such as DBInstanceIdentifier or unit_price."""
-    return [stem(word) for word in _WORD.findall(name)]
+    return [stem(word) for word in _PART_OF_A_NAME.findall(name)]
 
 
-COMMON = frozenset(stems(_COMMON))
+_STOP_STEMS = frozenset(stems(_STOP_WORDS + _DATA_STOP_WORDS))
 
 
 @dataclass(frozen=True)
@@ -42,26 +60,32 @@ class Words:
 
     @classmethod
     def of(cls, request: str) -> "Words":
-        return cls(request, tuple(stem(word) for word in re.findall(r"[^\W_]+", request[:4000])))
+        return cls(request, tuple(map(stem, _WORD.findall(request[:_MOST_CHARACTERS]))))
 
     @property
     def telling(self) -> set[str]:
-        return {*self.ordered, *stems(self.text[:4000])} - COMMON
+        """The stems that are not those of stop words."""
+        return {*self.ordered, *stems(self.text[:_MOST_CHARACTERS])} - _STOP_STEMS
+
+    @property
+    def is_about_size(self) -> bool:
+        return bool(_ABOUT_SIZE.search(self.text))
+
+    @property
+    def is_about_time(self) -> bool:
+        return bool(_ABOUT_TIME.search(self.text))
 
     def mentions(self, value: object) -> bool:
         """Whether the request holds this value, as a whole."""
         text = str(value)
-        if isinstance(value, bool) or not 1 < len(text) < 100 or stem(text) in COMMON:
+        if isinstance(value, bool) or not 1 < len(text) < 100 or stem(text) in _STOP_STEMS:
             return False
         return stem(text) in self.ordered or bool(re.search(rf"(?<![\w-]){re.escape(text)}(?![\w-])", self.text, re.I))
 
+    def place_of(self, phrase: list[str]) -> range | None:
+        """Where these stems first stand together."""
+        starts = (at for at in range(len(self.ordered)) if list(self.ordered[at : at + len(phrase)]) == phrase)
+        return next((range(at, at + len(phrase)) for at in starts), None) if phrase else None
 
-def words_of(text: str) -> list[str]:
-    words = dict.fromkeys(re.findall(r"[^\W_]+", text.lower()))
-    common = _UNSEARCHED.split()
-    return [word for word in words if word not in common][:_MOST]
-
-
-def any_word_of(text: str) -> str:
-    """A query for SQLite's full-text search, in which the text stays text."""
-    return " OR ".join(f'"{word}"' for word in words_of(text)) or '""'
+    def is_singular(self, place: int) -> bool:
+        return not _WORD.findall(self.text)[place].endswith("s")

@@ -15,7 +15,7 @@ from auto_tool_agent.core.events import Emit, Notice, Warned
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.jail.rights import secrets_under
 from auto_tool_agent.jail.view import is_within
-from auto_tool_agent.tools.toolbox.walking import repository_of, walk
+from auto_tool_agent.tools.toolbox.folders import repository_of, walk
 
 # These come before the tree's own .gitattributes, so that a patch holds the bytes as they are.
 _ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !eol !diff\n"

@@ -33,7 +33,7 @@ from auto_tool_agent.library.table import SubagentToolTable, ToolTable
 from auto_tool_agent.output.delivery import stamps_in, with_moved_paths
 from auto_tool_agent.tools.toolbox.places import WRITABLE
 
-_RENEW_SCOPE = "__import__('auto_tool_agent.guest.rescoping', fromlist=['_']).renew_scope()"
+_RENEW_SCOPE = "__import__('auto_tool_agent.guest.cells', fromlist=['_']).renew_scope()"
 
 
 class Runtime:

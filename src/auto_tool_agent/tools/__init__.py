@@ -8,25 +8,23 @@ from typing import Any, TypeVar, overload
 
 HOMES = {
     "assistants": """subassistant coder_subassistant internet_search_subassistant summarize summarize_url
-        summarize_local_file get_relevant_info_from_file get_relevant_info_from_url""",
+        summarize_local_file get_relevant_info_from_file get_relevant_info_from_url fast_solver
+        evolutive_problem_solver""",
     "aws.reading": "read_aws",
-    "languages.commands": "run_os_command compile_and_run_pascal_code run_php_file",
-    "languages.running": "run_code",
-    "browser": "browser_open browser_read browser_click browser_type browser_screenshot",
-    "solvers": "fast_solver evolutive_problem_solver",
-    "tables.reading": "read_table",
+    "languages.running": "run_os_command compile_and_run_pascal_code run_php_file run_code",
+    "tables": "read_table",
     "toolbox.bundles": "source_code_to_string string_to_source_code",
-    "toolbox.editing": """replace_on_file replace_on_file_with_files replace_line_in_file insert_lines_into_file
-        trim_right_lines trim_right_lines_in_file""",
     "toolbox.files": """save_string_to_file append_string_to_file copy_file delete_file delete_directory mkdir
         force_directories is_file get_file_size get_file_info create_filename get_now""",
     "toolbox.folders": "list_directory list_directory_tree get_files_in_folder search_in_files count_lines_of_code",
     "toolbox.pascal": """pascal_interface_to_string get_pascal_interface_from_file get_pascal_interface_from_code
         remove_pascal_comments_from_string""",
-    "toolbox.reading": """load_string_from_file read_file_range get_file_lines get_line_from_file
-        print_source_code_lines compare_files""",
     "toolbox.signatures": "extract_function_signatures",
-    "web": "visit_webpage web_search search_wikipedia",
+    "toolbox.text_files": """replace_on_file replace_on_file_with_files replace_line_in_file insert_lines_into_file
+        trim_right_lines trim_right_lines_in_file load_string_from_file read_file_range get_file_lines
+        get_line_from_file print_source_code_lines compare_files""",
+    "web": """browser_open browser_read browser_click browser_type browser_screenshot visit_webpage web_search
+        search_wikipedia""",
 }
 """The built-in tools of each module. It is imported when one is first used, so that a jail starts with none."""
 

@@ -132,7 +132,7 @@ def _folder(name: str, words: Words, room: int) -> Source:
     text = f'Path({json.dumps(name, ensure_ascii=False)}).rglob("*") gives paths such as {literal(shown[:2])[1:-1]}'
     text += "".join(f", {literal(file)}" for file in shown[2:]) if files else "none: the folder is empty"
     with contextlib.suppress(Exception):
-        if len(endings) == 1 and not re.search(r"\b(size|large|big|small|bytes)", words.text, re.I):
+        if len(endings) == 1 and not words.is_about_size:
             text += f"\n{describe_file(min(files), words, room // 2).text}"
     return Source("folder", text)
 

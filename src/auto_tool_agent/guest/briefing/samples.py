@@ -1,22 +1,33 @@
-"""Shows rows as one sample and a few notes, with the fields that matter."""
+"""Shows rows as one sample and a few notes, with their fields ranked by how much a request needs them."""
 
 import datetime
+import math
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from auto_tool_agent.guest.briefing.fields import EACH, WANTED, Field, Path, Tag, fields_of, leaves, ranked
 from auto_tool_agent.intent.words import Words, stems
 
 _ROWS, _NOTES, _TEXT_CHARACTERS = 1000, 3, 70
 _VARIED = 2
 _ORIGIN = [("Account",), ("Region",)]
 _UNIT = re.compile(r"\b[Ii]n ([KMGT]i?B|[a-z]*bytes|[a-z]*seconds|minutes|hours|days)")
-_ABOUT_TIME = re.compile(
-    r"\b(day|week|month|quarter|year|hour|minute|since|before|after|between|old|new|ago|recent|overdue|expir|20\d\d)",
-    re.I,
-)
+EACH = "[]"
+"""In a path, every item of a list."""
+
+WANTED = 10
+
+_DEPTH, _FEW, _MOST_FIELDS = 6, 6, 400
+_VAGUE = {"name", "value", "status", "state", "enabled", "type", "mode"}
+_IN_MANY_KEYS = {"id", "name", "arn"}
+_AN_ID = re.compile(r"[0-9a-f]{8}|.{40}")
+_NAMING = re.compile(r"(name|id|identifier|key|title|url|arn)$", re.I)
+
+
+Path = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,80 @@ class Sample:
     @property
     def text(self) -> str:
         return "\n".join([self.row, *self.notes])
+
+
+class Tag(str):
+    """In a path, the name of an AWS tag."""
+
+
+@dataclass(frozen=True)
+class Field:
+    path: Path
+    values: list[Any]
+    rows: int
+    rows_with_it: int
+    blank: Any = None
+    """What stands in a row that lacks it."""
+
+    @cached_property
+    def distinct(self) -> list[Any]:
+        return [value for value, _ in Counter(self.values).most_common()]
+
+    @property
+    def stems(self) -> set[str]:
+        return {stem for key in self.path for stem in stems(key)}
+
+    @property
+    def own_stems(self) -> set[str]:
+        """Of its own key, or of its parent's too where that says little, as in State.Name."""
+        keys = [key for key in self.path if key != EACH]
+        return set(stems(" ".join(keys[-2:] if keys[-1:] and keys[-1].lower() in _VAGUE else keys[-1:])))
+
+    @property
+    def is_sometimes_empty(self) -> bool:
+        return self.rows_with_it < self.rows
+
+    @property
+    def differs(self) -> bool:
+        return len(self.distinct) > 1 or 0 < self.rows_with_it < self.rows
+
+    @property
+    def is_category(self) -> bool:
+        is_few = 0 < len(self.distinct) <= _FEW and len(self.distinct) < max(len(self.values), 2)
+        return is_few and all(
+            isinstance(value, str | bool) and not _AN_ID.search(str(value)) for value in self.distinct
+        )
+
+    @property
+    def is_figure(self) -> bool:
+        return bool(self.values) and type(self.values[0]) in (int, float) and not self.is_named_like_an_id
+
+    @property
+    def identifies(self) -> bool:
+        is_unique = len(self.path) == 1 and len(self.distinct) == self.rows
+        return is_unique and isinstance(self.values[0], str | int) and (self.rows > 2 or self.is_named_like_an_id)
+
+    @property
+    def is_named_like_an_id(self) -> bool:
+        return bool(_NAMING.search(self.path[-1]))
+
+    @property
+    def variety(self) -> float:
+        """How much it may tell rows apart in a way that a request cares for."""
+        if not self.differs or (len(self.path) > 1 and self.rows_with_it == 1 and self.rows > 3):
+            return 0  # the keys of a map are data
+        is_trait = self.is_category or self.is_sometimes_empty or isinstance(self.values[0], int | float)
+        weight = 6 if is_trait and not self.is_named_like_an_id else 4 if is_trait else 3
+        if EACH in self.path and len(self.distinct) < 2:  # it tells only that the list can be empty
+            weight = 3
+        return weight / math.pow(len(self.path) - self.path.count(EACH), 0.3)
+
+    def code(self, row: str) -> str:
+        steps = (
+            f".get({str(key)!r})" if isinstance(key, Tag) else "[i]" if key == EACH else f"[{key!r}]"
+            for key in self.path
+        )
+        return row + "".join(steps)
 
 
 def sample_of(
@@ -79,6 +164,94 @@ def literal(value: Any) -> str:
     return repr(value)[: _TEXT_CHARACTERS * 2]
 
 
+def fields_of(rows: Sequence[Any]) -> list[Field]:
+    values: dict[Path, list[Any]] = {}
+    blanks: dict[Path, str] = {}
+    holders: Counter[Path] = Counter()
+    for row in rows:
+        found = [(path, value) for path, value in leaves(row) if path in values or len(values) < _MOST_FIELDS]
+        for path, value in found:
+            values.setdefault(path, []).extend([] if value in (None, "") else [value])
+            blanks |= {path: ""} if value == "" else {}
+        holders.update({path for path, value in found if value not in (None, "")})
+    parents = {path[:size] for path in values for size in range(len(path))}
+    return [
+        Field(path, found, len(rows), holders[path], blanks.get(path))
+        for path, found in values.items()
+        if path not in parents
+    ]
+
+
+def choices_in(rows: Sequence[Any]) -> dict[str, list[str]]:
+    """The values that were seen come first, since a service may be ahead of botocore's model of it."""
+    choices = {}
+    for field in fields_of(rows):
+        shape = rows[0]
+        for key in field.path:
+            shape = getattr(shape, "members", {}).get(key)
+        if listed := getattr(shape, "enum", None):
+            choices[field.code("")] = list(dict.fromkeys([*field.distinct, *listed]))
+    return choices
+
+
+def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """What is empty counts as None."""
+    if len(path) > _DEPTH:
+        return
+    if isinstance(value, dict | list) and not value:
+        yield path, None
+    elif getattr(value, "is_tags", False):
+        yield from (((*path, Tag(name)), text) for name, text in value.items())
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from leaves(item, (*path, str(key)))
+    elif isinstance(value, list):
+        for item in value[:20]:
+            yield from leaves(item, (*path, EACH))
+    else:
+        yield path, value
+
+
+def ranked(fields: list[Field], words: Words, subject: set[str]) -> list[tuple[float, Field]]:
+    """`subject` holds the stems of what a row is. From WANTED up, the request speaks of a field or it names the row."""
+    asked, naming = words.telling - subject, naming_field(fields, subject)
+    keys = {key: set(stems(key)) - subject for field in fields for key in field.path}
+    spread = Counter(stem for own in keys.values() for stem in own)
+    # With State there, StateReason is not meant.
+    claimed = {stem for own in keys.values() if len(own) == 1 for stem in own} | _IN_MANY_KEYS
+    tops = [keys[field.path[0]] for field in fields]
+    first_of = {field.path[0]: field for field in reversed(fields)}
+
+    def score(field: Field) -> float:
+        # Where the request speaks of a list or a structure, one field of it is enough to show it.
+        own = (field.stems if field is first_of[field.path[0]] else field.own_stems) - subject
+        is_whole = keys[field.path[0]] <= asked or (keys[field.path[-1]] <= asked and keys[field.path[-1]] not in tops)
+        shared = own & asked if is_whole else own & asked - claimed
+        by_name = sum(40 / math.sqrt(spread[stem]) for stem in shared) * math.sqrt(len(shared) / max(len(own), 1))
+        values = [value for value in field.distinct[:200] if words.mentions(value)]
+        by_value = 40 * any(set(stems(str(value))) - subject for value in values)
+        return 100 * (field is naming) + (by_name + by_value) * (1 if field.differs else 0.7) + field.variety
+
+    scores = {field.path: score(field) for field in fields}
+    # A condition on an item of a list tends to need the item's other fields.
+    lists = {path[: path.index(EACH) + 1] for path, score in scores.items() if EACH in path and score >= WANTED}
+    for field in fields:
+        if len(field.distinct) > 1 and any(field.path[: len(path)] == path for path in lists):
+            scores[field.path] += WANTED * field.is_category
+    return sorted(((scores[field.path], field) for field in fields), key=lambda pair: -pair[0])
+
+
+def naming_field(fields: list[Field], subject: set[str]) -> Field | None:
+    """The one that a person would know a row by."""
+
+    def rank(field: Field) -> tuple[bool, int]:
+        ending = _NAMING.search(field.path[0])
+        order = ["name", "title", "identifier", "id", "key", "url", "arn"]
+        return len(field.stems - subject) > 1, order.index(ending[0].lower()) if ending else len(order)
+
+    return min((field for field in fields if field.identifies), key=rank, default=None)
+
+
 def _pruned(value: Any, paths: Collection[Path]) -> Any:
     below = {key: [path[1:] for path in paths if path[:1] == (key,)] for key in {path[0] for path in paths if path}}
     if getattr(value, "is_tags", False):
@@ -122,6 +295,6 @@ def _notes(field: Field, row: str, words: Words, is_wanted: bool, is_partial: bo
         yield f"{code} is {' or '.join(values)}"
     elif field.is_sometimes_empty and field.differs:
         yield f"{code} can be {field.blank!r}"
-    elif isinstance(first, datetime.date) and _ABOUT_TIME.search(words.text):
+    elif isinstance(first, datetime.date) and words.is_about_time:
         now = "date.today()" if type(first) is datetime.date else f"datetime.now({'UTC' * bool(first.tzinfo)})"  # type: ignore[attr-defined]
         yield f"{code} is no text: use .year, .month or .strftime('%Y-%m'), or compare it with {now} - timedelta(...)"

@@ -3,46 +3,49 @@
 import re
 from collections.abc import Collection
 
-from auto_tool_agent.guest.hints.scene import Scene, is_a
-from auto_tool_agent.guest.hints.wording import did_you_mean, fold, listed, nearest
+from auto_tool_agent.guest.hints.context import ErrorContext, did_you_mean, fold, is_a, listed, nearest
 
 _READS = re.compile(r"(list|describe|get)_?(all_)?", re.IGNORECASE)
 
 
-def unknown_service(scene: Scene) -> str:
-    if is_a(scene.error, "ResourceNotExistsError"):
+def unknown_service(context: ErrorContext) -> str:
+    if is_a(context.error, "ResourceNotExistsError"):
         return "Use boto3.client, not boto3.resource."
-    found = re.match(r"Unknown service: '(.*?)'\. Valid service names are: (.*)", scene.message)
+    found = re.match(r"Unknown service: '(.*?)'\. Valid service names are: (.*)", context.message)
     if not found:
         return ""
     return did_you_mean(nearest(found[1], found[2].split(", "))).strip() or "Use the service's name in the AWS CLI."
 
 
-def unknown_method(scene: Scene) -> str:
-    if not (isinstance(scene.error, AttributeError) and is_a(scene.error.obj, "BaseClient")):
+def unknown_method(context: ErrorContext) -> str:
+    if not (isinstance(context.error, AttributeError) and is_a(context.error.obj, "BaseClient")):
         return ""
-    methods = vars(scene.error.obj)["meta"].method_to_api_mapping
-    return _nearest_methods(scene.error.name or "", methods)
+    methods = vars(context.error.obj)["meta"].method_to_api_mapping
+    return _nearest_methods(context.error.name or "", methods)
 
 
-def unknown_paginator(scene: Scene) -> str:
-    if is_a(scene.error, "OperationNotPageableError"):
-        return f"It has no paginator. Call it directly: client.{vars(scene.error)['kwargs']['operation_name']}(...)"
-    if not isinstance(scene.error, KeyError) or scene.is_in_written_code or "get_paginator" not in scene.functions():
+def unknown_paginator(context: ErrorContext) -> str:
+    if is_a(context.error, "OperationNotPageableError"):
+        return f"It has no paginator. Call it directly: client.{vars(context.error)['kwargs']['operation_name']}(...)"
+    if (
+        not isinstance(context.error, KeyError)
+        or context.is_in_written_code
+        or "get_paginator" not in context.functions()
+    ):
         return ""
-    client = scene.local_of_library("BaseClient")
-    return _nearest_methods(scene.error.args[0], client.meta.method_to_api_mapping) if client else ""
+    client = context.local_of_library("BaseClient")
+    return _nearest_methods(context.error.args[0], client.meta.method_to_api_mapping) if client else ""
 
 
-def wrong_parameters(scene: Scene) -> str:
-    if not is_a(scene.error, "ParamValidationError"):
+def wrong_parameters(context: ErrorContext) -> str:
+    if not is_a(context.error, "ParamValidationError"):
         return ""
     hint = ""
-    for unknown, choices in re.findall(r'Unknown parameter in .*?: "(.*?)", must be one of: (.*)', scene.message)[:2]:
+    for unknown, choices in re.findall(r'Unknown parameter in .*?: "(.*?)", must be one of: (.*)', context.message)[:2]:
         near = nearest(unknown, choices.split(", "))
         known = f"the parameters are {listed(choices.split(', '))}" if choices else "it takes no parameters"
         hint += f"For {unknown!r}, write {' or '.join(map(repr, near))}. " if near else f"Drop {unknown!r}: {known}. "
-    operation = scene.local_of_library("OperationModel")
+    operation = context.local_of_library("OperationModel")
     if operation and operation.input_shape and (required := operation.input_shape.required_members):
         hint += f"{operation.name} requires {listed(required)}."
     return hint.strip()

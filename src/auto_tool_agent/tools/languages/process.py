@@ -1,15 +1,20 @@
-"""Runs one process, with a bound on its time and on how much of its output is kept."""
+"""Runs one process: in which folder, for how long, and with how much of its output kept."""
 
 import contextlib
 import os
 import selectors
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+
+from auto_tool_agent import tools
+from auto_tool_agent.tools.toolbox.places import is_writable
 
 TIMED_OUT = 124
 """The exit code of a process that was stopped, as with timeout(1)."""
@@ -19,20 +24,20 @@ _TICK_SECONDS, _DRAIN_SECONDS = 0.05, 0.5
 
 
 @dataclass(frozen=True)
-class Finished:
+class ProcessResult:
     stdout: str
     stderr: str
     exit_code: int
 
 
 @dataclass(frozen=True)
-class Clock:
-    """The time of one call. It ends before the cell's does, so that the cell lives to see the result."""
+class Deadline:
+    """When one call must end. That is before the cell's own limit, so that the cell lives to see the result."""
 
     ends: float
 
     @classmethod
-    def start(cls) -> "Clock":
+    def start(cls) -> "Deadline":
         limit = float(os.environ.get("AUTO_TOOL_AGENT_CELL_SECONDS", "inf"))
         return cls(time.monotonic() + limit - min(3, limit / 4))
 
@@ -41,41 +46,7 @@ class Clock:
         return left if timeout is None else min(float(timeout), left)
 
 
-def run_process(
-    command: Sequence[str],
-    folder: Path,
-    seconds: float,
-    stdin: str | bytes = "",
-    variables: Mapping[str, str] = {},
-    merge: bool = False,
-) -> Finished:
-    """Whatever the process started is killed when it ends. With `merge`, its stderr is part of its stdout."""
-    with tempfile.TemporaryFile() as given:
-        given.write(stdin.encode() if isinstance(stdin, str) else stdin)
-        given.seek(0)
-        with subprocess.Popen(
-            command,
-            cwd=folder,
-            env={**os.environ, **variables},
-            stdin=given,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT if merge else subprocess.PIPE,
-            start_new_session=True,
-        ) as process:
-            stdout, stderr, status = _follow(process, time.monotonic() + seconds)
-    if status is None:
-        note = f"It timed out, and was stopped after {round(seconds, 1):g} seconds."
-        return Finished(stdout, with_note(stderr, note), TIMED_OUT)
-    if status < 0:
-        return Finished(stdout, with_note(stderr, f"It was killed: {signal.strsignal(-status)}."), 128 - status)
-    return Finished(stdout, stderr, status)
-
-
-def with_note(text: str, note: str) -> str:
-    return f"{text.rstrip()}\n{note}" if text.strip() else note
-
-
-class _Kept:
+class _BoundedBuffer:
     """All of a stream or, once it is too long, its head and its tail."""
 
     def __init__(self) -> None:
@@ -92,9 +63,67 @@ class _Kept:
         return (self._data[:_HEAD_BYTES] + gap.encode() + self._data[_HEAD_BYTES:]).decode(errors="replace")
 
 
-def _follow(process: "subprocess.Popen[bytes]", ends: float) -> tuple[str, str, int | None]:
+def run_process(
+    command: Sequence[str],
+    folder: Path,
+    seconds: float,
+    stdin: str | bytes = "",
+    variables: Mapping[str, str] = {},
+    merge: bool = False,
+) -> ProcessResult:
+    """Whatever the process started is killed when it ends. With `merge`, its stderr is part of its stdout."""
+    with tempfile.TemporaryFile() as given:
+        given.write(stdin.encode() if isinstance(stdin, str) else stdin)
+        given.seek(0)
+        with subprocess.Popen(
+            command,
+            cwd=folder,
+            env={**os.environ, **variables},
+            stdin=given,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT if merge else subprocess.PIPE,
+            start_new_session=True,
+        ) as process:
+            stdout, stderr, status = _communicate(process, time.monotonic() + seconds)
+    if status is None:
+        note = f"It timed out, and was stopped after {round(seconds, 1):g} seconds."
+        return ProcessResult(stdout, with_note(stderr, note), TIMED_OUT)
+    if status < 0:
+        return ProcessResult(stdout, with_note(stderr, f"It was killed: {signal.strsignal(-status)}."), 128 - status)
+    return ProcessResult(stdout, stderr, status)
+
+
+def with_note(text: str, note: str) -> str:
+    return f"{text.rstrip()}\n{note}" if text.strip() else note
+
+
+def running_folder() -> Path:
+    """FILES once it holds something, unless the cell's own folder is writable."""
+    return tools.FILES.resolve() if any(tools.FILES.iterdir()) and not is_writable(Path.cwd()) else Path.cwd()
+
+
+def where_it_ran(folder: Path) -> str:
+    if folder == tools.FILES.resolve():
+        return "It ran in FILES."
+    return f"It ran in the working folder{'' if is_writable(folder) else ', which is read-only'}."
+
+
+@cache
+def announce(folder: Path) -> None:
+    """Tells the model once, and beside the output, which code may go on to parse."""
+    print(where_it_ran(folder), file=sys.stderr)
+
+
+def existing_file(name: str | Path) -> Path:
+    for path in (tools.FILES / name, Path(name)):
+        if path.is_file():
+            return path.resolve()
+    raise FileNotFoundError(f"There is no file {name}, in FILES or in the working folder. Save it first.")
+
+
+def _communicate(process: "subprocess.Popen[bytes]", ends: float) -> tuple[str, str, int | None]:
     """Gives both streams, and the exit status: None if the time ran out."""
-    stdout, stderr = _Kept(), _Kept()
+    stdout, stderr = _BoundedBuffer(), _BoundedBuffer()
     with selectors.DefaultSelector() as streams:
         for pipe, kept in [(process.stdout, stdout), (process.stderr, stderr)]:
             if pipe:

@@ -1,11 +1,14 @@
-"""Dates and times, as they are written in different places."""
+"""Dates and times, as they are written in different places.
+
+dateutil would guess: it swaps a day and a month that do not fit, and takes "12" or "1.2.10" for a date.
+"""
 
 import re
 from collections.abc import Collection, Iterable
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
-from auto_tool_agent.tools.tables.table import Doubt
+from auto_tool_agent.tools.tables.table import CellTypeError
 
 _MONTH_NAMES = """
     january jan januar|february feb februar|march mar märz mär|april apr|may mai|june jun juni|july jul juli|august aug
@@ -58,7 +61,7 @@ def day_comes_first(texts: Iterable[str]) -> bool | None:
 
 
 def parse_dates(texts: Collection[str], dayfirst: bool | None) -> dict[str, date]:
-    """Each text's date. Raises Doubt for one that contradicts the order, or needs one and has none."""
+    """Each text's date. Raises CellTypeError for one that contradicts the order, or needs one and has none."""
     return {text: _parse(text, dayfirst) for text in texts}
 
 
@@ -87,12 +90,12 @@ def _parse(text: str, dayfirst: bool | None) -> date:
     found = _readings(text)
     if dayfirst is None:
         if len(set(found.values())) > 1 and not re.match(r"\d+\.", text):  # with dots, the day comes first
-            raise Doubt(
+            raise CellTypeError(
                 text, f"may be {found[True]} or {found[False]}. Pass dayfirst=True for the first, or dayfirst=False"
             )
         return next(iter(found.values()))
     if dayfirst not in found:
-        raise Doubt(text, f"does not fit dayfirst={dayfirst}. Correct the cell, or pass the right dayfirst=")
+        raise CellTypeError(text, f"does not fit dayfirst={dayfirst}. Correct the cell, or pass the right dayfirst=")
     return found[dayfirst]
 
 

@@ -10,11 +10,10 @@ from itertools import chain, islice
 from pathlib import Path
 
 from auto_tool_agent.tools.tables.columns import typed_table
-from auto_tool_agent.tools.tables.kinds import AS_TEXT, PLAIN_ENDINGS
-from auto_tool_agent.tools.tables.layout import lay_out
+from auto_tool_agent.tools.tables.formats import AS_TEXT, PLAIN_ENDINGS, open_text
+from auto_tool_agent.tools.tables.layout import find_table
 from auto_tool_agent.tools.tables.numbers import is_number
-from auto_tool_agent.tools.tables.table import Line, Options, Table
-from auto_tool_agent.tools.tables.text import open_text
+from auto_tool_agent.tools.tables.table import Line, ReadOptions, Table
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
@@ -25,7 +24,7 @@ _SEP_LINE = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
 _FENCE = re.compile(r"```\w*\s*")
 
 
-def read_delimited(path: Path, options: Options) -> Table:
+def read_delimited(path: Path, options: ReadOptions) -> Table:
     """The table in a file of separated values."""
     csv.field_size_limit(_LONGEST_CELL)
     with open_text(path, options) as file:
@@ -38,7 +37,7 @@ def read_delimited(path: Path, options: Options) -> Table:
         texts: Iterable[str] = chain(sample, file)
         if sample and _FENCE.fullmatch(sample[0]):
             texts = ("\n" if _FENCE.fullmatch(text) else text for text in texts)
-        grid = lay_out(_lines(texts, separator), options, unnamed_cells=False)
+        grid = find_table(_lines(texts, separator), options, unnamed_cells=False)
     # Where commas part the cells they are not decimal marks, unless the cells themselves say so.
     return typed_table(grid, options, usual_decimal="." if separator == "," else None)
 

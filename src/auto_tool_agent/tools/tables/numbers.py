@@ -1,4 +1,4 @@
-"""Numbers and amounts, as they are written in different places."""
+"""Numbers and amounts as they are written in different places, and the digits that are no quantity."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from itertools import filterfalse
 from typing import Any
 
-from auto_tool_agent.tools.tables.table import Doubt
+from auto_tool_agent.tools.tables.table import CellTypeError
 
 _CURRENCIES = r"(?:US|CA|AU|NZ|HK|[ACR])?\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr\.?|zł"
 UNITS = rf"{_CURRENCIES}|%|°[CF]|[kKMGT]i?B|k?Wh?| ?(?:[mk]?g|[mck]?m|ms|min|ml|lbs?|oz|pcs)"
@@ -27,6 +27,14 @@ _DIGITS = {
 }
 _LOOKALIKES = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
 _LONGEST = 100
+_NEVER_A_NUMBER = re.compile(
+    r"\b(version|release|firmware|(tele)?phone|telefon|tel|fax|zip|zipcode|postcode|postal|plz)( (number|no|code))?$"
+)
+_NAMES_A_THING = re.compile(r"\b(id|account|card|code|number|no|mobile|ean|upc|isbn|barcode|sku)$")
+_MEASURES = re.compile(r"\b(time|timestamp|ts|at|ms|epoch|created|updated|bytes|size|amount|total|revenue|gdp)\b")
+_IDENTIFIER = re.compile(r"0[0-9][0-9 ]*|0[0-9]+([.-][0-9]+){2,}|[0-9]{16,}|\+[0-9][0-9 ]{7,}")
+_IP_ADDRESS = re.compile(r"((25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])(\.(?!$)|$)){4}")
+_CODE = re.compile(r"[A-Za-z0-9_./-]*[0-9][A-Za-z0-9_./-]*")
 
 
 def readings(cell: Any) -> dict[str, int | float]:
@@ -69,8 +77,28 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
 
 
 def parse_numbers(texts: Collection[str], mark: str | None) -> dict[str, int | float]:
-    """Each text's value. Raises Doubt for one that contradicts the decimal mark, or needs one and has none."""
+    """Each text's value. Raises CellTypeError for one that contradicts the decimal mark, or needs one and has none."""
     return {text: _parse(text, mark) for text in texts}
+
+
+def are_identifiers(name: str, texts: Collection[str]) -> bool:
+    """Whether a column that reads as numbers holds postcodes, accounts, versions, phone numbers or addresses."""
+    words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
+    if _NEVER_A_NUMBER.search(words) or any(map(_IDENTIFIER.fullmatch, texts)):
+        return True
+    if texts and all(map(_IP_ADDRESS.fullmatch, texts)):
+        return True
+    if not texts or not all(text.isdigit() for text in texts):
+        return False
+    lengths = set(map(len, texts))
+    if _NAMES_A_THING.search(words):
+        return min(lengths) >= 10
+    return len(lengths) == 1 and min(lengths) >= 12 and not _MEASURES.search(words)
+
+
+def is_code(text: str) -> bool:
+    """Whether the text is like 12a, C536 or 1.2.3, which shows that the numbers beside it are codes too."""
+    return bool(_CODE.fullmatch(text))
 
 
 def _parse(text: str, mark: str | None) -> int | float:
@@ -81,9 +109,13 @@ def _parse(text: str, mark: str | None) -> int | float:
             return float(text)
     found = readings(text)
     if mark is None and len(set(found.values())) > 1:
-        raise Doubt(text, f"may be {found['.']} or {found[',']}. Pass decimal='.' for the first, or decimal=','")
+        raise CellTypeError(
+            text, f"may be {found['.']} or {found[',']}. Pass decimal='.' for the first, or decimal=','"
+        )
     if mark is not None and mark not in found:
-        raise Doubt(text, f"does not fit the decimal mark {mark!r}. Correct the cell, or pass the right decimal=")
+        raise CellTypeError(
+            text, f"does not fit the decimal mark {mark!r}. Correct the cell, or pass the right decimal="
+        )
     return found[mark] if mark else next(iter(found.values()))
 
 

@@ -1,4 +1,4 @@
-"""The values that the readers pass around."""
+"""What the readers of all formats share: their values, their options and the choice of a sheet."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -27,8 +27,8 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Options:
-    """What the caller says about a file. `limit` makes it a peek: only so many rows, and doubts stay text."""
+class ReadOptions:
+    """What the caller says about a file. `limit` makes it a peek: so many rows, with ambiguous columns as text."""
 
     limit: int | None = None
     header: int | None = None
@@ -40,8 +40,22 @@ class Options:
     missing: Collection[str] = ()
 
 
-class Doubt(Exception):
+class CellTypeError(Exception):
     """A cell that cannot be typed without a guess."""
 
     def __init__(self, cell: str, cause: str) -> None:
         self.cell, self.cause = cell, cause
+
+
+def choose_sheet(names: list[str], wanted: str | int | None) -> str:
+    """The sheet with this name, in any letter case, or at this place from 0; or else the only one."""
+    if wanted is None:
+        if len(names) == 1:
+            return names[0]
+        raise ValueError(f"It has several sheets with data: {names}. Pass the one to read, such as sheet={names[0]!r}.")
+    if wanted in names:
+        return str(wanted)
+    for place, name in enumerate(names):
+        if wanted == place or str(wanted).strip().casefold() == name.strip().casefold():
+            return name
+    raise ValueError(f"It has no sheet {wanted!r}. Pass one of {names}.")

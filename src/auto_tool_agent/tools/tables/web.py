@@ -9,16 +9,16 @@ from urllib.parse import urljoin, urlsplit
 import requests
 
 from auto_tool_agent.tools.next_page import next_page
-from auto_tool_agent.tools.tables.json_files import lists_in, tables_of
-from auto_tool_agent.tools.tables.kinds import TABLE_ENDINGS
-from auto_tool_agent.tools.tables.table import Options, Row, Table
+from auto_tool_agent.tools.tables.formats import TABLE_ENDINGS
+from auto_tool_agent.tools.tables.records import lists_in, tables_of
+from auto_tool_agent.tools.tables.table import ReadOptions, Row, Table
 
 _MOST_PAGES = 10_000
 _ENDINGS = {"ndjson": ".jsonl", "jsonl": ".jsonl", "json": ".json", "csv": ".csv", "spreadsheetml": ".xlsx"}
 
 
 def read_url(
-    url: str, sheet: str | int | None, options: Options, read_file: Callable[[Path], dict[str, Table]]
+    url: str, sheet: str | int | None, options: ReadOptions, read_file: Callable[[Path], dict[str, Table]]
 ) -> dict[str, Table]:
     """Follows a JSON reply's next link. A cursor is left to the caller, who knows the parameter's name."""
     response = _get(url)

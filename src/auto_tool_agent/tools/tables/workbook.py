@@ -14,12 +14,11 @@ from zipfile import BadZipFile
 from openpyxl import load_workbook
 
 from auto_tool_agent.tools.tables.columns import typed_table
-from auto_tool_agent.tools.tables.layout import lay_out
-from auto_tool_agent.tools.tables.sheets import choose_sheet
-from auto_tool_agent.tools.tables.table import Line, Options, Table
+from auto_tool_agent.tools.tables.layout import find_table
+from auto_tool_agent.tools.tables.table import Line, ReadOptions, Table, choose_sheet
 
 
-def read_workbook(path: Path, sheet: str | int | None, options: Options) -> dict[str, Table]:
+def read_workbook(path: Path, sheet: str | int | None, options: ReadOptions) -> dict[str, Table]:
     """The chosen sheet, or in a peek every visible sheet with cells."""
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # about styles that it cannot keep
@@ -42,9 +41,9 @@ def read_workbook(path: Path, sheet: str | int | None, options: Options) -> dict
         ) from None
 
 
-def _table(path: Path, sheet: Any, options: Options) -> Table:
+def _table(path: Path, sheet: Any, options: ReadOptions) -> Table:
     with closing(_lines(path, sheet)) as lines:
-        return typed_table(lay_out(lines, options, unnamed_cells=True), options)
+        return typed_table(find_table(lines, options, unnamed_cells=True), options)
 
 
 def _lines(path: Path, sheet: Any) -> Generator[Line]:

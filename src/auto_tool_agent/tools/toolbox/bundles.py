@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from auto_tool_agent.tools.toolbox.folders import Entry, walk
 from auto_tool_agent.tools.toolbox.places import StrPath, destination, find, folder_layers, write_bytes
 from auto_tool_agent.tools.toolbox.text_files import NotText, TextFile, encoded, read_text
-from auto_tool_agent.tools.toolbox.walking import Entry, walk
 
 _OPENING = re.compile(r"""<file filename=(?:"([^"]*)"|'([^']*)')(?: encoding="([\w-]+)")?\s*>(?:\r?\n)?""")
 # A file's own tags get one more backslash after the `<`, and lose it on the way back.
@@ -61,7 +61,7 @@ def _text_of(entry: Entry) -> TextFile | str:
     except NotText:
         return skipped(entry.name, "binary")
     except PermissionError:
-        return skipped(entry.name, "closed")
+        return skipped(entry.name, "unreadable")
 
 
 def _block(file: TextFile) -> str:

@@ -9,53 +9,33 @@ import os
 import select
 import signal
 import sys
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
+
+if TYPE_CHECKING:
+    from auto_tool_agent.guest.landlock import SyscallHandler
 
 _SET_PARENT_DEATH_SIGNAL, _SET_CHILD_SUBREAPER = 1, 36
 
 
 def fork_jail(plan: dict[str, Any]) -> None:
     """Returns in the child alone, confined if the plan says so."""
-    _prctl(_SET_CHILD_SUBREAPER, 1)  # orphans come to the warden, so none can leave the tree
-    ends = _prepare_landlock() if plan["landlock_abi"] else None
+    _prctl(_SET_CHILD_SUBREAPER, 1)  # orphans come to the supervisor, so none can leave the tree
+    landlock = None
+    if plan["landlock_abi"]:
+        from auto_tool_agent.guest.landlock import Landlock
+
+        landlock = Landlock(plan)
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM, signal.SIGCHLD])
     if child := os.fork():
-        _guard(child, _referee(ends, plan) if ends else None)
+        _supervise(child, landlock.receive_handler() if landlock else None)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     os.setsid()
     _prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
-    if ends:
-        _confine(ends, plan)
+    if landlock:
+        landlock.confine()
 
 
-def _prepare_landlock() -> Any:
-    import socket
-
-    import auto_tool_agent.guest.syscalls  # noqa: F401 - both processes need it
-
-    return socket.socketpair()
-
-
-def _confine(ends: Any, plan: dict[str, Any]) -> None:
-    import socket
-
-    from auto_tool_agent.guest.landlock import confine
-
-    with ends[0], ends[1], confine(plan) as listener:
-        socket.send_fds(ends[1], [b"."], [listener.fileno()])
-
-
-def _referee(ends: Any, plan: dict[str, Any]) -> Any:
-    import socket
-
-    from auto_tool_agent.guest.referee import Referee
-
-    ends[1].close()
-    descriptors = socket.recv_fds(ends[0], 1, 1)[1]
-    return (descriptors[0], Referee(descriptors[0], plan["write"])) if descriptors else None
-
-
-def _guard(child: int, referee: Any) -> NoReturn:
+def _supervise(child: int, handler: "SyscallHandler | None") -> NoReturn:
     signals, wakeup = os.pipe()
     os.set_blocking(wakeup, False)
     signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
@@ -65,16 +45,16 @@ def _guard(child: int, referee: Any) -> NoReturn:
     events = select.poll()
     events.register(0, select.POLLHUP)
     events.register(signals, select.POLLIN)
-    if referee:
-        events.register(referee[0], select.POLLIN)
+    if handler:
+        events.register(handler.descriptor, select.POLLIN)
     status = None
     try:
         while status is None:
             ready = dict(events.poll())
             if 0 in ready or (signals in ready and signal.SIGTERM in os.read(signals, 4096)):
                 break
-            if referee and ready.get(referee[0], 0) & select.POLLIN:
-                referee[1].rule_on_next_call()
+            if handler and ready.get(handler.descriptor, 0) & select.POLLIN:
+                handler.handle_next_call()
             status = _reap().get(child)
     finally:
         _end_tree(child, reaped=status is not None)
@@ -91,7 +71,7 @@ def _reap() -> dict[int, int]:
 
 
 def _end_tree(child: int, reaped: bool) -> None:
-    """Kills whole groups, which no fork can outrun. Under Landlock a new group needs the referee, who has stopped."""
+    """Kills whole groups, which no fork can outrun. Under Landlock a new group needs the handler, which has stopped."""
     with contextlib.suppress(OSError):
         os.killpg(child, signal.SIGKILL)
     if not reaped:

@@ -1,11 +1,13 @@
-"""Which reader a file needs, and what to say of a file that is no table."""
+"""Detects a file's format and encoding, and says how to read a file that is no table."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TextIO
 
-Kind = Literal["delimited", "workbook", "json", "parquet"]
+from auto_tool_agent.tools.tables.table import ReadOptions
 
-_BY_ENDING: dict[str, Kind] = {
+Format = Literal["delimited", "workbook", "json", "parquet"]
+
+_BY_ENDING: dict[str, Format] = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), "delimited"),
     **dict.fromkeys((".xlsx", ".xlsm"), "workbook"),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
@@ -34,9 +36,13 @@ _ADVICE = {
     ".ini": "Parse it with configparser.",
     **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), "Save it as .xlsx or .csv."),
 }
+PEEK_SIZE = 2_000_000
+"""How much of a file a peek looks at."""
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
-def kind_of(path: Path) -> Kind:
+def format_of(path: Path) -> Format:
     """The file's format. Raises a ValueError that says how to read a file of another kind."""
     if path.is_dir():
         raise ValueError(f"{path} is a folder. Read each file in it: for file in Path({str(path)!r}).iterdir().")
@@ -53,3 +59,20 @@ def kind_of(path: Path) -> Kind:
     if ending in PLAIN_ENDINGS:
         return "json" if start.startswith((b'{"', b"[{")) else "delimited"
     raise ValueError(f"{path} is not a CSV, TSV, xlsx, JSON or Parquet table. {_ADVICE.get(ending, AS_TEXT)}")
+
+
+def open_text(path: Path, options: ReadOptions) -> TextIO:
+    """Opens a text file, with every kind of line end read as a line feed."""
+    return path.open(encoding=options.encoding or _encoding(path, -1 if options.limit is None else PEEK_SIZE))
+
+
+def _encoding(path: Path, size: int) -> str:
+    import chardet
+
+    with path.open("rb") as file:
+        data = file.read(size)
+    # The only accent may be on the last line, far beyond what chardet looks at by default.
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise ValueError("It holds binary data or control codes. If it is text, pass encoding='utf-8' or the like.")
+    return encoding
