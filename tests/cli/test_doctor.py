@@ -1,8 +1,8 @@
 """`doctor` says what a run would use, and what to do about each lack."""
 
-import pytest
+from types import SimpleNamespace
 
-from auto_tool_agent.jail import backends
+import pytest
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +41,7 @@ def test_each_lack_has_a_remedy_and_is_no_failure(command, monkeypatch, tmp_path
 
 
 def test_with_no_jail_it_fails_and_still_shows_the_rest(command, monkeypatch):
-    monkeypatch.setattr(backends, "_fault", lambda name: "it needs Linux")
+    monkeypatch.setattr("auto_tool_agent.jail.backends.base.sys", SimpleNamespace(platform="darwin"))
 
     result = command("doctor", "--profile", "nobody")
 

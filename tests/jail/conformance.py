@@ -20,7 +20,7 @@ from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.grants import Grants
 from auto_tool_agent.core.options import Options
-from auto_tool_agent.jail import backends
+from auto_tool_agent.jail.backends import landlock
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.runtime.runtime import Runtime
 
@@ -174,7 +174,7 @@ def survivors(mark):
 
 def main(backend, abi=None):
     if abi:
-        backends.landlock_abi = lambda: int(abi)
+        landlock.landlock_abi = lambda: int(abi)
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         root = Path(folder).resolve()
         lay_out(root)

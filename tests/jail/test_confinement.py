@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from harness import cell
 
-from auto_tool_agent.jail import backends
+from auto_tool_agent.jail.backends import base
 
 SUITE = Path(__file__).with_name("conformance.py")
 NOBODY = 65534
@@ -73,7 +73,7 @@ def test_with_user_namespaces_denied_auto_falls_back_and_the_suite_passes():
 
 
 def test_with_no_back_end_it_is_exit_2_and_never_silently_none(ask, monkeypatch):
-    monkeypatch.setattr(backends, "_MACHINES", ("another",))
+    monkeypatch.setattr(base, "_MACHINES", ("another",))
 
     refused = ask(cell("final_answer(1)"))
     unconfined = ask(cell("final_answer(1)"), options=["--jail", "none", "-q"])

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from auto_tool_agent.intent.paths import named_paths
 from auto_tool_agent.jail import rights
-from auto_tool_agent.jail.secret_files import secrets_in
+from auto_tool_agent.jail.view import secrets_in
 
 READS = cell("""
     def attempt(read):

@@ -13,10 +13,11 @@ from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Emit, Notice
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.intent.paths import named_paths
+from auto_tool_agent.jail.backends import BACKENDS
 from auto_tool_agent.jail.rights import secrets_under
 from auto_tool_agent.jail.view import View, is_within, runtime
 
-MOST_BYTES = 2**30
+MAX_BYTES = 2**30
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,9 @@ class Inbox:
 
     def with_copies(self, request: str, view: View, backend: str) -> str:
         """The request, naming a copy in place of each path that the jail cannot read."""
-        for path in [] if backend == "none" else named_paths(request, self.options.working_dir):
+        if not BACKENDS[backend].confines:
+            return request
+        for path in named_paths(request, self.options.working_dir):
             if not self._is_seen(path, view, backend) and (copy := self._copy(path)):
                 request = self._renamed(request, path, copy)
         return request
@@ -39,11 +42,8 @@ class Inbox:
         real = path.resolve()
         if is_within(real, [tree.resolve() for tree in (*view.write, *runtime().read)]):
             return True
-        # A rule for a file stays with the old one when it is replaced, and Landlock has one for each file by a secret.
-        trees = [tree.resolve() for tree in view.read]
-        has_own_rule = real in trees or (backend == "landlock" and real.parent in _above(view.hidden))
-        is_stale = has_own_rule and real.is_file() and real.stat().st_ctime > self.opened
-        return is_within(real, trees) and not is_stale
+        is_stale = BACKENDS[backend].pins_file(real, view) and real.is_file() and real.stat().st_ctime > self.opened
+        return is_within(real, [tree.resolve() for tree in view.read]) and not is_stale
 
     def _copy(self, path: Path) -> Path | None:
         secrets = secrets_under(path, self.options, self.environment, self.emit)
@@ -53,8 +53,8 @@ class Inbox:
         try:
             found = real.rglob("*") if real.is_dir() else [real]
             files = [one for one in found if one.is_file() and not one.is_symlink() and not is_within(one, secrets)]
-            if sum(file.stat().st_size for file in files) > MOST_BYTES:
-                raise OSError(f"it holds more than {MOST_BYTES // 2**30} GB")
+            if sum(file.stat().st_size for file in files) > MAX_BYTES:
+                raise OSError(f"it holds more than {MAX_BYTES // 2**30} GB")
             for file in files:
                 (copy / file.relative_to(real)).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(file, copy / file.relative_to(real))
@@ -70,7 +70,3 @@ class Inbox:
         spelt = rf"(?<![\w./~-])(\./)?({'|'.join(re.escape(str(one)) for one in spellings)})(?![\w-]|[./][\w*])"
         renamed, count = re.subn(spelt, lambda _: str(copy), request)
         return renamed if count else f"{request}\n(Read {copy} for {path.name}.)"
-
-
-def _above(paths: tuple[Path, ...]) -> set[Path]:
-    return {folder for path in paths for folder in path.parents}

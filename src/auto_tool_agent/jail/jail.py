@@ -88,11 +88,11 @@ class Jail:
     def profile(self, **source: Any) -> dict[str, Any]:
         """The shape of the file `name`, or of some web `replies`. One that the profiler cannot bear has no parts."""
         unknown = {"kind": "unknown", "outline": {"always": [], "present": [], "empty": [""]}}
-        return self._inquire({"profile": source}) or unknown
+        return self._query({"profile": source}) or unknown
 
     def brief(self, **about: Any) -> list[dict[str, Any]]:
         """What the jail can find out about the sources that a request names."""
-        return list(self._inquire({"brief": about}).get("sources", []))
+        return list(self._query({"brief": about}).get("sources", []))
 
     def move_deadline(self, deadline: float) -> None:
         with self._starting:
@@ -138,7 +138,7 @@ class Jail:
             self._started.add(process := Process(purpose, plan, folders, functions, self._deadline))
         return process
 
-    def _inquire(self, command: dict[str, Any]) -> dict[str, Any]:
+    def _query(self, command: dict[str, Any]) -> dict[str, Any]:
         try:
             result = self._cells.ask(command)
         except JailStopped:

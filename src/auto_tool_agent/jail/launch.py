@@ -1,19 +1,16 @@
-"""Starts the jail's program under a back end, with a clean environment."""
+"""What a jail is given (its view, its folders and a clean environment), and handing that to a back end."""
 
-import json
 import os
 import site
 import subprocess
 import sys
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from auto_tool_agent.jail import backends, bwrap
+from auto_tool_agent.jail.backends import BACKENDS
+from auto_tool_agent.jail.backends.base import GuestSpec
 from auto_tool_agent.jail.view import PACKAGE_ROOT, View, runtime
-
-FILE_BYTES = 2**30
 
 
 @dataclass(frozen=True)
@@ -36,38 +33,14 @@ class Folders:
     view: View
 
 
-def launch(purpose: str, plan: Plan, folders: Folders | None, scratch: Path) -> "subprocess.Popen[bytes]":
+def launch(purpose: str, plan: Plan, folders: Folders | None, scratch: Path) -> subprocess.Popen[bytes]:
     temporary, empty = scratch / "tmp", scratch / "work"
     temporary.mkdir()
     empty.mkdir()
     folders = folders or Folders(empty, empty, View(write=(empty,)))
     view = runtime() + plan.view + folders.view + View(write=(temporary,))
-    orders = {
-        "purpose": purpose,
-        "backend": plan.backend,
-        "file_bytes": FILE_BYTES,
-        "landlock_abi": backends.landlock_abi() if plan.backend == "landlock" else 0,
-        **{part: [os.path.realpath(path) for path in paths] for part, paths in vars(view).items()},
-    }
-    if plan.backend == "landlock" and not orders["landlock_abi"]:
-        raise OSError("Landlock is no longer available.")
-    (temporary / "plan").write_text(json.dumps(orders))
-    command = [sys.executable, "-P", "-u", "-m", "auto_tool_agent.guest", str(temporary / "plan")]
-    with tempfile.TemporaryFile(buffering=0) as program:
-        if plan.backend == "bwrap":
-            program.write(bwrap.filter_program())
-            program.seek(0)
-            command = [*bwrap.command(view, folders.working, temporary, program.fileno()), *command]
-        return subprocess.Popen(
-            command,
-            cwd=folders.working,
-            env={**plan.variables, **_clean_environment(plan, temporary, folders.files)},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            pass_fds=[program.fileno()] if plan.backend == "bwrap" else [],
-            start_new_session=True,
-        )
+    variables = {**plan.variables, **_clean_environment(plan, temporary, folders.files)}
+    return BACKENDS[plan.backend].start(GuestSpec(purpose, view, folders.working, temporary, variables))
 
 
 def search_path() -> str:

@@ -23,8 +23,42 @@ _AUTHOR = {f"GIT_{role}_{part}": "auto_tool_agent" for role in ("AUTHOR", "COMMI
 PATCH = "changes.patch"
 
 
+@contextmanager
+def working_in_a_copy(options: Options, environment: Environment, files: Path, emit: Emit) -> Iterator[Options]:
+    """Gives the options for work in the copy. However that ends, its jails must be closed before this is left."""
+    assert options.repo
+    source = options.repo.resolve()
+    secrets = secrets_under(source, options, environment, emit) if source.is_dir() else None
+    if secrets is None:
+        raise UsageError(f"--repo {options.repo} is not a folder that may be copied. Name a project's own folder.")
+    top = repository_of(source)
+    with tempfile.TemporaryDirectory(prefix="auto_tool_agent-repo-", ignore_cleanup_errors=True) as name:
+        copy = Path(name).resolve() / "work" / source.name
+        copy.mkdir(parents=True)
+        git = PrivateGit(Path(name).resolve() / "git", copy)
+        git.start()
+        names = {entry.name for entry in walk([source], project=top is not None) if entry.kind != "ignored"}
+        names |= _tracked(source, top, git, emit) if top else set()
+        copied = {name for name in _files_among(names, source) if not is_within(source / name, secrets)}
+        _copy(copied, source, copy)
+        before = git.snapshot(sorted(copied))
+        git.run("update-ref", "HEAD", git.run("commit-tree", "-m", "As it was found", before).decode().strip())
+        shutil.copytree(git.folder, copy / ".git")  # for `git diff` in the jail; the host never reads it again
+        try:
+            yield replace(options, working_dir=copy, allow_write=(*options.allow_write, copy))
+        finally:
+            present = _files_among(copied, copy) | _new_files(copy, source, copied, emit)
+            after = git.snapshot(sorted(present), copied - present)
+            # Even in a subfolder, `git apply` reads paths from the repository's top.
+            way = "".join(f"{part}/" for part in source.relative_to(top or source).parts)
+            prefixes = (f"--src-prefix=a/{way}", f"--dst-prefix=b/{way}")
+            _write_patch(git.run("diff-tree", "--patch", "--binary", *prefixes, before, after), files / PATCH)
+
+
 @dataclass(frozen=True)
 class PrivateGit:
+    """A repository kept outside the tree, so that written code cannot configure the git that the host runs."""
+
     folder: Path
     tree: Path
 
@@ -62,38 +96,6 @@ class PrivateGit:
         quickly = ("-c", "core.bigFileThreshold=1", "-c", "core.compression=0")
         self.run(*quickly, "update-index", "--add", "--replace", "-z", "--stdin", names=present)
         return self.run("write-tree").decode().strip()
-
-
-@contextmanager
-def working_in_a_copy(options: Options, environment: Environment, files: Path, emit: Emit) -> Iterator[Options]:
-    """Gives the settings for work in the copy. However that ends, its jails must be closed before this is left."""
-    assert options.repo
-    source = options.repo.resolve()
-    secrets = secrets_under(source, options, environment, emit) if source.is_dir() else None
-    if secrets is None:
-        raise UsageError(f"--repo {options.repo} is not a folder that may be copied. Name a project's own folder.")
-    top = repository_of(source)
-    with tempfile.TemporaryDirectory(prefix="auto_tool_agent-repo-", ignore_cleanup_errors=True) as name:
-        copy = Path(name).resolve() / "work" / source.name
-        copy.mkdir(parents=True)
-        git = PrivateGit(Path(name).resolve() / "git", copy)
-        git.start()
-        names = {entry.name for entry in walk([source], project=top is not None) if entry.kind != "ignored"}
-        names |= _tracked(source, top, git, emit) if top else set()
-        copied = {name for name in _files_among(names, source) if not is_within(source / name, secrets)}
-        _copy(copied, source, copy)
-        before = git.snapshot(sorted(copied))
-        git.run("update-ref", "HEAD", git.run("commit-tree", "-m", "As it was found", before).decode().strip())
-        shutil.copytree(git.folder, copy / ".git")  # for `git diff` in the jail; the host never reads it again
-        try:
-            yield replace(options, working_dir=copy, allow_write=(*options.allow_write, copy))
-        finally:
-            present = _files_among(copied, copy) | _new_files(copy, source, copied, emit)
-            after = git.snapshot(sorted(present), copied - present)
-            # Even in a subfolder, `git apply` reads paths from the repository's top.
-            way = "".join(f"{part}/" for part in source.relative_to(top or source).parts)
-            prefixes = (f"--src-prefix=a/{way}", f"--dst-prefix=b/{way}")
-            _leave(git.run("diff-tree", "--patch", "--binary", *prefixes, before, after), files / PATCH)
 
 
 def _tracked(source: Path, top: Path, git: PrivateGit, emit: Emit) -> set[str]:
@@ -143,7 +145,7 @@ def _new_files(copy: Path, source: Path, copied: set[str], emit: Emit) -> set[st
     return new - clashing
 
 
-def _leave(patch: bytes, path: Path) -> None:
+def _write_patch(patch: bytes, path: Path) -> None:
     """Written code may have left a link under this name. git takes no empty patch."""
     path.unlink(missing_ok=True)
     if patch:

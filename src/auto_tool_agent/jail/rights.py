@@ -8,8 +8,7 @@ from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Emit, Notice, Warned
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.intent.paths import named_paths
-from auto_tool_agent.jail.secret_files import TooLarge, is_secret, secrets_in
-from auto_tool_agent.jail.view import View, is_within, runtime
+from auto_tool_agent.jail.view import TooLarge, View, is_secret, is_within, runtime, secrets_in
 
 WORKING_FOLDER_ENTRIES, NAMED_FOLDER_ENTRIES = 50_000, 1_000_000
 
@@ -26,27 +25,40 @@ Stamps = Mapping[Path, tuple[int, int]]
 
 def view_for(options: Options, environment: Environment, request: str, files_dir: Path, emit: Emit) -> View:
     """Without the runtime and the scratch folder, which every jail has."""
-    search = _Search(options, environment, emit)
+    builder = _ViewBuilder(options, environment, emit)
     write = [_granted(path, "--allow-write") for path in (*options.allow_write, files_dir)]
     for path in write:
-        _check_writable(path.resolve(), options, search.runtime)
+        _check_writable(path.resolve(), options, builder.runtime)
     read = [_granted(path, "--allow-read") for path in options.allow_read]
     granted = [] if options.relayed else named_paths(request, options.working_dir)
     named = [path for path in granted if not _holds_home(path)]
     return View(
-        read=(*search.open_working_folder(options.working_dir), *search.open([*read, *named])),
-        write=tuple(search.open(write)),
-        hidden=search.hidden,
+        read=(*builder.open_working_folder(options.working_dir), *builder.open([*read, *named])),
+        write=tuple(builder.open(write)),
+        hidden=builder.hidden,
     )
 
 
 def secrets_under(tree: Path, options: Options, environment: Environment, emit: Emit) -> tuple[Path, ...] | None:
     """None if the whole tree stays closed."""
-    search = _Search(options, environment, emit)
-    return search.hidden if not _holds_home(tree) and list(search.open([tree])) else None
+    builder = _ViewBuilder(options, environment, emit)
+    return builder.hidden if not _holds_home(tree) and list(builder.open([tree])) else None
 
 
-class _Search:
+def stamps_of(secrets: Iterable[Path]) -> Stamps:
+    """An editor often replaces a file as it saves, and the new one is not hidden. A folder's contents may change."""
+    found = {path: path.stat() for path in secrets if path.exists()}
+    return {path: (one.st_ino, 0 if path.is_dir() else one.st_ctime_ns) for path, one in found.items()}
+
+
+def has_new_secrets(view: View, hidden: Stamps, options: Options, environment: Environment) -> bool:
+    """`hidden` holds the stamps that the view's secrets had as its jail started."""
+    found = [path for tree in view.read for path in secrets_under(tree, options, environment, lambda _: None) or ()]
+    now = stamps_of([*hidden, *(path for path in found if not is_within(path, view.hidden))])
+    return not now.items() <= hidden.items()
+
+
+class _ViewBuilder:
     """Opens trees to the jail, and gathers the secrets inside them."""
 
     def __init__(self, options: Options, environment: Environment, emit: Emit) -> None:
@@ -96,9 +108,9 @@ class _Search:
         in_the_kernel = real == Path("/") or is_within(real, _KERNEL_TREES)
         return in_the_kernel or is_secret(path) or is_secret(real) or is_within(real, self._secrets)
 
-    def _search(self, tree: Path, most_entries: int) -> None:
+    def _search(self, tree: Path, max_entries: int) -> None:
         if not is_within(tree, self._opened):
-            self._secrets.update(secrets_in(tree, set(map(str, self.runtime)), most_entries))
+            self._secrets.update(secrets_in(tree, set(map(str, self.runtime)), max_entries))
             self._opened.append(tree)
 
 
@@ -119,16 +131,3 @@ def _check_writable(path: Path, options: Options, runtime_trees: list[Path]) -> 
 
 def _holds_home(path: Path) -> bool:
     return is_within(Path.home().resolve(), [path.resolve()])
-
-
-def stamps_of(secrets: Iterable[Path]) -> Stamps:
-    """An editor often replaces a file as it saves, and the new one is not hidden. A folder's contents may change."""
-    found = {path: path.stat() for path in secrets if path.exists()}
-    return {path: (one.st_ino, 0 if path.is_dir() else one.st_ctime_ns) for path, one in found.items()}
-
-
-def has_new_secrets(view: View, hidden: Stamps, options: Options, environment: Environment) -> bool:
-    """`hidden` holds the stamps that the view's secrets had as its jail started."""
-    found = [path for tree in view.read for path in secrets_under(tree, options, environment, lambda _: None) or ()]
-    now = stamps_of([*hidden, *(path for path in found if not is_within(path, view.hidden))])
-    return not now.items() <= hidden.items()

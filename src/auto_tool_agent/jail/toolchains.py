@@ -10,15 +10,14 @@ from pathlib import Path
 
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.jail.launch import Plan, search_path
-from auto_tool_agent.jail.secret_files import TooLarge, is_secret, secrets_in
-from auto_tool_agent.jail.view import View, is_within
+from auto_tool_agent.jail.view import TooLarge, View, is_secret, is_within, secrets_in
 from auto_tool_agent.tools.languages.table import BadTable, Language, read_languages
 
 _FILE = "languages.toml"
 # No etc or share, and nothing at the top: that is where npm, cargo and conda keep their tokens.
 _PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "*-linux-gnu")
 _SYSTEM_PROGRAMS = [Path(folder) for folder in ("/bin", "/usr/bin", "/usr/lib")]  # every jail has these
-_MOST_ENTRIES = 200_000
+_MAX_ENTRIES = 200_000
 
 
 def languages_of(data_dir: Path) -> Mapping[str, Language]:
@@ -68,7 +67,7 @@ class Toolchains:
         is_closed = is_within(tree, [Path("/proc"), Path("/sys"), Path("/dev"), self._data_dir / "state"])
         try:
             if not is_closed and not any(is_within(folder, [tree]) for folder in guarded):
-                return [secret for secret in secrets_in(tree, (), _MOST_ENTRIES) if is_within(secret, [tree])]
+                return [secret for secret in secrets_in(tree, (), _MAX_ENTRIES) if is_within(secret, [tree])]
         except TooLarge:
             pass
         fault = f"In [{language.name}], reads opens too much: {path}. Name the toolchain's own folder."

@@ -1,8 +1,10 @@
-"""What a jail sees of the file system. Both back ends enforce the same view."""
+"""What a jail sees of the file system, under every back end: the open trees, less the secret files in them."""
 
+import contextlib
 import os
+import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +17,14 @@ _SYSTEM_SETTINGS = """
     alternatives fonts group ld.so.cache ld.so.conf ld.so.conf.d localtime mime.types nsswitch.conf os-release passwd
     ssl/certs ssl/openssl.cnf timezone
 """
+_SECRET_NAME = re.compile(
+    r"\.env(?!.*\.(example|sample|template)$)([._~-].*|rc)?|.+\.(env|p12|pfx)"
+    r"|\.(aws|azure|docker|gnupg|kube|oci|password-store|ssh)|gcloud|keyrings"
+    r"|\.(boto|git-credentials|netrc|npmrc|pgpass|pypirc|s3cfg|vault-token)|credentials\.tfrc\.json"
+    r"|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|ssh_host_\w+_key|g?shadow-?",
+    re.I,
+)
+_NOT_SEARCHED = ("/.git/objects", "/__pycache__")
 
 
 @dataclass(frozen=True)
@@ -44,3 +54,47 @@ def is_within(path: Path, trees: Iterable[Path]) -> bool:
     """For real paths. A tree is within itself."""
     inside = f"{path}{os.sep}"
     return any(inside.startswith(f"{str(tree).rstrip(os.sep)}{os.sep}") for tree in trees)
+
+
+class TooLarge(Exception):
+    """The tree has too many entries to be searched quickly."""
+
+
+def is_secret(path: Path) -> bool:
+    return any(map(_SECRET_NAME.fullmatch, path.parts)) or _holds_a_key(str(path))
+
+
+def _holds_a_key(name: str) -> bool:
+    """By its content, since a certificate has the same ending and is no secret."""
+    if name.endswith((".pem", ".key", "credentials", "credentials.json")) and (path := Path(name)).is_file():
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            return bool(re.search(rb"PRIVATE KEY|secret_access_key", file.read(2**16)))
+    return False
+
+
+def secrets_in(tree: Path, skipped: Collection[str], max_entries: int) -> list[Path]:
+    """Real paths. For a link with a secret name, that is its target. A folder that cannot be listed counts as one."""
+    found, folders = [], [str(tree)] if tree.is_dir() else []
+    while folders:
+        folder = folders.pop()
+        try:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    max_entries -= 1
+                    if max_entries < 0:
+                        raise TooLarge
+                    if entry.path in skipped or entry.path.endswith(_NOT_SEARCHED):
+                        continue
+                    if _SECRET_NAME.fullmatch(entry.name) or _holds_a_key(entry.path):
+                        found.append(entry.path)
+                    elif entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+        except PermissionError:
+            found.append(folder)
+        except FileNotFoundError:
+            continue
+    real = []
+    for path in found:
+        with contextlib.suppress(OSError, RuntimeError):
+            real.append(Path(path).resolve(strict=True))
+    return real

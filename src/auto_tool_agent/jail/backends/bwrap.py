@@ -1,0 +1,100 @@
+"""The bubblewrap back end: new namespaces, in which only the view is mounted."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+
+from auto_tool_agent.core.background import in_background
+from auto_tool_agent.jail.backends.base import GuestSpec, probe_seccomp, start_guest
+from auto_tool_agent.jail.view import View, is_within
+
+_NAMESPACES = ["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
+_SYSTEM = ["--proc", "/proc", "--dev", "/dev"]
+
+
+class Bubblewrap:
+    name = "bwrap"
+    confines = True
+
+    def probe(self) -> str | None:
+        if fault := probe_seccomp():
+            return fault
+        command = [_program(), *_NAMESPACES, "--ro-bind", "/", "/", *_SYSTEM, "/bin/sh", "-c", ":"]
+        try:
+            probing = in_background(
+                partial(subprocess.run, command, capture_output=True, text=True, timeout=10, env={})
+            )
+            _seccomp_filter()  # the start needs it, and it takes as long as the probe
+            done = probing.result()
+        except FileNotFoundError:
+            return "it is not installed; the package is bubblewrap"
+        except (OSError, subprocess.TimeoutExpired) as error:
+            return str(error)
+        return (done.stderr.strip() or f"exit status {done.returncode}") if done.returncode else None
+
+    def start(self, guest: GuestSpec) -> subprocess.Popen[bytes]:
+        with tempfile.TemporaryFile(buffering=0) as filter_file:
+            filter_file.write(_seccomp_filter())
+            filter_file.seek(0)
+            descriptor = filter_file.fileno()
+            return start_guest(guest, self.name, wrapper=_wrapper(guest, descriptor), pass_fds=[descriptor])
+
+    def stop(self, process: subprocess.Popen[bytes]) -> None:
+        """bubblewrap's own child waits for it at first, and would wait for ever if only its parent were ended."""
+        if process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+    def pins_file(self, file: Path, view: View) -> bool:
+        """A file that is granted by name is a mount of its own."""
+        return file in map(Path.resolve, view.read)
+
+
+@cache
+def _seccomp_filter() -> bytes:
+    from auto_tool_agent.guest.syscalls import build_filter
+
+    return build_filter().program
+
+
+def _wrapper(guest: GuestSpec, filter_descriptor: int) -> list[str]:
+    """The words that go before the guest's command."""
+    view, working_dir = guest.view, guest.working_dir.resolve()
+    trees = {path.resolve(): "--ro-bind" for path in view.read} | {path.resolve(): "--bind" for path in view.write}
+    links = set(_links_on_the_way(*view.read, *view.write))
+    words: list[str | Path] = [_program(), *_NAMESPACES, "--seccomp", str(filter_descriptor), "--dir", working_dir]
+    for tree, option in sorted(trees.items()):
+        if not any(trees.get(parent) in (option, "--bind") for parent in tree.parents):
+            words += [option, tree, tree]
+    for link in sorted(links):
+        if not is_within(link, trees):
+            words += ["--symlink", link.readlink(), link]
+    for path in view.hidden:
+        if path.is_dir():
+            words += ["--tmpfs", path, "--remount-ro", path]
+        elif path.exists():
+            words += ["--ro-bind", "/dev/null", path]
+    if not is_within(working_dir, trees):
+        words += ["--chmod", "0111", working_dir]  # listing it must fail, and not pass for an empty folder
+    words += [*_SYSTEM, "--bind", guest.scratch, "/dev/shm"]
+    words += [word for mount in ("/dev", "/proc", "/") for word in ("--remount-ro", mount)]
+    return [*map(str, words), "--chdir", str(working_dir), "--"]
+
+
+def _program() -> str:
+    return shutil.which("bwrap") or "bwrap"
+
+
+def _links_on_the_way(*paths: Path) -> Iterator[Path]:
+    """Such as /lib, or each hop from a virtual environment's python to the real one."""
+    for part in {part for path in paths for part in (path, *path.parents)}:
+        if part.is_symlink():
+            link = part.parent.resolve() / part.name
+            yield link
+            yield from _links_on_the_way(link.parent / link.readlink())
