@@ -25,13 +25,13 @@ ROOT = Path(__file__).parents[2]
 
 def command_parsers():
     """This and `web_app` are the only two that look inside the package."""
-    from auto_tool_agent.cli.command_tree import command_parsers
+    from auto_tool_agent.cli.completion import command_parsers
 
     return command_parsers()
 
 
 def web_app():
-    from auto_tool_agent.web.app import make_app
+    from auto_tool_agent.web.server import make_app
 
     return make_app(None)
 
