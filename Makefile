@@ -2,8 +2,12 @@ PYTHON ?= python3
 UV := $(or $(shell command -v uv),.uv/bin/uv)
 BIN := .venv/bin
 READY := .venv/.ready
+# Where a missing program shows most: the tests that need one, and those that then run in the other jail.
+BARE_TESTS := tests/agent/test_subagent.py tests/agent/test_programs.py tests/cli/test_doctor.py \
+	tests/host_tools/test_browser.py tests/jail/test_confinement.py tests/tools/test_languages.py \
+	tests/web/test_settings.py
 
-.PHONY: help setup demo test test-live bench lint typecheck format docs checkall run app_help depsupdate package pin-release up shell down
+.PHONY: help setup demo test test-bare test-live bench lint typecheck format docs checkall run app_help depsupdate package pin-release up shell down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z_-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' Makefile
@@ -15,6 +19,9 @@ demo: $(READY) ## Ask about a throwaway AWS account, with your model or the embe
 
 test: $(READY) ## Run the tests; they need no key and download no model
 	$(BIN)/pytest -q -n 4 --dist loadfile $(ARGS)
+
+test-bare: $(READY) ## Run some tests with no optional program on the path; BARE_TESTS=tests runs all
+	.ci/bare $(BIN)/pytest -q -n 4 --dist loadfile $(BARE_TESTS) $(ARGS)
 
 test-live: $(READY) ## Run the tests that use the real embedded model
 	$(BIN)/pytest -q -m live $(ARGS)
@@ -37,7 +44,7 @@ format: $(READY) ## Mend style
 docs: $(READY) ## Write docs/reference.md from each command's --help
 	$(BIN)/python -m auto_tool_agent.cli.reference > docs/reference.md
 
-checkall: lint typecheck test ## All that CI checks
+checkall: lint typecheck test test-bare ## All that CI checks
 
 run: $(READY) ## Run the command: make run ARGS='"list the SNS topics"'
 	@$(BIN)/auto_tool_agent $(ARGS)

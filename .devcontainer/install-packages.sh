@@ -2,11 +2,13 @@
 # Installs bubblewrap and the compilers from Debian's packages, less what is there. The image and CI both run this.
 set -euo pipefail
 
-# Each package, after the program that shows it to be there.
+# Each package, after the program that shows it to be there. tests/missing_programs.py reads this list too.
 wanted=(
     bwrap:bubblewrap
     make:make
     git:git
+    unshare:util-linux
+    mount:mount
     gcc:gcc
     g++:g++
     javac:default-jdk-headless

@@ -13,6 +13,8 @@ from scripted import ScriptedModel
 from auto_tool_agent.cli import main
 from auto_tool_agent.jail.jail import Jail
 
+pytest_plugins = ["missing_programs"]
+
 gc.set_threshold(200_000)  # as in the command
 settings.register_profile("quick", max_examples=100, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

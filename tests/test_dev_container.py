@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 import yaml
+from missing_programs import INSTALLED_BY_SCRIPT as PROGRAMS
 
 ROOT = Path(__file__).parents[1]
 FOLDER = ROOT / ".devcontainer"
 COMPOSE = yaml.safe_load((FOLDER / "compose.yaml").read_text())
 SERVICE = COMPOSE["services"]["dev"]
 DOCKERFILE = (FOLDER / "Dockerfile").read_text()
-PROGRAMS = ["bwrap", "make", "git", "gcc", "g++", "javac", "fpc", "php", "node", "go", "rustc", "chromium"]
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ from pathlib import Path
 
 import pytest
 from harness import cell
+from missing_programs import require, unusable
 from scripted import ScriptedModel
 
 from auto_tool_agent.cli import main
@@ -217,14 +218,15 @@ def test_eight_runs_at_once_on_a_new_data_folder(data_dir, scripted, command, tm
 
 
 def test_a_full_disk(tmp_path):
+    require("unshare", "mount")
     disk = tmp_path / "disk"
     disk.mkdir()
     mount = f'mount -t tmpfs -o size=2m tmpfs {shlex.quote(str(disk))} && exec "$@"'
     private = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
     try:
         subprocess.run([*private, "true"], check=True, capture_output=True, text=True)
-    except (OSError, subprocess.CalledProcessError) as error:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"No private mount: {getattr(error, 'stderr', error)}")
+    except subprocess.CalledProcessError as error:
+        unusable("a private mount", error.stderr)
     done = subprocess.run([*private, sys.executable, __file__, disk], capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     assert "Traceback" not in done.stderr

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pexpect
 import pytest
+from missing_programs import require
 from playwright.sync_api import expect, sync_playwright
 
 pytestmark = pytest.mark.live
@@ -60,6 +61,7 @@ def test_two_turns_in_the_chat(start):
 
 
 def test_two_turns_on_the_web_page(start):
+    require("chromium")
     with start("web", "--port", "0") as screen, sync_playwright() as playwright:
         screen.expect(r"http://\S+(?=\s)")
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import cell
+from missing_programs import require
 
 from auto_tool_agent.agent.checks.programs import asks_for_a_program
 from auto_tool_agent.agent.strategies.examples import all_examples, first_messages
@@ -17,6 +18,7 @@ int main() {
 
 
 def test_a_two_file_program_is_mended_from_its_diagnostic_and_left_for_the_user(ask, tmp_path):
+    require("g++")
     first = cell("""
         files = {
             "main.cpp": '#include <cstdio>\\nint area(int);\\nint main() { std::printf("%d", area(7)); }',
@@ -40,6 +42,7 @@ def test_a_two_file_program_is_mended_from_its_diagnostic_and_left_for_the_user(
 
 
 def test_a_source_file_gets_a_program_that_compiles_and_nothing_else(scripted, command):
+    require("g++")
     broken = TASKS.replace("int choice", "choice")
     scripted.replies[:] = [
         f"Here it is:\n```cpp\n{TASKS}```\n```sh\ng++ tasks.cpp\n```",
@@ -64,6 +67,8 @@ def test_a_fence_is_sent_back_only_if_it_offers_a_program(ask):
 
 
 def test_a_tool_that_wraps_a_program_is_tested_kept_and_replayed(ask, data_dir):
+    require("gcc")
+
     def reply(count):
         return cell(f'''
             SOURCE = r"""

@@ -15,7 +15,15 @@ from auto_tool_agent.runner.run import Run
 def test_a_child_may_have_its_own_prompt_model_and_files(scripted, tmp_path):
     shared, own, events, report = Path("shared").resolve(), tmp_path / "own", [], Report()
     own.mkdir()
-    writing = f"(FILES / 'mine.txt').write_text('x')\nfinal_answer(os.access('{shared}', os.W_OK))"
+    shared.mkdir()
+    writing = f"""
+        (FILES / 'mine.txt').write_text('x')
+        try:
+            was_written = bool(Path('{shared}', 'theirs.txt').write_text('x'))
+        except OSError:
+            was_written = False
+        final_answer(was_written)
+    """
     scripted.replies += ["Fine.", cell(writing), "Good."]
 
     def work(runtime, model_pool):
@@ -27,6 +35,7 @@ def test_a_child_may_have_its_own_prompt_model_and_files(scripted, tmp_path):
 
     run = Run("", Options(files_dir=shared), Environment(scripted.env), report, events.append)
     assert run.in_runtime(work).value is False
+    assert not (shared / "theirs.txt").exists()
     assert ((own / "mine.txt").read_text(), report.files, report.model_requests) == ("x", [], 3)
     assert [request["model"] for request in scripted.requests] == ["scripted", "other", "other"]
     assert scripted.requests[1]["messages"][0]["content"].startswith("Be bold.")

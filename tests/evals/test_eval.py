@@ -109,7 +109,8 @@ def test_a_worker_leaves_code_unconfined_only_if_both_sides_say_so():
 @pytest.fixture
 def cluster(scripted, tmp_path, monkeypatch):
     """A scheduler and two worker processes, which alone have the model's key. Each has a key of its own."""
-    distributed = pytest.importorskip("distributed")
+    import distributed
+
     with distributed.LocalCluster(
         n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0", scheduler_kwargs={"dashboard": False}
     ) as scheduler:

@@ -14,12 +14,12 @@ import psutil
 import pytest
 from brokered_http import Client
 from harness import Site, cell
+from missing_programs import require
 
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.events import CallMade
 from auto_tool_agent.guest.wire import CallFailed
 from auto_tool_agent.host_tools import browser as functions
-from auto_tool_agent.host_tools.browser.session import find_chromium
 
 
 def html(text, **headers):
@@ -28,12 +28,7 @@ def html(text, **headers):
 
 @pytest.fixture(scope="module")
 def chromium():
-    if not os.environ.get("CI"):
-        pytest.importorskip("playwright")
-        try:
-            find_chromium(Environment(os.environ))
-        except LookupError as error:
-            pytest.skip(str(error))
+    require("chromium")
 
 
 @pytest.fixture(scope="module")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import cell
+from missing_programs import require
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -64,8 +65,8 @@ def test_the_essay_is_the_merge_if_the_judge_cannot_tell(example):
     assert example("essay", *[reply] * 7, options=["--candidates", "2"]).out.strip() == "# Both"
 
 
-@pytest.mark.skipif(not shutil.which("fpc"), reason="needs Free Pascal")
 def test_the_task_manager_is_mended_with_the_compilers_output(example):
+    require("fpc")
     result = example("task_manager", TASK_MANAGER.replace("uses SysUtils;", ""), TASK_MANAGER)
     assert "StrToIntDef" in result.seen() and "measured: 1." in result.err
 

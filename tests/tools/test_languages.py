@@ -8,8 +8,8 @@ import pytest
 from harness import cell
 from hypothesis import given
 from hypothesis import strategies as st
+from missing_programs import require, require_jail
 
-from auto_tool_agent.jail.backends import faults
 from auto_tool_agent.jail.launch import search_path
 from auto_tool_agent.tools.languages.build import inner_name
 from auto_tool_agent.tools.languages.running import diagnostics_in
@@ -64,19 +64,9 @@ PROGRAMS = {
 }
 
 
-def lacking(reason):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-
-
-def require(*names):
-    if missing := [row.lack for name in names if not (row := read_languages()[name]).find_program(search_path())]:
-        lacking(" ".join(missing))
-
-
 @pytest.fixture(params=["bwrap", "landlock"])
 def jail(request):
-    if fault := faults()[request.param]:
-        lacking(fault)
+    require_jail(request.param)
     return ["--jail", request.param]
 
 
@@ -101,7 +91,7 @@ def test_each_language_runs_names_the_line_of_an_error_and_is_stopped_in_a_loop(
         assert (good["stdout"], good["exit_code"], good["phase"]) == ("42\n", 0, "run"), (name, good)
         assert (bad["phase"], [one["line"] for one in bad["diagnostics"]]) == ("compile", [PROGRAMS[name][2]]), bad
         assert (endless["exit_code"], endless["phase"]) == (124, "run"), (name, endless)
-    require(*PROGRAMS)
+    require(*(read_languages()[name].programs[0] for name in PROGRAMS if name not in there))
 
 
 def test_a_call_ends_before_its_cell_and_takes_its_children_with_it(ask, jail, tmp_path):
@@ -137,7 +127,7 @@ def test_output_is_whole_or_says_what_is_left_out_and_a_crash_is_named(ask):
 
 
 def test_commands_run_in_the_working_folder_until_files_holds_something(ask, jail):
-    require("php", "pascal")
+    require("php", "fpc")
     Path("given.txt").write_text("given")
     reply = cell("""
         before = [run_os_command("cat given.txt"), run_os_command("echo no >&2; exit 3", 5)]

@@ -7,6 +7,7 @@ from urllib.parse import urljoin
 
 import httpx
 import pytest
+from missing_programs import require
 from playwright.sync_api import expect, sync_playwright
 
 from auto_tool_agent.jail.jail import Jail
@@ -69,9 +70,9 @@ def client(server):
 @pytest.fixture(scope="session")
 def window():
     """One tab for all tests, since a new one costs more than most of them. Each test's server is a new origin."""
+    require("chromium")
+    chromium = shutil.which("chromium")
     with sync_playwright() as playwright:
-        chromium = shutil.which("chromium")
-        assert chromium, "These tests need Debian's chromium."
         opened = playwright.chromium.launch(executable_path=chromium, args=FRUGAL).new_page(reduced_motion="reduce")
         loop = asyncio.get_running_loop()
         yield opened, loop
