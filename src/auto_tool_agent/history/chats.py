@@ -45,19 +45,19 @@ class SavedChats:
     data_dir: Path
 
     def read(self, name: str) -> tuple[ChatMessage, ...]:
-        [(messages,)] = self._of_one("SELECT messages FROM chats WHERE name = ?", name)
+        [(messages,)] = self._query_existing("SELECT messages FROM chats WHERE name = ?", name)
         return tuple(ChatMessage(**message) for message in json.loads(messages))
 
     def write(self, name: str, messages: Sequence[ChatMessage]) -> None:
-        """It takes the place of one of that name."""
+        """Replaces any saved chat of that name."""
         if not (0 < len(name) <= _NAME_CHARACTERS and name.isprintable()):
             raise UsageError(f"Give the chat a name: one line of at most {_NAME_CHARACTERS} characters.")
         self._query("REPLACE INTO chats (name, messages) VALUES (?, ?)", name, json.dumps([*map(vars, messages)]))
 
     def remove(self, name: str) -> None:
-        self._of_one("DELETE FROM chats WHERE name = ? RETURNING name", name)
+        self._query_existing("DELETE FROM chats WHERE name = ? RETURNING name", name)
 
-    def _of_one(self, sql: str, name: str) -> Sequence[Any]:
+    def _query_existing(self, sql: str, name: str) -> Sequence[Any]:
         if not (name.isprintable() and (rows := self._query(sql, name))):
             names = [chat.name for chat in self.list()]
             others = did_you_mean(name, names) or f" The last saved: {', '.join(names[:10]) or 'none'}."

@@ -13,13 +13,15 @@ from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import CallMade, CandidateScored, Emit, Event, ModelChosen, StepFinished, Warned
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import Report, ending_of
-from auto_tool_agent.history.schema import open_history
+from auto_tool_agent.history.schema import open_history, storable
 
 _UNFINISHED = "unfinished"
 
 
 @dataclass(frozen=True)
 class RunSettings:
+    """What a replay or a follow-up needs to know of how a request was asked."""
+
     folder: str
     options: Mapping[str, Any]
     """Keywords of `Agent`. None of them is a right."""
@@ -33,24 +35,6 @@ class RunSettings:
         return cls(str(options.working_dir), {name: value for name, value in kept.items() if value}, follows)
 
 
-def settings_of_run(database: Database, run_id: str) -> RunSettings | None:
-    """None for a call of a tool, a solver's run or another program's request."""
-    for folder, kept, follows in database.query("SELECT folder, options, follows FROM asks WHERE run = ?", run_id):
-        return RunSettings(folder, json.loads(kept), follows)
-    return None
-
-
-def last_conversation(database: Database, most: int) -> list[str]:
-    """The ids of the last ask that came to a step and of those that it follows, oldest first."""
-    chain = """
-    WITH RECURSIVE chain (run, follows) AS (
-        SELECT run, follows FROM asks WHERE rowid = (SELECT max(rowid) FROM asks WHERE run IN (SELECT run FROM steps))
-        UNION ALL SELECT asks.run, asks.follows FROM asks JOIN chain ON asks.run = chain.follows LIMIT ?
-    ) SELECT run FROM chain
-    """
-    return [run for (run,) in reversed(database.query(chain, most))]
-
-
 class Recorder:
     """Passes each event on to the next listener. If it cannot write, it warns once and the run goes on."""
 
@@ -58,20 +42,20 @@ class Recorder:
         self._report, self._listener = report, listener
         self._database: Database | None = None
         self._request = ""
-        self._ask: RunSettings | None = None
+        self._settings: RunSettings | None = None
         self._calls: list[CallMade] = []
         self._steps = 0  # counted here, since a failed replay and the model that follows it both start at 1
         self._started = self._step_started = time.monotonic()
         self._spent = (0, 0, 0.0)
 
-    def start(self, request: str, data_dir: Path, ask: RunSettings | None = None) -> None:
-        self._request, self._ask = request, ask
+    def start(self, request: str, data_dir: Path, settings: RunSettings | None = None) -> None:
+        self._request, self._settings = request, settings
         try:
             self._database = open_history(data_dir)
         except NewerFormat:
             raise
         except AgentError as error:
-            self._give_up(error)
+            self._stop_recording(error)
         self._write(_UNFINISHED)
 
     def __call__(self, event: Event) -> None:
@@ -105,18 +89,19 @@ class Recorder:
                     (self._request, status, report),
                     "ON CONFLICT DO UPDATE SET status = excluded.status, report = excluded.report",
                 )
-                if ask := self._ask:
-                    self._insert("asks", (ask.folder, json.dumps(ask.options), ask.follows), "ON CONFLICT DO NOTHING")
+                if settings := self._settings:
+                    row = (settings.folder, json.dumps(settings.options), settings.follows)
+                    self._insert("asks", row, "ON CONFLICT DO NOTHING")
                 for call in calls:
                     self._insert(
                         "calls", (self._steps + 1, call.kind, call.target, call.account, call.region, call.error)
                     )
                 if step:
                     self._steps += 1
-                    said = (step.reply, step.cell, step.observation)
-                    self._insert("steps", (self._steps, *said, step.failed, *self._spent_on_step()))
+                    texts = (step.reply, step.cell, step.observation)
+                    self._insert("steps", (self._steps, *texts, step.failed, *self._spent_on_step()))
         except AgentError as error:
-            self._give_up(error)
+            self._stop_recording(error)
 
     def _spent_on_step(self) -> tuple[int, int, float | None, float]:
         """Tokens in and out, cost and seconds: what the run's totals have grown by since the last step."""
@@ -128,12 +113,10 @@ class Recorder:
 
     def _insert(self, table: str, values: tuple[Any, ...], on_conflict: str = "") -> None:
         assert self._database
-        # Data can hold a lone surrogate, which SQLite does not take.
-        storable = [one.encode(errors="backslashreplace").decode() if isinstance(one, str) else one for one in values]
         sql = f"INSERT INTO {table} VALUES (?{', ?' * len(values)}) {on_conflict}"
-        self._database.query(sql, self._report.run_id, *storable)
+        self._database.query(sql, self._report.run_id, *map(storable, values))
 
-    def _give_up(self, error: AgentError) -> None:
+    def _stop_recording(self, error: AgentError) -> None:
         self._close()
         warning = f"The history of this run is not kept. {error}"
         self._report.warnings.append(warning)
@@ -157,3 +140,21 @@ def recorded(report: Report, listener: Emit) -> Iterator[Recorder]:
     finally:
         report.seconds = round(time.monotonic() - started, 3)
         recorder.finish()
+
+
+def settings_of_run(database: Database, run_id: str) -> RunSettings | None:
+    """None for a call of a tool, a solver's run or another program's request."""
+    for folder, kept, follows in database.query("SELECT folder, options, follows FROM asks WHERE run = ?", run_id):
+        return RunSettings(folder, json.loads(kept), follows)
+    return None
+
+
+def last_conversation(database: Database, most: int) -> list[str]:
+    """The ids of the last request that reached a step and of those that it follows, oldest first."""
+    chain = """
+    WITH RECURSIVE chain (run, follows) AS (
+        SELECT run, follows FROM asks WHERE rowid = (SELECT max(rowid) FROM asks WHERE run IN (SELECT run FROM steps))
+        UNION ALL SELECT asks.run, asks.follows FROM asks JOIN chain ON asks.run = chain.follows LIMIT ?
+    ) SELECT run FROM chain
+    """
+    return [run for (run,) in reversed(database.query(chain, most))]

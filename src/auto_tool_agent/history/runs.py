@@ -4,8 +4,8 @@ import json
 import math
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from auto_tool_agent.core.database import Database
@@ -14,32 +14,11 @@ from auto_tool_agent.core.events import CallMade
 from auto_tool_agent.core.report import Report, cost_in_words
 
 T = TypeVar("T")
-RUN_COLUMNS = "id, started, request, status, report"
-STEP_COLUMNS = "number, reply, cell, observation, failed, input_tokens, output_tokens, cost_usd, seconds"
+_RUN_COLUMNS = "id, started, request, status, report"
+_STEP_COLUMNS = "number, reply, cell, observation, failed, input_tokens, output_tokens, cost_usd, seconds"
+_CALL_COLUMNS = "kind, target, account, region, error"
 ANSWERED_BY = "iif(json_extract(report, '$.replayed'), '(replay)', json_extract(report, '$.model'))"
 """`PastRun.answered_by`, in SQL."""
-_CALL_COLUMNS = "kind, target, account, region, error"
-
-
-@dataclass(frozen=True)
-class Page(Generic[T]):
-    items: list[T]
-    number: int
-    pages: int
-    total: int
-
-
-def page_bounds(number: int, size: int, total: int) -> tuple[int, int, int]:
-    """The nearest page that exists, the count of pages, and how many items come before it."""
-    pages = max(math.ceil(total / size), 1)
-    number = min(max(number, 1), pages)
-    return number, pages, (number - 1) * size
-
-
-def page_of_rows(database: Database, select: str, parameters: list[Any], number: int, size: int) -> Page[Any]:
-    total = database.query(f"SELECT count(*) FROM ({select})", *parameters)[0][0]
-    number, pages, skipped = page_bounds(number, size, total)
-    return Page(database.query(f"{select} LIMIT {size} OFFSET {skipped}", *parameters), number, pages, total)
 
 
 @dataclass(frozen=True)
@@ -100,26 +79,26 @@ class History:
         return found[0]
 
     def steps(self, run: PastRun) -> list[PastStep]:
-        rows = self.database.query(f"SELECT {STEP_COLUMNS} FROM steps WHERE run = ? ORDER BY number", run.id)
-        return [step_from(row) for row in rows]
+        rows = self.database.query(f"SELECT {_STEP_COLUMNS} FROM steps WHERE run = ? ORDER BY number", run.id)
+        return [_step_from(row) for row in rows]
 
     def calls(self, run: PastRun) -> dict[int, list[CallMade]]:
         """By the number of their step. If the run ended within a cell, the last number has no step."""
         calls: dict[int, list[CallMade]] = {}
-        of_run = "SELECT step, kind, target, account, region, error FROM calls WHERE run = ? ORDER BY rowid"
+        of_run = f"SELECT step, {_CALL_COLUMNS} FROM calls WHERE run = ? ORDER BY rowid"
         for step, *call in self.database.query(of_run, run.id):
             calls.setdefault(step, []).append(CallMade(*call))
         return calls
 
     def prune(self, keep: int = 0, older_than_days: float = 0) -> int:
         """Deletes the runs that are this old and not among the newest, and counts them."""
-        doomed = (
+        expired = (
             "SELECT id FROM (SELECT id, started FROM runs ORDER BY rowid DESC LIMIT -1 OFFSET ?1)"
             " WHERE ?2 = 0 OR julianday('now') - julianday(started) > ?2"
         )
         with self.database.transaction():
             deleted = self.database.query(
-                f"DELETE FROM runs WHERE id IN ({doomed}) RETURNING id", keep, older_than_days
+                f"DELETE FROM runs WHERE id IN ({expired}) RETURNING id", keep, older_than_days
             )
             for table in ("steps", "calls", "asks"):
                 self.database.query(f"DELETE FROM {table} WHERE run NOT IN (SELECT id FROM runs)")
@@ -130,25 +109,46 @@ class History:
         return len(deleted)
 
     def _select(self, clause: str, *parameters: Any) -> list[PastRun]:
-        return [run_from(row) for row in self.database.query(f"SELECT {RUN_COLUMNS} FROM runs {clause}", *parameters)]
+        return [_run_from(row) for row in self.database.query(f"SELECT {_RUN_COLUMNS} FROM runs {clause}", *parameters)]
 
 
-def run_from(row: Mapping[str, Any]) -> PastRun:
-    return PastRun(**{**row, "report": _report_from(row["report"])})
+def _run_from(row: Mapping[str, Any]) -> PastRun:
+    """Unknown fields are dropped, since a report may gain some with no change of format."""
+    known = {name: value for name, value in json.loads(row["report"]).items() if name in Report.__dataclass_fields__}
+    return PastRun(**{**row, "report": Report(**known)})
 
 
-def step_from(row: Mapping[str, Any]) -> PastStep:
+def _step_from(row: Mapping[str, Any]) -> PastStep:
     return PastStep(**{**row, "failed": bool(row["failed"])})
 
 
-def _report_from(text: str) -> Report:
-    """A report may gain fields with no change of format."""
-    return Report(**{name: value for name, value in json.loads(text).items() if name in Report.__dataclass_fields__})
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: list[T]
+    number: int
+    pages: int
+    total: int
+
+
+def page_bounds(number: int, size: int, total: int) -> tuple[int, int, int]:
+    """The nearest page that exists, the count of pages, and how many items come before it."""
+    pages = max(math.ceil(total / size), 1)
+    number = min(max(number, 1), pages)
+    return number, pages, (number - 1) * size
+
+
+def page_of_rows(
+    database: Database, select: str, parameters: list[Any], number: int, size: int, read: Callable[[Any], T]
+) -> Page[T]:
+    total = database.query(f"SELECT count(*) FROM ({select})", *parameters)[0][0]
+    number, pages, skipped = page_bounds(number, size, total)
+    rows = database.query(f"{select} LIMIT {size} OFFSET {skipped}", *parameters)
+    return Page(list(map(read, rows)), number, pages, total)
 
 
 @dataclass(frozen=True)
 class RunFilter:
-    """What is left empty rules nothing out."""
+    """An empty field matches every run."""
 
     text: str = ""
     """A part of the request or of the id."""
@@ -156,21 +156,13 @@ class RunFilter:
     model: str = ""
 
 
-@dataclass(frozen=True)
-class StepCalls:
-    count: int
-    failed: int
-    first: list[CallMade]
-
-
-def search_runs(database: Database, wanted: RunFilter, number: int, size: int) -> Page[PastRun]:
+def search_runs(database: Database, filters: RunFilter, number: int, size: int) -> Page[PastRun]:
     """Newest first."""
     select = (
-        f"SELECT {RUN_COLUMNS} FROM runs WHERE (instr(lower(request), lower(?1)) OR instr(id, ?1))"
+        f"SELECT {_RUN_COLUMNS} FROM runs WHERE (instr(lower(request), lower(?1)) OR instr(id, ?1))"
         f" AND ?2 IN ('', status) AND (?3 = '' OR ?3 = {ANSWERED_BY}) ORDER BY rowid DESC"
     )
-    page = page_of_rows(database, select, [wanted.text, wanted.status, wanted.model], number, size)
-    return replace(page, items=[run_from(row) for row in page.items])
+    return page_of_rows(database, select, [filters.text, filters.status, filters.model], number, size, _run_from)
 
 
 def recent_models(database: Database, limit: int = 100) -> list[str]:
@@ -180,9 +172,15 @@ def recent_models(database: Database, limit: int = 100) -> list[str]:
 
 
 def steps_of(database: Database, run_id: str, number: int, size: int) -> Page[PastStep]:
-    select = f"SELECT {STEP_COLUMNS} FROM steps WHERE run = ? ORDER BY number"
-    page = page_of_rows(database, select, [run_id], number, size)
-    return replace(page, items=[step_from(row) for row in page.items])
+    select = f"SELECT {_STEP_COLUMNS} FROM steps WHERE run = ? ORDER BY number"
+    return page_of_rows(database, select, [run_id], number, size, _step_from)
+
+
+@dataclass(frozen=True)
+class StepCalls:
+    count: int
+    failed: int
+    first: list[CallMade]
 
 
 def calls_by_step(database: Database, run_id: str, steps: range, shown: int) -> dict[int, StepCalls]:
@@ -199,23 +197,27 @@ def calls_by_step(database: Database, run_id: str, steps: range, shown: int) -> 
 
 def calls_of(database: Database, run_id: str, step: int, only_failed: bool, number: int, size: int) -> Page[CallMade]:
     select = f"SELECT {_CALL_COLUMNS} FROM calls WHERE run = ? AND step = ? AND (NOT ? OR error <> '') ORDER BY rowid"
-    page = page_of_rows(database, select, [run_id, step, only_failed], number, size)
-    return replace(page, items=[CallMade(*row) for row in page.items])
+    return page_of_rows(database, select, [run_id, step, only_failed], number, size, lambda row: CallMade(*row))
 
 
 def run_as_text(run: PastRun, steps: list[PastStep], calls: dict[int, list[CallMade]]) -> str:
-    lines = list(_facts(run))
+    """What `runs show` prints."""
+    lines = list(_heading(run))
     for step in steps:
         lines += ["", f"Step {step.number}{', failed' if step.failed else ''}: {_spending(step)}"]
         lines += _section("Reply", step.reply) or _section("Replayed cell", step.cell)
-        lines += _section("Calls", _listed(calls.get(step.number, [])))
+        lines += _section("Calls", _calls_as_text(calls.get(step.number, [])))
         lines += _section("Observation", step.observation)
     for number in sorted(calls.keys() - {step.number for step in steps}):
-        lines += ["", "After the last step:" if steps else "With no step:", *_section("Calls", _listed(calls[number]))]
+        lines += [
+            "",
+            "After the last step:" if steps else "With no step:",
+            *_section("Calls", _calls_as_text(calls[number])),
+        ]
     return "\n".join(lines)
 
 
-def _facts(run: PastRun) -> Iterator[str]:
+def _heading(run: PastRun) -> Iterator[str]:
     report = run.report
     facts = [
         ("Run", run.id),
@@ -245,7 +247,7 @@ def _section(title: str, text: str) -> list[str]:
     return [f"  {title}:", textwrap.indent(text.rstrip(), "    ")] if text.strip() else []
 
 
-def _listed(calls: list[CallMade]) -> str:
+def _calls_as_text(calls: list[CallMade]) -> str:
     lines = []
     for call, count in Counter(calls).items():
         place = " ".join(filter(None, [call.account, call.region]))

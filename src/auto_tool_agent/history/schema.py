@@ -1,6 +1,7 @@
 """The format of `state/history.db`. Never change a released migration: add one."""
 
 from pathlib import Path
+from typing import Any
 
 from auto_tool_agent.core.database import Database
 
@@ -78,3 +79,8 @@ MIGRATIONS = [
 
 def open_history(data_dir: Path) -> Database:
     return Database(data_dir / "state" / "history.db", MIGRATIONS, _WAIT_SECONDS)
+
+
+def storable(value: Any) -> Any:
+    """Data can hold a lone surrogate, which SQLite does not take."""
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value

@@ -47,7 +47,7 @@ class Plugins:
         with self._lock:
             self._is_closed = True
         for process in list(self._running):
-            _end(process)
+            _kill_group(process)
 
     def _function(self, path: Path, taken: Collection[str]) -> HostFunction:
         program, name = path.with_suffix(""), python_name(path.stem)
@@ -84,12 +84,12 @@ class Plugins:
             try:
                 _wait(process, program.name, self._options.timeout, [out, err])
             finally:
-                _end(process)
+                _kill_group(process)
                 self._running.discard(process)
             if process.returncode:
                 err.seek(max(_size(err) - _STDERR_BYTES, 0))
-                said = err.read().decode(errors="replace").strip()
-                raise CallFailed("invalid", f"{program.name} ended with status {process.returncode}. {said}".strip())
+                reason = err.read().decode(errors="replace").strip()
+                raise CallFailed("invalid", f"{program.name} ended with status {process.returncode}. {reason}".strip())
             out.seek(0)
             return out.read().decode(errors="replace")
 
@@ -133,8 +133,7 @@ def _size(file: IO[bytes]) -> int:
     return os.fstat(file.fileno()).st_size
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    """With whatever it started."""
+def _kill_group(process: "subprocess.Popen[bytes]") -> None:
     with contextlib.suppress(OSError):
         os.killpg(process.pid, signal.SIGKILL)
     process.wait()

@@ -33,39 +33,40 @@ def python_name(text: str, taken: Collection[str] = ()) -> str:
 
 
 def is_reserved(name: str) -> bool:
+    """Whether a function of this name would hide something that a cell needs."""
     return bool(name_fault(name)) or name in built_ins()
 
 
 def function_from_schema(
-    name: str, summary: str, schema: Schema, send: Callable[[dict[str, Any]], Any], returns: str = "", **marks: Any
+    name: str, summary: str, schema: Schema, send: Callable[[dict[str, Any]], Any], returns: str = "", **fields: Any
 ) -> HostFunction:
-    """`send` gets JSON values, under the schema's own names. `marks` are further fields of the `HostFunction`."""
+    """`send` gets JSON values, under the schema's own names. `fields` go to the `HostFunction`."""
     required = schema.get("required") or []
     properties = dict.fromkeys(required, True) | dict(schema.get("properties") or {})
-    real: dict[str, str] = {}
+    key_of: dict[str, str] = {}
     for key in sorted(properties, key=lambda key: key not in required):
-        real[python_name(key, real)] = key
-    signature = ", ".join(_parameter(alias, properties[key], key in required, schema) for alias, key in real.items())
+        key_of[python_name(key, key_of)] = key
+    signature = ", ".join(_parameter(alias, properties[key], key in required, schema) for alias, key in key_of.items())
     takes_others = bool(schema.get("additionalProperties", "properties" not in schema))
     # The signature gives these the default None, which to the function means that they were left out.
     optional = {key for key, part in properties.items() if key not in required and _default(part) is None}
 
     def call(**named: Any) -> Any:
-        arguments = {real.get(alias, alias): value for alias, value in named.items()}
+        arguments = {key_of.get(alias, alias): value for alias, value in named.items()}
         # A server may ignore a misspelt filter, and answer as if none were meant.
         faults = [f"has no parameter {key}" for key in arguments if key not in properties and not takes_others]
         if faults := faults + [f"needs {key}" for key in required if key not in arguments]:
             raise CallFailed("parameters", f"{name} {' and '.join(faults)}. Call it as {name}({signature})")
-        wanted = {key: value for key, value in arguments.items() if value is not None or key not in optional}
-        return send(json.loads(simplejson.dumps(plain(wanted))))
+        sent = {key: value for key, value in arguments.items() if value is not None or key not in optional}
+        return send(json.loads(simplejson.dumps(plain(sent))))
 
     renamed = {
         **schema,
-        "properties": {alias: properties[key] for alias, key in real.items()},
-        "required": [alias for alias, key in real.items() if key in required],
+        "properties": {alias: properties[key] for alias, key in key_of.items()},
+        "required": [alias for alias, key in key_of.items() if key in required],
     }
     heading = f"{name}({signature})" + (f" -> {returns}" if returns else "")
-    return HostFunction(name, heading, summary, call, schema=renamed, **marks)
+    return HostFunction(name, heading, summary, call, schema=renamed, **fields)
 
 
 def type_of(part: Any, root: Schema, depth: int = _DEPTH) -> str:

@@ -12,32 +12,32 @@ from auto_tool_agent.library.folder import ToolFolder
 from auto_tool_agent.library.version import Version
 
 # These say where to look or how to answer, not what is wanted.
-_ASIDE = "account across amazon aws csv current fetch find format json markdown name now output region table text"
+_STOP_WORDS = "account across amazon aws csv current fetch find format json markdown name now output region table text"
 _MOST_FITTING = 2
 
 
 class Archive:
     def __init__(self, data_dir: Path) -> None:
         self.own = ToolFolder(data_dir / "tools_archive")
-        shelves = [ToolFolder(SHIPPED / "tools_archive"), self.own]
-        self._shelf_of = {name: shelf for shelf in shelves for name in shelf.stamps() if name.isidentifier()}
+        folders = [ToolFolder(SHIPPED / "tools_archive"), self.own]
+        self._folder_of = {name: folder for folder in folders for name in folder.stamps() if name.isidentifier()}
 
     def names(self) -> list[str]:
-        return sorted(self._shelf_of)
+        return sorted(self._folder_of)
 
     def path(self, name: str) -> Path:
-        return self._shelf_of[name].paths(name)[0]
+        return self._folder_of[name].paths(name)[0]
 
     def read(self, name: str) -> Version:
         try:
-            return self._shelf_of[name].read(name)
+            return self._folder_of[name].read(name)
         except (OSError, SyntaxError, UnicodeDecodeError) as error:
             raise AgentError(f"Cannot read {self.path(name)} or its tests as UTF-8 text: {error}. Mend it.") from error
 
     def readable(self, names: Iterable[str]) -> list[Version]:
         """Those of the names that are archived, less any whose files are damaged."""
         found = []
-        for name in sorted(self._shelf_of.keys() & names):
+        for name in sorted(self._folder_of.keys() & names):
             with contextlib.suppress(AgentError):
                 found.append(self.read(name))
         return found
@@ -51,7 +51,7 @@ class Archive:
     def fitting(self, request: str) -> list[Version]:
         """The request says half of such a tool's name or more, and asks for little that the tool does not mention."""
         wanted = _stems(request)
-        named = [name for name in self._shelf_of if _share(_stems(name), wanted) >= 1 / 2]
+        named = [name for name in self._folder_of if _share(_stems(name), wanted) >= 1 / 2]
         fits = {
             version: (_share(wanted, _stems_of(version)), _share(_stems(version.name), wanted))
             for version in self.readable(named)
@@ -62,7 +62,7 @@ class Archive:
 
 def _stems(text: str) -> set[str]:
     singular = {re.sub(r"(?<=ss)es$|(?<!s)s$", "", re.sub(r"ies$", "y", word)) for word in words_of(text)}
-    return singular - {"", *_ASIDE.split()}
+    return singular - {"", *_STOP_WORDS.split()}
 
 
 def _stems_of(version: Version) -> set[str]:

@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.library.parameters import (
-    TRUTHS,
+    BOOLEAN_WORDS,
     Parameter,
     alternatives,
     from_json,
@@ -33,12 +33,11 @@ class Call:
         if others := other_parameters_of(tool):
             parameters = dict.fromkeys(arguments, others) | parameters
         for name in arguments.keys() - parameters.keys():
-            raise mistake(tool, f'takes no argument "{name}".{did_you_mean(name, parameters)}')
-        if missing := [name for name, one in parameters.items() if one.is_required and name not in arguments]:
-            raise mistake(tool, f"needs {', '.join(missing)}.")
+            raise _usage_error(tool, f'takes no argument "{name}".{did_you_mean(name, parameters)}')
+        _check_required(tool, parameters, arguments)
         # Models send null for an argument that they mean to leave out.
         kept = {name: value for name, value in arguments.items() if not _is_left_out(value, parameters[name])}
-        return cls(tool, {name: _value_from_json(tool, name, value, parameters[name]) for name, value in kept.items()})
+        return cls(tool, {name: _json_argument(tool, name, value, parameters[name]) for name, value in kept.items()})
 
     @property
     def request(self) -> str:
@@ -66,8 +65,65 @@ class Call:
         return call
 
 
-def mistake(tool: Version, text: str) -> UsageError:
-    return UsageError(f"{tool.name} {text}\nIts signature: {tool.signature}")
+def parse_call(tool: Version, words: Sequence[str]) -> Call:
+    """Reads `--name value` and `--name=value`, and `--name` or `--no-name` for a bool."""
+    parameters = parameters_of(tool)
+    if others := other_parameters_of(tool):
+        named = [_name_in(word) for word in words if word.startswith("--") and not _is_negated(word, parameters)]
+        parameters = dict.fromkeys(named, others) | parameters
+    texts, unknown = split_options(words, parameters)
+    if unknown:
+        nearest = did_you_mean(unknown[0], [f"--{name}" for name in parameters])
+        raise _usage_error(tool, f"takes no argument {unknown[0]}.{nearest}")
+    _check_required(tool, parameters, texts, prefix="--")
+    return Call(tool, {name: _option_argument(tool, name, texts[name], parameters[name]) for name in texts})
+
+
+def split_options(words: Sequence[str], parameters: dict[str, Parameter]) -> tuple[dict[str, list[str]], list[str]]:
+    """The texts given for each parameter, and the other words."""
+    texts, others, waiting = defaultdict(list), [], deque(words)
+    while waiting:
+        word = waiting.popleft()
+        name = _name_in(word)
+        if _is_negated(word, parameters):
+            texts[name.removeprefix("no_")].append("false")
+        elif not word.startswith("--") or name not in parameters:
+            others.append(word)
+        elif "=" in word:
+            texts[name].append(word.partition("=")[2])
+        elif is_switch(parameters[name].annotation):
+            texts[name].append(waiting.popleft() if waiting and waiting[0].lower() in BOOLEAN_WORDS else "true")
+        else:
+            texts[name] += [waiting.popleft()] if waiting and not waiting[0].startswith("--") else []
+    return dict(texts), others
+
+
+def _name_in(word: str) -> str:
+    return word.removeprefix("--").partition("=")[0].replace("-", "_")
+
+
+def _is_negated(word: str, parameters: dict[str, Parameter]) -> bool:
+    name = _name_in(word)
+    switch = parameters.get(name.removeprefix("no_")) if word.startswith("--no") and "=" not in word else None
+    return name not in parameters and switch is not None and is_switch(switch.annotation)
+
+
+def _option_argument(tool: Version, name: str, texts: list[str], parameter: Parameter) -> Any:
+    if not texts:
+        raise _usage_error(tool, f"needs a value after --{name}.")
+    try:
+        return from_words(texts, parameter.annotation)
+    except ValueError:
+        kind = ast.unparse(parameter.annotation) if parameter.annotation else "text"
+        raise _usage_error(tool, f"takes one {kind} for --{name}, not {', '.join(map(repr, texts))}.") from None
+
+
+def _json_argument(tool: Version, name: str, value: Any, parameter: Parameter) -> Any:
+    try:
+        return from_json(value, parameter.annotation)
+    except ValueError:
+        kind = ast.unparse(parameter.annotation) if parameter.annotation else "value"
+        raise _usage_error(tool, f"takes one {kind} for {name}, not {value!r:.200}.") from None
 
 
 def _is_left_out(value: Any, parameter: Parameter) -> bool:
@@ -75,12 +131,13 @@ def _is_left_out(value: Any, parameter: Parameter) -> bool:
     return value is None and not parameter.is_required and not takes_none
 
 
-def _value_from_json(tool: Version, name: str, value: Any, parameter: Parameter) -> Any:
-    try:
-        return from_json(value, parameter.annotation)
-    except ValueError:
-        kind = ast.unparse(parameter.annotation) if parameter.annotation else "value"
-        raise mistake(tool, f"takes one {kind} for {name}, not {value!r:.200}.") from None
+def _check_required(tool: Version, parameters: dict[str, Parameter], given: Container[str], prefix: str = "") -> None:
+    if missing := [prefix + name for name, one in parameters.items() if one.is_required and name not in given]:
+        raise _usage_error(tool, f"needs {', '.join(missing)}.")
+
+
+def _usage_error(tool: Version, text: str) -> UsageError:
+    return UsageError(f"{tool.name} {text}\nIts signature: {tool.signature}")
 
 
 def _as_code(value: Any) -> str:
@@ -105,56 +162,3 @@ def _leaves(value: Any) -> Iterator[str]:
             yield from _leaves(item)
     else:
         yield f'"{value}"' if isinstance(value, str | Path) else str(value)
-
-
-def parse_call(tool: Version, words: Sequence[str]) -> Call:
-    parameters = parameters_of(tool)
-    if others := other_parameters_of(tool):
-        named = [_name_in(word) for word in words if word.startswith("--") and not _negated(word, parameters)]
-        parameters = dict.fromkeys(named, others) | parameters
-    texts, unknown = split_options(words, parameters)
-    if unknown:
-        nearest = did_you_mean(unknown[0], [f"--{name}" for name in parameters])
-        raise mistake(tool, f"takes no argument {unknown[0]}.{nearest}")
-    if missing := [f"--{name}" for name, one in parameters.items() if one.is_required and name not in texts]:
-        raise mistake(tool, f"needs {', '.join(missing)}.")
-    return Call(tool, {name: _value_from_words(tool, name, texts[name], parameters[name]) for name in texts})
-
-
-def split_options(words: Sequence[str], parameters: dict[str, Parameter]) -> tuple[dict[str, list[str]], list[str]]:
-    """The texts given for each parameter, and the other words."""
-    texts, others, waiting = defaultdict(list), [], deque(words)
-    while waiting:
-        word = waiting.popleft()
-        name = _name_in(word)
-        if _negated(word, parameters):
-            texts[name.removeprefix("no_")].append("false")
-        elif not word.startswith("--") or name not in parameters:
-            others.append(word)
-        elif "=" in word:
-            texts[name].append(word.partition("=")[2])
-        elif is_switch(parameters[name].annotation):
-            texts[name].append(waiting.popleft() if waiting and waiting[0].lower() in TRUTHS else "true")
-        else:
-            texts[name] += [waiting.popleft()] if waiting and not waiting[0].startswith("--") else []
-    return dict(texts), others
-
-
-def _name_in(word: str) -> str:
-    return word.removeprefix("--").partition("=")[0].replace("-", "_")
-
-
-def _negated(word: str, parameters: dict[str, Parameter]) -> bool:
-    name = _name_in(word)
-    switch = parameters.get(name.removeprefix("no_")) if word.startswith("--no") and "=" not in word else None
-    return name not in parameters and switch is not None and is_switch(switch.annotation)
-
-
-def _value_from_words(tool: Version, name: str, texts: list[str], parameter: Parameter) -> Any:
-    if not texts:
-        raise mistake(tool, f"needs a value after --{name}.")
-    try:
-        return from_words(texts, parameter.annotation)
-    except ValueError:
-        kind = ast.unparse(parameter.annotation) if parameter.annotation else "text"
-        raise mistake(tool, f"takes one {kind} for --{name}, not {', '.join(map(repr, texts))}.") from None

@@ -29,6 +29,8 @@ _CLONE_SECONDS, _FILE_BYTES = 300, 1_000_000
 
 
 class ToolFolder:
+    """Each tool is `NAME.py`, with its tests in `test_NAME.py`."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -88,6 +90,7 @@ class ImportedTools:
 
 
 def read_tools(source: str) -> ImportedTools:
+    """Reads someone else's folder or git repository. None of its code runs, and no link is followed."""
     if _GIT_URL.fullmatch(source):
         with tempfile.TemporaryDirectory(prefix="auto_tool_agent-import-") as folder:
             _clone(source, folder)
@@ -113,25 +116,25 @@ def _clone(url: str, folder: str) -> None:
     except FileNotFoundError as error:
         raise UsageError("git is not on PATH. Install it, or import a folder.") from error
     except subprocess.SubprocessError as error:
-        said = error.stderr.strip() if isinstance(error, subprocess.CalledProcessError) else "It took too long."
+        reason = error.stderr.strip() if isinstance(error, subprocess.CalledProcessError) else "It took too long."
         remedy = "Check the URL, or clone it yourself and import the folder."
-        raise AgentError(_LOGIN.sub("", f"git could not clone {url}. {remedy}\n{said}")) from None
+        raise AgentError(_LOGIN.sub("", f"git could not clone {url}. {remedy}\n{reason}")) from None
 
 
 def _read_folder(root: Path, origin: str) -> ImportedTools:
     archive = root / "tools_archive"
-    copies = ToolFolder(archive if archive.is_dir() and not archive.is_symlink() else root)
-    found = ImportedTools([], {})
-    for name in sorted(copies.stamps()):
-        source, tests = copies.paths(name)
+    folder = ToolFolder(archive if archive.is_dir() and not archive.is_symlink() else root)
+    imported = ImportedTools([], {})
+    for name in sorted(folder.stamps()):
+        source, tests = folder.paths(name)
         try:
             texts = _read(source), _read(tests) if os.path.lexists(tests) else ""
-            found.versions.append(Version(name, *texts, request=f"imported from {origin}"))
+            imported.versions.append(Version(name, *texts, request=f"imported from {origin}"))
         except (OSError, SyntaxError, ValueError) as error:
-            found.unread[name] = f"It was not read: {error}"
-    if not (found.versions or found.unread):
+            imported.unread[name] = f"It was not read: {error}"
+    if not (imported.versions or imported.unread):
         raise UsageError(f"{origin} holds no tool. A tool is a file NAME.py, at the top or in tools_archive/.")
-    return found
+    return imported
 
 
 def _read(path: Path) -> str:

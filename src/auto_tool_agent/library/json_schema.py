@@ -21,8 +21,8 @@ _FORMATS = {"date": "date", "datetime": "date-time"}
 
 
 def schema_of(tool: Version) -> Schema:
-    """Of its arguments, as one object. `Call.from_json` takes what it describes."""
-    parameters, notes, others = parameters_of(tool), _notes_in(tool.description), other_parameters_of(tool)
+    """The tool's arguments, as one object. `Call.from_json` takes what it describes."""
+    parameters, notes, others = parameters_of(tool), _descriptions_in(tool.description), other_parameters_of(tool)
     return {
         "type": "object",
         "properties": {name: _property(parameter, notes.get(name)) for name, parameter in parameters.items()},
@@ -31,7 +31,7 @@ def schema_of(tool: Version) -> Schema:
     }
 
 
-def _notes_in(docstring: str) -> dict[str, str]:
+def _descriptions_in(docstring: str) -> dict[str, str]:
     """What it says of each parameter, in any of the usual styles."""
     if "\n" not in docstring:
         return {}

@@ -13,6 +13,7 @@ from auto_tool_agent.library.folder import ToolFolder
 from auto_tool_agent.library.recipes import Recipes
 from auto_tool_agent.library.version import Record, Version
 
+# Never change a released migration: add one.
 MIGRATIONS = [
     """
     CREATE TABLE versions (
@@ -54,48 +55,13 @@ MIGRATIONS = [
     )
     """,
 ]
-COLUMNS = (
+_VERSION_COLUMNS = (
     "versions.name, source, tests, verdict, request, model, created, calls, failures, failures_in_a_row, last_error"
 )
 
 
 def open_library(data_dir: Path) -> Database:
     return Database(data_dir / "state" / "library.db", MIGRATIONS)
-
-
-def version_from(row: Any) -> Version:
-    name, source, tests, verdict, request, model, *record = row
-    return Version(name, source, tests, verdict, request, model, Record(*record))
-
-
-class Versions:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
-    def keep(self, version: Version) -> None:
-        self._database.query(
-            "INSERT INTO versions (hash, name, source, tests, verdict, request, model) VALUES (?, ?, ?, ?, ?, ?, ?)"
-            " ON CONFLICT DO UPDATE SET verdict = excluded.verdict",
-            *(version.hash, version.name, version.source, version.tests),
-            *(version.verdict, version.request, version.model),
-        )
-
-    def of(self, name: str) -> list[Version]:
-        """Oldest first."""
-        rows = self._database.query(f"SELECT {COLUMNS} FROM versions WHERE name = ? ORDER BY rowid", name)
-        return list(map(version_from, rows))
-
-    def with_hashes(self, hashes: Iterable[str]) -> list[Version]:
-        chosen = f"SELECT {COLUMNS} FROM versions WHERE hash IN (SELECT value FROM json_each(?))"
-        return list(map(version_from, self._database.query(chosen, json.dumps(list(hashes)))))
-
-    def count(self, version: Version, returned: int, failed: int, error: str) -> None:
-        """Takes the calls of one cell. They add one to the failures in a row if none of them returned."""
-        self._database.query(
-            "UPDATE versions SET calls = calls + ?, failures = failures + ?, last_error = coalesce(?, last_error),"
-            " failures_in_a_row = iif(?, 0, failures_in_a_row + 1) WHERE hash = ?",
-            *(returned + failed, failed, error or None, returned, version.hash),
-        )
 
 
 @dataclass(frozen=True)
@@ -124,8 +90,8 @@ class Sandbox:
     def current(self, names: Iterable[str]) -> dict[str, Version]:
         """The live version of each of these names that is a tool."""
         chosen = "tools.name IN (SELECT value FROM json_each(?))"
-        live = f"SELECT {COLUMNS} FROM tools JOIN versions USING (hash) WHERE {chosen}"
-        return {row["name"]: version_from(row) for row in self.database.query(live, json.dumps(list(names)))}
+        live = f"SELECT {_VERSION_COLUMNS} FROM tools JOIN versions USING (hash) WHERE {chosen}"
+        return {row["name"]: _version_from(row) for row in self.database.query(live, json.dumps(list(names)))}
 
     def search(self, text: str, limit: int) -> list[Version]:
         """The tools that share most words with the text, by BM25."""
@@ -154,7 +120,7 @@ class Sandbox:
             self._make_live(version, stamp=None)
             if because:
                 self._forget_recipes(version.name, because)
-        self._finish_copies()
+        self._write_pending_files()
 
     def remove(self, name: str, because: str | None = None) -> None:
         """Takes a tool out of the sandbox. Its versions stay, and so do its recipes unless `because` is given."""
@@ -162,14 +128,14 @@ class Sandbox:
             self.database.query("UPDATE tools SET hash = NULL, stamp = NULL WHERE name = ?", name)
             if because:
                 self._forget_recipes(name, because)
-        self._finish_copies()
+        self._write_pending_files()
 
     def edits(self) -> list[Edit]:
         """What people have added or changed in the folder. Tools whose files they removed stop being live."""
         if self._stamps() == self.folder.stamps():
             return []
         with self.database.transaction():  # so that no other run is halfway through a copy
-            self._finish_copies()
+            self._write_pending_files()
             known, found = self._stamps(), self.folder.stamps()
             for name in known.keys() - found.keys():
                 self._drop(name)
@@ -181,13 +147,13 @@ class Sandbox:
         """Keeps a person's work as a version, which goes live unless it has a fault. Their files stay as they are."""
         name = checked.name
         with self.database.transaction():
-            if self.folder.stamp(name) != edit.stamp or self._is_unfinished(name):
+            if self.folder.stamp(name) != edit.stamp or self._is_pending(name):
                 return  # changed again since it was read
             if (live := self.current([name]).get(name)) is None or live.hash != checked.hash:
                 self._forget_recipes(name, "edited")
             if fault:
                 self.versions.keep(checked)
-                self._mark(name, edit.stamp, fault)
+                self._set_file_state(name, edit.stamp, fault)
             else:
                 self._make_live(checked, edit.stamp)
 
@@ -195,33 +161,33 @@ class Sandbox:
         try:
             version = self.folder.read(name)
         except (OSError, SyntaxError, UnicodeDecodeError) as error:
-            self._mark(name, stamp, f"It cannot be read as UTF-8 text: {error}")
+            self._set_file_state(name, stamp, f"It cannot be read as UTF-8 text: {error}")
             self._forget_recipes(name, "edited")
             return None
         if (live := self.current([name]).get(name)) and live.hash == version.hash:
-            self._mark(name, stamp, None)
+            self._set_file_state(name, stamp, None)
             return None
         return Edit(version, stamp)
 
     def _stamps(self) -> dict[str, str | None]:
         return dict(self.database.query("SELECT name, stamp FROM tools"))
 
-    def _is_unfinished(self, name: str) -> bool:
+    def _is_pending(self, name: str) -> bool:
         return bool(self.database.query("SELECT 1 FROM tools WHERE name = ? AND stamp IS NULL", name))
 
-    def _finish_copies(self) -> None:
+    def _write_pending_files(self) -> None:
         with self.database.transaction():
-            unfinished = [name for (name,) in self.database.query("SELECT name FROM tools WHERE stamp IS NULL")]
-            live = self.current(unfinished)
-            for name in unfinished:
+            pending = [name for (name,) in self.database.query("SELECT name FROM tools WHERE stamp IS NULL")]
+            live = self.current(pending)
+            for name in pending:
                 if name in live:
                     self.folder.write(live[name])
-                    self._mark(name, self.folder.stamp(name), None)
+                    self._set_file_state(name, self.folder.stamp(name), None)
                 else:
                     self.folder.delete(name)
                     self._drop(name)
 
-    def _mark(self, name: str, stamp: str | None, fault: str | None) -> None:
+    def _set_file_state(self, name: str, stamp: str | None, fault: str | None) -> None:
         self.database.query(
             "INSERT INTO tools (name, stamp, fault) VALUES (?, ?, ?)"
             " ON CONFLICT DO UPDATE SET stamp = excluded.stamp, fault = excluded.fault",
@@ -230,7 +196,7 @@ class Sandbox:
 
     def _make_live(self, version: Version, stamp: str | None) -> None:
         self.versions.keep(version)
-        self._mark(version.name, stamp, None)
+        self._set_file_state(version.name, stamp, None)
         point = "UPDATE tools SET hash = ? WHERE name = ? RETURNING id"
         [(row,)] = self.database.query(point, version.hash, version.name)
         words = "INSERT OR REPLACE INTO tool_words (rowid, name, description) VALUES (?, ?, ?)"
@@ -243,3 +209,40 @@ class Sandbox:
     def _forget_recipes(self, name: str, because: str) -> None:
         for request in self.recipes.forget_users_of(name):
             self._emit(Warned(f'{name} was {because}, so the recipe for "{request}" is forgotten.'))
+
+
+class Versions:
+    """Every version that a tool has had, whether or not it is live."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def keep(self, version: Version) -> None:
+        self._database.query(
+            "INSERT INTO versions (hash, name, source, tests, verdict, request, model) VALUES (?, ?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT DO UPDATE SET verdict = excluded.verdict",
+            *(version.hash, version.name, version.source, version.tests),
+            *(version.verdict, version.request, version.model),
+        )
+
+    def of(self, name: str) -> list[Version]:
+        """Oldest first."""
+        rows = self._database.query(f"SELECT {_VERSION_COLUMNS} FROM versions WHERE name = ? ORDER BY rowid", name)
+        return list(map(_version_from, rows))
+
+    def with_hashes(self, hashes: Iterable[str]) -> list[Version]:
+        chosen = f"SELECT {_VERSION_COLUMNS} FROM versions WHERE hash IN (SELECT value FROM json_each(?))"
+        return list(map(_version_from, self._database.query(chosen, json.dumps(list(hashes)))))
+
+    def count(self, version: Version, returned: int, failed: int, error: str) -> None:
+        """Takes the calls of one cell. They add one to the failures in a row if none of them returned."""
+        self._database.query(
+            "UPDATE versions SET calls = calls + ?, failures = failures + ?, last_error = coalesce(?, last_error),"
+            " failures_in_a_row = iif(?, 0, failures_in_a_row + 1) WHERE hash = ?",
+            *(returned + failed, failed, error or None, returned, version.hash),
+        )
+
+
+def _version_from(row: Any) -> Version:
+    name, source, tests, verdict, request, model, *record = row
+    return Version(name, source, tests, verdict, request, model, Record(*record))

@@ -39,7 +39,7 @@ class ToolTable:
 
 
 class SubagentToolTable(ToolTable):
-    """A child agent's: what it has written, over its parent's tools."""
+    """The tools that a subagent has written come before its parent's."""
 
     def __init__(self, sandbox: Sandbox, parent: ToolTable) -> None:
         super().__init__(sandbox)

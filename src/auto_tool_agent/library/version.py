@@ -16,7 +16,7 @@ _BROKEN_AFTER = 3
 
 @dataclass(frozen=True)
 class Record:
-    """How a saved version has fared."""
+    """When a version was saved, and how often it has been called and has failed."""
 
     created: str = ""
     calls: int = 0

@@ -25,7 +25,7 @@ from auto_tool_agent.output.formats import render
 
 # After `>> log`, such a path leads to an ordinary file, which the shell holds open.
 _OPEN_DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
-_ENDINGS = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp"}
+_PICTURE_ENDINGS = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp"}
 _LINK_TARGET = re.compile(r"(?<=\]\()[^()\n]+(?=\))")
 
 
@@ -106,18 +106,18 @@ def _write(stream: TextIO, pieces: Iterable[str]) -> None:
 
 def markdown_with_pictures(answer: Answer, made: Sequence[Path], folder: Path) -> Iterator[str]:
     """Links to made files work from `folder`. A picture that the answer does not link follows it."""
-    unlinked = [path for path in made if path.suffix.lower() in _ENDINGS]
+    unlinked = [path for path in made if path.suffix.lower() in _PICTURE_ENDINGS]
 
-    def mend(target: re.Match[str]) -> str:
-        path = _file_meant(unquote(target[0].strip("<>")), made)
+    def relink(target: re.Match[str]) -> str:
+        path = _file_named(unquote(target[0].strip("<>")), made)
         if path in unlinked:
             unlinked.remove(path)
         return _link(path, folder) if path else target[0]
 
     text = None if answer.listed else answer.value
-    is_only_a_picture = isinstance(text, str) and _file_meant(text.strip(), unlinked)
+    is_only_a_picture = isinstance(text, str) and _file_named(text.strip(), unlinked)
     if isinstance(text, str) and not is_only_a_picture:
-        yield from render(Answer.of(_LINK_TARGET.sub(mend, text)), "markdown")
+        yield from render(Answer.of(_LINK_TARGET.sub(relink, text)), "markdown")
     elif not is_only_a_picture:
         yield from render(answer, "markdown")
     for place, path in enumerate(unlinked):
@@ -125,10 +125,10 @@ def markdown_with_pictures(answer: Answer, made: Sequence[Path], folder: Path) -
         yield ("" if is_only_a_picture and not place else "\n") + f"![{label}]({_link(path, folder)})\n"
 
 
-def _file_meant(spelt: str, made: Sequence[Path]) -> Path | None:
+def _file_named(name: str, made: Sequence[Path]) -> Path | None:
     """By its whole path, or by its path within `FILES`."""
-    ending = spelt.removeprefix("./").removeprefix("FILES/")
-    fitting = [path for path in made if str(path) == spelt or str(path).endswith(f"/{ending}")]
+    ending = name.removeprefix("./").removeprefix("FILES/")
+    fitting = [path for path in made if str(path) == name or str(path).endswith(f"/{ending}")]
     return min(fitting, key=lambda path: len(path.parts), default=None)
 
 
@@ -137,7 +137,10 @@ def _link(path: Path, folder: Path) -> str:
 
 
 class MadeFiles:
-    """Without `--files-dir`, files are made elsewhere and moved at the end, so no empty folder is ever left or seen."""
+    """`FILES`, the folder in which a run makes files.
+
+    Without `--files-dir`, they are made elsewhere and moved at the end, so no empty folder is ever left or seen.
+    """
 
     def __init__(self, chosen: Path | None, default: Path) -> None:
         self._destination = (chosen or default).resolve()

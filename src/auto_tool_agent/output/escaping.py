@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import simplejson
 
-_encode = simplejson.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+json_line = simplejson.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _TERMINAL_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
@@ -31,7 +31,7 @@ def as_text(value: object) -> str:
         return f"{value:f}"
     if isinstance(value, bool):
         return "true" if value else "false"
-    return "" if value is None else _encode(value)
+    return "" if value is None else json_line(value)
 
 
 def csv_cell(value: object) -> str:

@@ -12,7 +12,7 @@ import simplejson
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.guest.plain import distinct
-from auto_tool_agent.output.escaping import as_text, csv_cell, markdown_cell, text_cell
+from auto_tool_agent.output.escaping import as_text, csv_cell, json_line, markdown_cell, text_cell
 from auto_tool_agent.output.table import VALUE, Table, data_in, json_in, table_of
 
 FORMATS = ("text", "markdown", "csv", "json")
@@ -104,10 +104,9 @@ def _json(answer: Answer) -> Iterator[str]:
     if not answer.listed:
         yield _escaped(simplejson.dumps(answer.value, ensure_ascii=False, indent=2)) + "\n"
         return
-    encode = simplejson.JSONEncoder(ensure_ascii=False, check_circular=False).encode
     before = "["
     for item in answer.items():
-        yield f"{before}\n  {_escaped(encode(item))}"
+        yield f"{before}\n  {_escaped(json_line(item))}"
         before = ","
     yield "[]\n" if before == "[" else "\n]\n"
 

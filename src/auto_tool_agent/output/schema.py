@@ -20,7 +20,7 @@ _Fault = tuple[tuple[str | int, ...], str]
 
 @dataclass(frozen=True)
 class Schema:
-    """It takes the place of the request's `Wishes`."""
+    """It takes the place of the request's `OutputSpec`."""
 
     text: str
     """As a JSON Schema, for the model."""

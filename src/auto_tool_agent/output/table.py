@@ -20,7 +20,7 @@ _MOST_COLUMN_LISTS = 20  # more lists than this are groups, whatever their lengt
 Rows = Callable[[], Iterator[Sequence[Any]]]
 Grid = list[list[str]]  # the header, then the rows
 
-_UNLABELLED = ("", "text", "txt", "plaintext")
+_PLAIN_LANGUAGES = ("", "text", "txt", "plaintext")
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,6 @@ def key_of_rows(value: dict[str, Any]) -> str | None:
     return keys[0] if len(keys) == 1 and _all(dict, value[keys[0]]) else None
 
 
-def numbered(names: Sequence[str], width: int) -> list[str]:
-    """The names, and made-up ones for the columns beyond them."""
-    return [*names, *(f"column_{number + 1}" for number in range(len(names), width))]
-
-
 def _of_list(items: list[Any]) -> Table:
     return _of_items(lambda: iter(items))
 
@@ -74,7 +69,7 @@ def _of_lists(items: Callable[[], Iterator[list[Any]]], width: int) -> Table:
     # Only text above a number marks a header: text above text may as well be data.
     headed = bool(first) and _all(str, first) and any(isinstance(cell, int | Decimal) for row in second for cell in row)
     return Table(
-        numbered(first if headed else [], width),
+        _padded_names(first if headed else [], width),
         lambda: (row + [None] * (width - len(row)) for row in itertools.islice(items(), int(headed), None)),
     )
 
@@ -115,15 +110,22 @@ def _all(kind: type, items: Iterable[Any]) -> bool:
     return all(isinstance(item, kind) for item in items)
 
 
+def _padded_names(names: Sequence[str], width: int) -> list[str]:
+    """The names, and made-up ones for the columns beyond them."""
+    return [*names, *(f"column_{number + 1}" for number in range(len(names), width))]
+
+
 def json_in(text: str) -> Answer | None:
     """The object or array that the text is, or holds in its only such fence. "123" and "true" are just text."""
-    whole = _container(text)
+    whole = _json_container(text)
     if whole is not None:
         return Answer.of(whole)
     if "```" not in text and "~~~" not in text:
         return None
-    fences = [token for token in _parsed(text) if token.type == "fence" and _language(token) in ("json", *_UNLABELLED)]
-    values = [value for fence in fences if (value := _container(fence.content)) is not None]
+    fences = [
+        token for token in _parsed(text) if token.type == "fence" and _language(token) in ("json", *_PLAIN_LANGUAGES)
+    ]
+    values = [value for fence in fences if (value := _json_container(fence.content)) is not None]
     return Answer.of(values[0]) if len(values) == 1 else None
 
 
@@ -131,20 +133,20 @@ def data_in(text: str) -> Answer | None:
     """The text's JSON, or else the rows of all its tables."""
     if found := json_in(text):
         return found
-    whole = _evident_csv(text)
+    whole = _unlabelled_csv(text)
     grids = [whole] if whole else [grid for grid in _grids(text) if grid]
     if not grids:
         return None
     columns: dict[str, None] = {}
     records: list[dict[str, str]] = []
     for grid in grids:
-        names = distinct(numbered(grid[0], max(map(len, grid))))
+        names = distinct(_padded_names(grid[0], max(map(len, grid))))
         columns.update(dict.fromkeys(names))
         records.extend(dict(zip(names, row, strict=False)) for row in grid[1:])
     return Answer.of(records, tuple(columns))
 
 
-def _container(text: str) -> Any:
+def _json_container(text: str) -> Any:
     try:
         return decode(text) if text.lstrip().startswith(("{", "[")) else None
     except (ValueError, ArithmeticError, RecursionError):
@@ -157,10 +159,10 @@ def _grids(text: str) -> Iterator[Grid]:
         if token.type == "table_open":
             yield _markdown_table(tokens)
         elif token.type == "inline":
-            yield _evident_csv(token.content)
+            yield _unlabelled_csv(token.content)
         elif token.type == "fence" and _language(token) in ("csv", "tsv"):
             yield _csv(token.content, "\t" if _language(token) == "tsv" else ",")
-        elif token.type == "fence" and _language(token) in ("markdown", "md", *_UNLABELLED):
+        elif token.type == "fence" and _language(token) in ("markdown", "md", *_PLAIN_LANGUAGES):
             yield from _grids(token.content)
 
 
@@ -171,7 +173,7 @@ def _csv(text: str, delimiter: str = ",") -> Grid:
         return []
 
 
-def _evident_csv(text: str) -> Grid:
+def _unlabelled_csv(text: str) -> Grid:
     """CSV without a label must be a full rectangle, and lack the space that follows a comma in a sentence."""
     grid = _csv(text)
     is_rectangle = len(grid) > 1 and len(grid[0]) > 1 and len(set(map(len, grid))) == 1

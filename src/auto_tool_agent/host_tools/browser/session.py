@@ -24,7 +24,7 @@ from auto_tool_agent.host_tools.browser.traffic import Traffic
 
 SETTING = "AUTO_TOOL_AGENT_CHROMIUM"
 
-_NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"]
+_PROGRAM_NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"]
 # Every connection starts at the resolver, even one to a bare address, except WebRTC's over UDP.
 _NO_NETWORK = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
@@ -38,20 +38,98 @@ Result = TypeVar("Result")
 ACTION_SECONDS = 60
 
 _CLOSING_SECONDS = 15
-_OBSTACLE = re.compile(r"element is not \w+|<.* intercepts pointer events")
+_BLOCKED_CLICK = re.compile(r"element is not \w+|<.* intercepts pointer events")
 
 
 def find_chromium(environment: Environment) -> str:
     chosen = environment.get(SETTING)
-    if found := next(filter(None, map(shutil.which, [chosen] if chosen else _NAMES)), None):
+    if found := next(filter(None, map(shutil.which, [chosen] if chosen else _PROGRAM_NAMES)), None):
         return found
     if chosen:
         raise LookupError(f"{SETTING} names {chosen}, which is not a program. Give Chromium's path, or unset it.")
     raise LookupError(f"The browser needs Chromium: apt install chromium, or set {SETTING} to its path.")
 
 
+class Session:
+    def __init__(self, program: str, web: Callable[[], Web], emit: Emit) -> None:
+        """`web` is asked for each request, since each turn of a conversation has its own."""
+        self._program, self._web, self._emit = program, web, emit
+        self._acting = threading.Lock()
+        self._started = Future[tuple[asyncio.AbstractEventLoop, Tabs]]()
+        self._closing = Future[None]()
+        self._thread: Future[None] | None = None
+        self._flags_reported: set[str] = set()
+
+    def open(self, url: str) -> str:
+        return self._act(lambda tabs: tabs.open(url))
+
+    def read(self) -> str:
+        return self._act(Tabs.read)
+
+    def click(self, name: str) -> str:
+        return self._act(lambda tabs: tabs.click(name))
+
+    def type(self, field: str, text: str, submit: bool) -> str:
+        return self._act(lambda tabs: tabs.type(field, text, submit))
+
+    def screenshot(self, whole_page: bool) -> bytes:
+        return self._act(lambda tabs: tabs.screenshot(whole_page))
+
+    def close(self) -> None:
+        self._closing.set_result(None)
+        if self._thread:
+            wait([self._thread], _CLOSING_SECONDS)
+
+    def _act(self, action: Callable[[Tabs], Coroutine[Any, Any, Result]]) -> Result:
+        with self._acting:
+            self._thread = self._thread or in_background(asyncio.run, self._hold_open())
+            loop, tabs = self._started.result()
+            return asyncio.run_coroutine_threadsafe(self._with_timeout(tabs, action), loop).result()
+
+    async def _hold_open(self) -> None:
+        loop = asyncio.get_running_loop()
+        loop.set_exception_handler(lambda *_: None)  # a request that its page gave up on is no news
+        try:
+            async with _running_chromium(self._program) as browser:
+                traffic = Traffic(await browser.new_browser_cdp_session(), self._web)
+                await traffic.start()
+                context = await browser.new_context(accept_downloads=False, service_workers="block")
+                self._started.set_result((loop, Tabs(context, traffic)))
+                await asyncio.wrap_future(self._closing)
+        except Exception as error:
+            if not self._started.done():
+                self._started.set_exception(error)
+
+    async def _with_timeout(self, tabs: Tabs, action: Callable[[Tabs], Coroutine[Any, Any, Result]]) -> Result:
+        """The clock stops while a navigation is with the broker, which has limits of its own."""
+        with tabs.traffic.action():
+            task, seconds = asyncio.create_task(action(tabs)), 0
+            try:
+                while seconds < ACTION_SECONDS:
+                    if (await asyncio.wait([task], timeout=1))[0]:
+                        return task.result()
+                    seconds += 0 if tabs.traffic.navigating else 1
+            except Error as error:
+                raise tabs.traffic.failure or CallFailed("invalid", _short_message(error)) from None
+            finally:
+                self._report_failed_parts(tabs.traffic)
+        task.cancel()
+        for page in tabs.context.pages:
+            with contextlib.suppress(Error):
+                await page.close()
+        raise CallFailed("timeout", f"The page hung for {ACTION_SECONDS} seconds, and was closed. Try visit_webpage.")
+
+    def _report_failed_parts(self, traffic: Traffic) -> None:
+        calls, traffic.failed_parts = traffic.failed_parts, []
+        for call in calls:
+            self._emit(CallMade(call.kind, call.target, "", "", call.error))
+        if flags := {call.flag for call in calls if call.flag} - self._flags_reported:
+            self._flags_reported |= flags
+            self._emit(Notice(f"Parts of a page were blocked. To allow them: {' '.join(sorted(flags))}"))
+
+
 @contextlib.asynccontextmanager
-async def running_chromium(program: str) -> AsyncIterator[Browser]:
+async def _running_chromium(program: str) -> AsyncIterator[Browser]:
     """Playwright's driver ends Chromium and removes its profile, even if the host is killed."""
     with tempfile.TemporaryDirectory(prefix="auto_tool_agent-browser-", ignore_cleanup_errors=True) as home:
         for opener in ("xdg-open", "xdg-email"):  # a mailto: link must start no program
@@ -77,85 +155,7 @@ def _why_not_started(program: str, log: str) -> str:
     return f"{program} did not start ({log.splitlines()[0]}). The user can set {SETTING} to a Chromium that works."
 
 
-class Session:
-    def __init__(self, program: str, web: Callable[[], Web], emit: Emit) -> None:
-        """`web` is asked for each request, since each turn of a conversation has its own."""
-        self._program, self._web, self._emit = program, web, emit
-        self._acting = threading.Lock()
-        self._started = Future[tuple[asyncio.AbstractEventLoop, Tabs]]()
-        self._closing = Future[None]()
-        self._life: Future[None] | None = None
-        self._flags_told: set[str] = set()
-
-    def open(self, url: str) -> str:
-        return self._act(lambda tabs: tabs.open(url))
-
-    def read(self) -> str:
-        return self._act(Tabs.read)
-
-    def click(self, name: str) -> str:
-        return self._act(lambda tabs: tabs.click(name))
-
-    def type(self, field: str, text: str, submit: bool) -> str:
-        return self._act(lambda tabs: tabs.type(field, text, submit))
-
-    def screenshot(self, whole_page: bool) -> bytes:
-        return self._act(lambda tabs: tabs.screenshot(whole_page))
-
-    def close(self) -> None:
-        self._closing.set_result(None)
-        if self._life:
-            wait([self._life], _CLOSING_SECONDS)
-
-    def _act(self, action: Callable[[Tabs], Coroutine[Any, Any, Result]]) -> Result:
-        with self._acting:
-            self._life = self._life or in_background(asyncio.run, self._live())
-            loop, tabs = self._started.result()
-            return asyncio.run_coroutine_threadsafe(self._watched(tabs, action), loop).result()
-
-    async def _live(self) -> None:
-        loop = asyncio.get_running_loop()
-        loop.set_exception_handler(lambda *_: None)  # a request that its page gave up on is no news
-        try:
-            async with running_chromium(self._program) as browser:
-                traffic = Traffic(await browser.new_browser_cdp_session(), self._web)
-                await traffic.start()
-                context = await browser.new_context(accept_downloads=False, service_workers="block")
-                self._started.set_result((loop, Tabs(context, traffic)))
-                await asyncio.wrap_future(self._closing)
-        except Exception as error:
-            if not self._started.done():
-                self._started.set_exception(error)
-
-    async def _watched(self, tabs: Tabs, action: Callable[[Tabs], Coroutine[Any, Any, Result]]) -> Result:
-        """The clock stops while a navigation is with the broker, which has limits of its own."""
-        with tabs.traffic.action():
-            task, seconds = asyncio.create_task(action(tabs)), 0
-            try:
-                while seconds < ACTION_SECONDS:
-                    if (await asyncio.wait([task], timeout=1))[0]:
-                        return task.result()
-                    seconds += 0 if tabs.traffic.navigating else 1
-            except Error as error:
-                raise tabs.traffic.failure or CallFailed("invalid", _briefly(error)) from None
-            finally:
-                self._tell_of_failed_parts(tabs.traffic)
-        task.cancel()
-        for page in tabs.context.pages:
-            with contextlib.suppress(Error):
-                await page.close()
-        raise CallFailed("timeout", f"The page hung for {ACTION_SECONDS} seconds, and was closed. Try visit_webpage.")
-
-    def _tell_of_failed_parts(self, traffic: Traffic) -> None:
-        calls, traffic.failed_parts = traffic.failed_parts, []
-        for call in calls:
-            self._emit(CallMade(call.kind, call.target, "", "", call.error))
-        if flags := {call.flag for call in calls if call.flag} - self._flags_told:
-            self._flags_told |= flags
-            self._emit(Notice(f"Parts of a page were blocked. To allow them: {' '.join(sorted(flags))}"))
-
-
-def _briefly(error: Error) -> str:
+def _short_message(error: Error) -> str:
     """Playwright's message ends in a long log, of which one line may say what was in the way."""
-    causes = [error.message.partition("\n")[0].rstrip("."), *_OBSTACLE.findall(error.message)[-1:]]
+    causes = [error.message.partition("\n")[0].rstrip("."), *_BLOCKED_CLICK.findall(error.message)[-1:]]
     return f"{': '.join(causes):.500}. browser_read() shows the page as it is now."

@@ -20,7 +20,7 @@ _QUIET_SECONDS, _LOADING_SECONDS, _TICK = 0.25, 10, 0.025
 _CONTROL_MILLISECONDS = 5000
 # A new tab can appear too late to be the one that is read.
 _STAY_IN_TAB = "control => [control, control.form].forEach(one => one?.target === '_blank' && (one.target = '_top'))"
-_SCRIPT = Path(__file__).with_name("snapshot.js").read_text(encoding="utf-8")
+_SNAPSHOT_SCRIPT = Path(__file__).with_name("snapshot.js").read_text(encoding="utf-8")
 _AS_SHOWN = re.compile(r"^\[?(button|box|field|choice): ")
 
 
@@ -45,14 +45,14 @@ class Tabs:
         return await self.read()
 
     async def click(self, name: str) -> str:
-        control = await find_control(self._page, name, is_field=False)
+        control = await _find_control(self._page, name, is_field=False)
         await control.evaluate(_STAY_IN_TAB)
         await control.click(trial=True, timeout=_CONTROL_MILLISECONDS)
         await control.click(timeout=0)
         return await self.read()
 
     async def type(self, name: str, text: str, submit: bool) -> str:
-        field = await find_control(self._page, name, is_field=True)
+        field = await _find_control(self._page, name, is_field=True)
         await field.evaluate(_STAY_IN_TAB)
         options = await field.evaluate("field => field.options && [...field.options].map(option => option.label)")
         if options is None:
@@ -81,7 +81,7 @@ class Tabs:
         if failures := [f"{call.message or f'{call.target} ({call.error})':.300}" for call in lost if not call.flag]:
             notes.append(f"Some of the page's requests failed: {some_of(failures)}")
         heading = "\n".join([f"Title: {await page.title()}", f"URL: {page.url}", *(f"Note: {one}" for one in notes)])
-        return f"{heading}\n\n{await page_as_markdown(page)}"
+        return f"{heading}\n\n{await _page_as_markdown(page)}"
 
     @property
     def _page(self) -> Page:
@@ -107,7 +107,7 @@ class Tabs:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Of one frame."""
+    """What one frame shows. Its controls go by name, which unlike a number means the same in a replay."""
 
     html: str
     base: str
@@ -115,12 +115,12 @@ class Snapshot:
     handle: JSHandle
 
 
-async def page_as_markdown(page: Page) -> str:
+async def _page_as_markdown(page: Page) -> str:
     texts = [markdown_of(snapshot.html, snapshot.base) for snapshot in await _snapshots(page)]
     return "\n\n".join(filter(None, texts))
 
 
-async def find_control(page: Page, name: str, is_field: bool) -> ElementHandle:
+async def _find_control(page: Page, name: str, is_field: bool) -> ElementHandle:
     """Case and marks aside, the name must match: "Next" must not click "Next year" once the last page is reached."""
     controls = [
         (control["name"], snapshot.handle, place)
@@ -151,7 +151,7 @@ async def _snapshots(page: Page) -> list[Snapshot]:
 
 
 async def _snapshot(frame: Frame, taken: list[dict[str, Any]]) -> Snapshot:
-    handle = await frame.evaluate_handle(_SCRIPT, taken)
+    handle = await frame.evaluate_handle(_SNAPSHOT_SCRIPT, taken)
     return Snapshot(**await handle.evaluate("all => all.text"), handle=handle)
 
 

@@ -37,7 +37,7 @@ class Traffic:
         self._is_acting = asyncio.Event()
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._unanswered: set[str] = set()
-        self._last_stir = 0.0
+        self._last_activity = 0.0
 
     async def start(self) -> None:
         self._devtools.on("Fetch.requestPaused", self._serve)
@@ -55,7 +55,7 @@ class Traffic:
             self._is_acting.clear()
 
     def is_quiet(self, since: float, seconds: float) -> bool:
-        return not self._unanswered and time.monotonic() - max(since, self._last_stir) >= seconds
+        return not self._unanswered and time.monotonic() - max(since, self._last_activity) >= seconds
 
     async def _serve(self, paused: dict[str, Any]) -> None:
         was_caused = self._is_acting.is_set()
@@ -72,7 +72,7 @@ class Traffic:
                 await self._devtools.send("Fetch.failRequest", {"requestId": number, "errorReason": "Aborted"})
             finally:
                 self._unanswered.discard(number)
-                self._last_stir = time.monotonic()
+                self._last_activity = time.monotonic()
 
     async def _is_for_a_tab(self, paused: dict[str, Any]) -> bool:
         if paused["resourceType"] != "Document":
@@ -91,7 +91,7 @@ class Traffic:
             self.navigating -= 1
 
     async def _get_part(self, request: dict[str, Any]) -> WholeReply:
-        """No answer rests on a part, so it is worth no question, and its failure stays out of the run's ledger."""
+        """No answer rests on a part, so it is worth no question, and its failure stays out of the run's call log."""
         call_log, own = self._web().call_log, CallLog()
         own.cell = call_log.cell
         try:

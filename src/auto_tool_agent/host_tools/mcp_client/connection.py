@@ -40,7 +40,8 @@ class Connection:
         self.server, self.name = server, server.name
         self.tools: list[types.Tool] = []
         self._portal, self._stderr, self._deadline, self._emit = portal, stderr, deadline, emit
-        self._client = futures.Future[Client]()
+        self.client = futures.Future[Client]()
+        """Done when the tools have been listed, or the server has failed."""
         self._ending = portal.call(anyio.Event)
         self.session = portal.start_task_soon(self._hold_open)
 
@@ -49,7 +50,7 @@ class Connection:
         if self.session.done():
             raise self._lost(tool)
         try:
-            result: types.CallToolResult = self._portal.call(self._client.result().call_tool, tool, arguments, seconds)
+            result: types.CallToolResult = self._portal.call(self.client.result().call_tool, tool, arguments, seconds)
         except MCPError as error:
             if error.code == types.CONNECTION_CLOSED:
                 raise self._lost(tool) from None
@@ -58,19 +59,14 @@ class Connection:
         return result
 
     def end(self) -> None:
-        if self._client.done():
+        if self.client.done():
             self._portal.call(self._ending.set)
         else:
             self.session.cancel()
 
-    @property
-    def start(self) -> "futures.Future[Client]":
-        """Done when the tools have been listed, or the server has failed."""
-        return self._client
-
     def failure(self, cause: str) -> UsageError:
         remedy = "Check that its command runs in a shell." if self.server.command else "Check its URL and headers."
-        return UsageError(f'The MCP server "{self.server.label}" did not start: {cause}. {remedy}{self._said()}')
+        return UsageError(f'The MCP server "{self.server.label}" did not start: {cause}. {remedy}{self._stderr_tail()}')
 
     async def _hold_open(self) -> None:
         try:
@@ -78,18 +74,20 @@ class Connection:
                 client = await exits.enter_async_context(Client(await self._transport(exits)))
                 self.name = self.name or (client.server_info.name if client.server_info else "") or "server"
                 self.tools = await _all_tools(client)
-                self._client.set_result(client)
+                self.client.set_result(client)
                 await self._ending.wait()
         except Exception as error:
-            if not self._client.done():
-                self._client.set_exception(error)
+            if not self.client.done():
+                self.client.set_exception(error)
 
     async def _transport(self, exits: AsyncExitStack) -> Any:
         server = self.server
         if server.command:
             program, *arguments = server.command
-            how = StdioServerParameters(command=program, args=arguments, env=dict(server.variables), cwd=server.folder)
-            return stdio_client(how, self._stderr)
+            parameters = StdioServerParameters(
+                command=program, args=arguments, env=dict(server.variables), cwd=server.folder
+            )
+            return stdio_client(parameters, self._stderr)
         if server.is_sse:
             return sse_client(server.url, dict(server.headers), _CONNECT_SECONDS, _IDLE_SECONDS)
         http = httpx2.AsyncClient(headers=server.headers, timeout=httpx2.Timeout(_CONNECT_SECONDS, read=None))
@@ -98,10 +96,10 @@ class Connection:
 
     def _lost(self, tool: str) -> CallFailed:
         """Its stderr may hold secrets, so the user sees it and the model does not."""
-        self._emit(Warned(f'The connection to the MCP server "{self.server.label}" was lost.{self._said()}'))
+        self._emit(Warned(f'The connection to the MCP server "{self.server.label}" was lost.{self._stderr_tail()}'))
         return CallFailed("connection", f"{tool} failed: the connection to its server was lost.")
 
-    def _said(self) -> str:
+    def _stderr_tail(self) -> str:
         file = self._stderr.fileno()
         tail = os.pread(file, _STDERR_BYTES, max(os.fstat(file).st_size - _STDERR_BYTES, 0))
         return f"\nIts stderr:\n{tail.decode(errors='replace').strip()}" if tail.strip() else ""
@@ -126,12 +124,12 @@ def connected(servers: Sequence[Server], deadline: Callable[[], float], emit: Em
 
 
 def _wait_for(connections: Sequence[Connection], seconds: float) -> None:
-    futures.wait([connection.start for connection in connections], seconds, futures.FIRST_EXCEPTION)
+    futures.wait([connection.client for connection in connections], seconds, futures.FIRST_EXCEPTION)
     for connection in connections:
-        if connection.start.done() and (error := connection.start.exception()):
+        if connection.client.done() and (error := connection.client.exception()):
             raise connection.failure(_cause(error))
     for connection in connections:
-        if not connection.start.done():
+        if not connection.client.done():
             raise connection.failure(f"it gave no answer in {seconds:.0f} seconds")
 
 
@@ -176,8 +174,8 @@ def _function(name: str, tool: types.Tool, connection: Connection) -> HostFuncti
     def send(arguments: dict[str, Any]) -> Any:
         result = connection.call(tool.name, arguments)
         if result.is_error:
-            said = " ".join(block.text for block in result.content if isinstance(block, types.TextContent))
-            raise CallFailed("invalid", f"{name} failed: {said or 'its server gave no reason'}")
+            reason = " ".join(block.text for block in result.content if isinstance(block, types.TextContent))
+            raise CallFailed("invalid", f"{name} failed: {reason or 'its server gave no reason'}")
         if result.structured_content is not None:
             return result.structured_content.get("result") if is_wrapped else result.structured_content
         values = [_value_in(block) for block in result.content]
@@ -185,8 +183,8 @@ def _function(name: str, tool: types.Tool, connection: Connection) -> HostFuncti
 
     changes = not (tool.annotations and tool.annotations.read_only_hint)
     returns = type_of(output["properties"]["result"] if is_wrapped else output, output)
-    marks = {"changes": changes, "needs_grant": changes, "origin": connection.server.identity}
-    return function_from_schema(name, tool.description or tool.title or "", tool.input_schema, send, returns, **marks)
+    fields = {"changes": changes, "needs_grant": changes, "origin": connection.server.identity}
+    return function_from_schema(name, tool.description or tool.title or "", tool.input_schema, send, returns, **fields)
 
 
 def _value_in(block: types.ContentBlock) -> Any:
