@@ -130,7 +130,7 @@ def test_everyday_spellings_of_a_shape(wording, shape):
         'Answer as {"type": "object", "properties": {"a": {"type": "string"}}}',
     ],
 )
-def test_talk_of_columns_and_data_is_no_wish(request_):
+def test_talk_of_columns_and_data_sets_no_spec(request_):
     assert read_spec(request_) == OutputSpec()
 
 
@@ -164,7 +164,7 @@ def test_the_last_row_is_checked_too():
 
 
 @pytest.mark.parametrize(
-    ("wishes", "value", "complaint"),
+    ("spec", "value", "complaint"),
     [
         (COLUMNS, ["x"], "answer[0] has type string, not dict."),
         (COLUMNS, [("x", "eu")], "answer[0] has type list, not dict."),
@@ -176,7 +176,7 @@ def test_the_last_row_is_checked_too():
         (NESTED, {"buckets": [{"name": "x", "size": 1.5, "tags": {}}]}, 'answer["buckets"][0]["size"] has type number'),
     ],
 )
-def test_an_unmet_wish_says_where(spec, value, complaint):
+def test_an_unmet_spec_says_where(spec, value, complaint):
     assert spec.unmet(Answer.of(value)).startswith(complaint)
 
 
@@ -190,13 +190,13 @@ def test_a_nested_shape_is_applied_and_a_mapping_keeps_its_keys():
     ("format", "expected"),
     [("csv", "bucket_name,region\n"), ("markdown", "| bucket_name | region |\n| --- | --- |\n"), ("json", "[]\n")],
 )
-def test_an_empty_list_meets_any_wish_and_keeps_its_header(format, expected):
+def test_an_empty_list_meets_any_spec_and_keeps_its_header(format, expected):
     empty = Answer.of([])
     assert (COLUMNS.unmet(empty), NESTED.unmet(empty)) == (None, None)
     assert "".join(render(COLUMNS.applied(empty), format)) == expected
 
 
-def test_no_wish_changes_nothing():
+def test_an_empty_spec_changes_nothing():
     answer = Answer.of(None)
     assert OutputSpec().unmet(answer) is None
     assert OutputSpec().applied(answer) is answer
