@@ -4,7 +4,7 @@ import pytest
 from harness import cell
 
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.models.attachments import MOST_MEGABYTES, read_attachments
+from auto_tool_agent.models.attachments import MAX_MEGABYTES, read_attachments
 
 
 def attach(*names):
@@ -44,7 +44,7 @@ def test_a_model_that_cannot_take_one_is_not_asked(ask, model, takes):
         ("a.csv", 1, "Name any other file in the request"),
         ("a.png", None, "No such file"),
         ("a.png", 0, "it is empty"),
-        ("a.png", MOST_MEGABYTES * 2**19 + 1, "exceed 20 MB"),
+        ("a.png", MAX_MEGABYTES * 2**19 + 1, "exceed 20 MB"),
     ],
 )
 def test_a_file_that_cannot_be_attached_is_refused(name, size, message):

@@ -1,6 +1,6 @@
 import pytest
 
-from auto_tool_agent.models.catalog import UNKNOWN_CONTEXT_TOKENS, Listing, Usage, look_up
+from auto_tool_agent.models.catalog import UNKNOWN_CONTEXT_TOKENS, CatalogEntry, Usage, look_up
 from auto_tool_agent.models.providers import LISTED
 
 RATES = {"input_cost_per_token": 10, "output_cost_per_token": 100}
@@ -26,8 +26,8 @@ def test_an_alias_has_its_models_price():
 def test_cached_tokens_have_their_own_rates():
     usage = Usage(10, 1, cache_read_tokens=5, cache_write_tokens=2)
     cached = {"cache_read_input_token_cost": 1, "cache_creation_input_token_cost": 12}
-    assert Listing(RATES | cached).cost(usage) == 3 * 10 + 5 * 1 + 2 * 12 + 100
-    assert Listing(RATES).cost(usage) == 10 * 10 + 100
+    assert CatalogEntry(RATES | cached).cost(usage) == 3 * 10 + 5 * 1 + 2 * 12 + 100
+    assert CatalogEntry(RATES).cost(usage) == 10 * 10 + 100
 
 
 @pytest.mark.parametrize(
@@ -38,4 +38,4 @@ def test_cached_tokens_have_their_own_rates():
     ],
 )
 def test_a_long_prompt_has_a_higher_rate(entry):
-    assert [Listing(entry).cost(Usage(tokens, 0)) for tokens in (1000, 9000)] == [1000 * 10, 9000 * 30]
+    assert [CatalogEntry(entry).cost(Usage(tokens, 0)) for tokens in (1000, 9000)] == [1000 * 10, 9000 * 30]

@@ -11,10 +11,9 @@ from scripted import Cut, Delayed, Dropped, Failure, Raw, ScriptedModel, chunk, 
 
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.models.base import ContextOverflow, Message, Reply
-from auto_tool_agent.models.catalog import Profile
-from auto_tool_agent.models.chat import ATTEMPTS, ChatModel
+from auto_tool_agent.models.chat import ATTEMPTS, ChatModel, Profile
 
-PASSING = {
+TRANSIENT = {
     "content null": Raw([chunk(None, "stop")]),
     "no choices": Raw([usage_chunk(5, 0)]),
     "no events": Raw([b'{"choices": []}'], content_type="application/json"),
@@ -78,13 +77,13 @@ def test_text_that_is_not_unicode_is_sent_escaped(ask, server):
     assert server.requests[0]["messages"][0]["content"] == "caf\\udce9 {x}"
 
 
-@pytest.mark.parametrize("fault", PASSING.values(), ids=PASSING)
+@pytest.mark.parametrize("fault", TRANSIENT.values(), ids=TRANSIENT)
 def test_a_passing_fault_is_retried_and_announced(ask, caller, server, fault):
     assert ask(fault, "Hello").text == "Hello"
     assert (len(server.requests), caller.model.requests, len(caller.notices)) == (2, 2, 1)
 
 
-@pytest.mark.parametrize("fault", PASSING.values(), ids=PASSING)
+@pytest.mark.parametrize("fault", TRANSIENT.values(), ids=TRANSIENT)
 def test_retries_are_bounded_and_in_one_layer(ask, server, fault):
     with pytest.raises(AgentError, match=f"openai/scripted at {server.url} failed {ATTEMPTS} times"):
         ask(*[fault] * 20)

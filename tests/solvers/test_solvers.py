@@ -162,7 +162,7 @@ def test_a_killed_run_has_its_best_on_disk_and_resumes(solve, scripted):
 
 def test_the_embedded_model_writes_only_the_block_in_one_request_and_starts_afresh(solve, scripted, monkeypatch):
     from auto_tool_agent.models import via_openai
-    from auto_tool_agent.models.connection import Served
+    from auto_tool_agent.models.via_openai import Served
 
     monkeypatch.setattr(via_openai, "_find_served", lambda *_: Served("local", 8192))
     marked = "FRAME = 1\n# EVOLVE-BLOCK-START\n{}# EVOLVE-BLOCK-END\n"

@@ -8,7 +8,7 @@ from typing import Any
 
 from auto_tool_agent.core.errors import UsageError
 
-MOST_MEGABYTES = 20
+MAX_MEGABYTES = 20
 
 _MEDIA_TYPES = {
     **{f".{name}": f"image/{name}" for name in ("png", "jpeg", "gif", "webp")},
@@ -44,7 +44,7 @@ class Attachment:
 
 
 def read_attachments(paths: Sequence[Path]) -> tuple[Attachment, ...]:
-    attachments, room = [], MOST_MEGABYTES * 2**20
+    attachments, room = [], MAX_MEGABYTES * 2**20
     for path in paths:
         if (media_type := _MEDIA_TYPES.get(path.suffix.lower())) is None:
             raise UsageError(
@@ -59,7 +59,7 @@ def read_attachments(paths: Sequence[Path]) -> tuple[Attachment, ...]:
         if not data:
             raise UsageError(f"Cannot attach {path}: it is empty. Check the file.")
         if (room := room - len(data)) < 0:
-            raise UsageError(f"With {path}, the attachments exceed {MOST_MEGABYTES} MB. Attach fewer or smaller files.")
+            raise UsageError(f"With {path}, the attachments exceed {MAX_MEGABYTES} MB. Attach fewer or smaller files.")
         name = path.name.encode(errors="replace").decode()
         attachments.append(Attachment(name, media_type, base64.b64encode(data).decode()))
     return tuple(attachments)

@@ -93,17 +93,17 @@ class Model(Protocol):
         ...
 
 
-def read_call(name: str, arguments: str, its_id: str = "") -> FunctionCall:
+def read_call(name: str, arguments: str, call_id: str = "") -> FunctionCall:
     try:
         value = _parsed(arguments.strip() or "{}")
         value = _parsed(value) if isinstance(value, str) else value  # some models encode twice
         # What goes back to the provider must be strict JSON in UTF-8.
         value = json.loads(json.dumps(value, ensure_ascii=False, allow_nan=False).encode(errors="replace"))
     except (ValueError, TypeError, RecursionError) as error:
-        return FunctionCall(its_id, name, {}, fault=f"are not valid JSON ({error})")
+        return FunctionCall(call_id, name, {}, fault=f"are not valid JSON ({error})")
     if value is not None and not isinstance(value, dict):
-        return FunctionCall(its_id, name, {}, fault="are not a JSON object")
-    return FunctionCall(its_id, name, value or {})
+        return FunctionCall(call_id, name, {}, fault="are not a JSON object")
+    return FunctionCall(call_id, name, value or {})
 
 
 def _parsed(text: str) -> Any:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,8 +10,6 @@ from typing import Any
 
 # A guess that is too small shortens old steps early; one that is too large is corrected by the server's refusal.
 UNKNOWN_CONTEXT_TOKENS = 32_768
-SILENCE_SECONDS = 600
-"""How long a hosted model may reason in silence before its request counts as lost."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Usage:
 
 
 @dataclass(frozen=True)
-class Listing:
+class CatalogEntry:
     """One model's entry in the file; empty if it has none."""
 
     entry: Mapping[str, Any] = field(default_factory=dict)
@@ -79,7 +77,7 @@ class Listing:
         return rates
 
 
-def look_up(provider: str, model: str) -> Listing:
+def look_up(provider: str, model: str) -> CatalogEntry:
     """The model as that provider sells it."""
     prices = read_litellm_file("model_prices_and_context_window_backup.json")
     for name in (f"{provider}/{model}", model.removeprefix("converse/")):
@@ -87,8 +85,8 @@ def look_up(provider: str, model: str) -> Listing:
         if "alias_of" in entry:
             entry = _entry(prices, entry["alias_of"])
         if entry.get("litellm_provider", "").startswith(provider):
-            return Listing(entry)
-    return Listing()
+            return CatalogEntry(entry)
+    return CatalogEntry()
 
 
 def read_litellm_file(name: str) -> str:
@@ -101,22 +99,3 @@ def _entry(prices: str, name: str) -> dict[str, Any]:
     # Parsing one entry is ten times quicker than parsing all five megabytes.
     found = re.search(re.escape(json.dumps(name)) + r":\s*(?=\{)", prices)
     return json.JSONDecoder().raw_decode(prices, found.end())[0] if found else {}
-
-
-@dataclass(frozen=True)
-class Profile:
-    name: str
-    context_tokens: int = UNKNOWN_CONTEXT_TOKENS
-    cost: Callable[[Usage], float | None] = lambda _: None
-    embedded: bool = False
-    takes: frozenset[str] | None = None
-    default_max_tokens: int | None = None
-    takes_temperature: bool = True
-    limit_parameters: tuple[str, ...] = ("max_tokens",)
-    """Its names for the limit on a reply's tokens. The next is tried when one is rejected."""
-    parameters: Mapping[str, object] = field(default_factory=dict)
-    """Sent with every request, until the server rejects them."""
-    endpoint: str | None = None
-    key: str | None = field(default=None, repr=False)
-    """Kept only to blank it out of errors, in which some servers repeat it."""
-    key_remedy: str = "Check its key."

@@ -1,6 +1,6 @@
 """Which model answers, and with which key. It asks no server and imports nothing heavy."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
@@ -13,6 +13,7 @@ from auto_tool_agent.models.providers import (
     check_url,
     find_provider,
     first_set,
+    langchain_provider,
     setting,
     trusted_with,
     without_secrets,
@@ -22,7 +23,7 @@ from auto_tool_agent.models.providers import (
 @dataclass(frozen=True)
 class Choice:
     name: str
-    """As shown: PROVIDER/NAME, or "local", "local/small" and so on."""
+    """As shown: PROVIDER/NAME, PROVIDER:NAME, or "local", "local/small" and so on."""
     explicit: bool
     """The user named it, by flag or by AUTO_TOOL_AGENT_MODEL."""
     provider: str = "local"
@@ -36,10 +37,12 @@ class Choice:
     """A working folder's `.env` named the endpoint, which must get no credential but `key`."""
     chat: object = field(default=None, repr=False)
     """A LangChain chat model of the caller's, which needs none of the above."""
+    via_langchain: bool = False
+    """It was named as PROVIDER:NAME, and `provider` is LangChain's name for it."""
 
     @property
     def is_local(self) -> bool:
-        return self.provider == "local"
+        return self.provider == "local" and not self.via_langchain
 
     @property
     def endpoint(self) -> str | None:
@@ -62,12 +65,25 @@ def choose_model(flag: str | None, environment: Environment) -> Choice:
         prefix, _, model = named.strip().partition("/")
         if prefix == "local":
             return Choice(f"local/{model}" if model else "local", explicit=True)
+        if ":" in prefix:  # a colon further on is part of a name, as in ollama/qwen3:8b
+            return _through_langchain(named.strip(), environment)
         return _hosted(find_provider(prefix), model, environment, explicit=True)
     for provider in CHOSEN_BY_KEY:
         selectors = provider.key_variables + (provider.endpoint_variables if provider is OPENAI else ())
         if first_set(environment, selectors):
             return _hosted(provider, None, environment, explicit=False)
     return Choice("local", explicit=False)
+
+
+def _through_langchain(named: str, environment: Environment) -> Choice:
+    prefix, _, model = named.partition(":")
+    provider = langchain_provider(prefix)
+    if not (prefix and model):
+        raise UsageError(f'"{named}" is not a whole name. Write PROVIDER:NAME, such as openai:{OPENAI.default_model}.')
+    if provider.name == "litellm":  # imported by LangChain, it would load a `.env` with none of our rules
+        raise UsageError(f'Leave out "{prefix}:". A model that is named as PROVIDER/NAME goes through litellm.')
+    choice = _hosted(provider, model, environment, explicit=True)
+    return replace(choice, name=f"{provider.name}:{model}", via_langchain=True)
 
 
 def _hosted(provider: Provider, model: str | None, environment: Environment, *, explicit: bool) -> Choice:

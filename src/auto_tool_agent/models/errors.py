@@ -21,11 +21,11 @@ _BAD_KEY = re.compile(
     r"API.key.(not valid|invalid)|locate credentials|token.{0,30} (is invalid|expired)|config profile.*not be found",
     re.IGNORECASE,
 )
-_PASSING_STATUSES = (408, 409, 425, 429)
+_TRANSIENT_STATUSES = (408, 409, 425, 429)
 
 
-class Kind(Enum):
-    PASSING = auto()
+class ErrorKind(Enum):
+    TRANSIENT = auto()
     """The same request may work next time."""
     PARAMETER = auto()
     OVERFLOW = auto()
@@ -36,15 +36,15 @@ class Kind(Enum):
 
 
 @dataclass
-class Fault(Exception):
-    kind: Kind
+class RequestError(Exception):
+    kind: ErrorKind
     detail: str
     wait: float | None = None
     """Seconds until the next try, where that is known."""
     parameter: str = ""
 
 
-def diagnose(error: Exception, parameters: Iterable[str]) -> Fault:
+def classify(error: Exception, parameters: Iterable[str]) -> RequestError:
     """Reads the error of a request that was sent with these optional parameters."""
     status = _status(error)
     words = " ".join(f"{cause} {getattr(cause, 'body', '')}" for cause in _causes(error))
@@ -54,20 +54,20 @@ def diagnose(error: Exception, parameters: Iterable[str]) -> Fault:
     named = [found for name in parameters if (found := re.search(rf"\b{name}\b", words, re.IGNORECASE))]
 
     if status == 401 or _BAD_KEY.search(words):
-        return Fault(Kind.KEY, detail)
+        return RequestError(ErrorKind.KEY, detail)
     if status == 402 or _NO_QUOTA.search(words):
-        return Fault(Kind.QUOTA, detail)
+        return RequestError(ErrorKind.QUOTA, detail)
     if status == 413 or isinstance(error, ContextOverflowError) or _OVERFLOW.search(words):
-        return Fault(Kind.OVERFLOW, detail)
+        return RequestError(ErrorKind.OVERFLOW, detail)
     if invalid and named:
-        return Fault(Kind.PARAMETER, detail, parameter=min(named, key=re.Match.start)[0].lower())
+        return RequestError(ErrorKind.PARAMETER, detail, parameter=min(named, key=re.Match.start)[0].lower())
     if status == 403:
-        return Fault(Kind.KEY, detail)
+        return RequestError(ErrorKind.KEY, detail)
     if status == 404:
-        return Fault(Kind.NOT_FOUND, detail)
-    if isinstance(error, ModelRefusalError) or (status and status < 500 and status not in _PASSING_STATUSES):
-        return Fault(Kind.REFUSED, detail)
-    return Fault(Kind.PASSING, detail, _wait(error, words))
+        return RequestError(ErrorKind.NOT_FOUND, detail)
+    if isinstance(error, ModelRefusalError) or (status and status < 500 and status not in _TRANSIENT_STATUSES):
+        return RequestError(ErrorKind.REFUSED, detail)
+    return RequestError(ErrorKind.TRANSIENT, detail, _wait(error, words))
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -27,15 +27,14 @@ _TICK_SECONDS = 0.05
 def open_model(choice: Choice, environment: Environment, emit: Emit) -> Iterator[Model]:
     """On leaving, closes the connection, stops an embedded model and sends the last traces."""
     if choice.chat is not None:
-        from auto_tool_agent.models.chat import given_model
+        from auto_tool_agent.models.via_langchain import given_model
 
         yield given_model(choice.chat, choice.name)
         return
     with tracing(environment, emit) as callbacks:
         if choice.is_local:
-            from auto_tool_agent.models.connection import Served
             from auto_tool_agent.models.local import serving
-            from auto_tool_agent.models.via_openai import open_openai
+            from auto_tool_agent.models.via_openai import Served, open_openai
 
             with serving(choice.name, emit, hub_token=environment.get("HF_TOKEN")) as endpoint:
                 running = replace(choice, url=endpoint.url, key=endpoint.key)
@@ -43,6 +42,10 @@ def open_model(choice: Choice, environment: Environment, emit: Emit) -> Iterator
                     running, environment, callbacks, Served(choice.name, endpoint.context_tokens)
                 ) as model:
                     yield model
+        elif choice.via_langchain:
+            from auto_tool_agent.models.via_langchain import named_model
+
+            yield named_model(choice, callbacks)
         elif choice.provider in ("openai", "azure"):
             from auto_tool_agent.models.via_openai import open_openai
 
@@ -83,6 +86,8 @@ def _names(suffix: str) -> tuple[str, str]:
 
 
 class Stoppable:
+    """An opened model whose reply raises `Interrupted` as soon as `is_stopped` says so, even while it is silent."""
+
     def __init__(self, model: Model, is_stopped: Callable[[], bool]) -> None:
         self._model, self._is_stopped = model, is_stopped
 

@@ -1,8 +1,8 @@
-"""The providers of models, the variables that set each one up, and their endpoints."""
+"""The providers of models, the variables that set each one up, and which keys an endpoint may be sent."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -67,19 +67,30 @@ LISTED = (
     Provider("vertex_ai", (), needs_key=False, sends_only_its_key=False),
     Provider("sagemaker", (), needs_key=False, sends_only_its_key=False),
 )
+_BY_NAME = {provider.name: provider for provider in LISTED}
 
 
 def find_provider(name: str) -> Provider:
     """A listed provider, or any other of litellm's with variables named by its convention."""
-    listed = {provider.name: provider for provider in LISTED}
-    if name in listed:
-        return listed[name]
+    if name in _BY_NAME:
+        return _BY_NAME[name]
     known = json.loads(read_litellm_file("provider_endpoints_support_backup.json"))["providers"]
     if name not in known:
         raise UsageError(
             f'No model provider "{name}".{did_you_mean(name, ["local", *known])} '
-            f"Name a model as PROVIDER/NAME, such as openai/{OPENAI.default_model}, or use local."
+            f"Name a model as PROVIDER/NAME, such as openai/{OPENAI.default_model}, or use local. "
+            "For a provider of LangChain's, write PROVIDER:NAME."
         )
+    return _by_convention(name)
+
+
+def langchain_provider(name: str) -> Provider:
+    """Its integration may find credentials by itself, and is the one to say whether it needs any."""
+    name = name.replace("-", "_").lower()  # as LangChain reads it
+    return replace(_BY_NAME.get(name) or _by_convention(name), needs_key=False, sends_only_its_key=False)
+
+
+def _by_convention(name: str) -> Provider:
     prefix = name.upper().replace("-", "_")
     keys = f"{prefix}_API_KEY", f"{prefix.replace('_', '')}_API_KEY"
     return Provider(name, keys, (f"{prefix}_API_BASE",), sends_only_its_key=False)

@@ -1,4 +1,4 @@
-"""Reads one streamed reply before a deadline, and puts its function calls together."""
+"""One streamed reply: reading it before a deadline, adding up its chunks, and the names that functions go by in it."""
 
 import json
 import re
@@ -27,76 +27,11 @@ _FINISH_FIELDS = ("normalized_finish_reason", "finish_reason", "stop_reason", "s
 _PROVIDER_FIELDS = ("thinking_blocks", "reasoning_items", "reasoning_content", "thought_signatures", "extra_content")
 
 
-@dataclass
-class _Growing:
-    id: str = ""
-    name: str = ""
-    arguments: str = ""
-
-
-class CallPieces:
-    """LangChain's own sum of the pieces would complete JSON that stops halfway, and half a cell would run."""
-
-    def __init__(self) -> None:
-        self._calls: list[_Growing] = []
-        self._at: dict[object, _Growing] = {}
-
-    def __bool__(self) -> bool:
-        return bool(self._calls)
-
-    @property
-    def characters(self) -> int:
-        return sum(len(call.name) + len(call.arguments) for call in self._calls)
-
-    def add(self, chunk: AIMessage) -> None:
-        for piece in _pieces(chunk):
-            call, name, its_id = self._at.get(piece.get("index")), piece["name"] or "", piece["id"] or ""
-            # Some servers give every call the same index, or none.
-            if call is None or (name and call.name and (not its_id or its_id != call.id)):
-                call = self._at[piece.get("index")] = _Growing()
-                self._calls.append(call)
-            call.id, call.name = call.id or its_id, call.name or name
-            call.arguments += piece["args"] or ""
-
-    def calls(self, functions: Sequence[Function], before: Sequence[Message]) -> Iterator[FunctionCall]:
-        """An id is replaced only if it is missing or taken: litellm keeps Gemini's thought signature in it."""
-        names = {wire_name(function.name): function.name for function in functions}
-        taken = {"", *(call.id for message in before for call in message.calls)}
-        for call in self._calls:
-            its_id = uuid.uuid4().hex[:9] if call.id in taken else call.id  # Mistral takes only this form
-            taken.add(its_id)
-            yield read_call(names.get(call.name, call.name), call.arguments, its_id)
-
-
-def wire_name(name: str) -> str:
-    """The checksum keeps `s3.list` apart from `s3_list`."""
-    if _VALID_NAME.fullmatch(name):
-        return name
-    plain = re.sub(r"^[^A-Za-z]+", "", re.sub(r"\W", "_", name, flags=re.ASCII)) or "function"
-    return f"{plain[:55]}_{zlib.crc32(name.encode(errors='replace')):08x}"
-
-
-def declaration(function: Function) -> dict[str, Any]:
-    """Bedrock refuses a blank description."""
-    name = wire_name(function.name)
-    declared = {"name": name, "description": function.description.strip() or name, "parameters": function.parameters}
-    return {"type": "function", "function": json.loads(json.dumps(declared))}  # a copy, since litellm edits schemas
-
-
-def _pieces(chunk: AIMessage) -> Iterable[Mapping[str, Any]]:
-    if isinstance(chunk, AIMessageChunk):
-        return chunk.tool_call_chunks
-    if not isinstance(chunk, AIMessage):
-        return []
-    # A model that cannot stream gives one whole message.
-    return [*({**call, "args": json.dumps(call["args"])} for call in chunk.tool_calls), *chunk.invalid_tool_calls]
-
-
-class OutOfTime(Exception):
+class DeadlineExceeded(Exception):
     pass
 
 
-def until(deadline: float, items: Iterable[T]) -> Iterator[T | Exception]:
+def read_until(deadline: float, items: Iterable[T]) -> Iterator[T | Exception]:
     """The items, and last the error that ended them, if any. Raises OutOfTime at the `time.monotonic` deadline.
 
     A thread reads them, because a socket's time-out starts again with every byte that a server drips.
@@ -122,22 +57,63 @@ def until(deadline: float, items: Iterable[T]) -> Iterator[T | Exception]:
             if item is None:
                 return
             yield item
-        raise OutOfTime
+        raise DeadlineExceeded
     except Empty:
-        raise OutOfTime from None
+        raise DeadlineExceeded from None
     finally:
         unwanted.set()
 
 
 @dataclass
-class Received:
+class _PartialCall:
+    id: str = ""
+    name: str = ""
+    arguments: str = ""
+
+
+class CallChunks:
+    """LangChain's own sum of the pieces would complete JSON that stops halfway, and half a cell would run."""
+
+    def __init__(self) -> None:
+        self._calls: list[_PartialCall] = []
+        self._at: dict[object, _PartialCall] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._calls)
+
+    @property
+    def characters(self) -> int:
+        return sum(len(call.name) + len(call.arguments) for call in self._calls)
+
+    def add(self, chunk: AIMessage) -> None:
+        for piece in _pieces(chunk):
+            call, name, call_id = self._at.get(piece.get("index")), piece["name"] or "", piece["id"] or ""
+            # Some servers give every call the same index, or none.
+            if call is None or (name and call.name and (not call_id or call_id != call.id)):
+                call = self._at[piece.get("index")] = _PartialCall()
+                self._calls.append(call)
+            call.id, call.name = call.id or call_id, call.name or name
+            call.arguments += piece["args"] or ""
+
+    def calls(self, functions: Sequence[Function], before: Sequence[Message]) -> Iterator[FunctionCall]:
+        """An id is replaced only if it is missing or taken: litellm keeps Gemini's thought signature in it."""
+        names = {wire_name(function.name): function.name for function in functions}
+        taken = {"", *(call.id for message in before for call in message.calls)}
+        for call in self._calls:
+            call_id = uuid.uuid4().hex[:9] if call.id in taken else call.id  # Mistral takes only this form
+            taken.add(call_id)
+            yield read_call(names.get(call.name, call.name), call.arguments, call_id)
+
+
+@dataclass
+class StreamedReply:
     """The chunks of one reply so far."""
 
     pieces: list[str] = field(default_factory=list)
     finish_reason: str = ""
     served_by: str = ""
     counted: UsageMetadata | None = None
-    calls: CallPieces = field(default_factory=CallPieces)
+    calls: CallChunks = field(default_factory=CallChunks)
     provider_fields: dict[str, Any] = field(default_factory=dict)
 
     def add(self, chunk: AIMessage) -> str:
@@ -183,3 +159,27 @@ class Received:
             cache_write_tokens=cache.get("cache_creation", 0),
             served_by=self.served_by,
         )
+
+
+def _pieces(chunk: AIMessage) -> Iterable[Mapping[str, Any]]:
+    if isinstance(chunk, AIMessageChunk):
+        return chunk.tool_call_chunks
+    if not isinstance(chunk, AIMessage):
+        return []
+    # A model that cannot stream gives one whole message.
+    return [*({**call, "args": json.dumps(call["args"])} for call in chunk.tool_calls), *chunk.invalid_tool_calls]
+
+
+def tool_schema(function: Function) -> dict[str, Any]:
+    """Bedrock refuses a blank description."""
+    name = wire_name(function.name)
+    declared = {"name": name, "description": function.description.strip() or name, "parameters": function.parameters}
+    return {"type": "function", "function": json.loads(json.dumps(declared))}  # a copy, since litellm edits schemas
+
+
+def wire_name(name: str) -> str:
+    """The checksum keeps `s3.list` apart from `s3_list`."""
+    if _VALID_NAME.fullmatch(name):
+        return name
+    plain = re.sub(r"^[^A-Za-z]+", "", re.sub(r"\W", "_", name, flags=re.ASCII)) or "function"
+    return f"{plain[:55]}_{zlib.crc32(name.encode(errors='replace')):08x}"

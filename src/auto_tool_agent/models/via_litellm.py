@@ -11,20 +11,20 @@ from langchain_core.messages import BaseMessage
 from pydantic import Field
 
 from auto_tool_agent.core.environment import Environment
-from auto_tool_agent.models.catalog import SILENCE_SECONDS, Profile, look_up
-from auto_tool_agent.models.chat import ChatModel
+from auto_tool_agent.models.catalog import look_up
+from auto_tool_agent.models.chat import SILENCE_SECONDS, ChatModel, Profile
 from auto_tool_agent.models.choice import Choice
 from auto_tool_agent.models.providers import NO_KEY, setting
 
 # litellm has no other switches for these. Without them it loads any `.env` above it, and fetches tables from GitHub.
 # The environment may be a caller's, so they are set only while litellm reads them.
-_SWITCHES = {
+_IMPORT_VARIABLES = {
     "LITELLM_MODE": "PRODUCTION",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
 }
-_before = {name: os.environ[name] for name in _SWITCHES if name in os.environ}
-os.environ.update(_SWITCHES)
+_before = {name: os.environ[name] for name in _IMPORT_VARIABLES if name in os.environ}
+os.environ.update(_IMPORT_VARIABLES)
 try:
     import litellm
     from langchain_litellm import ChatLiteLLM
@@ -32,7 +32,7 @@ try:
 
     reload_beta_headers_config()
 finally:
-    for _name in _SWITCHES:
+    for _name in _IMPORT_VARIABLES:
         del os.environ[_name]
     os.environ.update(_before)
 
@@ -50,7 +50,7 @@ _AWS_LOGIN = {
 }
 
 
-class _OneWholeStream(ChatLiteLLM):
+class _StrictChatLiteLLM(ChatLiteLLM):
     """Sends each request once, and fails if its stream ends early, where litellm would make up a finish reason."""
 
     login: dict[str, str | None] = Field(default_factory=dict, repr=False, exclude=True)
@@ -83,7 +83,7 @@ def litellm_model(choice: Choice, environment: Environment, callbacks: list[Base
     if listing.caches_prompts and "claude" in choice.name:
         options["cache_control_injection_points"] = list(_CACHE_POINTS)
     keyless = choice.url and choice.provider != "bedrock"  # Bedrock signs its requests unless it is given a key.
-    chat = _OneWholeStream(
+    chat = _StrictChatLiteLLM(
         model=choice.name,
         api_key=choice.key or (NO_KEY if keyless else None),
         api_base=choice.url,

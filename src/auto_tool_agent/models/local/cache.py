@@ -10,14 +10,13 @@ from filelock import FileLock, Timeout
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Emit, Notice
 from auto_tool_agent.models.local.download import fetch, plan
-from auto_tool_agent.models.local.names import HubFile, Original
-from auto_tool_agent.models.local.room import require_disk, require_memory
+from auto_tool_agent.models.local.names import HubFile, SafetensorsRepo, require_disk, require_memory
 
 # A converted model's size, as a share of its 16-bit original's.
 _GGUF_SHARE = 0.31
 
 
-def install(source: Original | HubFile, target: Path, emit: Emit) -> None:
+def install(source: SafetensorsRepo | HubFile, target: Path, emit: Emit) -> None:
     """Makes `target`, going on from where an earlier try stopped, or waits for the process that is making it."""
     unfinished = target.with_name(f"{target.name}.unfinished")
     try:
@@ -26,7 +25,7 @@ def install(source: Original | HubFile, target: Path, emit: Emit) -> None:
             if target.exists():
                 return
             unfinished.mkdir(exist_ok=True)
-            if isinstance(source, Original):
+            if isinstance(source, SafetensorsRepo):
                 made = _download_and_convert(source, unfinished, emit)
             else:
                 made = _download(source, unfinished, emit)
@@ -58,7 +57,7 @@ def _download(source: HubFile, folder: Path, emit: Emit) -> Path:
     return download.path
 
 
-def _download_and_convert(source: Original, folder: Path, emit: Emit) -> Path:
+def _download_and_convert(source: SafetensorsRepo, folder: Path, emit: Emit) -> Path:
     converted = folder / "converted"
     converted.unlink(missing_ok=True)
     downloads = plan(source.repo, ["config.json", "tokenizer.json", *source.shards], folder)

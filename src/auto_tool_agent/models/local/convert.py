@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 
 from auto_tool_agent.core.events import Emit
-from auto_tool_agent.models.local.names import Original
-from auto_tool_agent.models.local.progress import Meter
+from auto_tool_agent.models.local.download import ProgressMeter
+from auto_tool_agent.models.local.names import SafetensorsRepo
 
 _ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "smollm3": gguf.MODEL_ARCH.SMOLLM3}
 _ROWS_AT_ONCE = 4096
@@ -44,11 +44,13 @@ class _Tensor:
         return int(np.prod(gguf.quant_shape_to_byte_shape(self.shape, self.type)))
 
 
-def convert(source: Original, config: Path, tokenizer: Path, shards: Sequence[Path], target: Path, emit: Emit) -> None:
+def convert(
+    source: SafetensorsRepo, config: Path, tokenizer: Path, shards: Sequence[Path], target: Path, emit: Emit
+) -> None:
     settings = json.loads(config.read_bytes())
     names = gguf.get_tensor_name_map(_ARCHITECTURES[settings["model_type"]], settings["num_hidden_layers"])
     tensors = [tensor for shard in shards for tensor in _tensors_in(shard, names)]
-    meter = Meter(emit, f"Converting {source.repo}", sum(tensor.size for tensor in tensors))
+    meter = ProgressMeter(emit, f"Converting {source.repo}", sum(tensor.size for tensor in tensors))
 
     with closing(GGUFWriter(target, settings["model_type"])) as writer:
         writer.add_name(source.repo)

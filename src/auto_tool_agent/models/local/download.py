@@ -5,6 +5,7 @@
 
 import hashlib
 import re
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -18,8 +19,30 @@ from huggingface_hub.file_download import http_get
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.core.events import Emit
-from auto_tool_agent.models.local.progress import Meter
+from auto_tool_agent.core.events import Emit, Progress
+
+_SECONDS_BETWEEN_EVENTS = 0.25
+
+
+@dataclass
+class ProgressMeter:
+    """Counts bytes as `Progress` events, few enough to draw."""
+
+    emit: Emit
+    task: str
+    total: int
+    done: int = 0
+    _quiet_until: float = 0.0
+
+    def update(self, count: int) -> None:
+        """Named as tqdm's method, which is what `huggingface_hub` calls."""
+        self.done += count
+        if self.done < self.total and time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_EVENTS
+            self.emit(Progress(self.task, self.done, self.total))
+
+    def finish(self) -> None:
+        self.emit(Progress(self.task, self.total, self.total))
 
 
 @dataclass(frozen=True)
@@ -52,7 +75,7 @@ def plan(repo: str, files: Iterable[str], folder: Path) -> list[Download]:
 
 def fetch(downloads: Sequence[Download], emit: Emit) -> None:
     """Completes and verifies each file."""
-    meter = Meter(emit, f"Downloading {downloads[0].repo}", sum(download.size for download in downloads))
+    meter = ProgressMeter(emit, f"Downloading {downloads[0].repo}", sum(download.size for download in downloads))
     meter.update(meter.total - sum(download.missing for download in downloads))
     bar: Any = lambda **_: nullcontext(meter)  # noqa: E731
     for download in downloads:

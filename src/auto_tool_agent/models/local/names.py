@@ -1,16 +1,22 @@
-"""What a name such as `local/small` stands for, and where its GGUF file lies."""
+"""What a name such as `local/small` stands for, where its GGUF file lies, and whether it fits this computer."""
 
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 from platformdirs import user_cache_path
 
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 
+# The context's key-value cache and llama.cpp's buffers, as measured with the two standard models.
+_MEMORY_BESIDE_WEIGHTS = 1_800_000_000
+_OTHER_MODELS = "choose a smaller model (local/small needs the least) or a hosted one with --model"
+
 
 @dataclass(frozen=True)
-class Original:
+class SafetensorsRepo:
     """Weights that are published as safetensors, and so need converting."""
 
     repo: str
@@ -31,21 +37,21 @@ class HubFile:
 @dataclass(frozen=True)
 class LocalModel:
     path: Path
-    source: Original | HubFile | None = None
+    source: SafetensorsRepo | HubFile | None = None
     """None for a file of the user's own."""
     context_tokens: int = 8192
     template: str | None = None
     """A file in `templates/`, used instead of the GGUF file's own chat template."""
 
 
-SMOLLM3 = Original(
+SMOLLM3 = SafetensorsRepo(
     repo="HuggingFaceTB/SmolLM3-3B",
     shards=("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"),
     size=6_150_000_000,
     # "smaug-bpe" splits alike, but only this one honours the tokenizer's `ignore_merges`.
     pre_tokenizer="llama-bpe",
 )
-SMOLLM2 = Original(
+SMOLLM2 = SafetensorsRepo(
     repo="HuggingFaceTB/SmolLM2-1.7B-Instruct",
     shards=("model.safetensors",),
     size=3_420_000_000,
@@ -76,3 +82,25 @@ def resolve(name: str) -> LocalModel:
     if match := _ON_THE_HUB.fullmatch(place):
         return LocalModel(cache / place, HubFile(match["repo"], match["file"]))
     raise UsageError(f"No model file {path}. Check the path; an absolute one is written local//folder/file.gguf.")
+
+
+def gigabytes(size: int) -> str:
+    return f"{size // 10**8 / 10:,.1f} GB"
+
+
+def require_disk(folder: Path, size: int) -> None:
+    free = shutil.disk_usage(folder).free
+    if free < size:
+        raise UsageError(
+            f"The model needs {gigabytes(size)} of disk space in {folder}, and {gigabytes(free)} is free. "
+            f"Free some, set XDG_CACHE_HOME to a folder on another disk, or {_OTHER_MODELS}."
+        )
+
+
+def require_memory(gguf_size: int) -> None:
+    needed, available = gguf_size + _MEMORY_BESIDE_WEIGHTS, psutil.virtual_memory().available
+    if available < needed:
+        raise UsageError(
+            f"The model needs about {gigabytes(needed)} of memory, and {gigabytes(available)} is available. "
+            f"Close other programs, or {_OTHER_MODELS}."
+        )

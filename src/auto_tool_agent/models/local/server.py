@@ -1,24 +1,67 @@
-"""llama.cpp's own HTTP server, and its settings."""
+"""The child process: gets the model if it is missing, then runs llama.cpp's HTTP server until its parent has gone.
+
+It reads its configuration from stdin, as one line of JSON, and writes JSON lines of `[kind, fields]` to stdout.
+"""
 
 import json
 import os
+import socket
 import sys
+import threading
 import urllib.request
+from dataclasses import asdict
+from functools import partial
 from importlib.resources import files
-from typing import Any
+from typing import IO, Any
 
 import psutil
 import xllamacpp
 
-from auto_tool_agent.core.errors import AgentError
-from auto_tool_agent.models.local.names import LocalModel
+from auto_tool_agent.core.errors import AgentError, UsageError
+from auto_tool_agent.core.events import Emit
+from auto_tool_agent.models.local.names import LocalModel, require_memory, resolve
 
 
 class LoadError(AgentError):
     """llama.cpp gave up, and wrote why only to its log."""
 
 
-def start(model: LocalModel, name: str, port: int, key: str | None) -> Any:
+def main() -> None:
+    # Whatever a library prints goes to the log, and cannot be mistaken for a report.
+    report = partial(_report, os.fdopen(os.dup(1), "w"))
+    os.dup2(2, 1)
+    config = json.loads(sys.stdin.readline())
+    watcher = threading.Thread(target=_exit_with_parent, daemon=True)
+    watcher.start()
+    try:
+        running = _start(lambda event: report(type(event).__name__, **asdict(event)), **config)
+    except AgentError as error:
+        report(type(error).__name__, message=str(error))
+        return
+    address = running.listening_address
+    report("Ready", url=f"{address}/v1", context_tokens=_context_tokens(address, config["key"]))
+    watcher.join()
+
+
+def _start(emit: Emit, name: str, port: int, key: str | None) -> Any:
+    model = resolve(name)
+    _require_port(port)
+    if model.source and not model.path.exists():
+        from auto_tool_agent.models.local.cache import install
+
+        install(model.source, model.path, emit)
+    require_memory(model.path.stat().st_size)
+    return _serve(model, name, port, key)
+
+
+def _require_port(port: int) -> None:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        raise UsageError(f"Cannot listen on port {port}: {error.strerror}. Choose another --port.") from error
+
+
+def _serve(model: LocalModel, name: str, port: int, key: str | None) -> Any:
     """Loads the model, and serves it from other threads for as long as the result is kept."""
     params = xllamacpp.CommonParams()
     params.model.path = str(model.path)
@@ -51,14 +94,28 @@ def start(model: LocalModel, name: str, port: int, key: str | None) -> Any:
         ) from error
 
 
-def context_tokens(address: str, key: str | None) -> int:
+def _threads() -> int:
+    """One for each physical core that this process may use: more only wait for each other."""
+    physical = psutil.cpu_count(logical=False) or 1
+    return min(physical, len(os.sched_getaffinity(0))) if sys.platform == "linux" else physical
+
+
+def _context_tokens(address: str, key: str | None) -> int:
     """What a request may really hold: less than was asked for, if the model was trained on less."""
     request = urllib.request.Request(f"{address}/props", headers={"Authorization": f"Bearer {key}"})
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
         return int(json.load(reply)["default_generation_settings"]["n_ctx"])
 
 
-def _threads() -> int:
-    """One for each physical core that this process may use: more only wait for each other."""
-    physical = psutil.cpu_count(logical=False) or 1
-    return min(physical, len(os.sched_getaffinity(0))) if sys.platform == "linux" else physical
+def _report(pipe: IO[str], kind: str, **fields: object) -> None:
+    print(json.dumps([kind, fields]), file=pipe, flush=True)
+
+
+def _exit_with_parent() -> None:
+    """The system closes the parent's end of stdin however the parent dies, even by SIGKILL."""
+    os.read(0, 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
