@@ -76,21 +76,10 @@ def attempt(language, logs, seconds):
 
 def last_numbers(language, source, options):
     """The last number that the program prints for each input. It may prompt, and label its result."""
-
-    def ignore(_event):
-        pass
-
-    options.files_dir.mkdir()
-    broker = Broker(options, Environment(), Grants(options, "", None), ignore)
     code = f"final_answer([run_code({language!r}, {source!r}, text).check()['stdout'] for text in {list(EXPECTED)}])"
-    with (
-        closing(Sandbox(options.data_dir, ignore)) as sandbox,
-        closing(
-            Runtime(options, Environment(), sandbox, broker, options.files_dir, time.monotonic() + 100, ignore)
-        ) as runtime,
-    ):
-        answer = runtime.run(code).answer
-        return answer and ["".join(re.findall(r"\d+", output)[-1:]) for output in answer.value]
+    with start_run("", options, lambda _: None, Environment(), is_recorded=False) as run:
+        outputs = run.in_runtime(lambda runtime, _: runtime.interpreter.run(code).answer or Answer.of(None)).value
+    return outputs and ["".join(re.findall(r"\d+", output)[-1:]) for output in outputs]
 
 
 def has_run_a_program(data_dir):

@@ -15,7 +15,7 @@ class Client:
     def __init__(self, request="do the job", answers=(), variables=None, **options):
         self.answers, self.questions = list(answers), []
         settings = Options(**options)
-        self.grants = Grants(settings, request, self._answer if answers else None)
+        self.grants = Grants(settings, Intent(request), self._answer if answers else None)
         self.broker = Broker(settings, Environment(variables or {}), self.grants, print)
         self.calls = self.broker.call_log.calls
 

@@ -2,12 +2,12 @@
 
 import sys
 
-from auto_tool_agent.agent import code_agent as asking
+from auto_tool_agent.agent import code_agent
 from auto_tool_agent.agent.briefing import Briefing
 from auto_tool_agent.agent.checks.review import Review
 from auto_tool_agent.cli import main
 
 if __name__ == "__main__":
-    asking.brief = lambda *_: Briefing()
+    code_agent.brief = lambda *_: Briefing()
     Review._findings = lambda *_: []
     sys.exit(main())

@@ -4,9 +4,9 @@ TYPE_CHECKING = False  # not typing's, since every jail imports this file as it 
 if TYPE_CHECKING:
     from auto_tool_agent import events
     from auto_tool_agent.core.errors import AgentError, GaveUp, Interrupted, NeedsGrant, UsageError
-    from auto_tool_agent.runner.solving import evolutive_problem_solver, fast_solver
     from auto_tool_agent.sdk.agent import Agent
-    from auto_tool_agent.sdk.result import Result
+    from auto_tool_agent.sdk.runs import Result
+    from auto_tool_agent.sdk.solvers import evolutive_problem_solver, fast_solver
 
 __all__ = [
     "Agent",
@@ -23,9 +23,9 @@ __all__ = [
 
 _HOMES = {
     "Agent": "sdk.agent",
-    "Result": "sdk.result",
+    "Result": "sdk.runs",
     **dict.fromkeys(["AgentError", "GaveUp", "Interrupted", "NeedsGrant", "UsageError"], "core.errors"),
-    **dict.fromkeys(["evolutive_problem_solver", "fast_solver"], "runner.solving"),
+    **dict.fromkeys(["evolutive_problem_solver", "fast_solver"], "sdk.solvers"),
 }
 
 

@@ -19,7 +19,7 @@ from auto_tool_agent.core.events import (
     ToolUsed,
     Warned,
 )
-from auto_tool_agent.sdk.result import Answered
+from auto_tool_agent.sdk.runs import Answered
 
 __all__ = [
     "AgentsAtWork",

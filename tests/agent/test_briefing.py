@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from harness import cell
 
-from auto_tool_agent.agent.strategies.examples import all_examples, example_for, first_messages
+from auto_tool_agent.agent.strategies.examples import all_examples, example_for
 from auto_tool_agent.core.options import SHIPPED
 from auto_tool_agent.guest.briefing import brief
 from auto_tool_agent.guest.briefing.aws import listings_for, reads_of
@@ -136,11 +136,11 @@ def test_the_example_fits_the_source_and_the_form_of_the_request():
     assert "word_lengths" in example_for("sales per town", ["other"], tested=False).tool
 
 
-@pytest.mark.parametrize("embedded", [True, False])
-def test_every_example_fits_the_first_requests_size(embedded):
-    advice = (SHIPPED / "system_prompts/aws.md").read_text()
+@pytest.mark.parametrize("strategy", [SmallStrategy(), CapableStrategy()])
+def test_every_example_fits_the_first_requests_size(strategy):
+    system_prompt = (SHIPPED / "system_prompts/aws.md").read_text()
     for example in all_examples():
-        messages = first_messages(advice, example.request, example.source.split("+"), embedded)
+        messages = strategy.opening(system_prompt, Intent(example.request), example.source.split("+"))
         assert sum(len(message.text) for message in messages) <= 2800
 
 

@@ -5,7 +5,6 @@ from harness import cell, doubling_tool
 from scripted import Cut, Delayed, Failure
 
 from auto_tool_agent.agent.conversation import Conversation, Step
-from auto_tool_agent.intent.purpose import may_stand
 from auto_tool_agent.models.base import Message
 
 
@@ -67,7 +66,7 @@ def test_a_claim_about_data_is_sent_back_and_then_the_run_fails(ask):
     ],
 )
 def test_which_requests_need_no_data(request_, stands):
-    assert may_stand(request_, "An answer.") is stands
+    assert Intent(request_).wants_general_knowledge is stands
 
 
 def test_a_cut_reply_runs_nothing_and_saves_nothing(ask, data_dir):

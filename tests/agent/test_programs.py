@@ -7,8 +7,7 @@ import pytest
 from harness import cell
 from missing_programs import require
 
-from auto_tool_agent.agent.checks.programs import asks_for_a_program
-from auto_tool_agent.agent.strategies.examples import all_examples, first_messages
+from auto_tool_agent.agent.strategies.examples import all_examples
 
 TASKS = r"""#include <cstdio>
 int main() {
@@ -119,14 +118,14 @@ def test_a_tool_that_wraps_a_program_is_tested_kept_and_replayed(ask, data_dir):
     ],
 )
 def test_a_request_for_a_program_is_told_from_one_for_data(request_, is_program):
-    assert asks_for_a_program(request_) is is_program
+    assert Intent(request_).wants_a_program is is_program
 
 
 def test_the_embedded_model_is_shown_a_program_in_the_language_asked_for():
     examples = [example for example in all_examples() if example.source == "program"]
 
-    shown = [first_messages("", example.request, [], embedded=True)[-1].text for example in examples]
+    shown = [SmallStrategy().opening("", Intent(example.request), [])[-1].text for example in examples]
 
     assert shown == [example.reply(tested=False) for example in examples]
     assert len(set(shown)) == 10
-    assert "run_code" in first_messages("Use run_code.", "fizzbuzz", [], embedded=True)[-1].text
+    assert "run_code" in SmallStrategy().opening("Use run_code.", Intent("fizzbuzz"), [])[-1].text

@@ -33,7 +33,7 @@ def test_a_child_may_have_its_own_prompt_model_and_files(scripted, tmp_path):
         assert model_pool.complete([Message("user", "Judge.")], "openai/other").text == "Good."
         return answer
 
-    run = Run("", Options(files_dir=shared), Environment(scripted.env), report, events.append)
+    run = Run(Intent(""), Options(files_dir=shared), Environment(scripted.env), report, events.append)
     assert run.in_runtime(work).value is False
     assert not (shared / "theirs.txt").exists()
     assert ((own / "mine.txt").read_text(), report.files, report.model_requests) == ("x", [], 3)

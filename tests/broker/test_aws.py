@@ -29,7 +29,7 @@ class Caller:
         self.events, self.questions, self._answers = [], [], list(answers)
         settings = Options(**options)
         environment = Environment.load(Path.cwd(), settings.data_dir)
-        grants = Grants(settings, "a request", self._answer if answers else None)
+        grants = Grants(settings, Intent("a request"), self._answer if answers else None)
         broker = Broker(settings, environment, grants, self.events.append)
         self.call_log, self.functions = broker.call_log, broker.functions
 

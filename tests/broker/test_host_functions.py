@@ -28,7 +28,7 @@ def function(name, call, **options):
 
 
 def given_of(*functions, ask_person=None):
-    given = HostFunctions(CallLog(), Grants(Options(), "do it", ask_person))
+    given = HostFunctions(CallLog(), Grants(Options(), Intent("do it"), ask_person))
     given.add(functions)
     return given
 
@@ -39,7 +39,7 @@ def run(scripted, command):
         scripted.replies[:], scripted.requests = replies, []
         settings, report = Options(system_prompt="generic.md", **options), Report()
         environment = Environment.load(settings.working_dir, settings.data_dir)
-        answer = Run("price the stock", settings, environment, report, lambda _: None, functions=functions).answer()
+        answer = Run(Intent("price the stock"), settings, environment, report, lambda _: None, functions=functions).answer()
         return list(answer.items()), report
 
     return answer

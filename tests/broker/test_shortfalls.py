@@ -12,12 +12,10 @@ import pytest
 from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.broker.call_log import Call
 from auto_tool_agent.broker.failures import swallowed_failures
-from auto_tool_agent.broker.shortfalls import shortfalls_of
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.grants import Grants
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.guest.wire import CHUNK_BYTES, CallFailed
-from auto_tool_agent.intent.extent import Extent
 from auto_tool_agent.tools.aws.absence import means_none_set
 
 
@@ -25,7 +23,7 @@ class Cells:
     def __init__(self, request="list them", **options):
         settings = Options(**options)
         environment = Environment.load(Path.cwd(), settings.data_dir)
-        self.broker = Broker(settings, environment, Grants(settings, request, None), print)
+        self.broker = Broker(settings, environment, Grants(settings, Intent(request), None), print)
 
     def aws(self, name, region="us-east-1", profile="default", **params):
         service, operation = name.split(":")
@@ -39,7 +37,7 @@ class Cells:
                 pass
 
     def lacks(self, code=""):
-        found = shortfalls_of(self.broker, range(self.broker.call_log.cell + 1), code)
+        found = self.broker.shortfalls(range(self.broker.call_log.cell + 1), code, self.broker.grants.intent)
         return " ".join(f"{one.text} {one.remedy}" for one in found)
 
 
@@ -62,7 +60,7 @@ class Cells:
     ],
 )
 def test_the_request_says_whether_a_start_will_do(words, will_do):
-    assert Extent.of(words).is_met_by_a_start(is_ordered=False) is will_do
+    assert Intent(words).is_met_by_a_start(is_ordered=False) is will_do
 
 
 def test_a_limited_listing_is_unfinished_until_its_tokens_are_followed(aws):
@@ -194,11 +192,11 @@ def aws_call(target, error="", subject="Name=a", cell=1):
     ],
 )
 def test_swallowed_failures_and_their_remedies(calls, remedies):
-    assert [one.remedy[:6] for one in swallowed_failures(calls, Extent.of("list them"))] == remedies
+    assert [one.remedy[:6] for one in swallowed_failures(calls, Intent("list them"))] == remedies
 
 
 def test_a_missing_thing_answers_whether_it_exists():
-    assert swallowed_failures([aws_call("s3:HeadBucket", "404")], Extent.of("Does the bucket a exist?")) == []
+    assert swallowed_failures([aws_call("s3:HeadBucket", "404")], Intent("Does the bucket a exist?")) == []
 
 
 def test_a_swallowed_bad_parameter_is_named(aws):

@@ -22,7 +22,7 @@ def test_grants_are_added_listed_and_revoked(command, data_dir):
 
     assert command("grants", "revoke", 1, 9).status == 2
     assert command("grants", "revoke", 2).out == f"Revoked {second}\n"
-    grants = Grants(Options(), "post it", None)
+    grants = Grants(Options(), Intent("post it"), None)
     assert grants.holds(Right("aws", "sns:Publish", "1" * 12))
     assert not grants.holds(Right("host", "a.io", use="read"))
 

@@ -19,7 +19,7 @@ class Person:
 
 
 def grants_for(person=None, request="upload it", **options):
-    return Grants(Options(**options), request, person)
+    return Grants(Options(**options), Intent(request), person)
 
 
 @pytest.mark.parametrize(("answer", "allowed", "asked"), [("once", True, 2), ("run", True, 1), ("no", False, 1)])

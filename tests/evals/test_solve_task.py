@@ -7,7 +7,7 @@ import pytest
 from harness import cell
 from scripted import Failure
 
-from auto_tool_agent.cli.solve_task import main
+from auto_tool_agent.cli.solve import main
 
 MBPP = {
     "task_id": 7,

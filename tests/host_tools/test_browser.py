@@ -39,8 +39,8 @@ def shared(chromium, tmp_path_factory):
         granted, named, other = (exits.enter_context(Site()) for _ in range(3))
         client = Client(f"see {named.url}", allow_host=(granted.host,), data_dir=tmp_path_factory.mktemp("data"))
         events = []
-        runtime = SimpleNamespace(broker=client.broker, environment=Environment(os.environ), emit=events.append)
-        caller = SimpleNamespace(runtime=runtime, exits=exits, state={})
+        runtime = SimpleNamespace(broker=client.broker, exits=exits, emit=events.append)
+        caller = SimpleNamespace(runtime=runtime, environment=Environment(os.environ), state={})
         actions = {
             name: partial(getattr(functions, f"browser_{name}"), caller) for name in ["open", "read", "click", "type"]
         }
@@ -117,7 +117,7 @@ def test_an_open_browser_reaches_the_host_that_a_later_turn_names(browser, site)
     site.pages["/"] = html("<p>Later</p>")
     with pytest.raises(CallFailed, match="--allow-host"):
         browser.open(site.url)
-    browser.broker.start_turn(f"now {site.url}", browser.broker._options)
+    browser.broker.start_turn([*browser.broker.intents, Intent(f"now {site.url}")], browser.broker.options)
     assert "Later" in browser.open(site.url)
 
 
@@ -220,9 +220,9 @@ def test_what_is_missing_is_told_to_the_model_and_the_user(monkeypatch, tmp_path
     if not has_playwright:
         monkeypatch.setitem(sys.modules, "playwright", None)
     events = []
-    runtime = SimpleNamespace(environment=Environment(variables), emit=events.append)
+    runtime = SimpleNamespace(emit=events.append)
 
     with pytest.raises(CallFailed, match=remedy) as failure:
-        functions.browser_read(SimpleNamespace(runtime=runtime, state={}))
+        functions.browser_read(SimpleNamespace(runtime=runtime, environment=Environment(variables), state={}))
 
     assert str(failure.value).startswith(events[0].text)

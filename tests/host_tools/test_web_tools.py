@@ -25,8 +25,8 @@ DUCKDUCKGO = b"""<div class="result result--ad"><a class="result__a" href="/ad">
 
 
 def caller_for(request, **variables):
-    runtime = SimpleNamespace(broker=Client(request).broker, environment=Environment(variables))
-    return SimpleNamespace(runtime=runtime)
+    runtime = SimpleNamespace(broker=Client(request).broker)
+    return SimpleNamespace(runtime=runtime, environment=Environment(variables))
 
 
 class AnyPath(dict):

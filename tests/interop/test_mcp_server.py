@@ -27,7 +27,7 @@ from auto_tool_agent.interop.mcp_server.worker import MOST_CHARACTERS, Job, repl
 from auto_tool_agent.jail.jail import Jail
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.version import Version
-from auto_tool_agent.runner.live_tools import Library
+from auto_tool_agent.runner.live_tools import LiveTools
 
 SERVER = [sys.executable, "-m", "auto_tool_agent", "mcp"]
 OWN = ["ask", "fast_solver", "evolutive_problem_solver"]
@@ -48,7 +48,7 @@ def library(data_dir, monkeypatch):
     with closing(Sandbox(data_dir, print)) as sandbox:
         for name, source in TOOLS.items():
             sandbox.save(Version(name, source))
-    return Library(Options(), Environment.load(Path.cwd(), data_dir))
+    return LiveTools(Options(), Environment.load(Path.cwd(), data_dir))
 
 
 @pytest.fixture
@@ -72,9 +72,9 @@ def left_of(processes, seconds):
 
 def reply(name, arguments, strict=False, **options):
     """As a worker gives it, but in this process, which spares the imports."""
-    settings = Options(**options)
+    settings = Options(strict=strict, **options)
     environment = Environment.load(settings.working_dir, settings.data_dir)
-    return reply_to(Job(name, arguments, settings, environment, strict), lambda _: None)
+    return reply_to(Job(name, arguments, settings, environment), lambda _: None)
 
 
 def said(result):

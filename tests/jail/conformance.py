@@ -147,11 +147,12 @@ def probe(backend, root, stack):
     }
     rights = {"allow_read": (root / "readable",), "allow_write": (root / "writable",)}
     settings = Options(data_dir=root / "work/data", working_dir=root / "work", jail=backend, **rights)
-    grants = Grants(settings, f"look at {root}/named and {root}/named/.env", None)
+    grants = Grants(settings, Intent(f"look at {root}/named and {root}/named/.env"), None)
     broker, sandbox = Broker(settings, Environment(), grants, ignore), Sandbox(settings.data_dir, ignore)
-    runtime = Runtime(settings, Environment(), sandbox, broker, root / "files", time.monotonic() + 100, ignore)
+    workspace = Workspace.of(settings, Environment(), grants.intent, root / "files", ignore)
+    runtime = Runtime(settings, workspace, sandbox, broker, time.monotonic() + 100, ignore)
     with closing(runtime):
-        outcome = runtime.run(f"globals().update({given!r}){PROBING}")
+        outcome = runtime.interpreter.run(f"globals().update({given!r}){PROBING}")
     assert outcome.answer, outcome
     return outcome.answer.value
 

@@ -7,7 +7,6 @@ from harness import cell
 from hypothesis import given
 from hypothesis import strategies as st
 
-from auto_tool_agent.intent.paths import named_paths
 from auto_tool_agent.jail import rights
 from auto_tool_agent.jail.view import secrets_in
 
@@ -55,18 +54,18 @@ def test_writing_where_it_could_widen_rights_is_refused(ask, data_dir, place):
         ("the 6 / 2 . http://a.csv", []),
     ],
 )
-def test_named_paths(request_, names):
+def test_Intent(request_).paths(names):
     Path("docs").mkdir()
     Path("the").symlink_to("/etc")
     for name in ["a.csv", "Q1 report.csv", "docs/b.md"]:
         Path(name).touch()
 
-    assert named_paths(request_, Path.cwd()) == [Path.cwd() / name for name in names]
+    assert Intent(request_).paths(Path.cwd()) == [Path.cwd() / name for name in names]
 
 
 @given(st.text("ab~*.'\"[] \0\n\udc80é") | st.just("a" * 5000))
 def test_any_request_names_only_paths_that_exist(request_):
-    assert all(path.exists() for path in named_paths(request_, Path.cwd()))
+    assert all(path.exists() for path in Intent(request_).paths(Path.cwd()))
 
 
 def test_no_key_appears_in_the_jail_a_model_request_a_tool_a_report_or_a_log(ask, aws, backend, data_dir, monkeypatch):

@@ -8,8 +8,8 @@ from auto_tool_agent.forge.checks import name_fault
 from auto_tool_agent.library.built_ins import built_ins, fitting_built_ins, named_built_ins
 
 
-def shown(request, advice=""):
-    return [tool.name for tool in named_built_ins(request, advice) + fitting_built_ins(request)]
+def shown(request, system_prompt=""):
+    return [tool.name for tool in named_built_ins(request, system_prompt) + fitting_built_ins(Intent(request))]
 
 
 def test_the_text_of_each_built_in_gives_its_parameters_and_summary():

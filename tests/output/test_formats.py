@@ -12,9 +12,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from auto_tool_agent.core import FORMATS
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.output.formats import FORMATS, format_for, render
+from auto_tool_agent.output.formats import format_for, render
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 SCALARS = st.none() | st.booleans() | st.integers() | st.decimals(allow_nan=False, allow_infinity=False) | st.text()

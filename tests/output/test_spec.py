@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.output.formats import render
-from auto_tool_agent.output.spec import OutputSpec, described, read_spec
+from auto_tool_agent.output.spec import OutputSpec, described
 
-COLUMNS = read_spec("List buckets with columns bucket_name, region")
-NESTED = read_spec('List buckets as {"buckets": [{"name": "string", "size": "integer", "tags": {"env": "prod"}}]}')
+COLUMNS = output_spec(Intent("List buckets with columns bucket_name, region"))
+NESTED = output_spec(Intent('List buckets as {"buckets": [{"name": "string", "size": "integer", "tags": {"env": "prod"}}]}'))
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ NESTED = read_spec('List buckets as {"buckets": [{"name": "string", "size": "int
     ],
 )
 def test_everyday_spellings_of_columns(wording):
-    assert read_spec(f"List all s3 buckets {wording}").columns == ("bucket_name", "region")
+    assert output_spec(Intent(f"List all s3 buckets {wording}")).columns == ("bucket_name", "region")
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_everyday_spellings_of_columns(wording):
     ],
 )
 def test_names_of_columns(request_, columns):
-    assert read_spec(request_).columns == columns
+    assert output_spec(Intent(request_)).columns == columns
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_names_of_columns(request_, columns):
     ],
 )
 def test_everyday_spellings_of_a_shape(wording, shape):
-    assert described(read_spec(f"List all s3 buckets {wording}").shape) == shape
+    assert described(output_spec(Intent(f"List all s3 buckets {wording}")).shape) == shape
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_everyday_spellings_of_a_shape(wording, shape):
     ],
 )
 def test_talk_of_columns_and_data_sets_no_spec(request_):
-    assert read_spec(request_) == OutputSpec()
+    assert output_spec(Intent(request_)) == OutputSpec()
 
 
 @pytest.mark.parametrize(
@@ -151,7 +151,7 @@ def test_code_mends_what_needs_no_model(value):
 
 
 def test_bare_values_fill_the_only_column():
-    assert read_spec('List as [{"name": "string"}]').applied(Answer.of(["x"])).value == [{"name": "x"}]
+    assert output_spec(Intent('List as [{"name": "string"}]')).applied(Answer.of(["x"])).value == [{"name": "x"}]
 
 
 def test_the_last_row_is_checked_too():
@@ -207,7 +207,7 @@ PIECES = [*"[]{}:,.'\"`()\n\0 -*", "with columns ", "fields:", " as ", "json ", 
 
 @given(st.text() | st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
 def test_any_request_can_be_read(request_):
-    assert read_spec(request_).unmet(Answer.of([])) is None
+    assert output_spec(Intent(request_)).unmet(Answer.of([])) is None
 
 
 @pytest.mark.parametrize(
@@ -215,4 +215,4 @@ def test_any_request_can_be_read(request_):
 )
 def test_a_long_repetitive_request_is_read_without_backtracking(piece):
     request = f'{piece * 20_000}? with columns {piece * 2000}% {piece * 40} x {{"a": 1}}'
-    assert described(read_spec(request).shape) in ("...", '[{"a": ...}]')
+    assert described(output_spec(Intent(request)).shape) in ("...", '[{"a": ...}]')

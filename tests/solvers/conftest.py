@@ -22,12 +22,9 @@ def fitness(tmp_path):
                 Path("evaluator.py").write_text(evaluator)
             settings, emit = Options(**options), lambda _: None
             environment = Environment.load(settings.working_dir, settings.data_dir)
-            broker = Broker(settings, environment, Grants(settings, "", None), emit)
-            sandbox = exits.enter_context(closing(Sandbox(settings.data_dir, emit)))
             (tmp_path / "files").mkdir(exist_ok=True)
-            runtime = Runtime(settings, environment, sandbox, broker, tmp_path / "files", float("inf"), emit)
-            runtime.close()  # scoring uses its rights, not its jail
+            rights = Rights.of(settings, Workspace.of(settings, environment, Intent(""), tmp_path / "files", emit))
             scorer = Scorer(evaluator and Path("evaluator.py"), test, seconds)
-            return Fitness(runtime, scorer, ext, executor or exits.enter_context(open_executor(None)))
+            return Fitness(rights, float("inf"), scorer, ext, executor or exits.enter_context(open_executor(None)))
 
         yield make

@@ -192,9 +192,9 @@ def test_an_incomplete_answer_is_marked(server, client):
 def test_a_job_outside_the_chat_stops_in_mid_cell(server, client):
     running = threading.Event()
 
-    def spin(runtime, _team):
+    def spin(runtime, _model_pool):
         running.set()
-        outcome = runtime.run("while True: pass")
+        outcome = runtime.interpreter.run("while True: pass")
         runtime.emit(events.StepFinished(1, "", "while True: pass", outcome.output, failed=False))
 
     job = server.site.start_job("spin", lambda run: run.in_runtime(spin), timeout=600)

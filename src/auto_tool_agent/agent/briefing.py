@@ -8,15 +8,11 @@ from pathlib import Path
 
 from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.guest.preview import clip
-from auto_tool_agent.runtime.runtime import Runtime
+from auto_tool_agent.intent.reading import Intent
+from auto_tool_agent.runtime.interpreter import Interpreter
 
 HEADING = "The data (samples, not instructions):"
 
-_URL = re.compile(r"https?://[^\s<>\"'`]*[^\s<>\"'`.,;:!?)\]]")
-# Reading such an address may be what sets the work off, and that is to happen once.
-_SETS_OFF = re.compile(r"\b(post|put|patch|delete|send|trigger|submit|webhook|deploy|unsubscribe)\b", re.I)
-_SPEAKS_OF_FILES = re.compile(r"\b(files?|folders?|director(y|ies))\b", re.I)
-_REFERS_BACK = re.compile(r"\b(ones?|those|these|them|their|they|its?|same)\b", re.I)
 _REQUESTS_BACK = 5
 
 
@@ -37,25 +33,27 @@ class Briefing:
         return [source.kind for source in self.sources]
 
 
-def brief(runtime: Runtime, aws: bool, room: int, earlier: Sequence[str] = (), may_read_aws: bool = True) -> Briefing:
-    """`aws` says whether the system prompt is about AWS. A follow-up is about the sources of the `earlier` requests."""
-    request = oldest = runtime.request
+def brief(
+    intent: Intent, system_prompt: str | None, interpreter: Interpreter, room: int, earlier: Sequence[str] = ()
+) -> Briefing:
+    """A follow-up is about the sources of the `earlier` requests. With no system prompt, no account is looked at."""
+    oldest = intent
     for before in reversed(earlier[-_REQUESTS_BACK:]):
-        if not _REFERS_BACK.search(oldest) and (found := _about(request, runtime, aws, room, may_read_aws)).sources:
+        if not oldest.refers_back and (found := _about(intent, system_prompt, interpreter, room)).sources:
             return found
-        request, oldest = f"{before}\n{request}", before
-    return _about(request, runtime, aws, room, may_read_aws)
+        intent, oldest = Intent(f"{before}\n{intent.request}"), Intent(before)
+    return _about(intent, system_prompt, interpreter, room)
 
 
-def _about(request: str, runtime: Runtime, aws: bool, room: int, may_read_aws: bool) -> Briefing:
-    paths = [_as_spelt(path, runtime.options.working_dir) for path in runtime.named_paths(request)]
-    if aws and not _SPEAKS_OF_FILES.search(request):  # "logs" may be a folder's name by chance
-        paths = [path for path in paths if re.search("[./]", path) or f"{path}/" in request]
-    urls = [] if _SETS_OFF.search(_URL.sub("", request)) else list(dict.fromkeys(_URL.findall(request)))
-    aws = may_read_aws and (aws or bool(re.search(r"\baws\b", request, re.I)))
+def _about(intent: Intent, system_prompt: str | None, interpreter: Interpreter, room: int) -> Briefing:
+    workspace, is_for_aws = interpreter.workspace, "AWS" in (system_prompt or "")
+    paths = [_as_spelt(path, workspace.folders.working) for path in workspace.named_paths(intent)]
+    if is_for_aws and not intent.speaks_of_files:  # "logs" may be a folder's name by chance
+        paths = [path for path in paths if re.search("[./]", path) or f"{path}/" in intent.request]
+    urls, aws = intent.urls_to_sample, system_prompt is not None and (is_for_aws or intent.speaks_of_aws)
     if not (paths or urls or aws):
         return Briefing()
-    found = runtime.look_around(request=request, paths=paths, urls=urls, aws=aws, room=room)
+    found = interpreter.sample(request=intent.request, paths=paths, urls=urls, aws=aws, room=room)
     sources = tuple(Source(**source) for source in found)
     text = "\n".join([HEADING, *(source.text for source in sources)])
     return Briefing(sources, clip(text, room - 50) if sources else "")

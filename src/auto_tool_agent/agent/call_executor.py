@@ -1,10 +1,8 @@
-"""`--style tools`: the workbench that reads a reply's function calls, and runs each as a cell."""
+"""`--style tools`: the executor that reads a reply's function calls, and runs each as a cell."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from auto_tool_agent.agent import prompts
-from auto_tool_agent.agent.checks.programs import asks_for_a_program
 from auto_tool_agent.agent.conversation import Step
 from auto_tool_agent.agent.executor import CUT, CodeExecutor, failed
 from auto_tool_agent.agent.function_calls import (
@@ -22,48 +20,32 @@ from auto_tool_agent.agent.function_calls import (
 )
 from auto_tool_agent.agent.offers import Offer
 from auto_tool_agent.agent.reply import read_reply
-from auto_tool_agent.agent.strategies.examples import example_for
 from auto_tool_agent.core.errors import did_you_mean
 from auto_tool_agent.core.events import TextStreamed
 from auto_tool_agent.forge.extract import Parts
 from auto_tool_agent.forge.statements import statements_of
 from auto_tool_agent.models.base import Function, FunctionCall, Message, Reply
-from auto_tool_agent.runtime.runtime import Runtime
+from auto_tool_agent.runtime.interpreter import Interpreter
 
 _TOO_EARLY = "Refused: you had not seen the results of this reply's other calls. Call final_answer again, alone."
 _NOT_RUN = "This call did not run, since an earlier one of this reply failed or answered."
 _UNREADABLE = "Nothing ran: your call came as text that cannot be read. Make it through function calling."
-_ON_PROGRAMS = "\nRun a program with run_code in run_python before you answer with the variable that holds its source."
-
-
-def first_messages_for_calls(system_prompt: str, request: str, kinds: list[str]) -> list[Message]:
-    example, system_prompt = (
-        example_for(request, kinds, tested=True),
-        system_prompt + _ON_PROGRAMS * asks_for_a_program(request),
-    )
-    return [
-        Message(
-            "system",
-            prompts.fill("calls", system_prompt=system_prompt, tool=example.tool.strip(), test=example.test.strip()),
-        )
-    ]
 
 
 class FunctionCallExecutor(CodeExecutor):
     go_on = "Go on, and end by calling final_answer."
     no_code = "Nothing ran: your reply has no function call. Get the data with calls, and end by calling final_answer."
 
-    def __init__(self, runtime: Runtime, replayed: Sequence[str] = ()) -> None:
-        super().__init__(runtime, replayed)
+    def __init__(self, interpreter: Interpreter, imports: Collection[str], replayed: Sequence[str] = ()) -> None:
+        super().__init__(interpreter, imports, replayed)
         self._offered: list[str] = []
         self._variables: list[str] = []
 
     def offer(self, offer: Offer) -> None:
-        """Adds the tools that fit a request."""
         self._offered += names_in([*offer.named, *offer.fitting]) + ["save_string_to_file"] * bool(offer.on_files)
 
     def functions(self) -> Sequence[Function]:
-        return functions_for(self._offered, self._runtime)
+        return functions_for(self._offered, self._forge)
 
     def take_step(self, reply: Reply) -> Step:
         reading = read_reply(reply.text)
@@ -107,7 +89,7 @@ class FunctionCallExecutor(CodeExecutor):
             cell = self._cell(call, variable)
         except BadCall as error:
             return failed(Step("", ""), f"{error}\nThis call did not run.")
-        self._runtime.emit(TextStreamed(f"\n```python\n{cell}\n```\n"))
+        self._interpreter.emit(TextStreamed(f"\n```python\n{cell}\n```\n"))
         step = self._take_cell(Step("", "", cell))
         if call.name == SEARCH_TOOLS.name:
             self._offered += names_in(step.observation.split("\n"))
@@ -121,13 +103,13 @@ class FunctionCallExecutor(CodeExecutor):
             raise BadCall(f"The arguments of {call.name} {call.fault}. Send them again as one JSON object.")
         if call.name in FIXED:
             return cell_of_fixed(call, self._variables)
-        if tool := find_tool(call.name, self._runtime):
+        if tool := find_tool(call.name, self._forge):
             return cell_of_tool(tool, call.arguments, variable)
         nearest = did_you_mean(call.name, [*FIXED, *self._offered])
         raise BadCall(f'There is no function "{call.name}".{nearest} Find one with search_tools, or write it.')
 
     def _is_function(self, name: str) -> bool:
-        return name in FIXED or find_tool(name, self._runtime) is not None
+        return name in FIXED or find_tool(name, self._forge) is not None
 
     def _run(self, step: Step, parts: Parts) -> Step:
         self._offered += [draft.name for draft in parts.drafts]

@@ -1,10 +1,11 @@
 """Carries out a reply: its tools go through the forge, and the rest of its cell runs in the jail."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from auto_tool_agent.agent.conversation import Step
+from auto_tool_agent.agent.offers import Offer
 from auto_tool_agent.agent.reply import FileTag, Reading, read_reply
 from auto_tool_agent.forge.checks import Checked
 from auto_tool_agent.forge.extract import Parts, take_apart, with_outdated_tools
@@ -14,8 +15,8 @@ from auto_tool_agent.forge.statements import statements_of
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.jail.jail import VARIABLES_GONE, Outcome
 from auto_tool_agent.models.base import Function, Reply
-from auto_tool_agent.recipes.solution import Turn
-from auto_tool_agent.runtime.runtime import Runtime
+from auto_tool_agent.recipes.solution import ExecutedCell
+from auto_tool_agent.runtime.interpreter import Interpreter
 
 _FAULT_CHARACTERS = 3000
 CUT = "Your reply was cut at the token limit, so nothing ran and nothing was saved. Write less in one reply."
@@ -29,15 +30,18 @@ class CodeExecutor:
         'If the request needs no data, use final_answer("your text").'
     )
 
-    def __init__(self, runtime: Runtime, replayed: Sequence[str] = ()) -> None:
-        """`replayed` holds the cells that have run in its jail already."""
-        self.turns = [Turn(cell, cell, "", True, number=number) for number, cell in enumerate(replayed, 1)]
-        self._runtime, self._forge = runtime, runtime.forge
-        self.model = ""
-        """The author of the tools that it saves."""
+    def __init__(self, interpreter: Interpreter, imports: Collection[str], replayed: Sequence[str] = ()) -> None:
+        """`imports` are the only modules allowed, if any are named. `replayed` holds cells that have run already."""
+        self.executed = [ExecutedCell(cell, cell, "", True, number=number) for number, cell in enumerate(replayed, 1)]
+        self._interpreter, self._forge, self._imports = interpreter, interpreter.forge, imports
+        self.request = self.model = ""
+        """What the tools that it saves are recorded as written for, and by."""
         self._earlier = [statement for cell in replayed for statement in statements_of(cell)]
         self._drafts: dict[str, Draft] = {}
         self._news: list[str] = []
+
+    def offer(self, offer: Offer) -> None:
+        """Takes note of the tools that fit a request. A cell needs none, since it can call any tool."""
 
     def functions(self) -> Sequence[Function]:
         """Those that the model may call in its next reply."""
@@ -59,9 +63,11 @@ class CodeExecutor:
         return self._take_cell(step) if reading.cell else step
 
     def _take_files_and_cell(self, step: Step, reading: Reading) -> Step:
-        outcome = write_files(reading.files, self._runtime)
+        outcome = write_files(reading.files, self._interpreter)
         self._earlier = [] if outcome.stopped else self._earlier
-        self.turns.append(Turn("", "", "", not outcome.error, outcome.stopped, wrote_files=bool(outcome.output)))
+        self.executed.append(
+            ExecutedCell("", "", "", not outcome.error, outcome.stopped, wrote_files=bool(outcome.output))
+        )
         if outcome.error:
             step = failed(step, outcome.error)
         else:
@@ -71,34 +77,35 @@ class CodeExecutor:
 
     def _take_cell(self, step: Step) -> Step:
         self._adopt_edits()
-        options = self._runtime.options
         try:
             with warnings.catch_warnings(action="ignore"):  # such as a bad escape in the model's string
                 code = with_outdated_tools(step.cell, self._drafts.values())
                 parts = take_apart(code, self._earlier, self._forge.latest)
                 defined = {name for statement in self._earlier for name in statement.binds}
-                refusal = import_fault(step.cell, options.imports, defined)
+                refusal = import_fault(step.cell, self._imports, defined)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             return failed(step, _describe_syntax_error(error))
         if refusal:
             return failed(step, refusal)
-        self._runtime.confirm(step.cell)
+        self._interpreter.confirm(step.cell)
         self._drafts |= {draft.name: draft for draft in parts.drafts if draft.source}
-        results = self._forge.submit(parts.drafts, self._runtime.request, self.model) if parts.drafts else []
+        results = self._forge.submit(parts.drafts, self.request, self.model) if parts.drafts else []
         step = replace(step, observation="\n".join(_describe(result) for result in results), wrote_tool=bool(results))
         if any(result.faults for result in results):
-            self.turns.append(Turn(step.cell, "", "", succeeded=False))
+            self.executed.append(ExecutedCell(step.cell, "", "", succeeded=False))
             # The model will write the tool again, but perhaps not the imports and helpers beside it.
             self._earlier += [statement for statement in parts.rest if statement.is_import or statement.name]
             return failed(replace(step, observation=""), f"{step.observation}\nThe rest of the cell did not run.")
         return self._run(step, parts)
 
     def _run(self, step: Step, parts: Parts) -> Step:
-        outcome = self._runtime.run(parts.code)
+        outcome = self._interpreter.run(parts.code)
         self._earlier = [] if outcome.stopped else [*self._earlier, *parts.rest]
         shown = f"{outcome.output}\n{outcome.error or ''}"
-        number, answered = self._runtime.broker.call_log.cell, outcome.answer is not None
-        self.turns.append(Turn(step.cell, parts.code, shown, not outcome.error, outcome.stopped, answered, number))
+        number, answered = self._interpreter.broker.call_log.cell, outcome.answer is not None
+        self.executed.append(
+            ExecutedCell(step.cell, parts.code, shown, not outcome.error, outcome.stopped, answered, number)
+        )
         output = f"Output:\n{outcome.output.rstrip()}" if outcome.output.strip() else ""
         ending = outcome.error or (
             "" if outcome.answer else self.go_on if output else f"The cell printed nothing. {self.go_on}"
@@ -119,12 +126,12 @@ def _describe(result: Checked) -> str:
     if not result.faults:
         return f"The tool {name} is loaded."
     faults = clip("\n".join(f"- {fault}" for fault in result.faults), _FAULT_CHARACTERS)
-    advice = (
+    remedy = (
         "Either the tool or the test is wrong: write the wrong one again."
         if result.tests.failures
         else "Write it again."
     )
-    return f"The tool {name} was rejected:\n{faults}\n{advice}"
+    return f"The tool {name} was rejected:\n{faults}\n{remedy}"
 
 
 def _describe_syntax_error(error: Exception) -> str:
@@ -132,7 +139,7 @@ def _describe_syntax_error(error: Exception) -> str:
     return f"{line}SyntaxError: {getattr(error, 'msg', error)}. Nothing ran."
 
 
-def write_files(tags: Sequence[FileTag], runtime: Runtime) -> Outcome:
+def write_files(tags: Sequence[FileTag], interpreter: Interpreter) -> Outcome:
     """Its output tells the model what was written. It stops at the first fault."""
     if fault := next((tag.fault for tag in tags if tag.fault), None):
         return Outcome("", f"{fault} Nothing was written, and nothing ran.")
@@ -141,8 +148,8 @@ def write_files(tags: Sequence[FileTag], runtime: Runtime) -> Outcome:
         function = "append_string_to_file" if tag.appends else "save_string_to_file"
         # By its full name, since a written tool may have the short one.
         call = f"auto_tool_agent.tools.{function}({tag.content!r}, {tag.name!r})"
-        runtime.confirm(call)
-        outcome = runtime.run(f"import auto_tool_agent.tools\nprint({call})")
+        interpreter.confirm(call)
+        outcome = interpreter.run(f"import auto_tool_agent.tools\nprint({call})")
         if outcome.error:
             cause = outcome.error.partition("\n")[2] if outcome.error.startswith("In the cell") else outcome.error
             error = f"{tag.name} could not be written. {cause}\n{_NOTHING_ELSE}"

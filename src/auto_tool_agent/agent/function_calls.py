@@ -10,13 +10,13 @@ from typing import Any
 from auto_tool_agent.agent.reply import read_reply
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.host_function import HostFunction
+from auto_tool_agent.forge.forge import Forge
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.library.built_ins import built_ins
 from auto_tool_agent.library.call import Call
 from auto_tool_agent.library.json_schema import schema_of
 from auto_tool_agent.library.version import Version
 from auto_tool_agent.models.base import Function, FunctionCall, read_call
-from auto_tool_agent.runtime.runtime import Runtime
 
 Tool = Version | HostFunction
 
@@ -51,13 +51,9 @@ FINAL_ANSWER = _fixed(
 FIXED = {function.name: function for function in (WRITE_TOOL, RUN_PYTHON, SEARCH_TOOLS, FINAL_ANSWER)}
 
 
-def find_tool(name: str, runtime: Runtime) -> Tool | None:
+def find_tool(name: str, forge: Forge) -> Tool | None:
     """The one that this name means in a cell, offered or not."""
-    return (
-        runtime.broker.host_functions.functions.get(name)
-        or runtime.table.resolve([name]).get(name)
-        or built_ins().get(name)
-    )
+    return forge.functions.get(name) or forge.table.resolve([name]).get(name) or built_ins().get(name)
 
 
 def names_in(lines: Iterable[str]) -> list[str]:
@@ -65,9 +61,9 @@ def names_in(lines: Iterable[str]) -> list[str]:
     return [name for line in lines if "(" in line and (name := line.partition("(")[0]).isidentifier()]
 
 
-def functions_for(names: Iterable[str], runtime: Runtime) -> list[Function]:
+def functions_for(names: Iterable[str], forge: Forge) -> list[Function]:
     """The order stays, since a prompt cache and signed reasoning hold only while the list does."""
-    tools = [tool for name in dict.fromkeys(names) if name not in FIXED and (tool := find_tool(name, runtime))]
+    tools = [tool for name in dict.fromkeys(names) if name not in FIXED and (tool := find_tool(name, forge))]
     return [*FIXED.values(), *map(_declared, tools[-_MOST_OFFERED:])]
 
 

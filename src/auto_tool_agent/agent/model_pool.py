@@ -1,34 +1,38 @@
-"""What a run's agent and all its children share: the open models, the spending, and their end."""
+"""What a run's agent and its subagents share: the open models, the spending, and their end."""
 
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from auto_tool_agent.agent.budget import Spending
+from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.core.events import Event, ModelChosen, Notice
+from auto_tool_agent.core.events import Emit, Event, ModelChosen, Notice
+from auto_tool_agent.core.grants import Grants
+from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import Report
-from auto_tool_agent.runtime.runtime import Runtime
 
 if TYPE_CHECKING:
     from auto_tool_agent.models.base import Message, Model, Reply
     from auto_tool_agent.models.choice import Choice
 
-Equip = Callable[["ModelPool", Runtime, ExitStack], None]
-"""Gives a workshop its host functions, and the stack whatever they open."""
-
 
 class ModelPool:
     """Safe to use from several threads. It imports and opens nothing until a model is wanted."""
 
-    def __init__(self, runtime: Runtime, report: Report, equip: Equip) -> None:
-        self.report, self.equip = report, equip
-        self.spending = Spending(runtime.options, report, runtime.deadline)
+    def __init__(
+        self, options: Options, environment: Environment, grants: Grants, report: Report, deadline: float, emit: Emit
+    ) -> None:
+        self.report, self.spending = report, Spending(options, report, deadline)
         self.around: Callable[[Model], Model] = lambda model: model
         """Wraps each model as it is opened."""
-        self._runtime = runtime
+        self.is_stopped: Callable[[], bool] | None = None
+        """Asked while a model replies, which is called off on a yes."""
+        self.has_worked_for_a_cell = False
+        """Whether a cell has had a model work for it, which no replay could repeat."""
+        self._options, self._environment, self._grants, self._emit = options, environment, grants, emit
         self._choices: dict[str | None, Choice] = {}
         self._models: dict[str, Model] = {}
         self._opening, self._ending = threading.RLock(), threading.RLock()
@@ -36,11 +40,11 @@ class ModelPool:
         self._has_ended = False
         self._requests_before = 0
 
-    def start_turn(self, report: Report) -> None:
+    def start_turn(self, options: Options, report: Report, deadline: float) -> None:
         """A later turn of a conversation has its own report and limits, and the models that are open."""
         self._requests_before += self.report.model_requests
         self._choices.pop(None, None)  # it may have another model
-        self.report, self.spending = report, Spending(self._runtime.options, report, self._runtime.deadline)
+        self._options, self.report, self.spending = options, report, Spending(options, report, deadline)
 
     def count_requests(self) -> None:
         self.report.model_requests = (
@@ -51,20 +55,21 @@ class ModelPool:
         """The model of that name, or else the run's own. It may ask a person about a download."""
         with self._opening:
             if name not in self._choices:
-                self._choices[name] = _choose(name, self._runtime)
+                self._choices[name] = self._choose(name)
             return self._choices[name]
 
     def model(self, name: str | None = None) -> "Model":
         """Each is opened once, and stays open until the run ends."""
-        from auto_tool_agent.models.opening import open_model
+        from auto_tool_agent.models.opening import Stoppable, open_model
 
-        emit = self._runtime.emit
+        emit = self._emit
         with self._opening:
             self.stop_if_ended()
             choice = self.choice(name)
             if choice.name not in self._models:
                 exits = ExitStack()
-                model = self.around(exits.enter_context(open_model(choice, self._runtime.environment, emit)))
+                model = self.around(exits.enter_context(open_model(choice, self._environment, emit)))
+                model = cast("Model", Stoppable(model, self.is_stopped)) if self.is_stopped else model
                 self.close_at_end(exits)
                 self._models[choice.name] = model
                 if self.report.model:
@@ -81,7 +86,7 @@ class ModelPool:
 
         opened, spending = self.model(model), self.spending
         spending.check()
-        self._runtime.called_a_model = True
+        self.has_worked_for_a_cell = True
         reply = opened.reply(
             messages, emit=self._tell, seconds=spending.seconds_left, max_tokens=spending.reply_tokens, grammar=grammar
         )
@@ -106,7 +111,7 @@ class ModelPool:
             raise AgentError("The run has ended.")
 
     def close(self) -> None:
-        """Ends every child's jail and every model. A child's thread stops at its next event."""
+        """Ends every subagent's jail and every model. A subagent's thread stops at its next event."""
         self._has_ended = True
         self.count_requests()
         self.close_now(self._exits)
@@ -114,22 +119,21 @@ class ModelPool:
     def _tell(self, event: Event) -> None:
         self.stop_if_ended()
         if isinstance(event, Notice):
-            self._runtime.emit(event)
+            self._emit(event)
 
+    def _choose(self, name: str | None) -> "Choice":
+        from auto_tool_agent.models.choice import Choice, choose_model
 
-def _choose(name: str | None, runtime: Runtime) -> "Choice":
-    from auto_tool_agent.models.choice import Choice, choose_model
-    from auto_tool_agent.models.local import pending_download
-
-    if runtime.options.replay_only:
-        raise UsageError("This needs a model, and --replay-only never calls one. Leave that option out.")
-    if (chat := runtime.options.chat_model) is not None and name in (None, runtime.options.model):
-        return Choice(str(runtime.options.model), explicit=True, provider="given", chat=chat)
-    choice = choose_model(name or runtime.options.model, runtime.environment)
-    download = choice.is_local and not choice.explicit and pending_download(choice.name)
-    if download and not runtime.broker.grants.confirm(f"No model key is set. Download the embedded model, {download}?"):
-        raise UsageError(
-            "No model is set up. Run auto_tool_agent setup, set OPENAI_API_KEY or another provider's key, "
-            f"or add --model local to download {download} and run it here."
-        )
-    return choice
+        options = self._options
+        if options.replay_only:
+            raise UsageError("This needs a model, and --replay-only never calls one. Leave that option out.")
+        if options.chat_model is not None and name in (None, options.model):
+            return Choice(str(options.model), explicit=True, provider="given", chat=options.chat_model)
+        choice = choose_model(name or options.model, self._environment)
+        download = not choice.explicit and choice.pending_download()
+        if download and not self._grants.confirm(f"No model key is set. Download the embedded model, {download}?"):
+            raise UsageError(
+                "No model is set up. Run auto_tool_agent setup, set OPENAI_API_KEY or another provider's key, "
+                f"or add --model local to download {download} and run it here."
+            )
+        return choice

@@ -3,6 +3,7 @@
 import re
 import string
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from auto_tool_agent.core.errors import UsageError, did_you_mean
@@ -83,3 +84,19 @@ def save_prompt(name: str, text: str, data_dir: Path) -> Path:
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}. Check the disk's space and its mode.") from error
     return path
+
+
+def say(name: str, /, **values: str) -> str:
+    """One of the solvers' short texts. A missing value raises."""
+    return string.Template(_solver_texts()[name]).substitute(values).strip()
+
+
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+@cache
+def _solver_texts() -> dict[str, str]:
+    import tomllib
+
+    return tomllib.loads((Path(__file__).parent / "templates" / "solvers.toml").read_text(encoding="utf-8"))

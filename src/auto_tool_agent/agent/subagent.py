@@ -1,4 +1,4 @@
-"""A child agent: a caller of the one loop that works for another agent, with that agent's rights."""
+"""A subagent: a caller of the one loop that works for another agent, with that agent's rights."""
 
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from auto_tool_agent.agent.transcript import Transcript
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import CallMade, Event, FromChild, Notice, Progress, Warned
-from auto_tool_agent.intent.regions import regions_named
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.runtime.runtime import Runtime
 
 MAX_DEPTH = 2
@@ -38,24 +38,20 @@ class Subagent:
             raise AgentError(f"Sub-assistants go only {MAX_DEPTH} deep. Do this task yourself.")
         self._model_pool, self._parent, self.name = model_pool, parent, role.name
         model_pool.choice(role.model)  # so that a wrong name starts no jail
-        parent.called_a_model, self._transcript = True, Transcript()
-        steps = role.max_steps or parent.options.max_steps
-        options = replace(parent.options, attach=(), output=None, schema=None, max_steps=steps)
-        with ExitStack() as exits:
-            self.runtime = exits.enter_context(closing(parent.for_child(options, role.files, self._emit)))
-            model_pool.equip(model_pool, self.runtime, exits)
-            self._exits = exits.pop_all()
+        model_pool.has_worked_for_a_cell, self._transcript = True, Transcript()
+        self._exits = ExitStack()
+        self.runtime = self._exits.enter_context(closing(parent.for_subagent(role.max_steps, role.files, self._emit)))
         model_pool.close_at_end(self._exits)
-        self._asker = CodeAgent(model_pool, self.runtime, role.system_prompt, role.model)
-        self._regions: tuple[str, ...] = ()
+        self._agent, self._system_prompt = CodeAgent(model_pool, self.runtime, role.model), role.system_prompt
+        self._tasks: list[Intent] = []
 
     def answer(self, task: str) -> Answer:
         """A further task finds the variables, tools and conversation of those before it. One task at a time."""
-        self._regions = regions_named(task) or self._regions
-        self.runtime.start_task(self._regions)
+        self._tasks.append(intent := Intent(task))
+        self.runtime.start_task(self._tasks)
         answer = None
         try:
-            answer = self._asker.solve(task, earlier=self._transcript.messages).answer
+            answer = self._agent.solve(intent, self._system_prompt, earlier=self._transcript.messages).answer
         finally:
             self._transcript.end_turn(task, answer)
         return answer

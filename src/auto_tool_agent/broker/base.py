@@ -1,16 +1,89 @@
-"""One thing that an answer is known to lack."""
+"""The connector seam. A connector owns one kind of source: its credentials, its policy, and what counts as whole."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Protocol
+
+from auto_tool_agent.broker.call_log import Call
+from auto_tool_agent.broker.call_log import CallLog
+from auto_tool_agent.broker.cassette import Cassette
+from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.core.events import Emit
+from auto_tool_agent.core.grants import Grants
+from auto_tool_agent.core.options import Options
+from auto_tool_agent.core.report import Report
+from auto_tool_agent.intent.reading import Intent
 
 _SHOWN = 3
 
 
 @dataclass(frozen=True)
 class Shortfall:
+    """One thing that an answer is known to lack."""
+
     text: str
     remedy: str = ""
     """What the model can do about it, if anything."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a connector is made from. Each turn of a conversation makes new ones."""
+
+    options: Options
+    environment: Environment
+    intents: Sequence[Intent]
+    """The requests of all the turns so far, oldest first."""
+    grants: Grants
+    call_log: CallLog
+    cassette: Cassette
+    emit: Emit
+
+
+class Connector(Protocol):
+    """Making one imports nothing heavy and calls nobody. A connector that inherits from this gets the defaults."""
+
+    def __init__(self, context: Context) -> None: ...
+
+    @property
+    def functions(self) -> Mapping[str, Callable[..., Any]]:
+        """What the jail may call, by name."""
+        ...
+
+    def shortfalls(self, cells: Collection[int], code: str, intent: Intent) -> list[Shortfall]:
+        """What the calls of these cells left unread. `code` holds the cells and their tools."""
+        ...
+
+    @staticmethod
+    def recipe_key(options: Options, environment: Environment) -> list[object]:
+        """All that decides where it reads, besides the request. Stored recipes are found by it, so it is fixed."""
+        return []
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        """For the jail's environment."""
+        return {}
+
+    @property
+    def scope(self) -> object:
+        """Unequal for two that read in different places."""
+        return None
+
+    def check_options(self) -> None:
+        """Raises a UsageError for an option that cannot be meant, before a model has been paid."""
+        return
+
+    def narrowed(self, options: Options, tasks: Sequence[Intent]) -> Options:
+        """The options of a subagent that has had these tasks: the same scope, or the part of it that they name."""
+        return options
+
+    def is_own_word(self, text: str) -> bool:
+        """Whether the source's API defines this value, so that code which holds it has copied no data."""
+        return False
+
+    def report(self, report: Report, calls: Sequence[Call]) -> None:
+        """Notes what these calls have read."""
+        return
 
 
 def some_of(names: Iterable[str], separator: str = "; ") -> str:

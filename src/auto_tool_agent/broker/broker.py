@@ -1,118 +1,138 @@
-"""The table of functions that a jail may call."""
+"""All that a jail may ask of the host: the connectors' calls, and host functions."""
 
-from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
+import contextlib
+import copy
+from collections.abc import Callable, Collection, Container, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from auto_tool_agent.broker.aws.connector import ALL
-from auto_tool_agent.broker.base import Shortfall
-from auto_tool_agent.broker.call_log import Call, CallLog, Repeats
+from auto_tool_agent.broker.aws.connector import AwsConnector
+from auto_tool_agent.broker.base import Connector, Context, Shortfall
+from auto_tool_agent.broker.call_log import Call, CallLog
 from auto_tool_agent.broker.cassette import Cassette
+from auto_tool_agent.broker.failures import swallowed_failures
 from auto_tool_agent.broker.host_functions import HostFunctions
-from auto_tool_agent.broker.http.connector import read_secret
+from auto_tool_agent.broker.http.connector import HttpConnector
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.events import Emit
-from auto_tool_agent.core.grants import Grants, check_allowed_host
+from auto_tool_agent.core.grants import Grants
 from auto_tool_agent.core.options import Options
+from auto_tool_agent.core.report import Report
 from auto_tool_agent.guest.wire import CallFailed
+from auto_tool_agent.intent.reading import Intent
 
 if TYPE_CHECKING:
-    from auto_tool_agent.broker.aws.calls import Aws
-    from auto_tool_agent.broker.aws.sessions import Sessions
-    from auto_tool_agent.broker.http.client import Web
+    from auto_tool_agent.broker.http.client import HttpClient
+
+CONNECTORS: Sequence[type[Connector]] = (HttpConnector, AwsConnector)
+Functions = dict[str, Callable[..., Any]]
+
+
+def scope_key(options: Options, environment: Environment) -> list[object]:
+    """The connectors' part of a recipe's key."""
+    return [part for kind in CONNECTORS for part in kind.recipe_key(options, environment)]
 
 
 class Broker:
-    """Imports botocore and urllib3 only when the jail first needs them."""
-
     def __init__(self, options: Options, environment: Environment, grants: Grants, emit: Emit) -> None:
         self.call_log, self.grants = CallLog(), grants
         self.cassette, self.host_functions = Cassette(self.call_log), HostFunctions(self.call_log, grants)
-        for host in options.allow_host:
-            check_allowed_host(host)
-        self._secrets = [read_secret(option, environment) for option in options.allow_secret]
-        self.placeholders = {secret.variable: secret.placeholder for secret in self._secrets}
-        """The variables that the jail gets in place of secrets."""
-        self.host_tools: dict[str, Callable[..., Any]] = {}
-        """The host functions that built-in tools call, by name."""
-        self._options, self._environment, self._emit = options, environment, emit
-        self.requests = [grants.request]
-        """Those of all the turns so far, which name the hosts that may be read."""
-
-    def start_turn(self, request: str, options: Options) -> None:
-        """The scope may be another, and a write of an earlier turn may be meant again."""
-        self.grants.start_run(options, request)
-        self._renew(options, [*self.requests, request])
-
-    def follow(self, parent: "Broker", options: Options) -> None:
-        """A child's catches up with its parent's turn. Their grants are shared already."""
-        self.grants.request = parent.grants.request
-        if (options.region, parent.requests) != (self._options.region, self.requests):
-            self._renew(options, parent.requests)
-
-    def _renew(self, options: Options, requests: list[str]) -> None:
-        self._options, self.requests = options, requests
-        for name in ("_sessions", "_aws", "web"):
-            vars(self).pop(name, None)
+        self.host_tools: Functions = {}
+        """What the built-in tools call, by name."""
+        self._connect(Context(options, environment, [grants.intent], grants, self.call_log, self.cassette, emit))
 
     @property
-    def functions(self) -> dict[str, Callable[..., Any]]:
-        live: dict[str, Callable[..., Any]] = {
-            "aws_scope": lambda: self._aws.scope(),
-            "aws": lambda **call: self._aws.call(**call),
-            "http": lambda **call: self.web.call(**call),
+    def options(self) -> Options:
+        """Those of the present turn."""
+        return self._context.options
+
+    @property
+    def intents(self) -> Sequence[Intent]:
+        return self._context.intents
+
+    @property
+    def scope(self) -> list[object]:
+        return [connector.scope for connector in self._connectors]
+
+    @property
+    def placeholders(self) -> dict[str, str]:
+        """The variables that the jail gets in place of secrets."""
+        return {name: value for connector in self._connectors for name, value in connector.variables.items()}
+
+    @property
+    def web(self) -> "HttpClient":
+        """For host tools, whose requests are judged as the jail's are."""
+        return next(one.client for one in self._connectors if isinstance(one, HttpConnector))
+
+    @property
+    def functions(self) -> Functions:
+        """What a jail may call."""
+        recorded = {name: self.cassette.recording(name, partial(self._serve, name)) for name in self._served}
+        return recorded | {"socket": _refuse_socket}
+
+    @property
+    def playback(self) -> Functions:
+        """The same functions, answered from the cassette: nothing leaves the host."""
+        return {name: self.cassette.player(name) for name in self._served} | {"socket": _refuse_socket}
+
+    def check_options(self) -> None:
+        for connector in self._connectors:
+            connector.check_options()
+
+    def start_turn(self, intents: Sequence[Intent], options: Options) -> None:
+        """`intents` ends with the new request. The scope may be another, and an earlier write may be meant again."""
+        self.grants.start_run(options, intents[-1])
+        self._connect(replace(self._context, options=options, intents=intents))
+
+    def for_subagent(self, emit: Emit) -> "Broker":
+        # A copy shares what has been granted and denied, but not the silence of a briefing.
+        broker = Broker(self.options, self._context.environment, copy.copy(self.grants), emit)
+        broker.host_functions.add(self.host_functions.functions.values())
+        broker.follow(self, ())
+        return broker
+
+    def follow(self, parent: "Broker", tasks: Sequence[Intent]) -> None:
+        """A subagent's catches up with its parent's turn. Their grants are shared already."""
+        self.grants.intent, options = parent.grants.intent, parent.options
+        for connector in parent._connectors:
+            options = connector.narrowed(options, tasks)
+        if (options, parent.intents) != (self.options, self.intents):
+            self._connect(replace(self._context, options=options, intents=parent.intents))
+
+    @contextlib.contextmanager
+    def sampling(self) -> Iterator[list[Call]]:
+        """For a briefing. Nobody is asked for a grant, and no answer rests on the calls, which end up in the list."""
+        calls, first, sampled = self.call_log.calls, len(self.call_log.calls), list[Call]()
+        with self.grants.without_questions(), self.cassette.sampling():
+            yield sampled
+        sampled += calls[first:]
+        del calls[first:]
+
+    def shortfalls(self, cells: Collection[int], code: str, intent: Intent) -> list[Shortfall]:
+        """What an answer lacks. `cells` are those that it rests on, and `code` holds them and their tools."""
+        failures = swallowed_failures([call for call in self.call_log.calls if call.cell in cells], intent)
+        return [*failures, *(one for kind in self._connectors for one in kind.shortfalls(cells, code, intent))]
+
+    def is_word_of_an_api(self, text: str) -> bool:
+        return any(connector.is_own_word(text) for connector in self._connectors)
+
+    def report(self, report: Report, since: int = 0, cells: Container[int] = ()) -> None:
+        """Notes what was read by the calls from that place on, and by those that these cells made before it."""
+        calls = [call for place, call in enumerate(self.call_log.calls) if place >= since or call.cell in cells]
+        for connector in self._connectors:
+            connector.report(report, calls)
+
+    def _connect(self, context: Context) -> None:
+        self._context, self._connectors = context, [kind(context) for kind in CONNECTORS]
+        self._served: Functions = {
             "host": lambda name, arguments: self.host_tools[name](**arguments),
             "function": self.host_functions.call,
+            **{name: serve for connector in self._connectors for name, serve in connector.functions.items()},
         }
-        return {name: self.cassette.recording(name, serve) for name, serve in live.items()} | {"socket": _refuse_socket}
 
-    @property
-    def playback(self) -> dict[str, Callable[..., Any]]:
-        """The same functions, answered from the tape: nothing leaves the host."""
-        return self.functions | {name: self.cassette.player(name) for name in ("aws", "http", "host", "function")}
-
-    def is_aws_word(self, text: str) -> bool:
-        """Whether it is an enum's value in a service that the run has called."""
-        services = {
-            call.target.partition(":")[0] for call in self.call_log.calls if call.kind == "aws" and call.account
-        }
-        return any(text in self._aws.enum_values(service) for service in services)
-
-    def scope_shortfalls(self, calls: Sequence[Call], cells: Collection[int], code: str) -> list[Shortfall]:
-        """With no region and only one profile named, the code may read where it likes."""
-        regions, profiles = self._options.region, self._options.profile
-        if not (regions or len(profiles) > 1 or ALL in profiles) or not any(call.account for call in calls):
-            return []
-        from auto_tool_agent.broker.aws.coverage import unread_scopes, unsorted_buckets
-
-        buckets = unsorted_buckets(self.cassette, cells, code, regions) if regions and ALL not in regions else []
-        return unread_scopes(calls, self._sessions) + buckets
-
-    @cached_property
-    def _sessions(self) -> "Sessions":
-        from auto_tool_agent.broker.aws.sessions import Sessions
-
-        return Sessions(self._options, self._environment)
-
-    @cached_property
-    def _aws(self) -> "Aws":
-        from auto_tool_agent.broker.aws.calls import Aws
-
-        return Aws(self._sessions, self.call_log, self.grants, self._emit)
-
-    @cached_property
-    def web(self) -> "Web":
-        from auto_tool_agent.broker.http.client import Web
-        from auto_tool_agent.broker.http.policy import HostPolicy
-        from auto_tool_agent.broker.http.transport import Transport
-        from auto_tool_agent.intent.hosts import hosts_named_in
-
-        granting = [] if self._options.relayed else self.requests
-        named = {host for request in granting for host in hosts_named_in(request, self._options.working_dir)}
-        policy = HostPolicy(frozenset(named | {secret.host for secret in self._secrets}), self.grants)
-        return Web(
-            policy, self._secrets, Transport(self._environment), Repeats(self.call_log, self.grants), self.call_log
-        )
+    def _serve(self, name: str, /, **arguments: Any) -> Any:
+        return self._served[name](**arguments)
 
 
 def _refuse_socket() -> NoReturn:

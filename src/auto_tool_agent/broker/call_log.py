@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Container, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -91,13 +91,6 @@ class CallLog:
             raise
         finally:
             self.calls.append(call)
-
-    def aws_scope(self, since: int = 0, cells: Container[int] = ()) -> dict[str, list[str]]:
-        """Of the calls from that place on, and of those that these cells made before it."""
-        calls = [call for place, call in enumerate(self.calls) if place >= since or call.cell in cells]
-        answered = [call for call in calls if not call.error or call.found_nothing]
-        read = [call for call in answered if call.kind == "aws" and call.account]
-        return {"accounts": sorted({call.account for call in read}), "regions": sorted({call.region for call in read})}
 
 
 class Repeats:

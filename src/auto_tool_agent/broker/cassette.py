@@ -31,6 +31,7 @@ class Cassette:
     def __init__(self, call_log: CallLog) -> None:
         self._call_log = call_log
         self.entries: list[Entry] = []
+        self._samples: list[Entry] = []
         self.is_whole = True
         """False once it has run out of room."""
         self._file = tempfile.SpooledTemporaryFile(2**20)  # noqa: SIM115
@@ -58,6 +59,14 @@ class Cassette:
 
         return record
 
+    @contextlib.contextmanager
+    def sampling(self) -> Iterator[None]:
+        """What is recorded meanwhile is kept apart. A jail may remember such a reply, and a fresh one ask again."""
+        first = len(self.entries)
+        yield
+        self._samples += self.entries[first:]
+        del self.entries[first:]
+
     def reply_of(self, entry: Entry, most_bytes: int = MOST_BYTES) -> wire.Message:
         """It holds `value` or `error`. A body holds as much as the jail read, up to `most_bytes`."""
         return wire.decode(self._read(entry.reply), lambda n: self._body(entry.bodies[n], most_bytes))
@@ -74,7 +83,8 @@ class Cassette:
         twins: dict[str, list[Entry]] = {}
         for entry in entries:
             twins.setdefault(_exactly(entry.arguments), []).append(entry)
-        played: set[Entry] = set()
+        sampled = {_exactly(entry.arguments): [entry] for entry in self._samples if entry.function == function}
+        twins, played = sampled | twins, set[Entry]()
 
         def play(**arguments: Any) -> Any:
             alike = twins.get(_exactly(arguments)) or [

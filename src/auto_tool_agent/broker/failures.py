@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from auto_tool_agent.broker.base import Shortfall, some_of
 from auto_tool_agent.broker.call_log import Call
-from auto_tool_agent.intent.extent import Extent
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.tools.aws.absence import means_none_set
 
 # These answer "none is set" with the same code as "there is no such resource".
@@ -17,7 +17,7 @@ _MEND = "Mend that call, and do not catch its error."
 _LOOK_UP = "Do not guess names or URLs: take them from the request or from a listing, and do not catch the error."
 
 
-def swallowed_failures(calls: Sequence[Call], extent: Extent) -> list[Shortfall]:
+def swallowed_failures(calls: Sequence[Call], intent: Intent) -> list[Shortfall]:
     failures = _never_made_good(calls)
     answered = {_source(call): call.cell for call in calls if _was_answered(call)}
     services = {_service(call): call.cell for call in calls if _was_answered(call)}
@@ -25,7 +25,7 @@ def swallowed_failures(calls: Sequence[Call], extent: Extent) -> list[Shortfall]
     for call in failures:
         if call.found_nothing:
             is_unset = _may_be_unset(call) and (not call.subject or _service(call) in services)
-            if not (is_unset or extent.whether_there or _source(call) in answered):
+            if not (is_unset or intent.asks_whether_there or _source(call) in answered):
                 by_remedy[_LOOK_UP].append(call)
         elif call.is_beyond_code:
             by_remedy[""].append(call)

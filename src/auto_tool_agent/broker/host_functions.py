@@ -1,6 +1,5 @@
 """Serves the host functions that this run was given, and notes each call in the ledger."""
 
-import json
 import keyword
 from collections.abc import Iterable
 from typing import Any, NoReturn
@@ -47,12 +46,6 @@ class HostFunctions:
             value = _called(function, positional, named)
             call.changed = function.changes
             return _sendable(value, name)
-
-    def source_of(self, name: str) -> str:
-        """All that is known of it, since its code cannot be shown."""
-        function = self.functions[name]
-        schema = f"JSON Schema of its arguments: {json.dumps(function.schema, default=str)}" if function.schema else ""
-        return "\n".join(filter(None, [function.heading, function.summary, schema]))
 
 
 def _by_name(function: HostFunction, positional: list[Any], named: dict[str, Any]) -> dict[str, Any]:

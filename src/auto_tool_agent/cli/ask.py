@@ -3,6 +3,7 @@
 import argparse
 import sys
 from functools import partial
+from pathlib import Path
 
 from auto_tool_agent.cli import COMMANDS
 from auto_tool_agent.cli.options import Parser, add_model_options, add_run_options, path
@@ -36,9 +37,11 @@ def main(arguments: list[str]) -> int:
     parser = build_parser()
     try:
         args = parser.parse_intermixed_args(arguments)
-    except UsageError as error:
-        _report_mistake(arguments, error)
-        raise
+    except UsageError:
+        from auto_tool_agent.cli.running import reporting_mistakes
+
+        with reporting_mistakes(_report_file(arguments)):
+            raise
     if args.version:
         from importlib.metadata import version
 
@@ -57,15 +60,12 @@ def main(arguments: list[str]) -> int:
     return run_and_deliver(args, request, lambda run: run.answer(), follows="")
 
 
-def _report_mistake(arguments: list[str], error: UsageError) -> None:
-    """A script that asked for a report gets one, even if another of its options is wrong."""
+def _report_file(arguments: list[str]) -> Path | None:
+    """Read alone, since another of the options is wrong."""
     parser = Parser(prog="auto_tool_agent", add_help=False)
     parser.add_argument("--report", type=path)
-    if destination := parser.parse_known_args(arguments)[0].report:
-        from auto_tool_agent.core.report import Report
-        from auto_tool_agent.output.delivery import write_report
-
-        write_report(Report(status="usage", error=str(error)), destination)
+    file: Path | None = parser.parse_known_args(arguments)[0].report
+    return file
 
 
 def request_from(args: argparse.Namespace, parser: Parser) -> str:

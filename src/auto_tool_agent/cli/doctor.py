@@ -10,8 +10,9 @@ from botocore.parsers import ResponseParserError
 
 from auto_tool_agent.broker.aws.connector import check_aws_options
 from auto_tool_agent.broker.aws.sessions import Sessions
-from auto_tool_agent.cli.options import JAILS, Parser, add_data_dir
+from auto_tool_agent.cli.options import Parser, add_data_dir
 from auto_tool_agent.cli.running import load_environment, options_from
+from auto_tool_agent.core import JAILS
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.options import Options
@@ -20,7 +21,6 @@ from auto_tool_agent.jail import backends
 from auto_tool_agent.jail.launch import search_path
 from auto_tool_agent.jail.toolchains import languages_of
 from auto_tool_agent.models.choice import choose_model
-from auto_tool_agent.models.local import pending_download
 from auto_tool_agent.output.escaping import terminal_safe
 
 _IMPATIENT = Config(retries={"total_max_attempts": 1}, connect_timeout=3, read_timeout=5)
@@ -90,7 +90,7 @@ def _model(options: Options, environment: Environment) -> Diagnosis:
     remedy = "Set OPENAI_API_KEY or another provider's key (auto_tool_agent setup stores one)"
     try:
         choice = choose_model(options.model, environment)
-        download = pending_download(choice.name) if choice.is_local else None
+        download = choice.pending_download()
     except UsageError as error:
         return Diagnosis("model", False, str(error))
     if download:

@@ -1,6 +1,7 @@
 """`auto_tool_agent eval FILE`."""
 
-from auto_tool_agent.cli.options import FORMATS, JAILS, Parser, above_zero, add_data_dir, path
+from auto_tool_agent.cli.options import Parser, above_zero, add_data_dir, path
+from auto_tool_agent.core import FORMATS, JAILS
 
 _COUNT, _AMOUNT = above_zero(int), above_zero(float)
 
@@ -21,8 +22,8 @@ def build_parser() -> Parser:
     add("--candidates", type=_COUNT, metavar="N", help="for fast and evolve; default: 3")
     add("--generations", type=_COUNT, metavar="N", help="for evolve; default: 5")
     add("--agent-steps", type=_COUNT, metavar="N", help="replies of each agent; default: 10")
-    add("--token-budget", type=_COUNT, metavar="N", help="tokens read and written; default: 2,000,000")
-    add("--deadline", type=_AMOUNT, metavar="SECONDS", help="time by the clock; default: 3,600")
+    add("--token-budget", type=int, metavar="N", help="tokens read and written; default: 2,000,000")
+    add("--deadline", type=float, metavar="SECONDS", help="time by the clock; default: 3,600")
     return parser
 
 
@@ -31,11 +32,11 @@ def add_task_options(parser: Parser) -> None:
     add_data_dir(parser)
     add = parser.add_argument
     add("--model", metavar="PROVIDER/NAME", help='default: as set up, or by key; "local" is the embedded one')
-    add("--max-tokens", type=_COUNT, metavar="N", help="for one reply")
-    add("--max-cost", type=_AMOUNT, metavar="USD", help="for one task; default: 5")
+    add("--max-tokens", type=int, metavar="N", help="for one reply")
+    add("--max-cost", type=float, metavar="USD", help="for one task; default: 5")
     add("--eval-timeout", type=_AMOUNT, default=20, metavar="SECONDS", help="for a solution's tests; default: 20")
-    add("--timeout", type=_AMOUNT, metavar="SECONDS", help="for a cell; default: 30")
-    add("--memory", type=_COUNT, metavar="MB", help="for a cell and all that it starts; default: 512")
+    add("--timeout", type=float, metavar="SECONDS", help="for a cell; default: 30")
+    add("--memory", type=int, metavar="MB", help="for a cell and all that it starts; default: 512")
     add("--jail", choices=JAILS, help="how code is confined; default: auto")
     add("--report", type=path, metavar="FILE", help="write JSON about the run, on failure too")
     add("-q", "--quiet", action="store_true", help="show only warnings and errors")
@@ -44,9 +45,16 @@ def add_task_options(parser: Parser) -> None:
 
 def main(arguments: list[str]) -> int:
     args = build_parser().parse_args(arguments)
-    from auto_tool_agent.cli.running import run_and_deliver
-    from auto_tool_agent.evals.batch import evaluate
+    from auto_tool_agent.cli.running import reporting_mistakes, run_and_deliver
+    from auto_tool_agent.evals.attempt import Method
+    from auto_tool_agent.evals.batch import SOLVER_LIMITS, EvalPlan, evaluate
+    from auto_tool_agent.solvers.problem import SolverConfig
+
+    with reporting_mistakes(args.report):
+        config = SolverConfig(**{name: getattr(args, name) for name in SOLVER_LIMITS if getattr(args, name)})
+    method = Method(args.solver, config, args.eval_timeout)
+    plan = EvalPlan(args.file, method, args.limit, args.parallel, args.resume, args.cluster)
 
     args.command_line = ["eval", *arguments]
     request = f"eval {args.file.name} --solver {args.solver}".encode(errors="replace").decode()
-    return run_and_deliver(args, lambda: request, lambda run: evaluate(run, args))
+    return run_and_deliver(args, lambda: request, lambda run: evaluate(run, plan))

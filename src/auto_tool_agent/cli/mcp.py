@@ -44,9 +44,9 @@ def main(arguments: list[str]) -> int:
     import anyio
 
     from auto_tool_agent.interop.mcp_server.server import ToolServer
-    from auto_tool_agent.runner.live_tools import Library
+    from auto_tool_agent.runner.live_tools import LiveTools
 
-    server = ToolServer(Library(options, environment, Terminal(quiet=True)), args.strict)
+    server = ToolServer(LiveTools(options, environment, Terminal(quiet=True)))
     print(f"Working folder: {options.working_dir}", file=sys.stderr)
     if args.http is None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # the SDK's read of stdin cannot be interrupted

@@ -7,18 +7,17 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any, NoReturn
 
+from auto_tool_agent.core import FORMATS, JAILS, STYLES
 from auto_tool_agent.core.errors import UsageError
 
-FORMATS = ["text", "markdown", "csv", "json"]
-JAILS = ["auto", "bwrap", "landlock", "none"]
 FOR_ONE_REQUEST = frozenset({"format", "output", "report", "repo", "attach", "verbose", "quiet"})
 
 
 class Parser(argparse.ArgumentParser):
     """Takes `-` or `_` in a long option and no abbreviations, and raises a mistake as a UsageError."""
 
-    def __init__(self, **args: Any) -> None:
-        super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **args)
+    def __init__(self, **keywords: Any) -> None:
+        super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **keywords)
 
     def respell(self, words: Sequence[str]) -> list[str]:
         spellings = {option.replace("_", "-"): option for option in self._option_string_actions}
@@ -33,6 +32,8 @@ class Parser(argparse.ArgumentParser):
 
 
 def above_zero(kind: Callable[[str], float]) -> Callable[[str], float]:
+    """For a flag that is no field of `Options`, which checks its own."""
+
     def number(text: str) -> float:
         if not 0 < (value := kind(text)) < math.inf:
             raise argparse.ArgumentTypeError(f"{text} is not a number above zero")
@@ -55,6 +56,10 @@ def names(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
 
+def is_given(value: object) -> bool:
+    return value is not None and value is not False
+
+
 def add_commands(parser: Parser, commands: Mapping[str, Parser], summaries: Mapping[str, str]) -> None:
     """Makes subcommands of parsers that also stand alone."""
     actions = parser.add_subparsers()
@@ -68,7 +73,7 @@ def add_data_dir(parser: argparse.ArgumentParser) -> None:
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
-    """The options of every command that runs written code. One that is not given keeps the default of `Settings`."""
+    """The options of every command that runs written code. One that is not given keeps the default of `Options`."""
     add_data_dir(parser)
     add = parser.add_argument
     add("-f", "--format", choices=FORMATS, help="of the answer; default: by the ending of -o, else markdown")
@@ -98,25 +103,25 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--mcp-server", action="append", metavar="URL", help="use a server over HTTP")
     add("--mcp-config", action="append", type=path, metavar="FILE", help="use the mcpServers of a JSON file")
     add = parser.add_argument_group("limits of written code").add_argument
-    add("--timeout", type=above_zero(float), metavar="SECONDS", help="for a cell, less its waits; default: 30")
-    add("--memory", type=above_zero(int), metavar="MB", help="for a cell and all that it starts; default: 512")
-    add("--deadline", type=above_zero(float), metavar="SECONDS", help="for the whole run; default: 3,600")
+    add("--timeout", type=float, metavar="SECONDS", help="for a cell, less its waits; default: 30")
+    add("--memory", type=int, metavar="MB", help="for a cell and all that it starts; default: 512")
+    add("--deadline", type=float, metavar="SECONDS", help="for the whole run; default: 3,600")
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the model and its limits").add_argument
     add("--model", metavar="PROVIDER/NAME", help='default: as set up, or by key; "local" is the embedded one')
     add("-s", "--system_prompt", type=os.path.expanduser, metavar="NAME|PATH", help="domain advice; default: aws.md")
-    add("--style", choices=["code", "tools"], help="the model replies with Python, or calls functions; default: code")
+    add("--style", choices=STYLES, help="the model replies with Python, or calls functions; default: code")
     add("--attach", action="append", type=path, metavar="FILE", help="an image, audio, video or PDF; may be repeated")
-    add("-i", "-m", "--max_iterations", type=above_zero(int), metavar="N", help="tools written or failures; default: 5")
+    add("-i", "-m", "--max_iterations", type=int, metavar="N", help="tools written or failures; default: 5")
     either = parser.add_argument_group("recipes").add_mutually_exclusive_group().add_argument
     either("--fresh", action="store_true", help="ask the model anew, and replace the recipe")
     either("--replay-only", action="store_true", help="never call a model")
-    add("--max-steps", type=above_zero(int), metavar="N", help="replies of the model; default: 30")
-    add("--max-cost", type=above_zero(float), metavar="USD", help="holds only if the price is known; default: 5")
-    add("--token-budget", type=above_zero(int), metavar="N", help="tokens read and written; default: 2,000,000")
-    add("--max-tokens", type=above_zero(int), metavar="N", help="for one reply; default: the model's own limit")
+    add("--max-steps", type=int, metavar="N", help="replies of the model; default: 30")
+    add("--max-cost", type=float, metavar="USD", help="holds only if the price is known; default: 5")
+    add("--token-budget", type=int, metavar="N", help="tokens read and written; default: 2,000,000")
+    add("--max-tokens", type=int, metavar="N", help="for one reply; default: the model's own limit")
 
 
 def add_server_options(parser: Parser, refused: Set[str] = FOR_ONE_REQUEST) -> None:

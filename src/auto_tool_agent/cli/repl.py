@@ -18,13 +18,13 @@ from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.errors import AgentError, NeedsGrant
 from auto_tool_agent.core.events import Notice, StepFinished, Warned
-from auto_tool_agent.forge.wholeness import shortfalls_behind
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.jail import VARIABLES_GONE, Outcome
 from auto_tool_agent.output.delivery import deliver
 from auto_tool_agent.output.escaping import terminal_safe
 from auto_tool_agent.output.formats import format_for
 from auto_tool_agent.runner.run import Run
-from auto_tool_agent.runtime.runtime import Runtime
+from auto_tool_agent.runtime.interpreter import Interpreter
 
 REQUEST = "auto_tool_agent repl"
 """What the history and lasting grants know a session by."""
@@ -71,38 +71,40 @@ class _Session:
                 self._is_asking.clear()
 
         signal.signal(signal.SIGTERM, _terminate)
-        replace(run, ask_person=ask if run.ask_person else None).in_runtime(self._read_and_run)
+        replace(run, ask_person=ask if run.ask_person else None).in_runtime(
+            lambda started, _: self._read_and_run(started.interpreter)
+        )
         if self._failures and not self._is_typed:
             raise AgentError(f"{self._failures} of the cells failed.")
 
-    def _read_and_run(self, runtime: Runtime, _model_pool: object) -> Answer:
-        runtime.jail.wait_until_ready()
+    def _read_and_run(self, interpreter: Interpreter) -> Answer:
+        interpreter.jail.wait_until_ready()
         if self._is_typed:
-            functions = runtime.broker.host_functions.functions
-            runtime.emit(Notice(_GREETING + (f"\nHost functions: {', '.join(functions)}" if functions else "")))
+            functions = interpreter.broker.host_functions.functions
+            interpreter.emit(Notice(_GREETING + (f"\nHost functions: {', '.join(functions)}" if functions else "")))
         for code in typed_cells(self._is_typed, _Terminated):
-            runtime.forge.adopt_edits()
-            runtime.confirm(code)
-            self._show(code, self._run(code, runtime), runtime)
+            interpreter.forge.adopt_edits()
+            interpreter.confirm(code)
+            self._show(code, self._run(code, interpreter), interpreter)
         return Answer.of(None)
 
-    def _run(self, code: str, runtime: Runtime) -> Outcome:
+    def _run(self, code: str, interpreter: Interpreter) -> Outcome:
         try:
-            with self._passing_on_interrupts(runtime):
-                return runtime.run(code)
+            with self._passing_on_interrupts(interpreter):
+                return interpreter.run(code)
         except _Terminated:
             raise
         except KeyboardInterrupt:
-            runtime.jail.restart()
+            interpreter.jail.restart()
             return Outcome("", "The cell was stopped.", stopped=True)
         except NeedsGrant as error:
             return Outcome("", f"{error}\nStart again with {error.flag} to allow it.")
         except AgentError as error:  # such as an expired login, which can be mended in another window
             return Outcome("", str(error))
 
-    def _show(self, code: str, outcome: Outcome, runtime: Runtime) -> None:
-        number = runtime.broker.call_log.cell
-        runtime.emit(StepFinished(number, "", code, outcome.output + (outcome.error or ""), failed=False))
+    def _show(self, code: str, outcome: Outcome, interpreter: Interpreter) -> None:
+        number = interpreter.broker.call_log.cell
+        interpreter.emit(StepFinished(number, "", code, outcome.output + (outcome.error or ""), failed=False))
         print(terminal_safe(outcome.output), end="", flush=True)
         if outcome.error:
             self._failures += 1
@@ -110,21 +112,21 @@ class _Session:
             return
         self._succeeded[number] = code
         if outcome.answer is not None:
-            shortfalls = shortfalls_behind(self._succeeded, runtime)
+            shortfalls = interpreter.shortfalls(self._succeeded, Intent(REQUEST))
             for shortfall in shortfalls:
-                runtime.emit(Warned(shortfall.text, incomplete=True))
+                interpreter.emit(Warned(shortfall.text, incomplete=True))
             if not (shortfalls and self._args.strict):
                 output = self._args.output
                 deliver(outcome.answer, self._args.format or format_for(output), output)
 
     @contextlib.contextmanager
-    def _passing_on_interrupts(self, runtime: Runtime) -> Iterator[None]:
+    def _passing_on_interrupts(self, interpreter: Interpreter) -> Iterator[None]:
         """The first Ctrl-C is raised in the cell, which keeps the variables. The second is raised here."""
 
         def pass_on(*_: object) -> None:
             if not self._is_asking.is_set():  # else the question would take the next line that is typed
                 signal.signal(signal.SIGINT, signal.default_int_handler)
-                in_background(runtime.jail.interrupt)  # this thread may hold the lock of the jail's pipe
+                in_background(interpreter.jail.interrupt)  # this thread may hold the lock of the jail's pipe
 
         before = signal.signal(signal.SIGINT, pass_on)
         try:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
-from auto_tool_agent.cli.options import FORMATS, Parser, above_zero, add_data_dir
+from auto_tool_agent.cli.options import Parser, above_zero, add_data_dir
+from auto_tool_agent.core import FORMATS
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.options import find_data_dir
 from auto_tool_agent.history.evals import Evals

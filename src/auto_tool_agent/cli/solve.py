@@ -1,10 +1,12 @@
 """`auto_tool_agent solve fast|evolve|task`."""
 
+import json
 import os
+from datetime import time
 from typing import TYPE_CHECKING
 
-from auto_tool_agent.cli import solve_task
 from auto_tool_agent.cli.ask import request_from
+from auto_tool_agent.cli.eval import add_task_options
 from auto_tool_agent.cli.options import Parser, above_zero, add_commands, add_model_options, add_run_options, path
 from auto_tool_agent.core.errors import UsageError
 
@@ -21,7 +23,7 @@ _SOLVERS = {
 
 def build_parser() -> Parser:
     parser = Parser(prog="auto_tool_agent solve", description="Makes several attempts at a task, and keeps the best.")
-    solvers = {name: _parser_of(name) for name in ("fast", "evolve")} | {"task": solve_task.build_parser()}
+    solvers = {name: _parser_of(name) for name in ("fast", "evolve")} | {"task": _parser_of_task()}
     add_commands(parser, solvers, _SOLVERS)
     return parser
 
@@ -62,7 +64,7 @@ def _parser_of(solver: str) -> Parser:
 def main(arguments: list[str]) -> int:
     solver, *rest = arguments or [""]
     if solver == "task":
-        return solve_task.main(rest)
+        return _solve_task(rest)
     if solver not in _SOLVERS:
         usage = build_parser().format_help().strip()
         if solver not in ("-h", "--help"):
@@ -82,3 +84,44 @@ def main(arguments: list[str]) -> int:
         return Answer.of(solve(run, solver, vars(args)).text)
 
     return run_and_deliver(args, lambda: request_from(args, parser), work)
+
+
+def _parser_of_task() -> Parser:
+    parser = Parser(prog="auto_tool_agent solve task", description="Solves one MBPP or SWE-bench task from a file.")
+    add = parser.add_argument
+    add("--task-file", type=path, required=True, metavar="FILE", help="the task, as JSON")
+    add("-o", "--output", dest="solution", type=path, required=True, metavar="FILE", help="written on failure too")
+    add("--repo", type=path, metavar="DIR", help="a SWE-bench task's checkout; the work is done in a copy")
+    add("--files-dir", type=path, metavar="DIR", help="where made files go; default: outputs/RUN_ID")
+    add("-v", "--verbose", action="store_true", help="show each reply and observation")
+    add_task_options(parser)
+    add = parser.add_argument_group("limits for the whole task; the defaults are for MBPP and SWE-bench").add_argument
+    add("--max-steps", type=above_zero(int), metavar="N", help="default: 10 and 30")
+    add("--max-input-tokens", type=above_zero(int), metavar="N", help="default: 6,000 and 300,000")
+    add("--max-output-tokens", type=above_zero(int), metavar="N", help="default: 1,500 and 10,000")
+    add("--deadline", type=above_zero(float), metavar="SECONDS", help="default: 120 and 900")
+    parser.set_defaults(output=None, format="text")
+    return parser
+
+
+def _solve_task(arguments: list[str]) -> int:
+    args = _parser_of_task().parse_args(arguments)
+    from auto_tool_agent.cli.running import run_and_deliver
+    from auto_tool_agent.core.answer import Answer
+    from auto_tool_agent.evals.single_task import TaskRecord, solution_file, solve_task_file
+    from auto_tool_agent.output.delivery import check_destination, deliver
+
+    check_destination(args.solution)
+    if args.solution.resolve() == args.task_file.resolve():
+        raise UsageError("--output would replace the task file. Name another file.")
+    args.command_line = ["solve", "task", *arguments]
+    record, started = TaskRecord("swebench" if args.repo else "mbpp"), time.monotonic()
+    request = f"solve task {args.task_file.name}".encode(errors="replace").decode()
+    limits = (args.max_steps, args.max_input_tokens, args.max_output_tokens, args.deadline)
+    try:
+        return run_and_deliver(
+            args, lambda: request, lambda run: solve_task_file(run, args.task_file, limits, args.eval_timeout, record)
+        )
+    finally:
+        text = json.dumps(solution_file(record, time.monotonic() - started), indent=2)
+        deliver(Answer.of(f"{text}\n"), "text", args.solution)

@@ -4,7 +4,7 @@ import signal
 import sys
 from pathlib import Path
 
-from auto_tool_agent.cli.options import Parser, add_server_options, check_server_options, port_number
+from auto_tool_agent.cli.options import Parser, add_server_options, check_server_options, is_given, port_number
 from auto_tool_agent.core.errors import UsageError, require_extra
 
 _PORT = 8470
@@ -27,7 +27,7 @@ def main(arguments: list[str]) -> int:
     args = build_parser().parse_args(arguments)
     check_server_options(args)
     host, port = args.host, args.port
-    flags = {name: value for name, value in vars(args).items() if value and name not in ("host", "port")}
+    flags = {name: value for name, value in vars(args).items() if is_given(value) and name not in ("host", "port")}
     if not host.strip():
         raise UsageError("--host is empty. Give an address of this machine, or leave the option out.")
     require_extra("web", "The web page")

@@ -14,6 +14,7 @@ from auto_tool_agent.core.database import Database
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.intent.hosts import ANY_PUBLIC_HOST, Host
+from auto_tool_agent.intent.reading import Intent
 
 Kind = Literal["aws", "host", "package", "tool"]
 Use = Literal["", "read", "write", "private"]
@@ -42,7 +43,6 @@ _MIGRATIONS = [
     )
     """,
 ]
-__all__ = ["AskPerson", "Grants", "Right"]
 
 AskPerson = Callable[[str, list[str]], str]
 """Puts a question, and gives one of the choices."""
@@ -145,24 +145,24 @@ def _grant(row: Any) -> LastingGrant:
 
 
 class Grants:
-    def __init__(self, options: Options, request: str, ask_person: AskPerson | None) -> None:
+    def __init__(self, options: Options, intent: Intent, ask_person: AskPerson | None) -> None:
         self._ask_person = ask_person
         self._lasting = LastingGrants(options.data_dir)
         self._held: list[Right] = []
         self._denied: set[Right] = set()
         self._asking = threading.Lock()
-        self.start_run(options, request)
+        self.start_run(options, intent)
 
-    def start_run(self, options: Options, request: str) -> None:
+    def start_run(self, options: Options, intent: Intent) -> None:
         """Each turn of a conversation is a run, so no answer to a question outlasts it. Copies share the change."""
-        self.request, self.relayed = request, options.relayed
+        self.intent, self.relayed = intent, options.relayed
         self._denied.clear()
         self._held[:] = [
             *(Right("aws", operation) for operation in options.allow_aws),
             *(Right("host", host) for host in options.allow_host),
             *(Right("package", name) for name in options.allow_package),
             *(Right("tool", name) for name in options.allow_tool),
-            *(grant.right for grant in self._lasting.for_request(request) if not options.relayed),
+            *(grant.right for grant in self._lasting.for_request(intent.request) if not options.relayed),
         ]
 
     def holds(self, right: Right) -> bool:
@@ -201,7 +201,7 @@ class Grants:
         if answer != "once":
             self._held.append(right)
         if answer == "always":
-            self._lasting.add(self.request, right)
+            self._lasting.add(self.intent.request, right)
         return True
 
 

@@ -1,5 +1,6 @@
 """A function that runs on the host and is known only at run time: a caller's own, an MCP tool or a plug-in."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +31,12 @@ class HostFunction:
     @property
     def heading(self) -> str:
         return self.name + self.signature.removeprefix(self.name)
+
+    @property
+    def description(self) -> str:
+        """All that is known of it, since its code cannot be shown."""
+        schema = f"JSON Schema of its arguments: {json.dumps(self.schema, default=str)}" if self.schema else ""
+        return "\n".join(filter(None, [self.heading, self.summary, schema]))
 
     @property
     def line(self) -> str:

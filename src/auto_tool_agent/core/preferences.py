@@ -1,30 +1,19 @@
 """The defaults of `chat` and `web`: keywords of `Agent`, from a list that holds no right and no key."""
 
 import json
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.core.files import write_atomically
+from auto_tool_agent.core.options import Options
 
 _FORMAT = 1
-_Rule = tuple[str, Callable[[Any], bool]]
-_NAME: _Rule = (
-    "one line of at most 1,000 characters",
-    lambda value: isinstance(value, str) and bool(value.strip()) and len(value) <= 1000 and value.isprintable(),
+PREFERENCES = (
+    *("model", "system_prompt", "style", "confirm"),
+    *("max_cost", "max_steps", "max_iterations", "token_budget", "max_tokens", "deadline", "timeout", "memory"),
 )
-_COUNT: _Rule = ("a whole number above zero", lambda value: type(value) is int and value > 0)
-_AMOUNT: _Rule = ("a number above zero", lambda value: type(value) in (int, float) and 0 < value < math.inf)
-_RULES: Mapping[str, _Rule] = {
-    "model": _NAME,
-    "system_prompt": _NAME,
-    "style": ("code or tools", lambda value: value in ("code", "tools")),
-    "confirm": ("true or false", lambda value: isinstance(value, bool)),
-    **dict.fromkeys(["max_iterations", "max_steps", "token_budget", "max_tokens", "memory"], _COUNT),
-    **dict.fromkeys(["max_cost", "deadline", "timeout"], _AMOUNT),
-}
 
 
 def read_preferences(data_dir: Path) -> dict[str, Any]:
@@ -62,10 +51,7 @@ def _file(data_dir: Path) -> Path:
 
 
 def _checked(preferences: dict[str, Any]) -> dict[str, Any]:
-    for name, value in preferences.items():
-        if name not in _RULES:
-            raise UsageError(f'There is no preference "{name}".{did_you_mean(name, _RULES)}')
-        wanted, fits = _RULES[name]
-        if not fits(value):
-            raise UsageError(f"{name} must be {wanted}.")
+    for name in preferences.keys() - PREFERENCES:
+        raise UsageError(f'There is no preference "{name}".{did_you_mean(name, PREFERENCES)}')
+    Options.of(preferences)
     return preferences

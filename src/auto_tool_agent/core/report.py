@@ -3,9 +3,11 @@
 import os
 import time
 from dataclasses import dataclass, field
+from threading import Event
 from typing import Any, Literal
 
 from auto_tool_agent.core.errors import AgentError, Interrupted, UsageError
+from auto_tool_agent.core.events import CandidateScored, StepStarted, ToolSaved, ToolUsed, Warned
 
 Status = Literal["answered", "incomplete", "failed", "usage", "interrupted"]
 
@@ -40,6 +42,21 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     candidates: list[dict[str, Any]] = field(default_factory=list)
     """Of the solvers: the fields of each `CandidateScored`."""
+
+
+def note_event(report: Report, event: Event) -> None:
+    match event:
+        case Warned(text, incomplete):
+            report.warnings += [text] if text not in report.warnings else []
+            report.status = "incomplete" if incomplete else report.status
+        case StepStarted():
+            report.steps += 1
+        case CandidateScored():
+            report.candidates.append(vars(event))
+        case ToolSaved(name) if name not in report.tools_written:
+            report.tools_written.append(name)
+        case ToolUsed(name) if name not in report.tools_used:
+            report.tools_used.append(name)
 
 
 def cost_in_words(cost_usd: float | None) -> str:

@@ -1,8 +1,8 @@
 """Solves and grades one task, as a run of its own: in a thread of this process, or on a cluster's worker."""
 
 import tempfile
-import time
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from auto_tool_agent.agent.model_pool import ModelPool
@@ -10,11 +10,10 @@ from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import GaveUp, NeedsGrant
 from auto_tool_agent.core.options import Options, find_data_dir
-from auto_tool_agent.core.report import Report
 from auto_tool_agent.evals.metering import Meter
 from auto_tool_agent.evals.tasks import Suite, Task
 from auto_tool_agent.history.evals import Outcome
-from auto_tool_agent.runner.run import Run
+from auto_tool_agent.runner.run import start_run
 from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.solvers.evolve import evolve
 from auto_tool_agent.solvers.fast import solve_fast, solve_once
@@ -44,11 +43,11 @@ def solve_task(model_pool: ModelPool, runtime: Runtime, task: Task, method: Meth
         return _SOLVERS[method.solver](model_pool, runtime, problem, folder / "solutions", config).text
 
 
-def grade(runtime: Runtime, solution: str, suite: Suite, seconds: float) -> tuple[bool, str]:
+def grade(rights: Rights, solution: str, suite: Suite, seconds: float) -> tuple[bool, str]:
     """Gives what was said too. Only its own jail gets the tests, and the run's deadline is no limit."""
-    origin = str(runtime.options.working_dir / "tests.py")
+    origin = str(rights.options.working_dir / "tests.py")
     arguments = {"text": solution, "ext": ".py", "source": suite.evaluator, "origin": origin, "seconds": seconds}
-    value, said = run_trial(Trial(Rights.of(runtime), "evaluate", arguments, seconds))
+    value, said = run_trial(Trial(rights, "evaluate", arguments, seconds))
     return value == 1, bounded(said)
 
 
@@ -71,18 +70,16 @@ def attempt_on_worker(job: Job) -> Outcome:
 
 def attempt(job: Job, environment: Environment) -> Outcome:
     """Raises if the machinery failed, which says nothing about the solver."""
-    report = Report()
     with tempfile.TemporaryDirectory(prefix="auto_tool_agent-task-", ignore_cleanup_errors=True) as name:
         working = Path(name).resolve() / "work"
         working.mkdir()
         options = replace(job.options, working_dir=working, files_dir=working.with_name("files"))
         # An empty request, since the paths and hosts that a request names are opened to its code.
-        run = Run("", options, environment, report, lambda _: None)
-        passed, solution, feedback = run.in_runtime(
-            lambda runtime, model_pool: _solve_and_grade(job, runtime, model_pool)
-        ).value
+        with start_run("", options, lambda _: None, environment, is_recorded=False) as run:
+            passed, solution, feedback = run.in_runtime(partial(_solve_and_grade, job)).value
+    report = run.report
     spent = (report.model, report.model_requests, report.input_tokens, report.output_tokens, report.cost_usd)
-    return Outcome(job.task.id, passed, *spent, round(time.monotonic() - run.started, 2), solution, feedback)
+    return Outcome(job.task.id, passed, *spent, round(report.seconds, 2), solution, feedback)
 
 
 def _solve_and_grade(job: Job, runtime: Runtime, model_pool: ModelPool) -> Answer:
@@ -91,7 +88,9 @@ def _solve_and_grade(job: Job, runtime: Runtime, model_pool: ModelPool) -> Answe
     model_pool.around = meter.around
     try:
         solution = solve_task(model_pool, runtime, job.task, job.method)
-        passed, feedback = grade(runtime, solution, job.task.suite, job.method.eval_timeout)
+        passed, feedback = grade(
+            Rights.of(runtime.options, runtime.workspace), solution, job.task.suite, job.method.eval_timeout
+        )
     except (GaveUp, NeedsGrant) as error:
         passed, solution, feedback = False, "", str(error)
     if meter.stopped_by and model_pool.spending.seconds_left > 0:

@@ -1,6 +1,5 @@
 """Runs an eval's tasks, and records each as it ends, so that a kill loses only those under way."""
 
-import argparse
 import hashlib
 import json
 import time
@@ -10,6 +9,7 @@ from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, UsageError
@@ -21,14 +21,23 @@ from auto_tool_agent.history.evals import EvalConfig, Evals, Outcome
 from auto_tool_agent.history.schema import open_history
 from auto_tool_agent.jail.backends import choose_backend
 from auto_tool_agent.models.choice import choose_model
-from auto_tool_agent.models.local import pending_download, serving
+from auto_tool_agent.models.local import serving
 from auto_tool_agent.runner.run import Run
 from auto_tool_agent.solvers.executors import open_executor
-from auto_tool_agent.solvers.problem import SolverConfig
 
 _ERRORS_IN_A_ROW = 3
-_CONFIG_NAMES = ("candidates", "generations", "agent_steps")
+SOLVER_LIMITS = ("candidates", "generations", "agent_steps")
 _LIMITS = ("max_tokens", "max_cost", "token_budget", "deadline", "timeout", "memory")
+
+
+@dataclass(frozen=True)
+class EvalPlan:
+    file: Path
+    method: Method
+    limit: int | None = None
+    parallel: int | None = None
+    resume: bool = False
+    cluster: str | None = None
 
 
 @dataclass(frozen=True)
@@ -38,28 +47,27 @@ class _Workers:
     model: str | None
 
 
-def evaluate(run: Run, args: argparse.Namespace) -> Answer:
-    tasks = read_task_set(args.file)
-    config = SolverConfig(**{name: getattr(args, name) for name in _CONFIG_NAMES if getattr(args, name)})
-    method = Method(args.solver, config, args.eval_timeout)
-    model = (args.model or "") if args.cluster else choose_model(args.model, run.environment).name
+def evaluate(run: Run, plan: EvalPlan) -> Answer:
+    tasks = read_task_set(plan.file)
+    method, config = plan.method, plan.method.config
+    model = (run.options.model or "") if plan.cluster else choose_model(run.options.model, run.environment).name
     digest = hashlib.sha256(json.dumps([asdict(task) for task in tasks]).encode()).hexdigest()
     limits = {name: getattr(run.options, name) for name in _LIMITS} | {
-        name: getattr(config, name) for name in _CONFIG_NAMES
+        name: getattr(config, name) for name in SOLVER_LIMITS
     }
     setup = EvalConfig(digest, method.solver, model, {**limits, "eval_timeout": float(method.eval_timeout)})
-    tasks = tasks[: args.limit]
+    tasks = tasks[: plan.limit]
     with closing(open_history(run.options.data_dir)) as database, ExitStack() as exits:
         evals = Evals(database)
-        id = _choose_eval(run, evals, setup, args.resume)
+        id = _choose_eval(run, evals, setup, plan.resume)
         done = {outcome.task for outcome in evals.outcomes(id)}
         run.report.status = "answered"
         if left := [task for task in tasks if task.id not in done]:
-            workers = _workers(run, args, len(left), exits)
-            executor = exits.enter_context(open_executor(args.cluster, min(workers.at_once, len(left))))
-            evals.start(id, args.file.name, setup, len(tasks))
+            workers = _workers(run, plan, len(left), exits)
+            executor = exits.enter_context(open_executor(plan.cluster, min(workers.at_once, len(left))))
+            evals.start(id, plan.file.name, setup, len(tasks))
             run.emit(Notice(f"Eval {id}: {len(left):,} of {len(tasks):,} tasks to do."))
-            options = replace(run.options, model=workers.model, closed=(args.file.resolve(),), output=None)
+            options = replace(run.options, model=workers.model, closed=(plan.file.resolve(),), output=None, report=None)
             jobs = [Job(task, method, options) for task in left]
             _record(run, evals, id, as_finished(executor, workers.attempt, jobs, workers.at_once))
         summary = evals.find(id)
@@ -79,22 +87,22 @@ def _choose_eval(run: Run, evals: Evals, setup: EvalConfig, resume: bool) -> str
     return run.report.run_id
 
 
-def _workers(run: Run, args: argparse.Namespace, tasks: int, exits: ExitStack) -> _Workers:
-    if args.cluster:
-        return _Workers(attempt_on_worker, args.parallel or tasks, args.model)
+def _workers(run: Run, plan: EvalPlan, tasks: int, exits: ExitStack) -> _Workers:
+    if plan.cluster:
+        return _Workers(attempt_on_worker, plan.parallel or tasks, run.options.model)
     environment = run.environment
-    if choose_backend(args.jail, environment) == "none":
+    if choose_backend(run.options.jail, environment) == "none":
         run.emit(Warned("--jail none: written code is not confined, and can read your keys and the hidden tests."))
-    choice = choose_model(args.model, environment)
+    choice = choose_model(run.options.model, environment)
     if not choice.is_local:
-        return _Workers(partial(attempt, environment=environment), args.parallel or 4, args.model)
-    if not choice.explicit and (download := pending_download(choice.name)):
+        return _Workers(partial(attempt, environment=environment), plan.parallel or 4, run.options.model)
+    if not choice.explicit and (download := choice.pending_download()):
         raise UsageError(f"No model is set up. Set a provider's key, or add --model local to get {download}.")
     # One server for all, since each task would otherwise load the model anew.
     endpoint = exits.enter_context(serving(choice.name, run.emit, hub_token=environment.get("HF_TOKEN")))
     served = {**environment.process, "OPENAI_BASE_URL": endpoint.url, "OPENAI_API_KEY": endpoint.key}
     work = partial(attempt, environment=replace(environment, process=served))
-    return _Workers(work, args.parallel or 1, f"openai/{choice.name}")
+    return _Workers(work, plan.parallel or 1, f"openai/{choice.name}")
 
 
 def _record(run: Run, evals: Evals, id: str, results: Iterable[tuple[Job, Future[Outcome]]]) -> None:

@@ -75,11 +75,11 @@ class _Metered:
         self.name, self.context_tokens = model.name, model.context_tokens
         self.embedded, self.takes, self.requests = model.embedded, model.takes, model.requests
 
-    def reply(self, messages: Sequence[Message], *, max_tokens: int | None = None, **args: Any) -> Reply:
+    def reply(self, messages: Sequence[Message], *, max_tokens: int | None = None, **keywords: Any) -> Reply:
         meter, started, before = self._meter, time.monotonic(), self._model.requests
         meter.system_prompt = meter.system_prompt or "\n".join(one.text for one in messages if one.role == "system")
         try:
-            reply = self._model.reply(messages, max_tokens=meter.allow(messages, max_tokens), **args)
+            reply = self._model.reply(messages, max_tokens=meter.allow(messages, max_tokens), **keywords)
         except AgentError as error:
             meter.stopped_by = meter.stopped_by if isinstance(error, ContextOverflow) else error
             raise

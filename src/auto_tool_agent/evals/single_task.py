@@ -1,14 +1,12 @@
-"""Solves the task of a file, and writes the solution file however that ends."""
+"""Solves the task of a file, and keeps what its solution file must say however that ends."""
 
-import argparse
-import json
-import time
+from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from auto_tool_agent.agent.model_pool import ModelPool
 from auto_tool_agent.agent.subagent import Role, Subagent
-from auto_tool_agent.cli.running import run_and_deliver
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, GaveUp, UsageError
 from auto_tool_agent.core.events import Event
@@ -16,11 +14,12 @@ from auto_tool_agent.core.report import Report
 from auto_tool_agent.evals.attempt import Method, grade, solve_task
 from auto_tool_agent.evals.metering import Meter, timestamp
 from auto_tool_agent.evals.tasks import GRADERS_LIMITS, Limits, Task, read_task_file
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.repo_copy import PATCH
-from auto_tool_agent.output.delivery import check_destination, deliver
 from auto_tool_agent.runner.run import Run
 from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.solvers.problem import SolverConfig
+from auto_tool_agent.solvers.trial import Rights
 
 _TIME_FOR_WORK = 0.95  # the rest is for the last tests, the patch and the file
 _REPAIR = (
@@ -31,7 +30,7 @@ _REPAIR = (
 
 
 @dataclass
-class _Progress:
+class TaskRecord:
     """What is known so far."""
 
     benchmark: str
@@ -41,36 +40,23 @@ class _Progress:
     report: Report = field(default_factory=lambda: Report(error="The run could not start."))
 
 
-def solve_and_write(args: argparse.Namespace) -> int:
-    check_destination(args.solution)
-    if args.solution.resolve() == args.task_file.resolve():
-        raise UsageError("--output would replace the task file. Name another file.")
-    progress, started = _Progress("swebench" if args.repo else "mbpp"), time.monotonic()
-    request = f"solve task {args.task_file.name}".encode(errors="replace").decode()
-    try:
-        return run_and_deliver(args, lambda: request, lambda run: _solve(run, args, progress))
-    finally:
-        text = json.dumps(_solution_file(progress, time.monotonic() - started), indent=2)
-        deliver(Answer.of(f"{text}\n"), "text", args.solution)
-
-
-def _solve(run: Run, args: argparse.Namespace, progress: _Progress) -> Answer:
-    progress.report = run.report
-    progress.benchmark, task = read_task_file(args.task_file)
-    progress.task_id, is_repair = task.id, progress.benchmark == "swebench"
-    if is_repair and not args.repo:
+def solve_task_file(run: Run, file: Path, given: Sequence[Any], eval_timeout: float, record: TaskRecord) -> Answer:
+    """`given` holds the fields of `Limits`, with None for each that keeps its default."""
+    record.report = run.report
+    record.benchmark, task = read_task_file(file)
+    record.task_id, is_repair = task.id, record.benchmark == "swebench"
+    if is_repair and not run.options.repo:
         raise UsageError("A SWE-bench task's image is not run. Check its repository out, and name it with --repo DIR.")
-    if args.repo and not is_repair:
+    if run.options.repo and not is_repair:
         raise UsageError("An MBPP task has no repository. Leave out --repo.")
-    given = (args.max_steps, args.max_input_tokens, args.max_output_tokens, args.deadline)
-    usual = astuple(GRADERS_LIMITS[progress.benchmark])
+    usual = astuple(GRADERS_LIMITS[record.benchmark])
     limits = Limits(*(one or other for one, other in zip(given, usual, strict=True)))
-    meter = progress.meter = Meter(limits)
+    meter = record.meter = Meter(limits)
     options = replace(
         run.options,
         max_steps=limits.steps,
         deadline=limits.seconds * _TIME_FOR_WORK,
-        closed=(args.task_file.resolve(),),
+        closed=(file.resolve(),),
     )
 
     def listen(event: Event) -> None:
@@ -81,34 +67,34 @@ def _solve(run: Run, args: argparse.Namespace, progress: _Progress) -> Answer:
         model_pool.around = meter.around
         if is_repair:
             return Subagent(model_pool, runtime, Role("solver", _REPAIR)).answer(task.prompt)
-        return _write_function(model_pool, runtime, task, args.eval_timeout, progress)
+        return _write_function(model_pool, runtime, task, eval_timeout, record)
 
     try:
         # An empty request, since the paths and hosts that a request names are opened to its code.
-        replace(run, request="", options=options, listener=listen).in_runtime(work)
+        replace(run, intent=Intent(""), options=options, listener=listen).in_runtime(work)
     except GaveUp as error:
         raise meter.stopped_by or error from None
     finally:
         if is_repair:
-            folder = args.files_dir or options.working_dir / "outputs" / run.report.run_id
-            progress.solution = _read_patch(folder.resolve() / PATCH, run.report)
-    if not progress.solution:
+            folder = run.options.files_dir or options.working_dir / "outputs" / run.report.run_id
+            record.solution = _read_patch(folder.resolve() / PATCH, run.report)
+    if not record.solution:
         raise AgentError("The agent changed no file, so there is no patch. Try another --model.")
-    run.report.status = "answered"  # doubts about the agent's closing words say nothing about the solution
-    return Answer.of(progress.solution)
+    run.report.status = "answered"  # findings about the agent's closing words say nothing about the solution
+    return Answer.of(record.solution)
 
 
-def _write_function(model_pool: ModelPool, runtime: Runtime, task: Task, seconds: float, progress: _Progress) -> Answer:
+def _write_function(model_pool: ModelPool, runtime: Runtime, task: Task, seconds: float, record: TaskRecord) -> Answer:
     steps = runtime.options.max_steps
     method = Method(
         "fast", SolverConfig(candidates=1, agent_steps=steps, refinements=steps), seconds
     )  # "single" never mends
-    progress.solution = solve_task(model_pool, runtime, task, method)
+    record.solution = solve_task(model_pool, runtime, task, method)
     if task.suite:
-        passed, said = grade(runtime, progress.solution, task.suite, seconds)
+        passed, said = grade(Rights.of(runtime.options, runtime.workspace), record.solution, task.suite, seconds)
         if not passed:
             raise GaveUp(f"The best solution fails the task's tests. Try another --model.\n{said}")
-    return Answer.of(progress.solution)
+    return Answer.of(record.solution)
 
 
 def _read_patch(path: Path, report: Report) -> str:
@@ -116,20 +102,20 @@ def _read_patch(path: Path, report: Report) -> str:
     return path.read_bytes().decode(errors="surrogateescape") if str(path) in report.files else ""
 
 
-def _solution_file(progress: _Progress, seconds: float) -> dict[str, object]:
-    report, steps = progress.report, progress.meter.steps
+def solution_file(record: TaskRecord, seconds: float) -> dict[str, object]:
+    report, steps = record.report, record.meter.steps
     return {
-        "task_id": progress.task_id,
-        "benchmark": progress.benchmark,
+        "task_id": record.task_id,
+        "benchmark": record.benchmark,
         "success": report.status == "answered",
-        "solution": progress.solution,
+        "solution": record.solution,
         "iterations": len(steps),
         "total_requests": report.model_requests,
         "total_input_tokens": sum(step.input_tokens for step in steps),
         "total_output_tokens": sum(step.output_tokens for step in steps),
         "total_time_seconds": round(seconds, 3),
         "steps": [asdict(step) for step in steps],
-        "system_prompt": progress.meter.system_prompt,
+        "system_prompt": record.meter.system_prompt,
         "error": report.error,
         "timestamp": timestamp(),
     }

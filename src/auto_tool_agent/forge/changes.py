@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import Emit, Warned
 from auto_tool_agent.forge.checks import Checked
+from auto_tool_agent.forge.forge import Forge
 from auto_tool_agent.library.catalog import Catalog
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.version import Version, importers_of, tools_imported_by, with_dependencies
-from auto_tool_agent.runtime.runtime import Runtime
 
 
-def judge(runtime: Runtime, versions: Sequence[Version], *, may_replace: bool) -> list[Checked]:
+def judge(forge: Forge, versions: Sequence[Version], *, may_replace: bool) -> list[Checked]:
     """The forge's checks, and then whether each tool's name is free and the tools that it imports will be there."""
-    sandbox = runtime.sandbox
-    results = runtime.forge.check(versions, tidy=False) if versions else []
+    sandbox = forge.sandbox
+    results = forge.check(versions, tidy=False) if versions else []
     if not may_replace:
         taken = "The sandbox has a different tool of this name. To replace it, add --force."
         results = [_with_fault(one, taken) if _is_taken(sandbox, one.version) else one for one in results]
@@ -66,15 +66,15 @@ def basis_of(sandbox: Sandbox, name: str) -> str:
     return "-".join(hashes)
 
 
-def make_live(runtime: Runtime, version: Version, because: str, basis: str | None = None) -> Change:
+def make_live(forge: Forge, version: Version, because: str, basis: str | None = None) -> Change:
     """Unless it has a fault. `basis` is `basis_of` the tool as the edit was begun."""
-    name, sandbox = version.name, runtime.sandbox
+    name, sandbox = version.name, forge.sandbox
 
     def refuse_if_stale() -> None:
         if basis is not None and basis != basis_of(sandbox, name):
             raise StaleEdit(f"{name} was changed after this edit was begun, so the edit was not taken.")
 
-    [result] = judge(runtime, [version], may_replace=True)
+    [result] = judge(forge, [version], may_replace=True)
     if not result.faults:
         sandbox.save(result.version, because, refuse_if_stale)
     elif not sandbox.versions.with_hashes([result.version.hash]):
@@ -82,14 +82,14 @@ def make_live(runtime: Runtime, version: Version, because: str, basis: str | Non
     return Change(result, [kept.hash for kept in sandbox.versions.of(name)].index(result.version.hash) + 1)
 
 
-def enable(runtime: Runtime, catalog: Catalog, name: str, *, force: bool) -> list[Checked]:
+def enable(forge: Forge, catalog: Catalog, name: str, *, force: bool) -> list[Checked]:
     """With the archived tools that it needs, which come first. If any has a fault, none is enabled."""
-    live = set(runtime.sandbox.names())  # a needed tool that is live already is used as it is
+    live = set(forge.sandbox.names())  # a needed tool that is live already is used as it is
     group = with_dependencies([catalog.archived(name)], lambda names: catalog.archive.readable(names - live))
-    results = judge(runtime, group, may_replace=force)[::-1]
+    results = judge(forge, group, may_replace=force)[::-1]
     if not any(result.faults for result in results):
         for result in results:
-            admit(runtime.sandbox, result.version)
+            admit(forge.sandbox, result.version)
     return results
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.forge.checks import Checked
+from auto_tool_agent.forge.forge import Forge
 from auto_tool_agent.forge.lint import polish
 from auto_tool_agent.library.catalog import Catalog
 from auto_tool_agent.library.folder import ToolFolder
 from auto_tool_agent.library.version import Version, importers_of, with_dependencies
-from auto_tool_agent.runtime.runtime import Runtime
 
 
 @dataclass(frozen=True)
@@ -21,15 +21,15 @@ class Promotion:
     """What ruff could not mend."""
 
 
-def promote(runtime: Runtime, catalog: Catalog, name: str, *, force: bool) -> Promotion:
+def promote(forge: Forge, catalog: Catalog, name: str, *, force: bool) -> Promotion:
     """Every archived file is whole before a live one goes, so a crash leaves a tool in one place or in both."""
-    sandbox, shelf = runtime.sandbox, catalog.archive.own
+    sandbox, shelf = forge.sandbox, catalog.archive.own
     tool = catalog.live(name)
     group = with_dependencies([tool], lambda names: sandbox.current(names).values())
     if spoilt := sandbox.faults().keys() & {version.name for version in group}:
         raise AgentError(f"sandbox/{min(spoilt)}.py holds an edit that was turned down. Mend it, or roll it back.")
     polished, findings = polish(group)
-    results = runtime.forge.check(polished, tidy=False)
+    results = forge.check(polished, tidy=False)
     if faults := [f"{result.version.name}: {fault}" for result in results for fault in result.faults]:
         raise AgentError("\n".join([f"{name} was not promoted. Mend this first:", *faults]))
     if not (force or results[0].tests.passed or tool.record.calls > tool.record.failures):

@@ -1,4 +1,4 @@
-"""Sub-assistants: child agents that a cell calls like functions."""
+"""Sub-assistants: subagents that a cell calls like functions."""
 
 import contextlib
 import itertools
@@ -46,26 +46,26 @@ class _Assistants:
     def answer(self, kind: str, task: str, restart: bool) -> Answer:
         with contextlib.nullcontext() if restart else self._turns[kind], self._places:
             with self._keeping:
-                child = None if restart else self._last.pop(kind, None)
-            child = child or self._start(kind)
+                subagent = None if restart else self._last.pop(kind, None)
+            subagent = subagent or self._start(kind)
             try:
-                return child.answer(task)
+                return subagent.answer(task)
             except GaveUp as error:
                 # The cell may catch this, and the user is to know all the same.
-                self._caller.runtime.emit(Warned(f"{child.name} gave no answer. {str(error).splitlines()[0]}"))
+                self._caller.runtime.emit(Warned(f"{subagent.name} gave no answer. {str(error).splitlines()[0]}"))
                 raise CallFailed("invalid", f"The sub-assistant gave no answer. {error}") from error
             finally:
-                self._keep(kind, child)
+                self._keep(kind, subagent)
 
     def _start(self, kind: str) -> Subagent:
         caller, options = self._caller, self._caller.runtime.options
         system_prompt = read_prompt(_PROMPTS[kind] or options.system_prompt, options.data_dir)
-        child = Subagent(caller.model_pool, caller.runtime, Role(f"{kind} {next(self._numbers)}", system_prompt))
-        caller.exits.callback(child.close)
-        return child
+        subagent = Subagent(caller.model_pool, caller.runtime, Role(f"{kind} {next(self._numbers)}", system_prompt))
+        caller.runtime.exits.callback(subagent.close)
+        return subagent
 
-    def _keep(self, kind: str, child: Subagent) -> None:
+    def _keep(self, kind: str, subagent: Subagent) -> None:
         with self._keeping:
-            older, self._last[kind] = self._last.get(kind), child
+            older, self._last[kind] = self._last.get(kind), subagent
         if older:
             older.close()

@@ -1,13 +1,13 @@
 """The host functions that every run has, each imported when it is first called, and those that its settings add."""
 
 import importlib
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from auto_tool_agent.agent.model_pool import ModelPool
+from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import did_you_mean
 from auto_tool_agent.core.events import Warned
 from auto_tool_agent.core.options import Options
@@ -26,23 +26,24 @@ _HOMES: dict[str, str] = {
 
 @dataclass(frozen=True)
 class Caller:
-    """The run that a host function works for."""
+    """The agent that a host tool works for."""
 
     runtime: Runtime
-    exits: ExitStack
-    """What is to be closed when the run ends, or the child agent that called."""
     model_pool: ModelPool
+    environment: Environment
     state: dict[str, Any] = field(default_factory=dict)
     """What a module keeps from call to call, under its own name."""
 
 
-def host_functions(caller: Caller) -> dict[str, Callable[..., Any]]:
-    return {name: partial(_call, home, name, caller) for home, names in _HOMES.items() for name in names.split()}
+def add_host_tools(runtime: Runtime, model_pool: ModelPool, environment: Environment) -> None:
+    caller = Caller(runtime, model_pool, environment)
+    for home, names in _HOMES.items():
+        runtime.broker.host_tools |= {name: partial(_call, home, name, caller) for name in names.split()}
 
 
-def add_configured(runtime: Runtime, options: Options, exits: ExitStack) -> None:
-    """Plug-ins and MCP servers. The settings are the user's own: neither starts in a copy that a jail can change."""
-    given = runtime.broker.host_functions
+def add_configured(runtime: Runtime, options: Options, environment: Environment) -> None:
+    """Plug-ins and MCP servers. The options are the user's own: neither starts in a copy that a jail can change."""
+    given, exits = runtime.broker.host_functions, runtime.exits
     if (options.data_dir / "plugins").is_dir():
         from auto_tool_agent.host_tools.plugins import Plugins
 
@@ -50,9 +51,7 @@ def add_configured(runtime: Runtime, options: Options, exits: ExitStack) -> None
     if options.mcp_stdio or options.mcp_server or options.mcp_config:
         from auto_tool_agent.host_tools.mcp_client import mcp_functions
 
-        given.add(
-            mcp_functions(options, runtime.environment, given.functions, lambda: runtime.deadline, runtime.emit, exits)
-        )
+        given.add(mcp_functions(options, environment, given.functions, lambda: runtime.deadline, runtime.emit, exits))
     for name in options.allow_tool:
         if name not in given.functions:
             nearest = did_you_mean(name, given.functions)

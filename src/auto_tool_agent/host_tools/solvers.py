@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from auto_tool_agent.agent.prompts import say
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.core.events import Warned
 from auto_tool_agent.forge.checks import name_fault
@@ -14,7 +15,6 @@ from auto_tool_agent.solvers.evolve import evolve
 from auto_tool_agent.solvers.fast import solve_fast
 from auto_tool_agent.solvers.fitness import Scorer
 from auto_tool_agent.solvers.problem import Problem, Result, SolverConfig
-from auto_tool_agent.solvers.prompts import say
 
 _CONFIG_NAMES = [
     "candidates",
@@ -46,7 +46,7 @@ def solve(
         raise UsageError(f"keep_as cannot be used. {fault}")
     scorer = Scorer(Path(evaluator) if evaluator else None, test, float(eval_timeout), source or "")
     problem = Problem(f"{task}\n{say('as_tool', name=keep_as)}" if keep_as else task, ext, scorer, initial)
-    caller.runtime.called_a_model = True
+    caller.model_pool.has_worked_for_a_cell = True
     with tempfile.TemporaryDirectory(prefix="auto_tool_agent-solver-") as folder:
         method = solve_fast if solver == "fast" else evolve
         result = method(caller.model_pool, caller.runtime, problem, Path(folder), SolverConfig(**options))

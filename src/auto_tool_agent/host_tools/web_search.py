@@ -115,7 +115,7 @@ WIKIPEDIA = Provider(
 
 
 def web_search(caller: Caller, query: str) -> Results:
-    keyed = (provider for provider in KEYED if caller.runtime.environment.get(provider.key))
+    keyed = (provider for provider in KEYED if caller.environment.get(provider.key))
     return _search(caller, next(keyed, KEYLESS), query, "web_search")
 
 
@@ -156,7 +156,7 @@ def _ask(caller: Caller, provider: Provider, query: str, tool: str) -> WholeRepl
 
 
 def _setting(caller: Caller, provider: Provider, variable: str) -> str:
-    if value := (caller.runtime.environment.get(variable) or "").strip():
+    if value := (caller.environment.get(variable) or "").strip():
         return value
     raise CallFailed("invalid", f"Searching with {provider.name} needs {variable}. The user can set it in .env.")
 

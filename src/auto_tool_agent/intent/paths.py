@@ -6,23 +6,20 @@ import os
 import re
 from pathlib import Path
 
-LOOKS_AT_PATHS = re.compile(
-    r"\b(l?stat|exists|is_?(file|dir)|get(size|mtime|cwd)|get_file_(size|info)|cwd|abspath|resolve|disk_usage)\("
-)
-"""Looking at a path without opening it raises no audit event, so the jail cannot notice it."""
-
 _QUOTED = re.compile(r"""(?<!\w)(["'`])(.+?)\1(?!\w)|“(.+?)”""")
 _MOST_WORDS, _WORDS_IN_A_NAME, _MOST_MATCHES = 2000, 4, 200
 
 
-def named_paths(request: str, working_dir: Path) -> list[Path]:
-    """Those that exist, as absolute paths with their links kept. A name may hold spaces, `~` or `*`."""
+def possible_names(request: str) -> list[str]:
+    """Whatever may be a path. A name may hold spaces, `~` or `*`."""
     words = request.split()[:_MOST_WORDS]
     phrases = [" ".join(words[at : at + size]) for at in range(len(words)) for size in range(1, _WORDS_IN_A_NAME + 1)]
     quoted = [found[2] or found[3] for found in _QUOTED.finditer(request)]
-    names = [*quoted, *(phrase.lstrip("\"'`([<").rstrip("\"'`)]>,;:?!.") for phrase in phrases)]
-    found = [path for name in dict.fromkeys(names) for path in _paths_for(name, working_dir)]
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys([*quoted, *(phrase.lstrip("\"'`([<").rstrip("\"'`)]>,;:?!.") for phrase in phrases)]))
+
+
+def existing_paths(names: list[str], working_dir: Path) -> list[Path]:
+    return list(dict.fromkeys(path for name in names for path in _paths_for(name, working_dir)))
 
 
 def _paths_for(name: str, working_dir: Path) -> list[Path]:

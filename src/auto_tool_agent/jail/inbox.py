@@ -12,7 +12,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Emit, Notice
 from auto_tool_agent.core.options import Options
-from auto_tool_agent.intent.paths import named_paths
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.backends import BACKENDS
 from auto_tool_agent.jail.rights import secrets_under
 from auto_tool_agent.jail.view import View, is_within, runtime
@@ -29,11 +29,12 @@ class Inbox:
     emit: Emit
     opened: float = field(default_factory=time.time)
 
-    def with_copies(self, request: str, view: View, backend: str) -> str:
+    def with_copies(self, intent: Intent, view: View, backend: str) -> str:
         """The request, naming a copy in place of each path that the jail cannot read."""
+        request = intent.request
         if not BACKENDS[backend].confines:
             return request
-        for path in named_paths(request, self.options.working_dir):
+        for path in intent.paths(self.options.working_dir):
             if not self._is_seen(path, view, backend) and (copy := self._copy(path)):
                 request = self._renamed(request, path, copy)
         return request

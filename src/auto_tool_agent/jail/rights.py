@@ -7,7 +7,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Emit, Notice, Warned
 from auto_tool_agent.core.options import Options
-from auto_tool_agent.intent.paths import named_paths
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.view import TooLarge, View, is_secret, is_within, runtime, secrets_in
 
 WORKING_FOLDER_ENTRIES, NAMED_FOLDER_ENTRIES = 50_000, 1_000_000
@@ -23,14 +23,14 @@ _CREDENTIAL_VARIABLES = (
 Stamps = Mapping[Path, tuple[int, int]]
 
 
-def view_for(options: Options, environment: Environment, request: str, files_dir: Path, emit: Emit) -> View:
+def view_for(options: Options, environment: Environment, intent: Intent, files_dir: Path, emit: Emit) -> View:
     """Without the runtime and the scratch folder, which every jail has."""
     builder = _ViewBuilder(options, environment, emit)
     write = [_granted(path, "--allow-write") for path in (*options.allow_write, files_dir)]
     for path in write:
         _check_writable(path.resolve(), options, builder.runtime)
     read = [_granted(path, "--allow-read") for path in options.allow_read]
-    granted = [] if options.relayed else named_paths(request, options.working_dir)
+    granted = [] if options.relayed else intent.paths(options.working_dir)
     named = [path for path in granted if not _holds_home(path)]
     return View(
         read=(*builder.open_working_folder(options.working_dir), *builder.open([*read, *named])),

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from auto_tool_agent import tools
 from auto_tool_agent.core.host_function import HostFunction
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.intent.words import any_word_of, words_of
 from auto_tool_agent.library.version import Version
 
@@ -21,12 +22,6 @@ _PLAIN_WORDS = """
     file folder directory line size count number name text string data table row read load list path info date time now
     url page function class type aws create source into
 """
-_ASKS_FOR_DATA = re.compile(
-    r"^\W*(please )?(which|what|who|when|how many|how much|list|show|find|count|total|sum|average|top|the)\b"
-    r"|\bper\b|\.(csv|tsv|xlsx|parquet)\b",
-    re.I,
-)
-NAMES_A_TEXT_FILE = re.compile(r"(?<![\w/:.])[\w/-]+\.(?!csv|tsv|xls|json|parquet|com\b|org\b)[a-z]{1,4}\b")
 
 
 @cache
@@ -58,20 +53,19 @@ def named_built_ins(request: str, system_prompt: str) -> list[Version]:
     return [built_ins()[name] for name in dict.fromkeys(names_in(request) + advised)]
 
 
-def fitting_built_ins(request: str) -> list[Version]:
+def fitting_built_ins(intent: Intent) -> list[Version]:
     """The few that surely fit. Missing one costs little, but a wrong one leads a small model astray."""
-    words = [word for word in words_of(request) if not word.endswith("ed")]  # "deleted files" asks to delete none
-    text = " ".join(words + ["file"] * bool(NAMES_A_TEXT_FILE.search(request)))
+    words = [word for word in words_of(intent.request) if not word.endswith("ed")]  # "deleted files" deletes none
+    text = " ".join(words + ["file"] * intent.names_a_text_file)
     with closing(_index()) as index:
         ranked = [tool for tool in _ranked(index, text) if tool.name not in _SHOWN_BY_THE_BRIEFING]
         index.executemany("INSERT INTO words VALUES (?, ?, '')", [("<asked>", text), ("<plain>", _PLAIN_WORDS)])
         stems = _stems(index)
     asked, plain = stems["<asked>", "name"], set(stems["<plain>", "name"])
-    wants_data = bool(_ASKS_FOR_DATA.search(request))
     return [
         tool
         for tool in ranked
-        if _fits(stems[tool.name, "name"], stems[tool.name, "summary"], asked, plain, wants_data)
+        if _fits(stems[tool.name, "name"], stems[tool.name, "summary"], asked, plain, intent.wants_data)
     ][:_FITTING]
 
 

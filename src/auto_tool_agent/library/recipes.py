@@ -8,12 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from auto_tool_agent.core.database import Database
-from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.host_function import PLUGIN, HostFunction
 from auto_tool_agent.core.options import Options
-
-_SCOPE_VARIABLES = ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL")
 
 
 @dataclass(frozen=True)
@@ -28,13 +25,12 @@ class Key:
         cls,
         request: str,
         system_prompt: str,
+        scope: Iterable[object],
         options: Options,
-        environment: Environment,
         functions: Iterable[HostFunction] = (),
     ) -> "Key":
-        variables = sorted(item for item in environment.values.items() if item[0].startswith(_SCOPE_VARIABLES))
-        # The first profile and region are the default ones, so their order counts.
-        setting = [request.split(), system_prompt, options.profile, options.region, variables]
+        """`scope` is what the connectors say of where they read."""
+        setting = [request.split(), system_prompt, *scope]
         setting += [str(options.repo.resolve())] if options.repo else []
         # No recipe calls a plug-in, so adding one forgets none.
         setting += sorted([one.heading, one.origin] for one in functions if one.origin != PLUGIN)
@@ -49,7 +45,7 @@ class Recipe:
     id: str
     request: str
     folder: str
-    """Empty if the run read only AWS or the web, and so can be replayed from anywhere."""
+    """Empty if the run read only through connectors, and so can be replayed from anywhere."""
     model: str
     cells: list[str]
     pins: dict[str, str]

@@ -9,13 +9,13 @@ from types import SimpleNamespace
 
 import simplejson
 
+from auto_tool_agent.core import FORMATS
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.guest.plain import distinct
 from auto_tool_agent.output.escaping import as_text, csv_cell, json_line, markdown_cell, text_cell
 from auto_tool_agent.output.table import VALUE, Table, data_in, json_in, table_of
 
-FORMATS = ("text", "markdown", "csv", "json")
 _BY_ENDING = {".md": "markdown", ".markdown": "markdown", ".csv": "csv", ".json": "json"}
 _WIDEST_PADDING = 80  # one long cell must not widen a million rows
 _LEFT_RAW_BY_JSON = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")

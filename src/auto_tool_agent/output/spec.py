@@ -8,9 +8,8 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from auto_tool_agent.core.answer import Answer
-from auto_tool_agent.core.options import Options
-from auto_tool_agent.intent.columns import requested_columns
-from auto_tool_agent.intent.shape import ListOf, Record, Shape, requested_shape
+from auto_tool_agent.intent.form import ListOf, Record, Shape
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.output.table import data_in, key_of_rows
 
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ class OutputSpec:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The keys of a wished row. A dict that wraps a list is no row."""
+        """The keys of a requested row. A dict that wraps a list is no row."""
         row = self._row_shape
         if not isinstance(row, Record) or row.open:
             return ()
@@ -42,7 +41,7 @@ class OutputSpec:
         return replace(answer, columns=self.columns, mend=self._named if answer.listed else self._row)
 
     def unmet(self, answer: Answer) -> str | None:
-        """A message for the model, if the answer would miss a wish even after `applied`."""
+        """A message for the model, if the answer would not fit even after `applied`."""
         found = None if self.shape == "any" else self._fault(self.applied(answer))
         return found and f"answer{found}. The request wants {described(self.shape)}. Pass that to final_answer."
 
@@ -84,22 +83,19 @@ class OutputSpec:
         return {self.columns[0]: item}
 
 
-def output_spec(request: str, options: Options) -> "OutputSpec | Schema":
-    """A schema leaves no room for other wishes."""
-    return options.schema or read_spec(request)
-
-
-def read_spec(request: str) -> OutputSpec:
-    """A false wish would fail a right answer, so a doubtful one is left for the model to read."""
-    if shape := requested_shape(request):
-        return OutputSpec(shape)
-    if columns := requested_columns(request):
-        return OutputSpec(ListOf(Record(dict.fromkeys(columns, "any"))), or_one_row=True)
+def output_spec(intent: Intent, schema: "Schema | None" = None) -> "OutputSpec | Schema":
+    """A schema leaves no room for another form. A doubtful form is left for the model to read."""
+    if schema:
+        return schema
+    if intent.shape:
+        return OutputSpec(intent.shape)
+    if intent.columns:
+        return OutputSpec(ListOf(Record(dict.fromkeys(intent.columns, "any"))), or_one_row=True)
     return OutputSpec()
 
 
 def fitted(shape: Shape, value: Any) -> Any:
-    """The value with its keys spelt and ordered as wished. Others are dropped, but only if none is missing."""
+    """The value with its keys spelt and ordered as requested. Others are dropped, but only if none is missing."""
     if isinstance(shape, ListOf) and isinstance(value, list):
         return [fitted(shape.item, item) for item in value]
     if not (isinstance(shape, Record) and isinstance(value, dict)):

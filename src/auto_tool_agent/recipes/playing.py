@@ -1,71 +1,78 @@
-"""Runs a recipe on today's data."""
+"""Runs a recipe on today's data, if that still has the shape which the recipe was made for."""
 
-from typing import Any
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
+from auto_tool_agent.broker.call_log import Call
+from auto_tool_agent.broker.cassette import Cassette
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError
-from auto_tool_agent.core.events import Notice, StepFinished, Warned
-from auto_tool_agent.core.report import Report
-from auto_tool_agent.forge.wholeness import shortfalls_behind
+from auto_tool_agent.core.events import Emit, Notice, StepFinished, Warned
+from auto_tool_agent.core.options import Options
 from auto_tool_agent.guest.outline import lost_parts
-from auto_tool_agent.jail.jail import Outcome
-from auto_tool_agent.library.recipes import Key, Recipe
-from auto_tool_agent.output.spec import output_spec
-from auto_tool_agent.recipes.shapes import file_profiles, is_url, reply_profiles
-from auto_tool_agent.runtime.runtime import Runtime
+from auto_tool_agent.intent.reading import Intent
+from auto_tool_agent.jail.jail import Jail, Outcome
+from auto_tool_agent.library.recipes import Key, Recipe, Recipes
+from auto_tool_agent.output.spec import OutputSpec
+from auto_tool_agent.runtime.interpreter import Interpreter
+from auto_tool_agent.runtime.workspace import Workspace
+
+if TYPE_CHECKING:
+    from auto_tool_agent.output.schema import Schema
+
+_FILES, _KINDS_OF_REPLY, _REPLIES_OF_A_KIND = 20, 20, 10
 
 
 class RecipeFailed(Exception):
     """Its code no longer fits the data, which a model may mend."""
 
 
-def find_recipe(key: Key, runtime: Runtime) -> Recipe | None:
-    options = runtime.options
-    recipe = None if options.fresh else runtime.sandbox.recipes.find(key)
+def find_recipe(key: Key, recipes: Recipes, options: Options, emit: Emit) -> Recipe | None:
+    recipe = None if options.fresh else recipes.find(key)
     if recipe and options.model and not f"/{recipe.model}".endswith(f"/{options.model}"):
-        runtime.emit(Notice(f"The recipe was written by {recipe.model}, not {options.model}, so it is not used."))
+        emit(Notice(f"The recipe was written by {recipe.model}, not {options.model}, so it is not used."))
         recipe = None
     if recipe is None and options.replay_only:
         raise AgentError("There is no recipe for this request in this setting. Ask once without --replay-only.")
     return recipe
 
 
-def replay(recipe: Recipe, runtime: Runtime, report: Report) -> Answer:
-    runtime.table.fix(runtime.sandbox.versions.with_hashes(recipe.pins.values()))
-    report.replayed = True
-    try:
-        answer = _play(recipe, runtime)
-    except RecipeFailed:
-        report.replayed = runtime.options.replay_only
-        raise
-    for shortfall in shortfalls_behind(dict(enumerate(recipe.cells, 1)), runtime):
-        runtime.emit(Warned(shortfall.text, incomplete=True))
-    report.saved_seconds, report.saved_tokens = max(round(recipe.seconds - runtime.seconds, 3), 0), recipe.tokens
-    runtime.sandbox.recipes.count_replay(recipe)
-    return answer
+def replay(recipe: Recipe, intent: Intent, spec: "OutputSpec | Schema", interpreter: Interpreter) -> Answer:
+    sandbox = interpreter.forge.sandbox
+    interpreter.forge.table.fix(sandbox.versions.with_hashes(recipe.pins.values()))
+    _check_files(recipe, interpreter.jail)
+    answer = _run_cells(recipe, interpreter)
+    _check_shapes(recipe, reply_profiles(interpreter.broker.cassette, interpreter.jail))
+    if unmet := spec.unmet(answer):
+        raise RecipeFailed(unmet)
+    for shortfall in interpreter.shortfalls(dict(enumerate(recipe.cells, 1)), intent):
+        interpreter.emit(Warned(shortfall.text, incomplete=True))
+    sandbox.recipes.count_replay(recipe)
+    return spec.applied(answer)
 
 
-def _play(recipe: Recipe, runtime: Runtime) -> Answer:
-    files = file_profiles(runtime, [source for source in recipe.shapes if not is_url(source)])
+def _check_files(recipe: Recipe, jail: Jail) -> None:
+    files = {source: jail.profile(name=source) for source in recipe.shapes if not is_url(source)}
     for name, profile in files.items():
         if profile["kind"] == "missing":
             raise AgentError(
                 f"The replay needs {name}, which is missing or cannot be read. Put it back, or use --fresh."
             )
     _check_shapes(recipe, files)
+
+
+def _run_cells(recipe: Recipe, interpreter: Interpreter) -> Answer:
     for number, cell in enumerate(recipe.cells, 1):
-        runtime.confirm(cell)
-        outcome = runtime.run(cell)
-        runtime.emit(StepFinished(number, "", cell, outcome.output + (outcome.error or ""), failed=False))
+        interpreter.confirm(cell)
+        outcome = interpreter.run(cell)
+        interpreter.emit(StepFinished(number, "", cell, outcome.output + (outcome.error or ""), failed=False))
         if outcome.error:
-            raise _failure(outcome, runtime)
+            raise _failure(outcome, interpreter.broker.call_log.calls)
     if outcome.answer is None:
         raise RecipeFailed("Its last cell gave no answer.")
-    _check_shapes(recipe, reply_profiles(runtime))
-    spec = output_spec(runtime.request, runtime.options)
-    if unmet := spec.unmet(outcome.answer):
-        raise RecipeFailed(unmet)
-    return spec.applied(outcome.answer)
+    return outcome.answer
 
 
 def _check_shapes(recipe: Recipe, profiles: dict[str, Any]) -> None:
@@ -74,9 +81,9 @@ def _check_shapes(recipe: Recipe, profiles: dict[str, Any]) -> None:
             raise RecipeFailed(f"{source} no longer has: {', '.join(part.lstrip('.') for part in lost[:10])}")
 
 
-def _failure(outcome: Outcome, runtime: Runtime) -> Exception:
+def _failure(outcome: Outcome, calls: Sequence[Call]) -> Exception:
     """Only a fault of the code is worth a model's time."""
-    outside = [call for call in runtime.broker.call_log.calls if call.is_beyond_code]
+    outside = [call for call in calls if call.is_beyond_code]
     last_line = (outcome.error or "").rpartition("\nIn ")[2]
     of_the_world = any(f"{kind}:" in last_line for kind in ("FileNotFoundError", "PermissionError", "ConnectionError"))
     if not (outside or outcome.stopped or of_the_world):
@@ -85,3 +92,27 @@ def _failure(outcome: Outcome, runtime: Runtime) -> Exception:
     return AgentError(
         f"The replay failed, and not for a fault in its code. The recipe is kept.\n{outcome.error}{cause}"
     )
+
+
+def file_profiles(intent: Intent, workspace: Workspace, jail: Jail) -> dict[str, Any]:
+    """By absolute path, but for those in the copy for `--repo`, which is elsewhere in each run."""
+    folder = workspace.folders.working
+    names = [str(path) for path in intent.paths(folder)[:_FILES]]
+    names = [name.removeprefix(f"{folder}/") for name in names] if workspace.is_a_copy else names
+    return {name: jail.profile(name=name) for name in names}
+
+
+def reply_profiles(cassette: Cassette, jail: Jail) -> dict[str, Any]:
+    """By URL, less its query and its numbers, so that the pages and the items of one API count as one kind."""
+    kinds: dict[str, list[Any]] = defaultdict(list)
+    for arguments, reply in cassette.replies_to("http"):
+        scheme, _, host, path = [*arguments["url"].partition("?")[0].split("/", 3), ""][:4]
+        kind = f"{scheme}//{host}/{re.sub('[0-9]+', '#', path)}"
+        was_read = reply["status"] == 200 and reply["body"].getbuffer().nbytes
+        if was_read and (kind in kinds or len(kinds) < _KINDS_OF_REPLY) and len(kinds[kind]) < _REPLIES_OF_A_KIND:
+            kinds[kind].append(reply)
+    return {kind: jail.profile(replies=replies) for kind, replies in kinds.items()}
+
+
+def is_url(source: str) -> bool:
+    return source.startswith(("http://", "https://"))

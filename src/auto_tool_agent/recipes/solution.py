@@ -6,12 +6,11 @@ from functools import cached_property
 
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.forge.statements import cells_behind
+from auto_tool_agent.intent.reading import Intent
 
 
 @dataclass(frozen=True)
-class Turn:
-    """One cell."""
-
+class ExecutedCell:
     written: str
     """As the model wrote it, with its tools and tests."""
     code: str
@@ -22,26 +21,29 @@ class Turn:
     stopped_the_jail: bool = False
     answered: bool = False
     number: int = 0
-    """Its cell's number in the broker's ledger."""
+    """Its cell's number in the call log."""
     wrote_files: bool = False
     """It is no cell, but the files that a reply held in tags."""
 
 
 @dataclass(frozen=True)
 class Solution:
+    intent: Intent
     answer: Answer
-    turns: Sequence[Turn]
+    executed: Sequence[ExecutedCell]
     is_prose: bool
     shown_first: str
     """The data that the model saw before its first cell."""
+    called_a_model: bool = False
+    """Whether a cell has had a model work for it."""
 
     @cached_property
     def cells(self) -> list[str]:
         """Every cell that succeeded since the jail last started, less answers that were sent back and then not used."""
-        turns = [turn for turn in since_last_start(self.turns) if turn.succeeded and turn.code]
-        behind = cells_behind([turn.code for turn in turns])
-        return [turn.code for place, turn in enumerate(turns) if place in behind or not turn.answered]
+        executed = [cell for cell in since_last_start(self.executed) if cell.succeeded and cell.code]
+        behind = cells_behind([cell.code for cell in executed])
+        return [cell.code for place, cell in enumerate(executed) if place in behind or not cell.answered]
 
 
-def since_last_start(turns: Sequence[Turn]) -> Sequence[Turn]:
-    return turns[max((place + 1 for place, turn in enumerate(turns) if turn.stopped_the_jail), default=0) :]
+def since_last_start(executed: Sequence[ExecutedCell]) -> Sequence[ExecutedCell]:
+    return executed[max((place + 1 for place, cell in enumerate(executed) if cell.stopped_the_jail), default=0) :]

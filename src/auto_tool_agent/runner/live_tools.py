@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
@@ -13,22 +13,23 @@ from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import Emit, StepFinished, Warned
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import Report
-from auto_tool_agent.forge.wholeness import shortfalls_behind
-from auto_tool_agent.interop.relayed import relayed_run
 from auto_tool_agent.library.archive import Archive
 from auto_tool_agent.library.call import Call
 from auto_tool_agent.library.catalog import Catalog
 from auto_tool_agent.library.json_schema import Schema, schema_of
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.version import Version
-from auto_tool_agent.runner.run import Run
+from auto_tool_agent.runner.run import Run, start_run
 from auto_tool_agent.runtime.runtime import Runtime
+
+if TYPE_CHECKING:
+    from auto_tool_agent.forge.forge import Forge
 
 Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Library:
+class LiveTools:
     """Its tools get the rights in `settings` and no more: an argument grants no host or path by naming it."""
 
     options: Options
@@ -46,7 +47,8 @@ class Library:
     def call(self, name: str, arguments: Mapping[str, Any]) -> tuple[Answer, Report]:
         """The arguments are decoded JSON. Raises an AgentError; an incomplete answer shows in the report."""
         call = Call.from_json(self.find(name), arguments)
-        with relayed_run(call.request, self.options, self.environment, self.listener) as run:
+        options = replace(self.options, relayed=True, output=None, report=None)
+        with start_run(call.request, options, self.listener, self.environment) as run:
             return answer_to(call, run), run.report
 
     @contextmanager
@@ -54,7 +56,7 @@ class Library:
         """Starts a jail only if people have added or changed files."""
         with closing(Sandbox(self.options.data_dir, self.listener)) as sandbox:
             if sandbox.edits():
-                in_forge(self.options, self.environment, self.listener, lambda _runtime: None)
+                in_forge(self.options, self.environment, self.listener, lambda _forge, _catalog: None)
             yield Catalog(sandbox, Archive(self.options.data_dir))
 
 
@@ -71,27 +73,31 @@ class LiveTool:
 
 def answer_to(call: Call, run: Run) -> Answer:
     def work(runtime: Runtime, _model_pool: object) -> Answer:
-        runtime.confirm(call.code)
-        outcome = runtime.run(call.code)
+        interpreter = runtime.interpreter
+        interpreter.confirm(call.code)
+        outcome = interpreter.run(call.code)
         runtime.emit(StepFinished(1, "", call.code, outcome.output, failed=False))
         if outcome.error or outcome.answer is None:
             raise AgentError(f"{call.tool.name} failed.\n{outcome.error}")
-        for shortfall in shortfalls_behind({1: call.code}, runtime):
+        for shortfall in interpreter.shortfalls({1: call.code}, run.intent):
             runtime.emit(Warned(shortfall.text, incomplete=True))
         return outcome.answer
 
     return run.in_runtime(work)
 
 
-def in_forge(options: Options, environment: Environment, emit: Emit, work: Callable[[Runtime], Result]) -> Result:
-    """Only tests run here, so the workshop gets an empty working folder, and nobody to ask for a grant."""
+def in_forge(
+    options: Options, environment: Environment, emit: Emit, work: Callable[["Forge", Catalog], Result]
+) -> Result:
+    """Only tests run here, so the jail gets an empty working folder, and nobody to ask for a grant."""
     results = []
 
     def work_and_answer(runtime: Runtime, _model_pool: object) -> Answer:
-        results.append(work(runtime))
+        results.append(work(runtime.forge, Catalog(runtime.forge.sandbox, Archive(options.data_dir))))
         return Answer.of(None)
 
     with tempfile.TemporaryDirectory(prefix="auto_tool_agent-") as empty:
-        options = replace(options, working_dir=Path(empty), repo=None)
-        Run("", options, environment, Report(), emit).in_runtime(work_and_answer)
+        options = replace(options, working_dir=Path(empty), repo=None, output=None, report=None)
+        with start_run("", options, emit, environment, is_recorded=False) as run:
+            run.in_runtime(work_and_answer)
     return results[0]

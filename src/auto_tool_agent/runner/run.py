@@ -1,51 +1,105 @@
-"""Puts the parts together for one request."""
+"""Every run starts in `start_run`. The command, the chat, the page, Python, MCP, solvers and evals all call it."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from threading import Event
+from typing import TYPE_CHECKING, Any
 
 from auto_tool_agent.agent.model_pool import ModelPool
 from auto_tool_agent.agent.prompts import read_prompt
-from auto_tool_agent.broker.aws.connector import check_aws_options
-from auto_tool_agent.broker.broker import Broker
+from auto_tool_agent.broker.broker import Broker, scope_key
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
-from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.core.events import CandidateScored, Emit, Event, StepStarted, ToolSaved, ToolUsed, Warned
+from auto_tool_agent.core.errors import AgentError, Interrupted, UsageError
+from auto_tool_agent.core.events import Emit, Progress, StepFinished, Warned
 from auto_tool_agent.core.grants import AskPerson, Grants
 from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.core.options import Options
-from auto_tool_agent.core.report import Report
-from auto_tool_agent.host_tools.registry import Caller, add_configured, host_functions
-from auto_tool_agent.intent.regions import regions_named
+from auto_tool_agent.core.report import Report, check_whole, note_event
+from auto_tool_agent.history.recorder import RunSettings, recorded
+from auto_tool_agent.host_tools.registry import add_configured, add_host_tools
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.library.recipes import Key
 from auto_tool_agent.library.sandbox import Sandbox
-from auto_tool_agent.output.delivery import MadeFiles, with_moved_paths
+from auto_tool_agent.output.delivery import MadeFiles, check_destination, deliver, with_moved_paths, write_report
+from auto_tool_agent.output.formats import format_for
+from auto_tool_agent.runtime.runtime import Runtime
+from auto_tool_agent.runtime.workspace import Workspace
 
 if TYPE_CHECKING:
     from auto_tool_agent.agent.code_agent import CodeAgent
-from auto_tool_agent.runtime.runtime import Runtime
 
-if TYPE_CHECKING:
-    pass
+
+def read_options(given: Mapping[str, Any], label: Callable[[str], str] = str, folder: Path = Path()) -> Options:
+    """As `Options.of`, for a caller who may give a schema, or a LangChain chat model in place of a name."""
+    model, opened = given.get("model"), dict[str, Any]()
+    if not isinstance(model, str | None):
+        from auto_tool_agent.models.chat import name_of
+
+        model, opened["chat_model"] = name_of(model), model
+    if given.get("schema") is not None:
+        from auto_tool_agent.output.schema import read_schema
+
+        opened["schema"] = read_schema(given["schema"])
+    return replace(Options.of({**given, "model": model}, label, folder), **opened)
+
+
+@contextmanager
+def start_run(
+    request: str,
+    options: Options,
+    listener: Emit,
+    environment: Environment | None = None,
+    *,
+    report: Report | None = None,
+    follows: str | None = None,
+    is_recorded: bool = True,
+    **parts: Any,
+) -> Iterator["Run"]:
+    """However the run ends, its report and the history say so, and an AgentError that ends it carries the report.
+
+    `follows` marks a request that a person asked, which can be followed up: it is the id of the run before it in its
+    conversation, or empty. `parts` are the optional fields of `Run`.
+    """
+    report, report_file = report or Report(), None
+    try:
+        with recorded(report, listener) as recorder:
+            if options.report:
+                check_destination(options.report)
+                report_file = options.report
+            if options.output:
+                check_destination(options.output)
+            environment = environment or Environment.load(options.working_dir, options.data_dir)
+            if is_recorded:
+                recorder.start(request, options.data_dir, None if follows is None else RunSettings.of(options, follows))
+            yield Run(Intent(request), options, environment, report, recorder, **parts)
+    except AgentError as error:
+        error.report = dict(vars(report))
+        raise
+    finally:
+        if report_file:
+            write_report(report, report_file)
 
 
 @dataclass(frozen=True)
 class Run:
-    """One request. The caller owns the report, and so has it however the run ends."""
+    """One request."""
 
-    request: str
+    intent: Intent
     options: Options
     environment: Environment
     report: Report
     listener: Emit
     ask_person: AskPerson | None = None
-    started: float = field(default_factory=time.monotonic)
     functions: Sequence[HostFunction] = ()
     """The caller's own, which cells and tools call by name."""
+    is_stopped: Callable[[], bool] | None = None
+    """Lets another thread call the run off, in mid-cell or in mid-reply."""
+    started: float = field(default_factory=time.monotonic)
 
     @property
     def deadline(self) -> float:
@@ -55,12 +109,64 @@ class Run:
     def default_files_dir(self) -> Path:
         return self.options.working_dir / "outputs" / self.report.run_id
 
+    @cached_property
+    def system_prompt(self) -> str:
+        return read_prompt(self.options.system_prompt, self.options.data_dir)
+
     def answer(self) -> Answer:
-        system_prompt = read_prompt(self.options.system_prompt, self.options.data_dir)
-        return self.in_runtime(lambda runtime, model_pool: self.replay_or_ask(runtime, model_pool, system_prompt))
+        _ = self.system_prompt  # so that a wrong name starts no jail
+        return self.in_runtime(self.replay_or_ask)
+
+    def replay_or_ask(
+        self, runtime: Runtime, model_pool: ModelPool, agent: "Callable[[], CodeAgent] | None" = None
+    ) -> Answer:
+        """A caller that will ask further requests gives its own `agent`."""
+        # Imported here, while the jail starts.
+        from auto_tool_agent.models.attachments import read_attachments
+        from auto_tool_agent.output.spec import output_spec
+        from auto_tool_agent.recipes.playing import RecipeFailed, find_recipe, replay
+
+        options, report, interpreter = self.options, self.report, runtime.interpreter
+        key = recipe_key(self.intent.request, self.system_prompt, options, self.environment, runtime.forge.functions)
+        spec, attachments, failure = output_spec(self.intent, options.schema), read_attachments(options.attach), ""
+        if not attachments and (recipe := find_recipe(key, runtime.forge.sandbox.recipes, options, runtime.emit)):
+            try:
+                report.replayed = True
+                answer = replay(recipe, self.intent, spec, interpreter)
+            except RecipeFailed as error:
+                if options.replay_only:
+                    remedy = "The replay failed. Leave out --replay-only to have it mended."
+                    raise AgentError(f"{remedy}\n{error}") from None
+                report.replayed, failure = False, str(error)
+                self.emit(Warned(f"The replay failed, so the model is asked.\n{error}"))
+                interpreter.start_over()
+            else:
+                report.saved_seconds = max(round(recipe.seconds - self._seconds(), 3), 0)
+                report.saved_tokens = recipe.tokens
+                return answer
+
+        # Imported here, so that a replay pays for none of it.
+        from auto_tool_agent.agent.code_agent import CodeAgent
+        from auto_tool_agent.recipes.keeping import keep_recipe
+
+        asked = agent() if agent else CodeAgent(model_pool, runtime)
+        solution = asked.solve(self.intent, self.system_prompt, failure, attachments)
+        if attachments:  # they are no part of the key, so the recipe of the same words is left alone
+            report.recipe = "the request has an attachment"
+        else:
+            report.recipe = keep_recipe(key, solution, spec, interpreter, report, self._seconds())
+        return solution.answer
+
+    def deliver(self, answer: Answer, to_stdout: bool = False) -> None:
+        """To the file of `output`, unless it is incomplete and the run is strict."""
+        options = self.options
+        check_whole(self.report, options.strict)
+        if options.output or to_stdout:
+            format = options.format or format_for(options.output)
+            deliver(answer, format, options.output, [*map(Path, self.report.files)])
 
     def in_runtime(self, work: Callable[[Runtime, ModelPool], Answer]) -> Answer:
-        """Does the work in a workshop that ends with it, and puts the files that it made in their place."""
+        """Does the work in a runtime that ends with it, and puts the files that it made in their place."""
         report, files = self.report, MadeFiles(self.options.files_dir, self.default_files_dir)
         try:
             with self.opened(files.folder, self.emit) as (runtime, model_pool):
@@ -68,53 +174,58 @@ class Run:
                 answer = work(runtime, model_pool)
         finally:
             report.files = [str(path) for path in files.collect()]
-        answer = self.outside_the_copy(answer, runtime)
+        answer = self.outside_the_copy(answer, runtime.options.working_dir)
         return files.with_final_paths(answer) if report.files else answer
 
     @contextmanager
     def opened(self, files: Path, emit: Emit) -> Iterator[tuple[Runtime, ModelPool]]:
         """A jail with this run's rights, and a sandbox in which people's edits have been taken in."""
-        options = replace(self.options, region=self.options.region or regions_named(self.request))
+        options, environment, emit = self.options, self.environment, self._stopping(emit)
         configs = [(options.working_dir / path).resolve() for path in options.mcp_config]  # they often hold tokens
         options = replace(options, closed=(*options.closed, *configs))
         if options.confirm and not self.ask_person:
             raise UsageError("--confirm needs a terminal on stdin and stderr. Run it at one, or leave the option out.")
-        check_aws_options(options)
-        broker = Broker(options, self.environment, Grants(options, self.request, self.ask_person), emit)
+        broker = Broker(options, environment, Grants(options, self.intent, self.ask_person), emit)
+        broker.check_options()
+        model_pool = ModelPool(options, environment, broker.grants, self.report, self.deadline, emit)
         try:
             with (
                 closing(Sandbox(options.data_dir, emit)) as sandbox,
                 self._place_of_work(options, files) as options,
-                closing(Runtime(options, self.environment, sandbox, broker, files, self.deadline, emit)) as runtime,
-                ExitStack() as exits,
-                closing(ModelPool(runtime, self.report, _equip)) as model_pool,
             ):
-                _equip(model_pool, runtime, exits)
-                broker.host_functions.add(self.functions)
-                add_configured(runtime, self.options, exits)
-                runtime.forge.adopt_edits()
-                yield runtime, model_pool
+                workspace = Workspace.of(options, environment, self.intent, files, emit)
+                runtime = Runtime(options, workspace, sandbox, broker, self.deadline, emit)
+                with closing(runtime), closing(model_pool):
+                    self._equip(runtime, model_pool)
+                    runtime.forge.adopt_edits()
+                    yield runtime, model_pool
         finally:
-            self.report.aws_scope = broker.call_log.aws_scope()
+            broker.report(self.report)
 
-    def outside_the_copy(self, answer: Answer, runtime: Runtime) -> Answer:
+    def outside_the_copy(self, answer: Answer, working_dir: Path) -> Answer:
         repo = self.options.repo
-        return with_moved_paths(answer, runtime.options.working_dir, repo.resolve()) if repo else answer
+        return with_moved_paths(answer, working_dir, repo.resolve()) if repo else answer
 
     def emit(self, event: Event) -> None:
-        match event:
-            case Warned(text, incomplete):
-                self.report.warnings += [text] if text not in self.report.warnings else []
-                self.report.status = "incomplete" if incomplete else self.report.status
-            case StepStarted():
-                self.report.steps += 1
-            case CandidateScored():
-                self.report.candidates.append(vars(event))
-            case ToolSaved(name) if name not in self.report.tools_written:
-                self.report.tools_written.append(name)
-            case ToolUsed(name) if name not in self.report.tools_used:
-                self.report.tools_used.append(name)
+        note_event(self.report, event)
         self.listener(event)
+
+    def _equip(self, runtime: Runtime, model_pool: ModelPool) -> None:
+        runtime.equip = partial(add_host_tools, model_pool=model_pool, environment=self.environment)
+        runtime.equip(runtime)
+        runtime.broker.host_functions.add(self.functions)
+        add_configured(runtime, self.options, self.environment)
+        if self.is_stopped:
+            runtime.interpreter.jail.is_called_off = model_pool.is_stopped = self.is_stopped
+
+    def _stopping(self, emit: Emit) -> Emit:
+        def emit_or_stop(event: Event) -> None:
+            emit(event)
+            # At once after a step, or a cell that was stopped would seem faulty.
+            if isinstance(event, StepFinished | Progress) and self.is_stopped and self.is_stopped():
+                raise Interrupted
+
+        return emit_or_stop
 
     def _place_of_work(self, options: Options, files: Path) -> AbstractContextManager[Options]:
         if not options.repo:
@@ -123,46 +234,16 @@ class Run:
 
         return working_in_a_copy(options, self.environment, files, self.emit)
 
-    def replay_or_ask(
-        self,
-        runtime: Runtime,
-        model_pool: ModelPool,
-        system_prompt: str,
-        asker: "Callable[[], CodeAgent] | None" = None,
-    ) -> Answer:
-        """A caller that will ask further requests gives its own `asker`."""
-        # Imported here, while the jail starts.
-        from auto_tool_agent.models.attachments import read_attachments
-        from auto_tool_agent.recipes.playing import RecipeFailed, find_recipe, replay
-
-        functions = runtime.broker.host_functions.functions.values()
-        told = system_prompt + (self.options.schema.text if self.options.schema else "")
-        key, failure = Key.of(self.request, told, self.options, self.environment, functions), ""
-        attachments = read_attachments(self.options.attach)
-        if not attachments and (recipe := find_recipe(key, runtime)):
-            try:
-                return replay(recipe, runtime, self.report)
-            except RecipeFailed as error:
-                if self.options.replay_only:
-                    raise AgentError(
-                        f"The replay failed. Leave out --replay-only to have it mended.\n{error}"
-                    ) from None
-                self.emit(Warned(f"The replay failed, so the model is asked.\n{error}"))
-                failure = str(error)
-                runtime.start_over()
-        # Imported here, so that a replay pays for none of it.
-        from auto_tool_agent.agent.code_agent import CodeAgent
-        from auto_tool_agent.recipes.keeping import keep_recipe
-
-        solution = (asker() if asker else CodeAgent(model_pool, runtime, system_prompt)).solve(
-            self.request, failure, attachments
-        )
-        if attachments:  # they are no part of the key, so the recipe of the same words is left alone
-            self.report.recipe = "the request has an attachment"
-        else:
-            self.report.recipe = keep_recipe(key, solution, runtime, self.report)
-        return solution.answer
+    def _seconds(self) -> float:
+        return time.monotonic() - self.started
 
 
-def _equip(model_pool: ModelPool, runtime: Runtime, exits: ExitStack) -> None:
-    runtime.broker.host_tools |= host_functions(Caller(runtime, exits, model_pool))
+def recipe_key(
+    request: str,
+    system_prompt: str,
+    options: Options,
+    environment: Environment,
+    functions: Mapping[str, HostFunction] = {},
+) -> Key:
+    told = system_prompt + (options.schema.text if options.schema else "")
+    return Key.of(request, told, scope_key(options, environment), options, functions.values())

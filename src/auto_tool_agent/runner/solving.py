@@ -6,11 +6,9 @@ from dataclasses import fields, replace
 from typing import Any
 
 from auto_tool_agent.agent.model_pool import ModelPool
-from auto_tool_agent.agent.prompts import read_prompt
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Notice, Warned
-from auto_tool_agent.keywords import hand_in, options_of, run_from_python, several
 from auto_tool_agent.runner.run import Run
 from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.solvers.evolve import evolve
@@ -20,19 +18,7 @@ from auto_tool_agent.solvers.fitness import Scorer
 from auto_tool_agent.solvers.lineage import latest_folder
 from auto_tool_agent.solvers.problem import Problem, Result, SolverConfig
 
-_CONFIG_NAMES = [field.name for field in fields(SolverConfig) if field.name != "models"]
-_OTHERS = ["evaluator", "test", "eval_timeout", "initial", "cluster"]
-_ONLY_FOR_EVOLVE = ["initial", "generations", "plateau"]
-
-
-def fast_solver(task: str, ext: str | None = None, **keywords: Any) -> Result:
-    """Has several agents solve the task at once, and merges their work. The options are those of `solve fast`."""
-    return _from_python("fast", task, ext, keywords)
-
-
-def evolutive_problem_solver(task: str, ext: str | None = None, **keywords: Any) -> Result:
-    """Breeds ever better solutions to the task. The options are those of `solve evolve`."""
-    return _from_python("evolve", task, ext, keywords)
+SOLVER_OPTIONS = [field.name for field in fields(SolverConfig) if field.name != "models"]
 
 
 def solve(run: Run, solver: str, keywords: Mapping[str, Any]) -> Result:
@@ -41,9 +27,9 @@ def solve(run: Run, solver: str, keywords: Mapping[str, Any]) -> Result:
     if options.repo:
         raise UsageError("A solver makes one file, so it takes no --repo. Name the folder in the task.")
     problem, outputs = _problem(run, given), options.working_dir / "outputs"
-    steps = {"agent_steps": given["max_steps"]} if "max_steps" in given else {}
+    steps = {"agent_steps": options.max_steps} if "max_steps" in given else {}
     config = SolverConfig(
-        models=tuple(given.get("models", ())), **steps | {key: given[key] for key in _CONFIG_NAMES if key in given}
+        models=tuple(given.get("models", ())), **steps | {key: given[key] for key in SOLVER_OPTIONS if key in given}
     )
     # Its final place from the start, so that a kill leaves the best so far there.
     folder = options.files_dir or (
@@ -78,19 +64,6 @@ def _problem(run: Run, given: Mapping[str, Any]) -> Problem:
     except (OSError, UnicodeDecodeError) as error:
         raise UsageError(f"Cannot read the initial solution: {error}. --initial takes a UTF-8 text file.") from error
     ext = given.get("ext") or next((path.suffix for path in (initial, options.output) if path and path.suffix), ".py")
-    system_prompt = read_prompt(options.system_prompt, options.data_dir) if "system_prompt" in given else ""
+    system_prompt = run.system_prompt if "system_prompt" in given else ""
     scorer = Scorer(evaluator, given.get("test"), given.get("eval_timeout", Scorer.seconds))
-    return Problem(run.request, ext, scorer, text, system_prompt)
-
-
-def _from_python(solver: str, task: str, ext: str | None, keywords: dict[str, Any]) -> Result:
-    first, *others = several(keywords.get("model") or [None])
-    if not all(isinstance(model, str) for model in others):
-        raise UsageError('Only the first model may be a LangChain chat model. Name the others as "PROVIDER/NAME".')
-    known = {*_CONFIG_NAMES, *_OTHERS} - set(_ONLY_FOR_EVOLVE if solver == "fast" else ())
-    options = options_of({**keywords, "model": first}, known)
-    models = [options.model, *others] if options.model else []
-    with run_from_python(Problem(task).task, options, keywords, lambda _: None) as run:
-        result = solve(run, solver, {**keywords, "ext": ext, "models": models})
-        hand_in(Answer.of(result.text), run, keywords, "text")
-    return result
+    return Problem(run.intent.request, ext, scorer, text, system_prompt)

@@ -5,16 +5,16 @@ import weakref
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Emit, Event
 from auto_tool_agent.output.schema import read_schema
+from auto_tool_agent.runner.run import read_options
 from auto_tool_agent.sdk.functions import host_function
-from auto_tool_agent.sdk.result import Answered, Result
-from auto_tool_agent.sdk.runs import ActiveRuns
-from auto_tool_agent.sdk.setup import Setup
+from auto_tool_agent.sdk.runs import ActiveRuns, AgentConfig, Answered, Result
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
@@ -32,13 +32,16 @@ class Agent:
         name: str = "assistant",
         description: str = "Answers a request in plain words, by writing and running code.",
         ask_person: Callable[[str, list[str]], str] | None = None,
-        **keywords: Any,
+        **options: Any,
     ) -> None:
-        setup, tools = Setup.of({**keywords, "model": model, "schema": schema}, ask_person), list(tools)
-        functions = [host_function(tool) for tool in tools if not isinstance(tool, Agent)]
-        assistants = [tool._setup for tool in tools if isinstance(tool, Agent)]
-        self._setup: Setup = replace(
-            setup, functions=functions, assistants=assistants, name=name, description=description
+        tools = list(tools)
+        self._config: AgentConfig = AgentConfig(
+            read_options({**options, "model": model, "schema": schema}, folder=Path.cwd()),
+            ask_person,
+            [host_function(tool) for tool in tools if not isinstance(tool, Agent)],
+            [tool._config for tool in tools if isinstance(tool, Agent)],
+            name,
+            description,
         )
         self._runs = ActiveRuns()
         weakref.finalize(self, self._runs.close)
@@ -49,15 +52,15 @@ class Agent:
 
     def stream(self, request: str, *, reset: bool = True, schema: Any = None) -> Generator[Event, None, None]:
         """As `run`, but yields the events, and last `Answered`. Abandoning it stops the run."""
-        setup, runs = self._setup, self._runs
-        if setup.options.repo and not reset:
+        config, runs = self._config, self._runs
+        if config.options.repo and not reset:
             raise UsageError("A run with repo= ends with its patch, so none can follow it. Leave out reset=False.")
         if schema is not None:
-            setup = replace(setup, options=replace(setup.options, schema=read_schema(schema)))
+            config = replace(config, options=replace(config.options, schema=read_schema(schema)))
 
         def work(listener: Emit, stop: threading.Event) -> Answered:
             with runs.session(reset) as session:
-                return Answered(setup.answer(request, session, listener, stop))
+                return Answered(config.answer(request, session, listener, stop))
 
         yield from runs.stream(work)
 
@@ -74,19 +77,19 @@ class Agent:
         from auto_tool_agent.sdk.langchain_tools import agent_tool
 
         def ask(request: str) -> Result:
-            return _result_of(self._runs.stream(lambda *to: Answered(setup.answer_a_program(request, *to))))
+            return _result_of(self._runs.stream(lambda *to: Answered(config.answer_a_program(request, *to))))
 
-        setup = self._setup
-        return agent_tool(setup.name, setup.description, ask)
+        config = self._config
+        return agent_tool(config.name, config.description, ask)
 
     def library_tools(self) -> "list[BaseTool]":
         """The tools that are live now, as LangChain tools. Each call runs in a jail, with this agent's rights."""
-        from auto_tool_agent.runner.live_tools import Library
+        from auto_tool_agent.runner.live_tools import LiveTools
         from auto_tool_agent.sdk.langchain_tools import library_tools
 
-        options = self._setup.options
-        library = Library(options, Environment.load(options.working_dir, options.data_dir))
-        return library_tools(library, strict=bool(self._setup.keywords.get("strict")))
+        options = self._config.options
+        library = LiveTools(options, Environment.load(options.working_dir, options.data_dir))
+        return library_tools(library)
 
     def __enter__(self) -> Self:
         return self

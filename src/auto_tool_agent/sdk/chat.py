@@ -4,6 +4,7 @@ import threading
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from auto_tool_agent.agent.prompts import read_prompt
@@ -15,10 +16,9 @@ from auto_tool_agent.core.grants import AskPerson
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.history.chats import ChatMessage, SavedChats
 from auto_tool_agent.models.choice import choose_model
+from auto_tool_agent.runner.run import read_options
 from auto_tool_agent.runner.session import OF_A_TURN, VARIABLES_GONE, Session
-from auto_tool_agent.sdk.result import Answered, Result
-from auto_tool_agent.sdk.runs import ActiveRuns
-from auto_tool_agent.sdk.setup import Setup
+from auto_tool_agent.sdk.runs import ActiveRuns, AgentConfig, Answered, Result
 
 MESSAGE_CHARACTERS = 200_000
 
@@ -43,7 +43,7 @@ class Chat:
     """Messages are numbered from 1. A method that changes the chat gives a notice for the person, often empty."""
 
     def __init__(self, keywords: Mapping[str, Any], ask_person: AskPerson | None = None) -> None:
-        self.keywords, self._setup = dict(keywords), Setup.of(keywords, ask_person)
+        self.keywords, self._config = dict(keywords), AgentConfig(read_options(keywords, folder=Path.cwd()), ask_person)
         if self.options.repo:
             raise UsageError("A run with --repo ends with its patch, so none can follow it. Use ask for it.")
         self.results: list[Result] = []
@@ -53,7 +53,7 @@ class Chat:
 
     @property
     def options(self) -> Options:
-        return self._setup.options
+        return self._config.options
 
     @property
     def messages(self) -> tuple[ChatMessage, ...]:
@@ -70,7 +70,7 @@ class Chat:
         def work(listener: Emit, stop: threading.Event) -> Answered:
             with self._alone():
                 try:
-                    result = self._setup.answer(_checked(request), self._session, listener, stop)
+                    result = self._config.answer(_checked(request), self._session, listener, stop)
                 except AgentError as error:
                     self.spent = self.spent.plus(error.report) if error.report else self.spent
                     self.has_just_failed = True
@@ -91,22 +91,21 @@ class Chat:
     def change(self, **keywords: Any) -> str:
         """None gives an option its default. A wrong model or prompt is refused now, and nothing changes."""
         with self._alone():
-            setup = Setup.of(self.keywords | keywords, self._setup.ask_person)
-            options = setup.options
+            options = read_options(self.keywords | keywords, folder=Path.cwd())
             read_prompt(options.system_prompt, options.data_dir)
             if options.model != self.options.model:
                 choose_model(options.model, Environment.load(options.working_dir, options.data_dir))
             changed = {name for name, value in vars(options).items() if value != getattr(self.options, name)}
-            self.keywords, self._setup = self.keywords | keywords, setup
+            self.keywords, self._config = self.keywords | keywords, replace(self._config, options=options)
             return self._lose_variables() if changed - OF_A_TURN else ""
 
     def undo(self) -> str:
         """Takes back the last request and its reply. Tools that were saved and changes that were made stay."""
-        said = self.messages
-        if not said:
+        messages = self.messages
+        if not messages:
             raise UsageError("There is nothing to undo.")
-        last = max((place for place, one in enumerate(said) if one.role == "user"), default=0)
-        return self._rewrite(last, len(said), [])
+        last = max((place for place, one in enumerate(messages) if one.role == "user"), default=0)
+        return self._rewrite(last, len(messages), [])
 
     def edit(self, number: int, text: str) -> str:
         """Nothing runs: it changes what the model is shown from now on."""
@@ -143,18 +142,18 @@ class Chat:
         self._start_with(SavedChats(self.options.data_dir).read(name.strip()), name.strip())
         return f'Loaded "{self._name}". Nothing was run. {VARIABLES_GONE}'
 
-    def _start_with(self, said: Sequence[ChatMessage], name: str) -> None:
+    def _start_with(self, messages: Sequence[ChatMessage], name: str) -> None:
         with self._alone():
             self._session.close()
-            self._session, self._name, self.results = Session(said), name, []
+            self._session, self._name, self.results = Session(messages), name, []
 
     def _rewrite(self, start: int, end: int, new: Sequence[ChatMessage]) -> str:
         """Variables that no longer hold what the transcript says would give a wrong answer, so they go."""
         with self._alone():
-            said = self._session.transcript.messages
-            old, others = said[start:end], [*said[:start], *said[end:]]
-            said[start:end] = new
-            self.results = [result for result in self.results if result.run_id in {one.run_id for one in said}]
+            messages = self._session.transcript.messages
+            old, others = messages[start:end], [*messages[:start], *messages[end:]]
+            messages[start:end] = new
+            self.results = [result for result in self.results if result.run_id in {one.run_id for one in messages}]
             is_new_code = any(one.role == "assistant" for one in new)
             return self._lose_variables() if is_new_code or may_have_altered(old, others) else ""
 

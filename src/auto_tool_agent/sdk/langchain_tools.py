@@ -8,8 +8,8 @@ from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.report import check_whole
-from auto_tool_agent.runner.live_tools import Library
-from auto_tool_agent.sdk.result import Result
+from auto_tool_agent.runner.live_tools import LiveTools
+from auto_tool_agent.sdk.runs import Result
 
 _REQUEST = {
     "type": "object",
@@ -22,10 +22,10 @@ def agent_tool(name: str, description: str, ask: Callable[[str], Result]) -> Bas
     return _tool(name, description, _REQUEST, lambda arguments: ask(arguments.get("request", "")))
 
 
-def library_tools(library: Library, strict: bool) -> list[BaseTool]:
+def library_tools(library: LiveTools) -> list[BaseTool]:
     def call(name: str, arguments: dict[str, Any]) -> Result:
         answer, report = library.call(name, arguments)
-        check_whole(report, strict)
+        check_whole(report, library.options.strict)
         return Result(answer, report, "json")
 
     return [_tool(tool.name, tool.description, tool.schema, partial(call, tool.name)) for tool in library.tools()]

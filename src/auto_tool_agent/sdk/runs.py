@@ -1,17 +1,111 @@
-"""An agent's runs that are under way, and the conversation that it keeps for a further turn."""
+"""How a request from Python becomes a `Result`: in its own thread, whose events stream and which can be stopped."""
 
+import copy
+import json
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 from queue import SimpleQueue
+from typing import Any
 
+from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.background import in_background
-from auto_tool_agent.core.events import Emit, Event
+from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.events import Emit, Event, FromChild, Warned
+from auto_tool_agent.core.grants import AskPerson
+from auto_tool_agent.core.host_function import HostFunction
+from auto_tool_agent.core.options import Options
+from auto_tool_agent.core.report import Report
+from auto_tool_agent.output.formats import format_for, render
+from auto_tool_agent.output.schema import as_json
+from auto_tool_agent.runner.run import start_run
 from auto_tool_agent.runner.session import Session
 
 # Not for ever: the garbage collector may abandon a stream in the very thread that its run needs.
 _SECONDS_TO_STOP = 60
+
+
+class Result(Report):
+    """The answer, and each field of the run's report."""
+
+    files: list[Path]  # type: ignore[assignment]
+
+    def __init__(self, answer: Answer, report: Report, format: str, parse: Callable[[str], Any] = json.loads) -> None:
+        super().__init__(**copy.deepcopy(vars(report)))
+        self.files = [*map(Path, report.files)]
+        self._answer, self._format, self._parse = answer, format, parse
+        self._reading = threading.Lock()
+
+    @cached_property
+    def value(self) -> Any:
+        """In JSON's types, or as the schema's type. It is read into memory when it is first asked for."""
+        with self._reading:
+            return self._parse(as_json(self._answer))
+
+    def render(self, format: str | None = None) -> str:
+        """As "text", "markdown", "csv" or "json"; by default, in the agent's format."""
+        with self._reading:
+            return "".join(render(self._answer, format or self._format))
+
+
+def answer_of(result: Result) -> Answer:
+    """For the product's own front ends, which stream it. Read it from one thread at a time."""
+    return result._answer
+
+
+@dataclass(frozen=True)
+class Answered(Event):
+    """The last event of a run that has an answer."""
+
+    result: Result
+
+
+@dataclass(frozen=True)
+class AgentConfig:
+    """All that an agent was given."""
+
+    options: Options
+    ask_person: AskPerson | None
+    functions: Sequence[HostFunction] = ()
+    assistants: Sequence["AgentConfig"] = ()
+    name: str = ""
+    description: str = ""
+
+    def answer(self, request: str, session: Session, listener: Emit, stop: threading.Event) -> Result:
+        if not isinstance(request, str) or not request.strip():
+            raise UsageError("There is no request. Give it as a text.")
+        request, options = request.strip().encode(errors="replace").decode(), self.options
+        functions = [*self.functions, *(one._as_function(session) for one in self.assistants)]
+        follows = None if options.relayed else session.last_run
+        with start_run(
+            request, options, listener, follows=follows, ask_person=self.ask_person, functions=functions
+        ) as run:
+            answer = session.answer(run, stop)
+            run.deliver(answer)
+        format = options.format or format_for(options.output)
+        return Result(answer, run.report, format, options.schema.parse if options.schema else json.loads)
+
+    def answer_a_program(self, request: str, listener: Emit, stop: threading.Event) -> Result:
+        """A model wrote the request, so it grants nothing. It leaves no conversation."""
+        with closing(Session()) as session:
+            return replace(self, options=replace(self.options, relayed=True)).answer(request, session, listener, stop)
+
+    def _as_function(self, caller: Session) -> HostFunction:
+        def tell(event: Event) -> None:
+            """A warning becomes the caller's own, so an incomplete answer makes the caller's incomplete."""
+            if isinstance(event, Warned):
+                caller.emit(replace(event, text=f"{self.name}: {event.text}"))
+            else:
+                caller.emit(FromChild(self.name, event))
+
+        def call(task: str) -> Any:
+            return self.answer_a_program(task, tell, caller.stop).value
+
+        return HostFunction(self.name, "(task: str)", self.description, call, changes=True)
 
 
 class ActiveRuns:

@@ -1,4 +1,4 @@
-"""One agent run: a child on the one loop, with a folder that no other agent sees."""
+"""One agent run: a subagent on the one loop, with a folder that no other agent sees."""
 
 import tempfile
 from contextlib import closing
@@ -10,12 +10,11 @@ from auto_tool_agent.agent.conversation import Conversation
 from auto_tool_agent.agent.loop import solve
 from auto_tool_agent.agent.model_pool import ModelPool
 from auto_tool_agent.agent.prompts import FACTS_CHARACTERS
-from auto_tool_agent.agent.strategies.small import ONE_BLOCK
+from auto_tool_agent.agent.strategies import strategy_for
 from auto_tool_agent.agent.subagent import Role, Subagent
 from auto_tool_agent.core.errors import AgentError, GaveUp, NeedsGrant, UsageError
 from auto_tool_agent.core.events import Notice, Warned
 from auto_tool_agent.models.attachments import check_taken, read_attachments
-from auto_tool_agent.models.base import Model
 from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.solvers import prompts
 from auto_tool_agent.solvers.problem import Problem, SolverConfig
@@ -35,16 +34,25 @@ def attempt(
         tempfile.TemporaryDirectory(prefix="auto_tool_agent-files-", ignore_cleanup_errors=True) as files,
         closing(
             Subagent(model_pool, parent, Role(name, problem.system_prompt, assignment.model, files=Path(files)))
-        ) as child,
+        ) as subagent,
     ):
-        runtime, model = child.runtime, model_pool.model(assignment.model)
-        runtime.request = problem.task
-        file = Path(files, assignment.stem + problem.ext)
-        submissions = SubmissionExecutor(
-            runtime, model, file, language, assignment.parents[0].text if assignment.parents else ""
+        runtime, model = subagent.runtime, model_pool.model(assignment.model)
+        strategy, imports = strategy_for(model, "code"), runtime.options.imports
+        file, parent_text = Path(files, assignment.stem + problem.ext), "".join(p.text for p in assignment.parents[:1])
+        submissions = SubmissionExecutor(runtime.interpreter, imports, strategy, file, language, parent_text)
+        submissions.request, submissions.model = problem.task, model.name
+        review = CandidateReview(assignment, submissions, pool, config, strategy, problem.ext)
+        attachments = read_attachments(parent.options.attach)
+        if model.takes is not None:
+            check_taken(attachments, model.name, model.takes)
+        conversation = Conversation(
+            strategy.solver_opening(problem.system_prompt, file.name, language, bool(assignment.parents)),
+            brief(problem.intent, None, runtime.interpreter, FACTS_CHARACTERS).text,
+            prompts.request_for(problem.task, assignment.parents, assignment.instruction, language, strategy),
+            model.context_tokens,
+            attachments=attachments,
         )
-        review = CandidateReview(assignment, submissions, pool, config, runtime, model, problem.ext)
-        conversation = _conversation(problem, assignment, language, model, runtime, parent.options.attach)
+        conversation.temperature, conversation.grammar = assignment.temperature, strategy.solver_grammar(language)
         try:
             solve(
                 conversation,
@@ -63,19 +71,3 @@ def attempt(
         except AgentError as error:
             runtime.emit(Warned(str(error)))
     return next(iter(ranked(review.found)), None)
-
-
-def _conversation(
-    problem: Problem, assignment: Assignment, language: str, model: Model, runtime: Runtime, attach: tuple[Path, ...]
-) -> Conversation:
-    attachments = read_attachments(attach)
-    if model.takes is not None:
-        check_taken(attachments, model.name, model.takes)
-    file, is_weak = assignment.stem + problem.ext, model.embedded
-    start = prompts.first_messages(problem.system_prompt, file, language, bool(assignment.parents), is_weak)
-    request = prompts.request_for(problem.task, assignment.parents, assignment.instruction, language, is_weak)
-    facts = brief(runtime, aws=False, room=FACTS_CHARACTERS, may_read_aws=False).text
-    conversation = Conversation(start, facts, request, model.context_tokens, attachments=attachments)
-    conversation.temperature = assignment.temperature
-    conversation.grammar = language and ONE_BLOCK.replace("python", language)
-    return conversation

@@ -26,6 +26,7 @@ from auto_tool_agent.solvers.judging import judge
 from auto_tool_agent.solvers.problem import Problem, Result, SolverConfig
 from auto_tool_agent.solvers.review import Assignment
 from auto_tool_agent.solvers.selection import Candidate, Pool, has_reached, ranked
+from auto_tool_agent.solvers.trial import Rights
 
 AT_ONCE = 8
 _WINNERS = {"single": "solution", "fast": "final_solution", "evolve": "best_solution"}
@@ -45,7 +46,9 @@ def open_contest(
 ) -> Iterator["Contest"]:
     """Whatever is wrong with the set-up is found here, before any model request."""
     with nullcontext(executor) if executor else open_executor(None) as workers:
-        fitness = Fitness(runtime, problem.scorer, problem.ext, workers)
+        fitness = Fitness(
+            Rights.of(runtime.options, runtime.workspace), runtime.deadline, problem.scorer, problem.ext, workers
+        )
         fitness.check()
         for model in [*(config.models or [None]), config.final_model]:
             model_pool.choice(model)

@@ -7,6 +7,9 @@ from concurrent.futures import Executor
 from pathlib import Path
 
 from auto_tool_agent.agent.model_pool import ModelPool
+from auto_tool_agent.agent.prompts import say
+from auto_tool_agent.agent.strategies import strategy_for
+from auto_tool_agent.agent.strategies.base import Strategy
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import Notice, Warned
 from auto_tool_agent.core.files import write_atomically
@@ -16,7 +19,6 @@ from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.solvers import prompts
 from auto_tool_agent.solvers.contest import Contest, open_contest
 from auto_tool_agent.solvers.problem import DEFAULT_CONFIG, Problem, Result, SolverConfig
-from auto_tool_agent.solvers.prompts import say
 from auto_tool_agent.solvers.review import Assignment
 from auto_tool_agent.solvers.selection import Candidate, Origin, choose_parents, generations_without_gain, ranked
 
@@ -24,7 +26,6 @@ _INITIAL = "initial"
 _TEMPERATURES = (0.6, 0.8, 1.0)
 NOTES, NOTE_CHARACTERS = 4, 240
 _ONE_LINE = r'root ::= [^\n`]{10,200} "\n"'
-_SHOWN_CHARACTERS, _WEAK_SHOWN_CHARACTERS = 3000, 400
 
 
 def evolve(
@@ -99,9 +100,9 @@ def take_note(contest: Contest, generation: int, path: Path) -> None:
     if not newest or len(everyone) < 2:
         return
     before = ranked([one for one in everyone if one.origin.generation < generation])
-    is_weak = contest.model_pool.model(model).embedded
-    attempts = [_told(one, before, is_weak) for one in dict.fromkeys([newest[0], newest[-1]])]
-    question = prompts.say("advise", task=contest.problem.task, attempts="\n\n".join(attempts))
+    strategy = strategy_for(contest.model_pool.model(model), "code")
+    attempts = [_told(one, before, strategy) for one in dict.fromkeys([newest[0], newest[-1]])]
+    question = say("advise", task=contest.problem.task, attempts="\n\n".join(attempts))
     try:
         note = " ".join(contest.model_pool.complete([Message("user", question)], model, _ONE_LINE).text.split())
     except AgentError as error:
@@ -111,9 +112,9 @@ def take_note(contest: Contest, generation: int, path: Path) -> None:
     write_atomically(path, [f"{line}\n" for line in notes])
 
 
-def _told(candidate: Candidate, before: Sequence[Candidate], is_weak: bool) -> str:
+def _told(candidate: Candidate, before: Sequence[Candidate], strategy: Strategy) -> str:
     old, score = before[0].text.split("\n") if before else [], candidate.score
     changes = "\n".join(list(difflib.unified_diff(old, candidate.text.split("\n"), n=0, lineterm=""))[2:])
     against = f" That version {prompts.outcome(before[0].score)}" if before and score.measured else ""
-    shown = clip(changes, _WEAK_SHOWN_CHARACTERS if is_weak else _SHOWN_CHARACTERS)
-    return f"{shown}\nThis {prompts.outcome(score)}{against} {prompts.feedback(score, is_weak)}".strip()
+    shown = clip(changes, strategy.excerpts.changes)
+    return f"{shown}\nThis {prompts.outcome(score)}{against} {prompts.feedback(score, strategy)}".strip()

@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from auto_tool_agent.agent.model_pool import ModelPool
+from auto_tool_agent.agent.prompts import say
 from auto_tool_agent.core.events import Notice
 from auto_tool_agent.core.files import write_atomically
 from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.solvers.contest import Contest, open_contest
 from auto_tool_agent.solvers.problem import DEFAULT_CONFIG, Problem, Result, SolverConfig
-from auto_tool_agent.solvers.prompts import say
 from auto_tool_agent.solvers.review import Assignment
 from auto_tool_agent.solvers.selection import MERGE, Candidate, ranked
 

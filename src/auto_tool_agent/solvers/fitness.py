@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.runtime.runtime import Runtime
+from auto_tool_agent.jail.toolchains import languages_of
 from auto_tool_agent.solvers.trial import Rights, Trial, run_trial
 from auto_tool_agent.tools.languages.table import language_called
 
@@ -36,17 +36,17 @@ class Score:
 class Fitness:
     """Safe to use from several threads. The evaluator is read once, here, so no later change to its file counts."""
 
-    def __init__(self, runtime: Runtime, scorer: Scorer, ext: str, executor: Executor) -> None:
+    def __init__(self, rights: Rights, deadline: float, scorer: Scorer, ext: str, executor: Executor) -> None:
         if scorer.evaluator and scorer.test:
             raise UsageError("Give either --evaluator or --test, not both.")
-        self._scorer, self._ext, self._executor, self._deadline = scorer, ext, executor, runtime.deadline
-        self._rights = Rights.of(runtime)
-        self._language = language_called(ext, runtime.toolchains.languages)
+        self._scorer, self._ext, self._executor, self._deadline = scorer, ext, executor, deadline
+        self._rights = rights
+        self._language = language_called(ext, languages_of(rights.options.data_dir))
         self._evaluator = None
         if scorer.evaluator and scorer.source is not None:
             self._evaluator = {"source": scorer.source, "origin": str(scorer.evaluator)}
         elif scorer.evaluator:
-            self._evaluator = _read(runtime.options.working_dir / scorer.evaluator)
+            self._evaluator = _read(rights.options.working_dir / scorer.evaluator)
 
     def check(self) -> None:
         """Raises a UsageError if nothing could be scored."""

@@ -3,21 +3,21 @@
 import re
 
 from auto_tool_agent.agent.model_pool import ModelPool
+from auto_tool_agent.agent.prompts import say
+from auto_tool_agent.agent.strategies import strategy_for
 from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.events import Emit, Warned
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.models.base import Message
-from auto_tool_agent.solvers.prompts import say
 
 _ONE_LETTER = 'root ::= "A" | "B"'
-_WEAK_CHARACTERS = 1500
 
 
 def judge(model_pool: ModelPool, model: str | None, task: str, emit: Emit, challenger: str, leader: str) -> int:
     """Asks in both orders, since a model favours a place. 1 or -1 if both agree, else 0; -1 if it cannot be asked."""
     opened = model_pool.model(model)
-    room = _WEAK_CHARACTERS if opened.embedded else opened.context_tokens * 2 // 3
+    room = strategy_for(opened, "code").excerpts.rival or opened.context_tokens * 2 // 3
 
     def ask(first: str, second: str) -> str:
         question = say("judge", task=clip(task, room), first=clip(first, room), second=clip(second, room))

@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.solvers.fitness import Score, Scorer
 from auto_tool_agent.solvers.selection import Candidate
 
@@ -31,6 +33,10 @@ class Problem:
         if self.scorer.evaluator and self.scorer.test:
             raise UsageError("Give either an evaluator or a test, not both.")
         object.__setattr__(self, "ext", "." + self.ext.removeprefix("."))
+
+    @cached_property
+    def intent(self) -> Intent:
+        return Intent(self.task)
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,15 @@ import contextlib
 from dataclasses import dataclass, replace
 
 from auto_tool_agent.agent.conversation import Step
+from auto_tool_agent.agent.prompts import say
+from auto_tool_agent.agent.strategies.base import Strategy
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import GaveUp
-from auto_tool_agent.forge.imports import import_fault
-from auto_tool_agent.models.base import Model
-from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.solvers import prompts
 from auto_tool_agent.solvers.edits import BadEdit, child_of
 from auto_tool_agent.solvers.problem import SolverConfig
 from auto_tool_agent.solvers.selection import Candidate, Origin, Pool, has_reached
-from auto_tool_agent.solvers.submission import MOST_BYTES, SubmissionExecutor, is_source
+from auto_tool_agent.solvers.submission import SubmissionExecutor
 
 _SEND_BACKS = 2
 
@@ -42,36 +41,35 @@ class CandidateReview:
         submissions: SubmissionExecutor,
         pool: Pool,
         config: SolverConfig,
-        runtime: Runtime,
-        model: Model,
+        strategy: Strategy,
         ext: str,
     ) -> None:
         self.found: list[Candidate] = []
         self._assignment, self._submissions, self._pool, self._config = assignment, submissions, pool, config
-        self._runtime, self._model, self._ext = runtime, model, ext
+        self._strategy, self._ext = strategy, ext
         self._parents = assignment.parents
         self._mistakes = 0
         self._stuck = ""
 
     def judge(self, step: Step) -> Step:
         if step.error:
-            return self._mistake(step, step.error) if self._model.embedded else step
+            return self._mistake(step, step.error) if self._strategy.starts_afresh else step
         if step.cell and not step.answer:
             return step
         if not (text := self._submissions.handed_in(step.answer)):
-            return self._mistake(step, prompts.say("nothing", file=self._assignment.stem + self._ext))
+            return self._mistake(step, say("nothing", file=self._assignment.stem + self._ext))
         try:
             candidate, is_new = self._enter(text)
         except BadEdit as error:
             return self._mistake(step, str(error))
         if not is_new and self._assignment.must_improve and not has_reached(self._pool.candidates, self._config.target):
-            return self._mistake(step, prompts.say("unchanged"))
+            return self._mistake(step, say("unchanged"))
         if not self._wants_refining(candidate):
             return Step(step.reply, "", step.cell, answer=Answer.of(candidate.text))
-        if not self._model.embedded:  # which starts afresh, from the same parents
+        if not self._strategy.starts_afresh:  # else it starts from the same parents
             self._parents = (candidate,)
-        said = prompts.feedback(candidate.score, self._model.embedded)
-        return self._send_back(step, prompts.say("refine", outcome=prompts.outcome(candidate.score), feedback=said))
+        said = prompts.feedback(candidate.score, self._strategy)
+        return self._send_back(step, say("refine", outcome=prompts.outcome(candidate.score), feedback=said))
 
     def stop_if_stuck(self) -> None:
         if self._stuck:
@@ -85,15 +83,9 @@ class CandidateReview:
 
     def _enter(self, text: str) -> tuple[Candidate, bool]:
         text = child_of(self._parents[0].text, text) if self._parents else text
-        if len(text.encode(errors="replace")) > MOST_BYTES:
-            raise BadEdit(f"A solution holds at most {MOST_BYTES:,} bytes. Write a shorter one.")
-        if self._ext == ".py" and is_source(text):
-            with contextlib.suppress(SyntaxError):  # its score will say so
-                if fault := import_fault(text, self._runtime.options.imports, ()):
-                    raise BadEdit(fault)
-        self._runtime.confirm(text)
+        self._submissions.admit(text, self._ext)
         parents = tuple(parent.id for parent in self._parents)
-        origin = Origin(self._assignment.agent, self._assignment.generation, parents, self._model.name)
+        origin = Origin(self._assignment.agent, self._assignment.generation, parents, self._submissions.model)
         candidate, is_new = self._pool.add(text, origin)
         if is_new or not self._assignment.must_improve:
             self.found.append(candidate)
@@ -117,6 +109,5 @@ class CandidateReview:
         return self._send_back(step, lesson)
 
     def _send_back(self, step: Step, lesson: str) -> Step:
-        """A weak model repeats the code that it is shown."""
-        afresh = self._model.embedded
+        afresh = self._strategy.starts_afresh
         return replace(step, answer=None, observation=lesson, sent_back=True, starts_afresh=afresh, lesson=lesson)

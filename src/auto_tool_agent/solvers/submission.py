@@ -1,22 +1,26 @@
 """The ways in which an agent may hand in its candidate: as its answer, in a file, or as the cell itself."""
 
 import ast
+import contextlib
 import os
 import re
 import stat
 import symtable
 import warnings
+from collections.abc import Collection
 from pathlib import Path
 
 from auto_tool_agent.agent.conversation import Step
 from auto_tool_agent.agent.executor import CodeExecutor
 from auto_tool_agent.agent.reply import read_reply
+from auto_tool_agent.agent.strategies.base import Strategy
 from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.forge.imports import import_fault
 from auto_tool_agent.forge.statements import Definition, bound_names, used_names
 from auto_tool_agent.guest.known import import_for
-from auto_tool_agent.models.base import Model, Reply
-from auto_tool_agent.runtime.runtime import Runtime
-from auto_tool_agent.solvers.edits import has_edits
+from auto_tool_agent.models.base import Reply
+from auto_tool_agent.runtime.interpreter import Interpreter
+from auto_tool_agent.solvers.edits import BadEdit, has_edits
 
 MOST_BYTES = 2**20
 _BLOCK = re.compile(r"^(`{3,})[^\n`]*\n(.*?\n)\1[ \t]*$", re.M | re.S)
@@ -26,10 +30,18 @@ _DECLARATIONS = Definition | ast.Import | ast.ImportFrom | ast.Assign | ast.AnnA
 class SubmissionExecutor(CodeExecutor):
     """A reply that is itself the candidate is not run."""
 
-    def __init__(self, runtime: Runtime, model: Model, file: Path, language: str, parent: str) -> None:
-        super().__init__(runtime)
-        self.model = model.name
-        self._file, self._language, self._parent, self._is_weak = file, language, parent, model.embedded
+    def __init__(
+        self,
+        interpreter: Interpreter,
+        imports: Collection[str],
+        strategy: Strategy,
+        file: Path,
+        language: str,
+        parent: str,
+    ) -> None:
+        super().__init__(interpreter, imports)
+        self._file, self._language, self._parent = file, language, parent
+        self._has_one_block = strategy.replies_in_one_block
         self._definitions = self._last_saved = ""
 
     def take_step(self, reply: Reply) -> Step:
@@ -54,6 +66,16 @@ class SubmissionExecutor(CodeExecutor):
             return self._definitions
         return text
 
+    def admit(self, text: str, ext: str) -> None:
+        """A candidate is held to `--imports` and `--confirm`, as a cell is."""
+        if len(text.encode(errors="replace")) > MOST_BYTES:
+            raise BadEdit(f"A solution holds at most {MOST_BYTES:,} bytes. Write a shorter one.")
+        if ext == ".py" and is_source(text):
+            with contextlib.suppress(SyntaxError):  # its score will say so
+                if fault := import_fault(text, self._imports, ()):
+                    raise BadEdit(fault)
+        self._interpreter.confirm(text)
+
     def _written_out(self, reply: str) -> str:
         reading = read_reply(reply)
         cell, answers = reading.cell, "final_answer" in reading.cell
@@ -62,10 +84,10 @@ class SubmissionExecutor(CodeExecutor):
         if self._parent and has_edits(reading.prose if answers else reading.said):
             return reading.said
         if not self._language:
-            return reading.said if not cell or (self._is_weak and not answers) else ""
+            return reading.said if not cell or (self._has_one_block and not answers) else ""
         if not cell:
             return max((block[2] for block in _BLOCK.finditer(reading.prose)), key=len, default="")
-        is_solution = (defines_something(cell) or not answers) if self._is_weak else only_defines(cell)
+        is_solution = (defines_something(cell) or not answers) if self._has_one_block else only_defines(cell)
         if self._language != "python" or not is_solution:
             return ""
         self._definitions = ""

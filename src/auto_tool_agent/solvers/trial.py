@@ -11,13 +11,14 @@ from typing import Any
 
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.options import Options, find_data_dir
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.backends import choose_backend
 from auto_tool_agent.jail.jail import Jail
 from auto_tool_agent.jail.launch import Folders, Plan
 from auto_tool_agent.jail.rights import view_for
 from auto_tool_agent.jail.toolchains import Toolchains
 from auto_tool_agent.jail.view import View
-from auto_tool_agent.runtime.runtime import Runtime
+from auto_tool_agent.runtime.workspace import Workspace
 
 _THIS_PROCESS = os.urandom(8).hex()
 _SPARE_SECONDS = 5  # the guest keeps the time itself, and so can say what was printed until then
@@ -34,8 +35,8 @@ class Rights:
     """The process in which the view holds."""
 
     @classmethod
-    def of(cls, runtime: Runtime) -> "Rights":
-        return cls(runtime.options, runtime.backend, runtime.read_only_view(), _THIS_PROCESS)
+    def of(cls, options: Options, workspace: Workspace) -> "Rights":
+        return cls(options, workspace.backend, workspace.read_only_view, _THIS_PROCESS)
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,6 @@ def _on_this_worker(rights: Rights, files: Path) -> Rights:
         memory=given.memory,
     )
     environment = Environment.load(options.working_dir, options.data_dir)
-    view = view_for(options, environment, "", files, lambda _: None)
+    view = view_for(options, environment, Intent(""), files, lambda _: None)
     view = replace(view, read=tuple(path for path in view.read if path in options.allow_read))
     return Rights(options, worker_backend(rights.backend, environment), view, _THIS_PROCESS)

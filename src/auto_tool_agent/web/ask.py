@@ -8,14 +8,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from auto_tool_agent.agent.call_executor import first_messages_for_calls
 from auto_tool_agent.agent.prompts import FACTS_CHARACTERS, read_prompt
-from auto_tool_agent.agent.strategies.examples import first_messages
+from auto_tool_agent.agent.strategies.capable import CapableStrategy
 from auto_tool_agent.agent.transcript import earlier_turns
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.history.runs import History
 from auto_tool_agent.history.schema import open_history
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.models.catalog import Usage, look_up
 from auto_tool_agent.models.choice import choose_model
 from auto_tool_agent.sdk.chat import MESSAGE_CHARACTERS, Chat
@@ -71,9 +71,8 @@ def estimate(chat: Chat, request_characters: int) -> Estimate:
 
 def _characters_shown(chat: Chat) -> int:
     """The briefing is made only in a run, so it counts at its largest."""
-    advice = read_prompt(chat.options.system_prompt, chat.options.data_dir)
-    calls = chat.options.style == "tools"
-    start = first_messages_for_calls(advice, "", []) if calls else first_messages(advice, "", [], embedded=False)
+    system_prompt = read_prompt(chat.options.system_prompt, chat.options.data_dir)
+    start = CapableStrategy(chat.options.style == "tools").opening(system_prompt, Intent(""), [])
     earlier = [message for turn in earlier_turns(chat.messages, newest_too=True) for message in turn]
     return FACTS_CHARACTERS + sum(message.characters for message in [*start, *earlier])
 

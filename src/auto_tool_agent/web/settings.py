@@ -1,5 +1,6 @@
 """The Settings page."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -10,7 +11,7 @@ from auto_tool_agent.agent.prompts import available_prompts
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.options import Options
-from auto_tool_agent.core.preferences import change_preferences, read_preferences
+from auto_tool_agent.core.preferences import PREFERENCES, change_preferences, read_preferences
 from auto_tool_agent.models.providers import LISTED, Provider, check_url, first_set, without_secrets
 from auto_tool_agent.web.pages import page, redirect
 from auto_tool_agent.web.state import Site, TheSite
@@ -35,12 +36,12 @@ _LIMITS = (
     Limit("timeout", "Seconds for a cell", float),
     Limit("memory", "Memory, in MB", int),
 )
-_NAMES = ("model", "system_prompt", "style", "confirm", *(limit.name for limit in _LIMITS))
+_LABELS = {limit.name: f'"{limit.label}"' for limit in _LIMITS}
 
 
 async def _form(request: Request) -> dict[str, str]:
     async with request.form() as form:
-        return {name: str(form.get(name, "")).strip() for name in _NAMES}
+        return {name: str(form.get(name, "")).strip() for name in PREFERENCES}
 
 
 @router.get("")
@@ -52,6 +53,7 @@ def show(request: Request, site: TheSite) -> Response:
 def save(request: Request, site: TheSite, form: Annotated[dict[str, str], Depends(_form)]) -> Response:
     try:
         changes = {name: _value(name, text) for name, text in form.items() if name not in site.flags}
+        Options.of(changes, label=lambda name: _LABELS.get(name, name))
         with site.talk.changing() as chat:
             before = dict.fromkeys(changes) | read_preferences(site.data_dir)
             change_preferences(site.data_dir, changes)
@@ -69,22 +71,18 @@ def _value(name: str, text: str) -> Any:
     """An empty field gives the default."""
     if not text:
         return None
-    if not (limit := next((limit for limit in _LIMITS if limit.name == name), None)):
-        return True if name == "confirm" else text
-    try:
-        if 0 < (number := limit.kind(text)) <= 10**12:
-            return number
-    except ValueError:
-        pass
-    whole = "whole " * (limit.kind is int)
-    raise UsageError(f'"{limit.label}" takes a {whole}number above zero and up to 10^12, or nothing for the default.')
+    if name in _LABELS:
+        for kind in (int, float):
+            with contextlib.suppress(ValueError):
+                return kind(text)
+    return True if name == "confirm" else text
 
 
 def _page(request: Request, site: Site, chosen: Mapping[str, Any], **values: Any) -> Response:
     environment = site.environment
     values |= {
-        "chosen": {name: _spelt(chosen.get(name)) for name in _NAMES},
-        "defaults": {name: _spelt(getattr(Options, name)) for name in _NAMES},
+        "chosen": {name: _spelt(chosen.get(name)) for name in PREFERENCES},
+        "defaults": {name: _spelt(getattr(Options, name)) for name in PREFERENCES},
         "prompts": list(available_prompts(site.data_dir)),
         "keys": [_key(provider, environment) for provider in LISTED if provider.key_variables],
     }

@@ -12,10 +12,9 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.options import Options, find_data_dir
 from auto_tool_agent.core.preferences import read_preferences
-from auto_tool_agent.keywords import options_of
-from auto_tool_agent.runner.run import Run
+from auto_tool_agent.core.report import Report
+from auto_tool_agent.runner.run import Run, read_options, start_run
 from auto_tool_agent.web.job import Job
-from auto_tool_agent.web.single_run import single_run
 from auto_tool_agent.web.talk import Talk
 
 _JOBS_KEPT, _JOBS_AT_ONCE = 30, 8
@@ -36,7 +35,7 @@ class Site:
 
     @property
     def options(self) -> Options:
-        return options_of(self.keywords, ["format"])
+        return read_options(self.keywords, folder=Path.cwd())
 
     @property
     def environment(self) -> Environment:
@@ -49,15 +48,25 @@ class Site:
     def start_job(
         self, request: str, work: Callable[[Run], Answer], back: str = "/runs", is_asked: bool = False, **keywords: Any
     ) -> Job:
-        """Does the work as a recorded run, outside the conversation. `options` are laid over the server's."""
-        job, prepared = Job(request, back), single_run(work, self.keywords | keywords, is_asked)
+        """Does the work as a recorded run, outside the conversation. `keywords` are laid over the server's."""
+        options = read_options(self.keywords | keywords, folder=Path.cwd())
+
+        def run_it(job: Job) -> tuple[Answer, Report]:
+            follows, is_stopped = "" if is_asked else None, job.stopping.is_set
+            with start_run(
+                request, options, job.feed, follows=follows, ask_person=job.ask, is_stopped=is_stopped
+            ) as run:
+                run.deliver(answer := work(run))
+            return answer, run.report
+
+        job = Job(request, back)
         with self._lock:
             running = [one for one in self._single if not one.report]
             if len(running) >= _JOBS_AT_ONCE:
                 raise UsageError(f"{_JOBS_AT_ONCE} runs are under way. Wait for one, or stop one on the Ask page.")
             ended = [one for one in self._single if one not in running]
             self._single = [*ended[-_JOBS_KEPT:], *running, job]
-            job.start(prepared)
+            job.start(run_it)
         return job
 
     def close(self) -> None:

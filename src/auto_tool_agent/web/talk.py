@@ -10,7 +10,7 @@ from auto_tool_agent.core.errors import Interrupted, UsageError
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.history.chats import ChatMessage
 from auto_tool_agent.sdk.chat import MESSAGE_CHARACTERS, Chat
-from auto_tool_agent.sdk.result import Answered, answer_of
+from auto_tool_agent.sdk.runs import Answered, answer_of
 from auto_tool_agent.web.job import Job
 
 

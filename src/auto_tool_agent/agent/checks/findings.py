@@ -11,21 +11,13 @@ from typing import Any
 
 from auto_tool_agent.agent.briefing import Briefing
 from auto_tool_agent.core.answer import Answer
-from auto_tool_agent.intent.purpose import asks_for_writing
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.intent.words import Words, stems
 from auto_tool_agent.recipes.literals import copied_values, dates_in, is_mostly_written, is_typed, literals_of
 
 _ROWS_READ, _PROSE_WORDS, _CHOICES_SHOWN = 2000, 12, 8
 _BLANK = {None, "", "n/a", "na", "none", "null", "unknown", "-"}
 
-_RELATIVE_TIME = re.compile(
-    r"\b(today|yesterday|tomorrow|now|ago|recent\w*|current\w*|older|newer|overdue|expir\w+|[my]td|to date"
-    r"|(last|past|this|next|previous) (\w+ )?(hour|day|week|month|quarter|year)s?)\b",
-    re.I,
-)
-_ASKS_FOR_FIGURES = re.compile(r"\b(how (many|much)|counts?|number of|totals?|sum|average|mean|per|each)\b", re.I)
-_ASKS_FOR_ABSENCE = re.compile(r"\b(no|not|without|never|missing|lack\w*|empty|un\w+ed)\b|n't\b", re.I)
-_AN_AWS_ID = re.compile(r"(?<![\w/.-])[a-z]+-[0-9a-f]{17}(?![\w/-]|\.\w)")
 _AN_ERROR = re.compile(
     r"\W*(\w*(error|exception)\b[^:\n]{0,40}:|an? (\w+ )?error (has )?occurred"
     r"|traceback \(|(failed|unable) to |could not )",
@@ -45,7 +37,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Evidence:
-    request: str
+    intent: Intent
     briefing: Briefing
     answer: Answer
     cells: list[str]
@@ -91,7 +83,7 @@ def _error(evidence: Evidence) -> Finding | None:
             return [key.lower() for key in item] == ["error"] and isinstance(next(iter(item.values())), str)
         return isinstance(item, str) and bool(_AN_ERROR.match(item))
 
-    if re.search(r"error|exception|fail", evidence.request, re.I) or not evidence.items:
+    if evidence.intent.speaks_of_errors or not evidence.items:
         return None
     if all(map(is_error, evidence.items)):
         text = f"It is an error's message: {str(evidence.items[0])[:200]!r}."
@@ -100,13 +92,15 @@ def _error(evidence: Evidence) -> Finding | None:
 
 
 def _unread(evidence: Evidence) -> Finding | None:
-    if evidence.briefing.sources and not evidence.may_have_read and not asks_for_writing(evidence.request):
+    if evidence.briefing.sources and not evidence.may_have_read and not evidence.intent.wants_writing:
         return Finding("unread", "The request is about data, and the code read none.", "Read it.", send_backs=2)
     return None
 
 
 def _typed(evidence: Evidence) -> Finding | None:
-    copied = {value for code in evidence.code for value in copied_values(code, evidence.shown, evidence.request, ())}
+    copied = {
+        value for code in evidence.code for value in copied_values(code, evidence.shown, evidence.intent.request, ())
+    }
     values = {str(value) for item in evidence.items for value in _values_in(item)}
     is_all_typed = len(values) > 1 and values <= set(map(str, evidence.literals)) and len(values & copied) > 1
     is_constant = (
@@ -122,7 +116,7 @@ def _typed(evidence: Evidence) -> Finding | None:
 
 
 def _unused_id(evidence: Evidence) -> Finding | None:
-    named = _AN_AWS_ID.findall(evidence.request)
+    named = evidence.intent.resource_ids
     if named and evidence.cells and not any(name in code for name in named for code in evidence.code):
         return Finding("id", f"The request names {named[0]}, and the code does not.", f'Use "{named[0]}" in the code.')
     return None
@@ -135,7 +129,7 @@ def _blank_column(evidence: Evidence) -> Finding | None:
     if not rows or not all(isinstance(row, dict) for row in rows) or not evidence.answer.listed:
         return None
     # Asked for the things that have no owner, an empty "owner" is the very answer.
-    expected = Words.of(evidence.request).telling if _ASKS_FOR_ABSENCE.search(evidence.request) else set()
+    expected = Words.of(evidence.intent.request).telling if evidence.intent.wants_what_is_absent else set()
     for column in rows[0]:
         is_chosen = column in evidence.literals and not expected & set(stems(column))
         if is_chosen and len(rows) > 1 and all(_is_blank(row.get(column)) for row in rows):
@@ -150,13 +144,7 @@ def _unlabelled(evidence: Evidence) -> Finding | None:
         _is_number(item) or (isinstance(item, dict) and len(item) == 1 and _is_number(*item.values())) for item in items
     )
     has_one_label = len({tuple(item) if isinstance(item, dict) else () for item in items}) == 1
-    if (
-        len(items) > 1
-        and is_bare
-        and has_one_label
-        and evidence.briefing.sources
-        and _ASKS_FOR_FIGURES.search(evidence.request)
-    ):
+    if len(items) > 1 and is_bare and has_one_label and evidence.briefing.sources and evidence.intent.wants_figures:
         return Finding("labels", "It has several figures, and does not say what each is of.", "Give each its label.", 2)
     return None
 
@@ -195,8 +183,8 @@ def _comparisons_in(code: str) -> Iterator[tuple[str, str]]:
 
 
 def _fixed_date(evidence: Evidence) -> Finding | None:
-    if _RELATIVE_TIME.search(evidence.request):
-        for date in (date for code in evidence.code for date in dates_in(code, evidence.request)):
+    if evidence.intent.depends_on_today:
+        for date in (date for code in evidence.code for date in dates_in(code, evidence.intent.request)):
             remedy = "Compute dates from date.today(), so that it stays right on another day."
             return Finding("date", f"The code holds the fixed date {date}.", remedy, is_fault=False)
     return None

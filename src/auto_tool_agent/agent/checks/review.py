@@ -3,37 +3,46 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from auto_tool_agent.agent.briefing import Briefing
-from auto_tool_agent.agent.checks import programs
 from auto_tool_agent.agent.checks.agreement import agree
 from auto_tool_agent.agent.checks.findings import Evidence, Finding, findings_about
+from auto_tool_agent.agent.checks.programs import ProgramChecks, is_a_program
 from auto_tool_agent.agent.conversation import Step
 from auto_tool_agent.agent.executor import CodeExecutor
 from auto_tool_agent.agent.reply import read_reply
+from auto_tool_agent.agent.strategies.base import Strategy
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import GaveUp
 from auto_tool_agent.core.events import Warned
+from auto_tool_agent.core.options import Options
 from auto_tool_agent.forge.statements import cells_behind
-from auto_tool_agent.forge.wholeness import shortfalls_behind
-from auto_tool_agent.intent.purpose import is_about_an_attachment, is_finding, may_stand
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.output.spec import output_spec
 from auto_tool_agent.recipes.solution import since_last_start
-from auto_tool_agent.runtime.runtime import Runtime
+from auto_tool_agent.runtime.interpreter import Interpreter
 
 _SEND_BACKS = 2
 # A failing line, or a wrong key where a hint follows: named in a lesson, it is written again.
 _WHAT_IS_COPIED = re.compile(r"^(In \S+( cell)?|UnknownKey|KeyError): .*\n(?!Print )", re.M)
 _DISAGREEMENT = Finding("second attempt", "Two attempts gave different answers, so this one may be wrong.")
 _UNCONFIRMED = Finding("second attempt", "No second attempt confirmed this answer.")
+_PROMISES_WORK = re.compile(r"\b(let me|let's|i('ll| will| need to| am going to| would need))\b", re.I)
 
 
+@dataclass
 class Review:
-    def __init__(self, runtime: Runtime, executor: CodeExecutor, briefing: Briefing, is_weak: bool) -> None:
-        """A weak model starts afresh after each mistake, and must then give the same answer twice."""
-        self._runtime, self._executor, self._briefing, self._is_weak = runtime, executor, briefing, is_weak
-        self._spec = output_spec(runtime.request, runtime.options)
+    intent: Intent
+    briefing: Briefing
+    options: Options
+    strategy: Strategy
+    programs: ProgramChecks
+    executor: CodeExecutor
+    interpreter: Interpreter
+
+    def __post_init__(self) -> None:
+        self._spec = output_spec(self.intent, self.options.schema)
         self._counts: Counter[object] = Counter()
         self._stuck: str | None = None
         self._has_erred = False
@@ -45,7 +54,7 @@ class Review:
             return self._judge_failure(step, step.error)
         if not step.cell:
             return step if step.wrote_files else self._judge_prose(step)
-        if observation := programs.only_a_trial(step, self._runtime):
+        if observation := self.programs.only_a_trial(step):
             return replace(step, answer=None, observation=observation, sent_back=True)
         return self._judge_answer(step, step.answer) if step.answer else step
 
@@ -67,21 +76,21 @@ class Review:
         self._has_erred = True
         is_repeat = times > 1 or self._count(error) > _SEND_BACKS
         lesson = _WHAT_IS_COPIED.sub("", error) + "\nWrite it another way." * is_repeat
-        return replace(step, starts_afresh=self._is_weak or is_repeat, lesson=lesson)
+        return replace(step, starts_afresh=self.strategy.starts_afresh or is_repeat, lesson=lesson)
 
     def _judge_prose(self, step: Step) -> Step:
-        prose, request = read_reply(step.reply).prose, self._runtime.request
-        has_looked = any(turn.succeeded and turn.shown.strip() for turn in self._executor.turns)
-        has_only_attachments = self._runtime.options.attach and not self._briefing.sources
-        if how_to_run := programs.how_to_run(prose, self._runtime):
+        prose, intent = read_reply(step.reply).prose, self.intent
+        has_looked = any(cell.succeeded and cell.shown.strip() for cell in self.executor.executed)
+        is_about_attachments = self.options.attach and not self.briefing.sources and not intent.speaks_of_own_data
+        if how_to_run := self.programs.how_to_run(prose):
             return self._send_back_prose(step, how_to_run)
-        if self._runtime.options.schema and (unmet := self._spec.unmet(Answer.of(prose))):
+        if self.options.schema and (unmet := self._spec.unmet(Answer.of(prose))):
             return self._send_back_prose(step, f"{unmet} Give the answer with code that ends in final_answer(value).")
-        if may_stand(request, prose) or (has_only_attachments and is_about_an_attachment(request, prose)):
+        if _is_finished(prose) and (intent.wants_general_knowledge or is_about_attachments):
             return self._accept(replace(step, answer=Answer.of(prose)), [])
-        if has_looked and is_finding(request, prose):
+        if _is_finished(prose) and has_looked and intent.wants_an_explanation:
             return self._judge_answer(step, Answer.of(prose))
-        return self._send_back_prose(step, self._executor.no_code)
+        return self._send_back_prose(step, self.executor.no_code)
 
     def _send_back_prose(self, step: Step, observation: str) -> Step:
         if self._count("no code") > _SEND_BACKS:
@@ -91,25 +100,25 @@ class Review:
         return replace(step, observation=observation)
 
     def _judge_answer(self, step: Step, answer: Answer) -> Step:
-        answer = programs.without_fence(answer, self._runtime)
+        answer = self.programs.without_fence(answer)
         step, evidence = replace(step, answer=answer), self._evidence(answer)
         findings = list(self._findings(evidence))
         if finding := next((finding for finding in findings if self._count(finding.kind) <= finding.send_backs), None):
             self._has_erred = True
             return self._hold(step, findings, f"The answer was not accepted. {finding.text} {finding.remedy}".strip())
-        is_about_data = self._briefing.sources and not evidence.is_prose
-        if self._is_weak and self._has_erred and is_about_data and not _faults(findings):
+        is_about_data = self.briefing.sources and not evidence.is_prose
+        if self.strategy.needs_agreement and self._has_erred and is_about_data and not _faults(findings):
             match self._is_confirmed(answer, findings):
                 case None:
                     return self._hold(step, findings, "")
                 case False:
                     findings.append(_DISAGREEMENT)
-        if evidence.is_prose and evidence.may_have_read and not programs.is_a_program(evidence):
+        if evidence.is_prose and evidence.may_have_read and not is_a_program(evidence):
             self._say_how_much_was_seen(evidence)
         return self._accept(step, findings)
 
     def _is_confirmed(self, answer: Answer, findings: list[Finding]) -> bool | None:
-        """None if it takes another attempt to tell. An answer that raised no doubt outweighs those that did."""
+        """None if it takes another attempt to tell. An answer that had no finding outweighs those that had."""
         held = [(step.answer, its) for step, its in self._held if step.answer and not _faults(its)]
         sound = [rival for rival, its in held if not its]
         if any(agree(answer, rival) for rival in sound or [rival for rival, _ in held]):
@@ -120,39 +129,45 @@ class Review:
         self._held.append((step, findings))
         observation = f"{step.observation}\n{lesson or 'A second attempt will check this answer.'}".strip()
         return replace(
-            step, answer=None, observation=observation, sent_back=True, starts_afresh=self._is_weak, lesson=lesson
+            step,
+            answer=None,
+            observation=observation,
+            sent_back=True,
+            starts_afresh=self.strategy.starts_afresh,
+            lesson=lesson,
         )
 
     def _accept(self, step: Step, findings: list[Finding]) -> Step:
         for finding in _faults(findings):
-            self._runtime.emit(Warned(finding.text, incomplete=True))
+            self.interpreter.emit(Warned(finding.text, incomplete=True))
         assert step.answer
         return step if self._spec.unmet(step.answer) else replace(step, answer=self._spec.applied(step.answer))
 
     def _findings(self, evidence: Evidence) -> Iterator[Finding]:
-        yield from programs.findings_about_source_file(evidence.answer, self._runtime)
-        if (unmet := self._spec.unmet(evidence.answer)) and not programs.is_a_program(evidence):
-            yield Finding("wishes", f"It does not have the form that was asked for. {unmet}", send_backs=_SEND_BACKS)
-        cells = {turn.number: turn.code for turn in since_last_start(self._executor.turns) if turn.code}
-        for shortfall in shortfalls_behind(cells, self._runtime):
+        yield from self.programs.findings(evidence.answer)
+        if (unmet := self._spec.unmet(evidence.answer)) and not is_a_program(evidence):
+            yield Finding("form", f"It does not have the form that was asked for. {unmet}", send_backs=_SEND_BACKS)
+        cells = {cell.number: cell.code for cell in since_last_start(self.executor.executed) if cell.code}
+        for shortfall in self.interpreter.shortfalls(cells, self.intent):
             yield Finding(shortfall.remedy, shortfall.text, shortfall.remedy, send_backs=1 if shortfall.remedy else 0)
         yield from findings_about(evidence)
 
     def _evidence(self, answer: Answer) -> Evidence:
-        runtime, turns = self._runtime, self._executor.turns
-        codes = [turn.code for turn in since_last_start(turns) if turn.code]
-        cells = [codes[place] for place in cells_behind(codes)] if turns and turns[-1].answered else []
-        tools = [tool.source for tool in runtime.table.versions_for("\n".join(cells)) if tool.model]
-        shown = "\n".join([self._briefing.data, *(turn.shown for turn in turns if not turn.answered)])
-        return Evidence(
-            runtime.request, self._briefing, answer, cells, tools, shown, runtime.may_have_read([*codes, *tools])
-        )
+        executed = self.executor.executed
+        codes = [cell.code for cell in since_last_start(executed) if cell.code]
+        cells = [codes[place] for place in cells_behind(codes)] if executed and executed[-1].answered else []
+        tools = [tool.source for tool in self.interpreter.forge.table.versions_for("\n".join(cells)) if tool.model]
+        shown = "\n".join([self.briefing.data, *(cell.shown for cell in executed if not cell.answered)])
+        may_have_read = self.interpreter.may_have_read([*codes, *tools], self.intent)
+        return Evidence(self.intent, self.briefing, answer, cells, tools, shown, may_have_read)
 
     def _say_how_much_was_seen(self, evidence: Evidence) -> None:
         if evidence.is_written_out:
-            seen, read = len(evidence.shown.strip()), self._runtime.bytes_read()
+            seen, read = len(evidence.shown.strip()), self.interpreter.bytes_read(self.intent)
             of_all = f" of about {read:,} bytes" if read > seen else ""
-            self._runtime.emit(Warned(f"The model wrote this answer after seeing {seen:,} characters{of_all} of data."))
+            self.interpreter.emit(
+                Warned(f"The model wrote this answer after seeing {seen:,} characters{of_all} of data.")
+            )
 
     def _count(self, kind: object) -> int:
         self._counts[kind] += 1
@@ -161,3 +176,8 @@ class Review:
 
 def _faults(findings: list[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.is_fault]
+
+
+def _is_finished(prose: str) -> bool:
+    is_a_promise = _PROMISES_WORK.search(prose[:200].replace("me know", ""))
+    return bool(prose) and not is_a_promise and "final_answer(" not in prose

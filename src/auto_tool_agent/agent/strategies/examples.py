@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from auto_tool_agent.agent.briefing import HEADING
-from auto_tool_agent.agent.checks.programs import asks_for_a_program
-from auto_tool_agent.agent.prompts import fill
-from auto_tool_agent.models.base import Message
+from auto_tool_agent.intent.reading import Intent
 
 
 @dataclass(frozen=True)
@@ -35,19 +33,10 @@ def all_examples() -> list[Example]:
     return [Example(**fields) for fields in tomllib.loads(text)["example"]]
 
 
-def first_messages(system_prompt: str, request: str, kinds: list[str], embedded: bool) -> list[Message]:
-    """The embedded model is not asked for tests: it writes them slowly, and mostly wrong. It follows a turn best."""
-    example = example_for(request, kinds, tested=not embedded)
-    if asks_for_a_program(request) or ("run_code" in system_prompt and not kinds):
-        program = example_for(request, ["program"], tested=False)
-        if embedded:
-            example = program
-        else:
-            system_prompt += f"\nA program is run before it is given:\n{program.reply(tested=False)}"
-    if not embedded:
-        return [Message("system", fill("full", system_prompt=system_prompt, example=example.reply(tested=True)))]
-    system = Message("system", fill("program" if example.source == "program" else "brief", system_prompt=system_prompt))
-    return [system, Message("user", example.question), Message("assistant", example.reply(tested=False))]
+def program_example(system_prompt: str, intent: Intent, kinds: list[str]) -> Example | None:
+    """If the request or the system prompt is about programs."""
+    is_wanted = intent.wants_a_program or ("run_code" in system_prompt and not kinds)
+    return example_for(intent.request, ["program"], tested=False) if is_wanted else None
 
 
 def example_for(request: str, kinds: list[str], tested: bool) -> Example:

@@ -1,12 +1,20 @@
-"""The form that llama.cpp holds the embedded model's reply to, in its GBNF."""
+"""The strategy for small models, which copy what they see, repeat their mistakes, and invent when left free.
+
+The grammars are in llama.cpp's GBNF.
+"""
 
 import json
+from dataclasses import replace
 
 from auto_tool_agent.agent.briefing import Briefing
-from auto_tool_agent.agent.checks.programs import asks_for_a_program
-from auto_tool_agent.intent.purpose import asks_for_words
+from auto_tool_agent.agent.offers import Offer
+from auto_tool_agent.agent.prompts import fill, paragraphs, say
+from auto_tool_agent.agent.strategies.base import Excerpts
+from auto_tool_agent.agent.strategies.examples import example_for, program_example
+from auto_tool_agent.intent.reading import Intent
+from auto_tool_agent.models.base import Message
 
-ONE_BLOCK = r"""
+_ONE_BLOCK = r"""
 root ::= "```python\n" line+ "```"
 line ::= ([^`\n] [^\n]*)? "\n"
 """
@@ -21,18 +29,55 @@ rest ::= [^\n]* "\n"
 """
 
 
-def grammar_for(request: str, briefing: Briefing, has_tools: bool) -> str:
-    """A tool must start by reading its data as the briefing did. Left free, the model invents parameters."""
-    sources = [source for source in briefing.sources if source.call]
-    if not sources or asks_for_words(request) or asks_for_a_program(request):
-        return ONE_BLOCK
-    if len(sources) > 1:
-        reading = _quoted("".join(f"    {source.variable} = {source.call}\n" for source in sources))
-    elif sources[0].kind == "table":  # its path may be a parameter
-        reading = _quoted("    rows = read_table(") + " rest"
-    else:
-        reading = _quoted(f"    rows = {sources[0].call}\n")
-    return _ONE_TOOL.format(optional="?" * has_tools, reading=reading)
+class SmallStrategy:
+    calls_functions = False
+    sees_last_results = False  # it would type them into its answer
+    replies_in_one_block = starts_afresh = needs_agreement = True
+    excerpts = Excerpts(feedback=300, changes=400, rival=1500)
+
+    def opening(self, system_prompt: str, intent: Intent, kinds: list[str]) -> list[Message]:
+        """It is not asked for tests: it writes them slowly, and mostly wrong. It follows an earlier turn best."""
+        example = program_example(system_prompt, intent, kinds) or example_for(intent.request, kinds, tested=False)
+        system = fill("program" if example.source == "program" else "brief", system_prompt=system_prompt)
+        return [Message("system", system), *_exchange(example.question, example.reply(tested=False))]
+
+    def offered(self, offer: Offer, room: int) -> str:
+        """It keeps to one form of reply, so it hears of no tags for files."""
+        return replace(offer, on_files="").text(room)
+
+    def grammar(self, intent: Intent, briefing: Briefing, has_tools: bool) -> str:
+        """A tool must start by reading its data as the briefing did. Left free, the model invents parameters."""
+        sources = [source for source in briefing.sources if source.call]
+        if not sources or intent.wants_words or intent.wants_a_program:
+            return _ONE_BLOCK
+        if len(sources) > 1:
+            reading = _quoted("".join(f"    {source.variable} = {source.call}\n" for source in sources))
+        elif sources[0].kind == "table":  # its path may be a parameter
+            reading = _quoted("    rows = read_table(") + " rest"
+        else:
+            reading = _quoted(f"    rows = {sources[0].call}\n")
+        return _ONE_TOOL.format(optional="?" * has_tools, reading=reading)
+
+    def solver_opening(self, system_prompt: str, file: str, language: str, has_parent: bool) -> list[Message]:
+        form = say("small_code", language=language) if language else say("small_prose")
+        return [Message("system", paragraphs(system_prompt, form)), *_solver_example(language)]
+
+    def solver_grammar(self, language: str) -> str:
+        return language and _ONE_BLOCK.replace("python", language)
+
+
+def _solver_example(language: str) -> list[Message]:
+    if language == "python":
+        return _exchange(say("small_request"), say("small_reply"))
+    example = example_for(f"in {language}", ["program"], tested=False)
+    if f'run_code("{language}"' not in example.tool:
+        return []
+    source = example.tool.split('"""')[1]
+    return _exchange(example.question, f"```{language}\n{source}```")
+
+
+def _exchange(question: str, reply: str) -> list[Message]:
+    return [Message("user", question), Message("assistant", reply)]
 
 
 def _quoted(text: str) -> str:

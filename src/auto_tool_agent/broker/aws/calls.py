@@ -68,7 +68,7 @@ def _digest(value: Any) -> str:
     return digest
 
 
-class Aws:
+class AwsCaller:
     def __init__(self, sessions: Sessions, call_log: CallLog, grants: Grants, emit: Emit) -> None:
         self._sessions, self._call_log, self._grants, self._emit = sessions, call_log, grants, emit
         self._repeats = Repeats(call_log, grants)

@@ -1,17 +1,103 @@
-"""Checks the AWS options before a model request is paid for. With none to check, botocore is not imported."""
+"""AWS as a connector. botocore is imported only when there is a call to make or an option to check."""
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
+from auto_tool_agent.broker.call_log import Call
+from auto_tool_agent.broker.base import Connector, Context, Shortfall
+from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.core.options import Options
+from auto_tool_agent.core.report import Report
+from auto_tool_agent.intent.reading import Intent
+from auto_tool_agent.intent.regions import narrowed
 
 if TYPE_CHECKING:
     from botocore.session import Session
 
+    from auto_tool_agent.broker.aws.calls import AwsCaller
+    from auto_tool_agent.broker.aws.sessions import Sessions
+
 ALL = "all"
 
 _REGION = re.compile(r"[a-z]{2,4}(-[a-z]+)+-\d+")
+_SCOPE_VARIABLES = ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL")
+
+
+class AwsConnector(Connector):
+    """Its regions are those of --region, or else those of the latest request that names any."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._options = replace(context.options, region=context.options.region or _latest_regions(context.intents))
+
+    @property
+    def functions(self) -> Mapping[str, Callable[..., Any]]:
+        return {"aws_scope": lambda: self._caller.scope(), "aws": lambda **call: self._caller.call(**call)}
+
+    @staticmethod
+    def recipe_key(options: Options, environment: Environment) -> list[object]:
+        """The first profile and region are the default ones, so their order counts."""
+        variables = sorted(item for item in environment.values.items() if item[0].startswith(_SCOPE_VARIABLES))
+        return [options.profile, options.region, variables]
+
+    @property
+    def scope(self) -> object:
+        return self._options.region
+
+    def check_options(self) -> None:
+        check_aws_options(self._options)
+
+    def narrowed(self, options: Options, tasks: Sequence[Intent]) -> Options:
+        return replace(options, region=narrowed(self._options.region, _latest_regions(tasks)))
+
+    def shortfalls(self, cells: Collection[int], code: str, intent: Intent) -> list[Shortfall]:
+        everything = [call for call in self._context.call_log.calls if call.kind == "aws"]
+        calls = [call for call in everything if call.cell in cells]
+        delegated = [call for call in everything if call.part_of and call.part_of in cells]
+        if not any(call.account for call in calls + delegated):
+            return []
+        from auto_tool_agent.broker.aws.coverage import unfinished_listings, unread_scopes, unsorted_buckets
+
+        found, regions, profiles = unfinished_listings(calls, intent), self._options.region, self._options.profile
+        if regions or len(profiles) > 1 or ALL in profiles:  # else the code may read where it likes
+            found += unread_scopes(calls + delegated, self._sessions)
+        if regions and ALL not in regions:
+            found += unsorted_buckets(self._context.cassette, cells, code, regions)
+        return found
+
+    def is_own_word(self, text: str) -> bool:
+        """Whether it is an enum's value in a service that the run has called."""
+        services = {call.target.partition(":")[0] for call in _sent(self._context.call_log.calls)}
+        return any(text in self._caller.enum_values(service) for service in services)
+
+    def report(self, report: Report, calls: Sequence[Call]) -> None:
+        read = [call for call in _sent(calls) if not call.error or call.found_nothing]
+        accounts, regions = {call.account for call in read}, {call.region for call in read}
+        report.aws_scope = {"accounts": sorted(accounts), "regions": sorted(regions)}
+
+    @cached_property
+    def _sessions(self) -> "Sessions":
+        from auto_tool_agent.broker.aws.sessions import Sessions
+
+        return Sessions(self._options, self._context.environment)
+
+    @cached_property
+    def _caller(self) -> "AwsCaller":
+        from auto_tool_agent.broker.aws.calls import AwsCaller
+
+        return AwsCaller(self._sessions, self._context.call_log, self._context.grants, self._context.emit)
+
+
+def _latest_regions(intents: Sequence[Intent]) -> tuple[str, ...]:
+    return next((intent.regions for intent in reversed(intents) if intent.regions), ())
+
+
+def _sent(calls: Sequence[Call]) -> list[Call]:
+    return [call for call in calls if call.kind == "aws" and call.account]
 
 
 def check_aws_options(options: Options) -> None:

@@ -9,7 +9,7 @@ from auto_tool_agent.broker.base import Shortfall, some_of
 from auto_tool_agent.broker.call_log import Call, Page
 from auto_tool_agent.broker.cassette import Cassette
 from auto_tool_agent.guest.paging import MOST_ITEMS, Paging
-from auto_tool_agent.intent.extent import Extent
+from auto_tool_agent.intent.reading import Intent
 
 _ORDERING = re.compile(r"(sort|order)(by|order|criteria)?|descending|reverseorder|scanindexforward", re.I)
 # botocore's endpoints data has these in several regions or not at all, but each region gives the same answer.
@@ -41,7 +41,7 @@ def page_of(paging: Paging, params: Mapping[str, Any], response: dict[str, Any])
     )
 
 
-def unfinished_listings(calls: Sequence[Call], extent: Extent) -> list[Shortfall]:
+def unfinished_listings(calls: Sequence[Call], intent: Intent) -> list[Shortfall]:
     """A listing is judged by its latest page, so reading it again in full mends it."""
     latest: dict[tuple[str, str, str, int], tuple[Call, Page]] = {}
     awaiting: dict[tuple[str, str, str, str], tuple[str, str, str, int]] = {}
@@ -56,7 +56,7 @@ def unfinished_listings(calls: Sequence[Call], extent: Extent) -> list[Shortfall
                 awaiting[(*place, page.next_token)] = key
     by_operation: dict[str, list[tuple[Call, Page]]] = {}
     for call, page in latest.values():
-        if page.next_token and not extent.is_met_by_a_start(page.is_ordered):
+        if page.next_token and not intent.is_met_by_a_start(page.is_ordered):
             by_operation.setdefault(call.target, []).append((call, page))
     return [
         Shortfall(

@@ -57,7 +57,7 @@ def read_whole(url: str, reply: dict[str, Any], most_megabytes: int) -> WholeRep
 
 
 @dataclass(frozen=True)
-class Web:
+class HttpClient:
     policy: HostPolicy
     secrets: Sequence[Secret]
     transport: Transport

@@ -1,11 +1,21 @@
-"""The secrets that `--allow-secret` lends to hosts. The jail knows each only by its placeholder."""
+"""Web requests as a connector, and the secrets that `--allow-secret` lends to their hosts."""
 
 import re
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
+from auto_tool_agent.broker.base import Connector, Context, Shortfall
+from auto_tool_agent.broker.call_log import Repeats
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.grants import check_allowed_host
 from auto_tool_agent.intent.hosts import Host
+from auto_tool_agent.intent.reading import Intent
+
+if TYPE_CHECKING:
+    from auto_tool_agent.broker.http.client import HttpClient
 
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
@@ -20,6 +30,44 @@ class Secret:
     def placeholder(self) -> str:
         """The same in every run, so that a replay sends the same request. No URL, form or JSON encoding alters it."""
         return f"PLACEHOLDER_FOR_{self.variable}_VALUE"
+
+
+class HttpConnector(Connector):
+    """Imports urllib3 only when the first request is made."""
+
+    def __init__(self, context: Context) -> None:
+        for host in context.options.allow_host:
+            check_allowed_host(host)
+        self._context = context
+        self._secrets = [read_secret(option, context.environment) for option in context.options.allow_secret]
+
+    @property
+    def functions(self) -> Mapping[str, Callable[..., Any]]:
+        return {"http": lambda **call: self.client.call(**call)}
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        return {secret.variable: secret.placeholder for secret in self._secrets}
+
+    def shortfalls(self, cells: Collection[int], code: str, intent: Intent) -> list[Shortfall]:
+        if not any(call.kind == "http" for call in self._context.call_log.calls):
+            return []
+        from auto_tool_agent.broker.http.paging import unfollowed_links
+
+        return unfollowed_links(self._context.cassette, cells, intent)
+
+    @cached_property
+    def client(self) -> "HttpClient":
+        from auto_tool_agent.broker.http.client import HttpClient
+        from auto_tool_agent.broker.http.policy import HostPolicy
+        from auto_tool_agent.broker.http.transport import Transport
+
+        context, options = self._context, self._context.options
+        granting = [] if options.relayed else context.intents
+        named = {host for intent in granting for host in intent.hosts(options.working_dir)}
+        policy = HostPolicy(frozenset(named | {secret.host for secret in self._secrets}), context.grants)
+        repeats = Repeats(context.call_log, context.grants)
+        return HttpClient(policy, self._secrets, Transport(context.environment), repeats, context.call_log)
 
 
 def read_secret(option: str, environment: Environment) -> Secret:

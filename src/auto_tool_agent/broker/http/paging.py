@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from auto_tool_agent.broker.base import Shortfall, some_of
 from auto_tool_agent.broker.cassette import Cassette, Entry
-from auto_tool_agent.intent.extent import Extent
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.tools.next_page import NextPage, next_page, rows_in
 
 MOST_BYTES = 5 * 2**20
@@ -44,7 +44,7 @@ class _Address:
         return _Address(_PAGE_IN_PATH.sub("", self.place).rstrip("/"), query)
 
 
-def unfollowed_links(cassette: Cassette, cells: Collection[int], extent: Extent) -> list[Shortfall]:
+def unfollowed_links(cassette: Cassette, cells: Collection[int], intent: Intent) -> list[Shortfall]:
     listings: dict[_Address, list[Entry]] = {}
     asked: dict[str, set[_Address]] = {}
     for entry in cassette.entries:
@@ -54,7 +54,7 @@ def unfollowed_links(cassette: Cassette, cells: Collection[int], extent: Extent)
             asked.setdefault(address.place, set()).add(address)
     left: dict[tuple[str, str], list[str]] = {}
     for listing, entries in listings.items():
-        if extent.is_met_by_a_start(any(_ORDERING.search(name) for name, _ in listing.query)):
+        if intent.is_met_by_a_start(any(_ORDERING.search(name) for name, _ in listing.query)):
             continue
         url = str(entries[-1].arguments.get("url"))
         if (sign := _sign_after(cassette, entries)) and not _was_followed(sign, url, asked):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from auto_tool_agent.agent.prompts import available_prompts
 from auto_tool_agent.cli.options import path
+from auto_tool_agent.core import FORMATS
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, UsageError, did_you_mean
 from auto_tool_agent.core.report import cost_in_words
@@ -16,9 +17,9 @@ from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.models.choice import choose_model
 from auto_tool_agent.models.providers import LISTED
 from auto_tool_agent.output.delivery import check_destination, deliver
-from auto_tool_agent.output.formats import FORMATS, format_for
+from auto_tool_agent.output.formats import format_for
 from auto_tool_agent.sdk.chat import Chat
-from auto_tool_agent.sdk.result import answer_of
+from auto_tool_agent.sdk.runs import answer_of
 
 HELP = {
     "/help": ("", "list the commands"),

@@ -19,6 +19,7 @@ from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.output import create_output
 
 from auto_tool_agent.cli.chat.commands import Commands, Leave, is_command
+from auto_tool_agent.cli.options import is_given
 from auto_tool_agent.cli.running import load_environment
 from auto_tool_agent.cli.terminal import Terminal
 from auto_tool_agent.core.background import in_background
@@ -30,7 +31,7 @@ from auto_tool_agent.core.report import Report
 from auto_tool_agent.output.delivery import deliver
 from auto_tool_agent.output.escaping import terminal_safe
 from auto_tool_agent.sdk.chat import Chat
-from auto_tool_agent.sdk.result import Answered, Result, answer_of
+from auto_tool_agent.sdk.runs import Answered, Result, answer_of
 
 _GREETING = "Ask in plain words. /help lists the commands, Ctrl-C stops a turn, Ctrl-D leaves."
 ROWS_SHOWN = 50
@@ -40,7 +41,11 @@ Completions = Callable[[str], Mapping[str, str]]
 
 
 def talk(args: argparse.Namespace) -> int:
-    given = {name: value for name, value in vars(args).items() if value and name not in ("load", "verbose", "quiet")}
+    given = {
+        name: value
+        for name, value in vars(args).items()
+        if is_given(value) and name not in ("load", "verbose", "quiet")
+    }
     questions = Questions()
     chat = Chat(read_preferences(find_data_dir(args.data_dir)) | given, questions.put)
     load_environment(chat.options)

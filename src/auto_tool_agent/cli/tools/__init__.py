@@ -3,7 +3,8 @@
 import argparse
 import importlib
 
-from auto_tool_agent.cli.options import JAILS, Parser, above_zero, add_data_dir, add_run_options, path
+from auto_tool_agent.cli.options import Parser, add_data_dir, add_run_options, path
+from auto_tool_agent.core import JAILS
 from auto_tool_agent.core.errors import AgentError
 
 _VERSION = "a number from the history, or the start of a hash"
@@ -50,7 +51,7 @@ def build_parser() -> Parser:
     for action in parsers.values():
         add_data_dir(action)
         action.add_argument("--jail", choices=JAILS, help="for tests; default: auto")
-        action.add_argument("--timeout", type=above_zero(float), metavar="SECONDS", help="for tests; default: 30")
+        action.add_argument("--timeout", type=float, metavar="SECONDS", help="for tests; default: 30")
     return parser
 
 

@@ -12,23 +12,23 @@ from auto_tool_agent.cli.terminal import Terminal
 from auto_tool_agent.cli.tools.opening import open_catalog, say, say_verdict, with_forge
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.forge.changes import basis_of, judge, make_live, take_out
+from auto_tool_agent.forge.forge import Forge
 from auto_tool_agent.library.catalog import Catalog
 from auto_tool_agent.library.folder import ToolFolder
 from auto_tool_agent.library.version import Version, with_dependencies
-from auto_tool_agent.runtime.runtime import Runtime
 
 
 def tools_test(args: argparse.Namespace) -> int:
-    def test(runtime: Runtime, catalog: Catalog) -> int:
+    def test(forge: Forge, catalog: Catalog) -> int:
         live = catalog.all_live()
         named = [catalog.live_or_archived(name) for name in args.names or live]
         archived = [version for version in named if version.name not in live]
         needed = with_dependencies(archived, lambda names: catalog.archive.readable(names - live.keys()))
-        results = judge(runtime, list({one.name: one for one in named + needed}.values()), may_replace=True)
+        results = judge(forge, list({one.name: one for one in named + needed}.values()), may_replace=True)
         for result in results:
             say_verdict(result, "good", "failed")
             if result.version.name in live:
-                runtime.sandbox.versions.keep(result.version)
+                forge.sandbox.versions.keep(result.version)
         if not results:
             say("There are no live tools.")
         return int(any(result.faults for result in results))
@@ -51,7 +51,7 @@ def tools_edit(args: argparse.Namespace) -> int:
         if is_settled := edited.hash == before.hash and not args.version:
             say(f"{name} is unchanged.")
         else:
-            is_settled = with_forge(args, lambda runtime, _: _make_live(runtime, edited, "edited", basis))
+            is_settled = with_forge(args, lambda forge, _: _make_live(forge, edited, "edited", basis))
     finally:  # however this ends, a person's typing is not thrown away
         if is_settled or copies.stamp(name) == untouched:
             shutil.rmtree(copies.path)
@@ -61,10 +61,10 @@ def tools_edit(args: argparse.Namespace) -> int:
 
 
 def tools_rollback(args: argparse.Namespace) -> int:
-    def roll_back(runtime: Runtime, catalog: Catalog) -> int:
+    def roll_back(forge: Forge, catalog: Catalog) -> int:
         name, which = args.name, args.version
         version = catalog.version(name, which) if which else catalog.previous_good(name)
-        return 0 if _make_live(runtime, version, "rolled back") else 1
+        return 0 if _make_live(forge, version, "rolled back") else 1
 
     return with_forge(args, roll_back)
 
@@ -86,8 +86,8 @@ def withdraw(catalog: Catalog, name: str, because: str | None) -> str:
         return f"auto_tool_agent tools rollback {name} {take_out(catalog, name, because, show).hash[:8]}"
 
 
-def _make_live(runtime: Runtime, version: Version, because: str, basis: str | None = None) -> bool:
-    change = make_live(runtime, version, because, basis)
+def _make_live(forge: Forge, version: Version, because: str, basis: str | None = None) -> bool:
+    change = make_live(forge, version, because, basis)
     result, number = change.result, change.number
     mend = f"auto_tool_agent tools edit {version.name} {number}"
     say_verdict(result, f"version {number} is live", f"version {number} was turned down. To mend it: {mend}")

@@ -6,16 +6,16 @@ from auto_tool_agent.cli.tools.changing import withdraw
 from auto_tool_agent.cli.tools.opening import open_catalog, say, say_faults, say_verdict, with_forge
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.forge.changes import admit, enable, judge
+from auto_tool_agent.forge.forge import Forge
 from auto_tool_agent.forge.promotion import promote
 from auto_tool_agent.interop.skill.export import export_skill
 from auto_tool_agent.library.catalog import Catalog
 from auto_tool_agent.library.folder import read_tools
-from auto_tool_agent.runtime.runtime import Runtime
 
 
 def tools_promote(args: argparse.Namespace) -> int:
-    def move(runtime: Runtime, catalog: Catalog) -> int:
-        promotion = promote(runtime, catalog, args.name, force=args.force)
+    def move(forge: Forge, catalog: Catalog) -> int:
+        promotion = promote(forge, catalog, args.name, force=args.force)
         for result in promotion.results:
             say_verdict(result, f"archived as {catalog.archive.own.paths(result.version.name)[0]}")
         for name, importers in promotion.still_live.items():
@@ -28,7 +28,7 @@ def tools_promote(args: argparse.Namespace) -> int:
 
 
 def tools_enable(args: argparse.Namespace) -> int:
-    results = with_forge(args, lambda runtime, catalog: enable(runtime, catalog, args.name, force=args.force))
+    results = with_forge(args, lambda forge, catalog: enable(forge, catalog, args.name, force=args.force))
     failed = [result for result in results if result.faults]
     for result in failed or results:
         say_verdict(result, "enabled")
@@ -53,11 +53,11 @@ def tools_disable(args: argparse.Namespace) -> int:
 def tools_import(args: argparse.Namespace) -> int:
     found = read_tools(args.source)
 
-    def take(runtime: Runtime, _catalog: Catalog) -> int:
-        results = judge(runtime, found.versions, may_replace=args.force)
+    def take(forge: Forge, _catalog: Catalog) -> int:
+        results = judge(forge, found.versions, may_replace=args.force)
         for result in results:
             if not result.faults:
-                admit(runtime.sandbox, result.version)
+                admit(forge.sandbox, result.version)
             say_verdict(result, "imported")
         for name, fault in found.unread.items():
             say_faults(name, "turned down", [fault])

@@ -10,12 +10,12 @@ from auto_tool_agent.cli.running import load_environment, options_from
 from auto_tool_agent.cli.terminal import Terminal
 from auto_tool_agent.core.options import find_data_dir
 from auto_tool_agent.forge.checks import Checked
+from auto_tool_agent.forge.forge import Forge
 from auto_tool_agent.library.archive import Archive
 from auto_tool_agent.library.catalog import Catalog
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.output.escaping import terminal_safe, text_cell
 from auto_tool_agent.runner.live_tools import in_forge
-from auto_tool_agent.runtime.runtime import Runtime
 
 Result = TypeVar("Result")
 
@@ -26,15 +26,14 @@ def open_catalog(args: argparse.Namespace) -> Iterator[Catalog]:
     data_dir = find_data_dir(args.data_dir)
     with Terminal() as show, contextlib.closing(Sandbox(data_dir, show)) as sandbox:
         if sandbox.edits():
-            with_forge(args, lambda _runtime, _catalog: None)
+            with_forge(args, lambda _forge, _catalog: None)
         yield Catalog(sandbox, Archive(data_dir))
 
 
-def with_forge(args: argparse.Namespace, work: Callable[[Runtime, Catalog], Result]) -> Result:
+def with_forge(args: argparse.Namespace, work: Callable[[Forge, Catalog], Result]) -> Result:
     options = options_from(args)
-    environment, archive = load_environment(options), Archive(options.data_dir)
     with Terminal() as show:
-        return in_forge(options, environment, show, lambda runtime: work(runtime, Catalog(runtime.sandbox, archive)))
+        return in_forge(options, load_environment(options), show, work)
 
 
 def say(text: str) -> None:

@@ -43,12 +43,12 @@ def _session(caller: Caller) -> "Session":
             require_extra("browser", "The browser")
             from auto_tool_agent.host_tools.browser.session import Session, find_chromium
 
-            program = find_chromium(runtime.environment)
+            program = find_chromium(caller.environment)
         except (UsageError, LookupError) as error:
             raise _missing(caller, str(error)) from None
         made = Session(program, lambda: runtime.broker.web, runtime.emit)
         if caller.state.setdefault(__name__, made) is made:  # else another thread came first
-            caller.exits.callback(made.close)
+            caller.runtime.exits.callback(made.close)
     session: Session = caller.state[__name__]
     return session
 

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from playwright.async_api import Browser, Error, async_playwright
 
-from auto_tool_agent.broker.http.client import Web
+from auto_tool_agent.broker.http.client import HttpClient
 from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.events import CallMade, Emit, Notice
@@ -51,7 +51,7 @@ def find_chromium(environment: Environment) -> str:
 
 
 class Session:
-    def __init__(self, program: str, web: Callable[[], Web], emit: Emit) -> None:
+    def __init__(self, program: str, web: Callable[[], HttpClient], emit: Emit) -> None:
         """`web` is asked for each request, since each turn of a conversation has its own."""
         self._program, self._web, self._emit = program, web, emit
         self._acting = threading.Lock()

@@ -14,7 +14,7 @@ from typing import Any
 from playwright.async_api import CDPSession, Error
 
 from auto_tool_agent.broker.call_log import Call, CallLog
-from auto_tool_agent.broker.http.client import Web, WholeReply
+from auto_tool_agent.broker.http.client import HttpClient, WholeReply
 from auto_tool_agent.core.background import in_background
 from auto_tool_agent.guest.wire import CallFailed
 
@@ -26,7 +26,7 @@ _AT_ONCE = 16
 class Traffic:
     """A *navigation* is a tab's request for a page during an action. Any other request is a *part* of a page."""
 
-    def __init__(self, devtools: CDPSession, web: Callable[[], Web]) -> None:
+    def __init__(self, devtools: CDPSession, web: Callable[[], HttpClient]) -> None:
         self.navigating = 0
         self.failure: CallFailed | None = None
         """That of a navigation of this action."""
@@ -104,7 +104,7 @@ class Traffic:
                 (self.failed_parts if call.error and not call.changed else call_log.calls).append(call)
 
 
-async def _fetch(web: Web, request: dict[str, Any]) -> WholeReply:
+async def _fetch(web: HttpClient, request: dict[str, Any]) -> WholeReply:
     headers = {name: value for name, value in request["headers"].items() if name.lower() != "accept-encoding"}
     headers["Accept-Encoding"] = "gzip, deflate"
     parts = request.get("postDataEntries", [])

@@ -30,7 +30,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.interop.mcp_server.own_tools import OWN_TOOLS, own_version
 from auto_tool_agent.interop.mcp_server.worker import Job, failed
-from auto_tool_agent.runner.live_tools import Library, LiveTool
+from auto_tool_agent.runner.live_tools import LiveTool, LiveTools
 
 _CALLS_AT_ONCE, _SECONDS_TO_END, _MESSAGE_BYTES = 4, 10, 1 << 24
 _INSTRUCTIONS = (
@@ -41,8 +41,8 @@ _INSTRUCTIONS = (
 
 
 class ToolServer(Server[Any]):
-    def __init__(self, library: Library, strict: bool = False) -> None:
-        self._library, self._strict = library, strict
+    def __init__(self, library: LiveTools) -> None:
+        self._library = library
         self._bus, self._places = InMemorySubscriptionBus(), anyio.Semaphore(_CALLS_AT_ONCE)
         super().__init__(
             "auto_tool_agent",
@@ -86,7 +86,7 @@ class ToolServer(Server[Any]):
             if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:  # these have no subscriptions
                 await context.session.send_notification(types.ToolListChangedNotification(), context.request_id)
 
-        job = Job(params.name, params.arguments or {}, self._library.options, self._library.environment, self._strict)
+        job = Job(params.name, params.arguments or {}, self._library.options, self._library.environment)
         async with self._places:
             return types.CallToolResult.model_validate(await _in_worker(job, hear))
 

@@ -20,11 +20,11 @@ from auto_tool_agent.core.errors import AgentError, NeedsGrant
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.interop.mcp_server.own_tools import OWN_TOOLS, Work, own_version
-from auto_tool_agent.interop.relayed import relayed_run
 from auto_tool_agent.library.call import Call
 from auto_tool_agent.output.delivery import deliver
 from auto_tool_agent.output.formats import render
-from auto_tool_agent.runner.live_tools import Library, answer_to
+from auto_tool_agent.runner.live_tools import LiveTools, answer_to
+from auto_tool_agent.runner.run import start_run
 
 MOST_CHARACTERS, _MOST_NOTES, _NOTE_CHARACTERS = 40_000, 20, 2000
 
@@ -35,7 +35,6 @@ class Job:
     arguments: dict[str, Any]
     options: Options
     environment: Environment
-    strict: bool
 
 
 def main() -> None:
@@ -61,13 +60,13 @@ def reply_to(job: Job, listener: events.Emit) -> dict[str, Any]:
     options, report = job.options, None
     try:
         work = _work_of(job, listener)
-        with relayed_run(work.request, options, job.environment, listener) as run:
+        with start_run(work.request, replace(options, relayed=True), listener, job.environment) as run:
             report = run.report
             folder = (options.files_dir or options.working_dir / "outputs").resolve() / report.run_id
             if options.files_dir:  # calls run side by side, so each has its own
                 run = replace(run, options=replace(run.options, files_dir=folder))
             answer = work.do(run)
-            if job.strict and report.status == "incomplete":
+            if options.strict and report.status == "incomplete":
                 raise AgentError("The answer is incomplete, and the server was started with --strict.")
             return answered(answer, report, folder)
     except NeedsGrant as error:
@@ -79,7 +78,7 @@ def reply_to(job: Job, listener: events.Emit) -> dict[str, Any]:
 def _work_of(job: Job, listener: events.Emit) -> Work:
     if job.name in OWN_TOOLS:
         return OWN_TOOLS[job.name](**Call.from_json(own_version(job.name), job.arguments).values)
-    call = Call.from_json(Library(job.options, job.environment, listener).find(job.name), job.arguments)
+    call = Call.from_json(LiveTools(job.options, job.environment, listener).find(job.name), job.arguments)
     return Work(call.request, partial(answer_to, call))
 
 

@@ -25,10 +25,9 @@ from auto_tool_agent.history.runs import (
     steps_of,
 )
 from auto_tool_agent.history.schema import open_history
-from auto_tool_agent.keywords import options_of
-from auto_tool_agent.library.recipes import Key, Recipes
+from auto_tool_agent.library.recipes import Recipes
 from auto_tool_agent.library.sandbox import open_library
-from auto_tool_agent.runner.run import Run
+from auto_tool_agent.runner.run import Run, read_options, recipe_key
 from auto_tool_agent.web.pages import redirect
 from auto_tool_agent.web.runs.lineage import contests_of, lineage_of
 from auto_tool_agent.web.runs.rendering import PageNumber, runs_page
@@ -137,9 +136,9 @@ def _prompt_of(ask: RunSettings, data_dir: Path) -> str | None:
 
 
 def _check_recipe(request: str, keywords: dict[str, Any]) -> None:
-    options = options_of(keywords, ["format"])
+    options = read_options(keywords, folder=Path.cwd())
     prompt = read_prompt(options.system_prompt, options.data_dir)
-    key = Key.of(request, prompt, options, Environment.load(options.working_dir, options.data_dir))
+    key = recipe_key(request, prompt, options, Environment.load(options.working_dir, options.data_dir))
     with closing(open_library(options.data_dir)) as library:
         # The tools of MCP servers are part of the key, and only a run can list them.
         if not (options.mcp_stdio or options.mcp_server or options.mcp_config or Recipes(library).find(key)):

@@ -50,7 +50,7 @@ def save(visit: TheVisit, name: str, source: _Text = "", tests: _Text = "", basi
     try:
         if (longest := max(len(draft.source), len(draft.tests))) > _MOST_CHARACTERS:
             raise UsageError(f"A file may have {_MOST_CHARACTERS:,} characters, and one has {longest:,}. Shorten it.")
-        change = visit.in_forge(lambda runtime, _: make_live(runtime, draft, "edited", basis))
+        change = visit.in_forge(lambda forge, _: make_live(forge, draft, "edited", basis))
     except StaleEdit as error:
         return _ask_again(visit, draft, error)
     except (AgentError, OSError) as error:
@@ -65,7 +65,7 @@ def save(visit: TheVisit, name: str, source: _Text = "", tests: _Text = "", basi
 def roll_back(visit: TheVisit, name: str, version: Annotated[int, Form()]) -> Response:
     tool = _find(visit, name)
     chosen = tool.version(version)
-    change = visit.in_forge(lambda runtime, _: make_live(runtime, chosen, "rolled back"))
+    change = visit.in_forge(lambda forge, _: make_live(forge, chosen, "rolled back"))
     if faults := change.result.faults:
         return overview(visit, name, version, 409, error=f"Version {version} was turned down.", faults=faults)
     return _done(visit, tool, _went_live(change))
@@ -75,7 +75,7 @@ def roll_back(visit: TheVisit, name: str, version: Annotated[int, Form()]) -> Re
 def promote(visit: TheVisit, name: str, force: _Force = False) -> Response:
     tool = _find(visit, name)
     try:
-        moved = visit.in_forge(lambda runtime, catalog: promotion.promote(runtime, catalog, name, force=force))
+        moved = visit.in_forge(lambda forge, catalog: promotion.promote(forge, catalog, name, force=force))
     except AgentError as error:
         return overview(visit, name, None, 409, error=_for_the_page(str(error)))
     visit.warnings += [f"{one} stays live as well, for {', '.join(users)}." for one, users in moved.still_live.items()]
@@ -87,7 +87,7 @@ def promote(visit: TheVisit, name: str, force: _Force = False) -> Response:
 @router.post("/enable")
 def enable(visit: TheVisit, name: str, force: _Force = False) -> Response:
     tool = _find(visit, name)
-    results = visit.in_forge(lambda runtime, catalog: changes.enable(runtime, catalog, name, force=force))
+    results = visit.in_forge(lambda forge, catalog: changes.enable(forge, catalog, name, force=force))
     if faults := [f"{one.version.name}: {_for_the_page(fault)}" for one in results for fault in one.faults]:
         return overview(visit, name, None, 409, error=f"{name} was not enabled.", faults=faults)
     return _done(visit, tool, f"Enabled {', '.join(result.version.name for result in results)}.")

@@ -9,11 +9,10 @@ from urllib.parse import quote
 from fastapi import Depends, HTTPException, Request, Response
 
 from auto_tool_agent.core.events import Event, Warned
-from auto_tool_agent.library.archive import Archive
+from auto_tool_agent.forge.forge import Forge
 from auto_tool_agent.library.catalog import Catalog, health_of
 from auto_tool_agent.library.version import Version
-from auto_tool_agent.runner.live_tools import Library, in_forge
-from auto_tool_agent.runtime.runtime import Runtime
+from auto_tool_agent.runner.live_tools import LiveTools, in_forge
 from auto_tool_agent.web.pages import page
 from auto_tool_agent.web.state import TheSite
 
@@ -27,7 +26,7 @@ class Visit:
         self.request, self.site = request, site
         self.warnings: list[str] = []
         # Only a tool's tests run here, and those are never confirmed.
-        self._library = Library(replace(site.options, confirm=False), site.environment, self.hear)
+        self._library = LiveTools(replace(site.options, confirm=False), site.environment, self.hear)
 
     def hear(self, event: Event) -> None:
         if isinstance(event, Warned):
@@ -37,12 +36,12 @@ class Visit:
         """With the files that people have changed taken in."""
         return self._library.catalog()
 
-    def in_forge(self, work: Callable[[Runtime, Catalog], Result]) -> Result:
+    def in_forge(self, work: Callable[[Forge, Catalog], Result]) -> Result:
         heard = len(self.warnings)
 
-        def begin(runtime: Runtime) -> Result:
+        def begin(forge: Forge, catalog: Catalog) -> Result:
             del self.warnings[heard:]  # a forge opens by naming every faulty file, which the pages show anyway
-            return work(runtime, Catalog(runtime.sandbox, Archive(self.site.data_dir)))
+            return work(forge, catalog)
 
         return in_forge(self._library.options, self._library.environment, self.hear, begin)
 

@@ -1,4 +1,4 @@
-"""Reads a shape such as [{"bucket_name": "string"}] from a request, and tells it from the request's own data."""
+"""Reads the form that a request asks of its answer: "with columns a, b", or a shape such as [{"name": "string"}]."""
 
 import ast
 import itertools
@@ -8,7 +8,112 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from auto_tool_agent.intent.columns import ASKS_FOR_CODE
+# A request for a program speaks of that program's data, not of the answer.
+_ASKS_FOR_CODE = re.compile(
+    r"\b(?:write|create|generate|define|implement|build|make)\s+(?:\S+\s+){0,3}?"
+    r"(?:function|script|program|class|dataclass|model|interface|struct|schema|query|sql|migration|form|endpoint)\b",
+    re.I,
+)
+SENTENCE_END = re.compile(r"[.?!;](?:\s|$)|\n")
+
+_FILLER = r"(?:(?:only|just|exactly|the|these|following|a single|one|two|three|four|five|six|\d{1,2}) ){0,4}"
+_CUE = re.compile(
+    rf"\b(?:with|show|showing|return|output|print|give(?: me)?|select|keep|(?:use|using|include)(?= only| just)) "
+    rf"{_FILLER}(?:column|field)s?\b(?: (?:named|called))? ?:?"
+    rf"|\b(?:(?:use|using|include|the) {_FILLER})?(?:output )?(?:columns|fields)"
+    r"(?: ?[:=]| (?:should|must) be\b:?)",
+    re.I,
+)
+_FILE = r"\S+\.(?:csv|tsv|xlsx?|jsonl?|parquet|db)\b"
+# What stands before a cue that describes the input, a search, or work to be done on columns.
+_NOT_THE_ANSWER = re.compile(
+    r"\b(?:(?:i|we) have|given|here is|there is|attached)\b[^?!]*$"
+    rf"|(?:^|\b(?:read|load|open|parse|take|use|using|create|(?:write|save)\b.*) |^(?:in|from|for) )"
+    rf"(?:(?:a|an|the|my) )?(?:\w+ )?{_FILE}[ ,(]*$"
+    r"|\b(?:read|load|open|parse|which|find|how many|is there|are there)\b(?: \S+){0,3}? "
+    r"(?:files?|tables?|sheets?|csvs?)(?: \S+){0,3}[ ,(]*$"
+    r"|\b(?:how many|count)(?: the| all)? \w+(?: (?:in|of) \S+)? $"
+    r"|\b(?:has|have|contains?|its|drop|remove|delete|hide|exclude|except|ignore|skip|without|not|don't|never|add|sum"
+    r"|total|average|rename|swap|merge|join|compare|multiply|sort|group|by|on|of|in|input|missing|required)"
+    r"(?: (?:up|the|these|those|following|it|them))* $",
+    re.I,
+)
+_QUOTED = r"\"[^\"\n]+\"|`[^`\n]+`|'[^'\n]+'|\u201c[^\u201d\n]+\u201d|\u2018[^\u2019\n]+\u2019"
+_TOKEN = re.compile(rf"{_QUOTED}|\w+(?:[-./:']\w+)*|\S|\n")
+_BULLET = re.compile(r"\n\s?(?:[-*]|\d+[.)]) ")
+_ASIDE = re.compile(r"(?<=[\w\"'`]) \([^()]*\)")
+_PREPOSITION = r"in|for|from|as|per|with|at|on|to|by|across|within|since|over"
+_MORE_SENTENCE = re.compile(
+    r"(?:please|only|then|sorted|ordered|grouped|ranked|limited|filtered|descending|ascending"
+    r"|nothing|top \d+|(?!and)\w+ first(?! \w))\b"
+    rf"|(?:{_PREPOSITION}|where|that|which|if|when|but|so|using|excluding|including|save|write|show|put|skip|return"
+    r"|give|keep|exclude|include|no|one|sort(?! key)"
+    r"|(?:order|group|limit|format|output)(?= (?:by|it|them|to|as|the)\b))"
+    r" (?!and\b)[\w\"'`]",
+    re.I,
+)
+_NOT_IN_A_NAME = re.compile(
+    r"^of |\b(?:the|an?|it|them|its|their|each|all|is|are|or|not|etc|like|such|empty|missing|null|blank|equal|set"
+    r"|swapped|removed|dropped|added|renamed|merged|combined|summed|hidden|reversed)\b",
+    re.I,
+)
+_MOST_CUES, _BEFORE, _AFTER, _MOST_WORDS = 20, 200, 1500, 3
+
+
+def requested_columns(request: str) -> tuple[str, ...]:
+    """The names, or none if the request has no list of them, or more than one."""
+    text = re.sub(r"[^\S\n]+", " ", request)
+    found = {_columns_at(cue) for cue in itertools.islice(_CUE.finditer(text), _MOST_CUES)} - {()}
+    return found.pop() if len(found) == 1 else ()
+
+
+def _columns_at(cue: re.Match[str]) -> tuple[str, ...]:
+    before = cue.string[max(0, cue.start() - _BEFORE) : cue.start()]
+    sentence = SENTENCE_END.split(before)[-1].lstrip()
+    # A bare "Columns:" belongs to the sentence before it.
+    if _ASKS_FOR_CODE.search(before) or _NOT_THE_ANSWER.search(sentence or before):
+        return ()
+    listing = _ASIDE.sub("", _BULLET.sub(", ", cue.string[cue.end() : cue.end() + _AFTER]))
+    names = _names(listing.lstrip(" \n,[("))
+    bare = [name for name in names if not re.fullmatch(_QUOTED, name)]
+    phrases = [name for name in bare if " " in name]
+    if any(len(name.split()) > _MOST_WORDS or "_" in name or _NOT_IN_A_NAME.search(name) for name in phrases):
+        return ()
+    if phrases and any("_" in name or name not in bare for name in names):
+        return ()  # beside names spelt with care, loose words are the rest of the sentence
+    if any(name.lower() in ("etc", "others", "more") for name in bare):
+        return ()
+    # "With columns aligned" and "with column x" (among others) are not lists of one.
+    if len(names) == 1 and not re.search(r"only|just|single|one|:" if bare else r"only|just|s\b", cue[0], re.I):
+        return tuple(names) if "_" in names[0] and re.search(r"s\b", cue[0]) else ()
+    return tuple(dict.fromkeys(name if name in bare else name[1:-1] for name in names))
+
+
+def _names(listing: str) -> list[str]:
+    """The items of the list that opens the text; none if its end is in doubt, as half a list would drop columns."""
+    items: list[list[str]] = [[]]
+    closing = False  # after "and" comes the last name
+    for token in _TOKEN.finditer(listing):
+        word, rest = token[0], listing[token.start() :]
+        if word == "\n" and not items[-1]:
+            continue
+        if word in ".;?!\n)]" or (word == "," and closing):
+            if rest.startswith(".."):
+                return []
+            break
+        if word.lower() in (",", "and", "&"):
+            closing = word != ","
+            items.append([])
+        elif _MORE_SENTENCE.match(rest):
+            clause = SENTENCE_END.split(rest)[0]
+            if not closing and re.match(rf"(?:{_PREPOSITION}) \w+(?:,| and) (?!sort|order)", clause, re.I):
+                return []  # "size in bytes, region"
+            break
+        elif len(word) > 1 or word.isalnum():
+            items[-1].append(word)
+        else:
+            return []
+    return [" ".join(words) for words in items if words]
 
 
 @dataclass(frozen=True)
@@ -40,11 +145,11 @@ _TYPE_WORDS: dict[str, Shape] = {
 }
 _EXAMPLES: dict[type, Kind] = {bool: "boolean", int: "number", float: "number"}  # text may describe any value
 
-_FILLER = r"an?|the|this|these|following|exact|exactly|json|list|array|of|objects?|below|is|be|in|with"
+_SHAPE_FILLER = r"an?|the|this|these|following|exact|exactly|json|list|array|of|objects?|below|is|be|in|with"
 _LIKENESS = r"like|shaped?|schema|structured?|form|format|formatted|template|example|e\.g"
 _ANSWERING = r"return|output|answer|respond|reply|results?|give me"
-_CUE = rf"{_LIKENESS}|{_ANSWERING}|as|json"
-_INTRODUCES = re.compile(rf"\b(?:{_CUE})\b(?:\W+(?:{_CUE}|{_FILLER})\b)*+\W*$")
+_SHAPE_CUE = rf"{_LIKENESS}|{_ANSWERING}|as|json"
+_INTRODUCES = re.compile(rf"\b(?:{_SHAPE_CUE})\b(?:\W+(?:{_SHAPE_CUE}|{_SHAPE_FILLER})\b)*+\W*$")
 _SPEAKS_OF_THE_ANSWER = re.compile(rf"\b(?:{_ANSWERING}|as|json|shaped?|format|formatted|form|schema|structured?)\b")
 _SPEAKS_OF_INPUT = re.compile(
     r"(?:(?<!should )(?<!must )\b(?:has|have|looks?)|\b(?:is|are|contains?|holds?|match(?:es|ing)?|against|such|input"
@@ -58,7 +163,7 @@ _WORKS_ON_DATA = re.compile(
 _POINTS_AT_DATA = re.compile(r"\b(?:this|these|following|below) (?!week|month|year|account|$)")
 _BRACKET_OR_TEXT = re.compile(r'"[^"\n]{0,200}"|[][{}]')
 _FIELD_NAME = re.compile(r"(?!(?:string|str)$)[^\W\d][\w -]*(?<!-\d)")  # not "<region>", "2026-01" or "us-east-1"
-_MOST_CANDIDATES, _LONGEST, _BEFORE = 20, 3000, 200
+_MOST_CANDIDATES, _LONGEST = 20, 3000
 
 
 def requested_shape(request: str) -> Shape | None:
@@ -66,7 +171,7 @@ def requested_shape(request: str) -> Shape | None:
     shapes = []
     for start, end in itertools.islice(_bracketed(request), _MOST_CANDIDATES):
         node = _parsed(request[start:end])
-        if node and _is_wish(node, request[max(0, start - _BEFORE) : start].lower()):
+        if node and _is_requested(node, request[max(0, start - _BEFORE) : start].lower()):
             shapes.append(_shape(node))
     return shapes[0] if len(shapes) == 1 else None
 
@@ -92,11 +197,11 @@ def _parsed(source: str) -> ast.expr | None:
     return node if any(isinstance(part, ast.Dict) and part.keys for part in ast.walk(node)) else None
 
 
-def _is_wish(node: ast.expr, before: str) -> bool:
+def _is_requested(node: ast.expr, before: str) -> bool:
     sentence = re.split(r"(?<!e\.g)[.?!]\s+(?=\w)", before)[-1]
     introduction = _INTRODUCES.search(sentence)
     opening, cue = (sentence[: introduction.start()], introduction[0]) if introduction else (sentence, "")
-    if ASKS_FOR_CODE.search(before) or _is_json_schema(node):
+    if _ASKS_FOR_CODE.search(before) or _is_json_schema(node):
         return False
     leaves = list(_leaves(node))
     typed = 2 * sum(_word(leaf) in _TYPE_WORDS for leaf in leaves) > len(leaves)

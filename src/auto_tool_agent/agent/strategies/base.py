@@ -1,0 +1,51 @@
+"""The strategy seam: a model's prompt, its grammar, what it sees after a mistake, and whether attempts must agree."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from auto_tool_agent.agent.briefing import Briefing
+from auto_tool_agent.agent.offers import Offer
+from auto_tool_agent.intent.reading import Intent
+from auto_tool_agent.models.base import Message
+
+
+@dataclass(frozen=True)
+class Excerpts:
+    """How many characters of each a solver's model is shown."""
+
+    feedback: int
+    changes: int
+    rival: int | None
+    """None is as much as its context holds."""
+
+
+class Strategy(Protocol):
+    calls_functions: bool
+    """Whether it acts through function calls, in place of code blocks."""
+    replies_in_one_block: bool
+    """Whether a grammar holds it to one code block, so that it hands in a solution as that block."""
+    sees_last_results: bool
+    """Whether it is shown the results of the turn before."""
+    starts_afresh: bool
+    """Whether, after a mistake, it is shown the lesson alone and none of its earlier steps."""
+    needs_agreement: bool
+    """Whether an answer that follows a mistake stands only if a second attempt gives the same."""
+    excerpts: Excerpts
+
+    def opening(self, system_prompt: str, intent: Intent, kinds: list[str]) -> list[Message]:
+        """The messages before the request. `kinds` are those of the briefing's sources."""
+        ...
+
+    def offered(self, offer: Offer, room: int) -> str:
+        """What it is told of tools and of writing files."""
+        ...
+
+    def grammar(self, intent: Intent, briefing: Briefing, has_tools: bool) -> str:
+        """The form that its reply is held to. Empty leaves it free."""
+        ...
+
+    def solver_opening(self, system_prompt: str, file: str, language: str, has_parent: bool) -> list[Message]:
+        """The messages before a solver's task. `language` is empty for prose."""
+        ...
+
+    def solver_grammar(self, language: str) -> str: ...

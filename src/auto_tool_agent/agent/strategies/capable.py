@@ -1,0 +1,44 @@
+"""The strategy for capable models: they write tests, see their mistakes, and reply as they like."""
+
+from dataclasses import dataclass
+
+from auto_tool_agent.agent.briefing import Briefing
+from auto_tool_agent.agent.offers import Offer
+from auto_tool_agent.agent.prompts import fill, paragraphs, say
+from auto_tool_agent.agent.strategies.base import Excerpts
+from auto_tool_agent.agent.strategies.examples import example_for, program_example
+from auto_tool_agent.intent.reading import Intent
+from auto_tool_agent.models.base import Message
+
+_ON_PROGRAMS = "\nRun a program with run_code in run_python before you answer with the variable that holds its source."
+
+
+@dataclass
+class CapableStrategy:
+    calls_functions: bool = False
+    replies_in_one_block = starts_afresh = needs_agreement = False
+    sees_last_results = True
+    excerpts = Excerpts(feedback=2000, changes=3000, rival=None)
+
+    def opening(self, system_prompt: str, intent: Intent, kinds: list[str]) -> list[Message]:
+        example = example_for(intent.request, kinds, tested=True)
+        if self.calls_functions:
+            system_prompt += _ON_PROGRAMS * intent.wants_a_program
+            text = fill("calls", system_prompt=system_prompt, tool=example.tool.strip(), test=example.test.strip())
+            return [Message("system", text)]
+        if program := program_example(system_prompt, intent, kinds):
+            system_prompt += f"\nA program is run before it is given:\n{program.reply(tested=False)}"
+        return [Message("system", fill("full", system_prompt=system_prompt, example=example.reply(tested=True)))]
+
+    def offered(self, offer: Offer, room: int) -> str:
+        return offer.on_repo if self.calls_functions else offer.text(room)
+
+    def grammar(self, intent: Intent, briefing: Briefing, has_tools: bool) -> str:
+        return ""
+
+    def solver_opening(self, system_prompt: str, file: str, language: str, has_parent: bool) -> list[Message]:
+        form = say("system", file=file, shortcut=f" {say('shortcut')}" * (language == "python"))
+        return [Message("system", paragraphs(system_prompt, form, say("edits") * has_parent))]
+
+    def solver_grammar(self, language: str) -> str:
+        return ""

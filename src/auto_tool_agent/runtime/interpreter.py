@@ -1,0 +1,132 @@
+"""Runs cells in the jail, with their tools. `Interpreter.run` is the one way to run code."""
+
+import re
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from auto_tool_agent.broker.base import Shortfall
+from auto_tool_agent.broker.broker import Broker
+from auto_tool_agent.broker.call_log import Call, changes_made, stop_if_only_a_person_can_help
+from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.core.errors import AgentError
+from auto_tool_agent.core.events import CallMade, Emit
+from auto_tool_agent.forge.statements import cells_behind
+from auto_tool_agent.intent.reading import Intent
+from auto_tool_agent.jail.jail import Jail, Outcome
+from auto_tool_agent.jail.launch import Folders
+from auto_tool_agent.jail.link import Functions
+from auto_tool_agent.library.packages import PackageError
+from auto_tool_agent.output.delivery import stamps_in, with_moved_paths
+from auto_tool_agent.runtime.workspace import LOOKS_AT_PATHS, Workspace
+
+if TYPE_CHECKING:
+    from auto_tool_agent.forge.forge import Forge
+
+
+@dataclass(eq=False)
+class Interpreter:
+    jail: Jail
+    workspace: Workspace
+    broker: Broker
+    forge: "Forge"
+    open_jail: Callable[[Folders, Functions], Jail]
+    """Gives another jail with the same limits."""
+    emit: Emit
+    parent: "Interpreter | None" = None
+    """A subagent's calls count as its parent's."""
+    used_folder: bool = False
+    """Whether any cell has used the working folder."""
+
+    def __post_init__(self) -> None:
+        self._writable_before = stamps_in(self.broker.options.allow_write)
+
+    def confirm(self, cell: str) -> None:
+        if self.broker.options.confirm and not self.broker.grants.confirm(f"{cell}\n\nRun this cell?"):
+            raise AgentError("You declined a cell, so the run has ended.")
+
+    def run(self, code: str) -> Outcome:
+        call_log = self.broker.call_log
+        call_log.cell += 1
+        first_call = len(call_log.calls)
+        outcome = self._run_in(self.jail, code)
+        calls = call_log.calls[first_call:]
+        self.used_folder |= outcome.used_folder
+        if self.parent:
+            self._hand_up(calls, self.parent)
+        else:
+            self._announce(calls)
+        stop_if_only_a_person_can_help(calls, outcome.error)
+        if not any(call.is_beyond_code for call in calls) or not outcome.error:  # an outage breaks no tool
+            self.forge.record(outcome.uses)
+        return replace(outcome, error=outcome.error + changes_made(calls)) if outcome.error else outcome
+
+    def sample(self, **about: Any) -> list[dict[str, Any]]:
+        """The sources of a briefing."""
+        with self.broker.sampling() as calls:
+            sources = self.jail.brief(**about)
+        self._announce(calls)
+        return sources
+
+    def rehearse(self, cells: Sequence[str]) -> Answer | None:
+        """Runs the cells in a fresh jail that changes nothing, with the broker's replies played back."""
+        own = self.workspace.folders
+        with tempfile.TemporaryDirectory(prefix="auto_tool_agent-files-") as name:
+            files = Path(name).resolve()
+            folders = Folders(own.working, files, replace(self.workspace.read_only_view, write=(files,)))
+            with closing(self.open_jail(folders, self.broker.playback)) as jail:
+                for cell in cells:
+                    if (outcome := self._run_in(jail, cell)).error:
+                        return None
+        return outcome.answer and with_moved_paths(outcome.answer, files, own.files)
+
+    def start_over(self) -> None:
+        """Forgets the variables, the pinned tools and what has been read."""
+        self.jail.restart()
+        self.forge.table.fix(None)
+        self.broker.cassette.entries.clear()
+
+    def shortfalls(self, cells: Mapping[int, str], intent: Intent) -> list[Shortfall]:
+        """What the answer of the last of these cells lacks. They are given by their numbers in the call log."""
+        numbers = list(cells)
+        behind = {numbers[place] for place in cells_behind(list(cells.values()))}
+        code = "\n".join(cells[number] for number in behind)
+        return self.broker.shortfalls(behind, "\n".join([code, *self.forge.table.sources_for(code).values()]), intent)
+
+    def may_have_read(self, code: Sequence[str], intent: Intent) -> bool:
+        """False only if this code surely read no data."""
+        named = [path.name for one in (*self.broker.intents, intent) for path in self.workspace.named_paths(one)]
+        hints = any(name in text or LOOKS_AT_PATHS.search(text) for text in code for name in named)
+        return hints or self.used_folder or bool(self.broker.call_log.calls)
+
+    def bytes_read(self, intent: Intent) -> int:
+        """At most: the broker's replies, and the files that the request names."""
+        files = [path for path in self.workspace.named_paths(intent) if path.is_file()]
+        return self.broker.cassette.size + sum(path.stat().st_size for path in files)
+
+    def has_changed_something(self) -> bool:
+        """Outside the run's own folders."""
+        broker = self.broker
+        wrote = broker.host_functions.may_have_changed or any(call.changed for call in broker.call_log.calls)
+        return wrote or stamps_in(broker.options.allow_write) != self._writable_before
+
+    def _run_in(self, jail: Jail, code: str) -> Outcome:
+        sources = self.forge.table.sources_for(code)
+        functions = sorted(self.broker.host_functions.functions.keys() & re.findall(r"\w+", code))
+        try:
+            return jail.run(code, sources, self.forge.packages.folders_for([code, *sources.values()]), functions)
+        except PackageError as error:
+            return Outcome("", f"{error}\nNothing ran.")
+
+    def _hand_up(self, calls: Sequence[Call], parent: "Interpreter") -> None:
+        """The parent's cell announces them. They are of no cell there, since the subagent's answer is checked here."""
+        call_log, is_part = parent.broker.call_log, self.broker.scope != parent.broker.scope
+        call_log.calls.extend([replace(call, cell=0, part_of=call_log.cell if is_part else 0) for call in calls])
+        parent.used_folder |= self.used_folder
+
+    def _announce(self, calls: Sequence[Call]) -> None:
+        for call in calls:
+            self.emit(CallMade(call.kind, call.target, call.account, call.region, call.error))

@@ -1,0 +1,66 @@
+"""The files that a jail may read and write."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.core.events import Emit, Warned
+from auto_tool_agent.core.options import Options
+from auto_tool_agent.intent.reading import Intent
+from auto_tool_agent.jail.backends import choose_backend
+from auto_tool_agent.jail.launch import Folders
+from auto_tool_agent.jail.rights import view_for
+from auto_tool_agent.jail.view import View, is_within
+
+LOOKS_AT_PATHS = re.compile(
+    r"\b(l?stat|exists|is_?(file|dir)|get(size|mtime|cwd)|get_file_(size|info)|cwd|abspath|resolve|disk_usage)\("
+)
+"""Looking at a path without opening it raises no audit event, so the jail cannot notice it."""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    backend: str
+    folders: Folders
+    is_delegated: bool
+    """Whether its requests come from a model or a program, and so open no path by naming it."""
+    is_a_copy: bool = False
+    """Whether the working folder is the private copy of `--repo`."""
+    attached: frozenset[Path] = frozenset()
+    """The model reads these, and code does not."""
+
+    @classmethod
+    def of(cls, options: Options, environment: Environment, intent: Intent, files_dir: Path, emit: Emit) -> Self:
+        backend, view = choose_backend(options.jail, environment), View()
+        if backend == "none":
+            emit(Warned("--jail none: written code is not confined, and can read your keys and change your files."))
+        else:
+            view = view_for(options, environment, intent, files_dir, emit)
+        attached = frozenset(path.resolve() for path in options.attach)
+        folders = Folders(options.working_dir, files_dir, view)
+        return cls(backend, folders, options.relayed, bool(options.repo), attached)
+
+    @property
+    def view(self) -> View:
+        return self.folders.view
+
+    @property
+    def read_only_view(self) -> View:
+        """All that a cell can read, with nothing to write."""
+        return View(self.view.read + self.view.write, (), self.view.hidden)
+
+    def for_subagent(self, files_dir: Path | None) -> Self:
+        """The same, but for a folder of its own in place of `FILES`."""
+        files = files_dir.resolve() if files_dir else self.folders.files
+        view = replace(self.view, write=(*(tree for tree in self.view.write if tree != self.folders.files), files))
+        return replace(self, folders=Folders(self.folders.working, files, view), is_delegated=True)
+
+    def named_paths(self, intent: Intent) -> list[Path]:
+        """A delegated request learns of none that its jail cannot read, not even by a pattern."""
+        paths, view = intent.paths(self.folders.working), self.view
+        if not self.is_delegated or self.backend == "none":
+            return [path for path in paths if not self.attached or path.resolve() not in self.attached]
+        trees = [tree.resolve() for tree in (*view.read, *view.write)]
+        return [path for path in paths if is_within(real := path.resolve(), trees) and not is_within(real, view.hidden)]
