@@ -15,17 +15,14 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import closing
 from pathlib import Path
 from sqlite3 import connect
 
-from auto_tool_agent.broker.broker import Broker
+from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
-from auto_tool_agent.core.grants import Grants
 from auto_tool_agent.core.options import Options
-from auto_tool_agent.library.sandbox import Sandbox
-from auto_tool_agent.runtime.runtime import Runtime
+from auto_tool_agent.runner.run import start_run
 from auto_tool_agent.tools.languages.table import read_languages
 
 REQUEST = "In {}, write a program that reads a number n and prints the sum of the squares from 1 to n."

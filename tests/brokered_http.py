@@ -7,6 +7,7 @@ from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.grants import Grants
 from auto_tool_agent.core.options import Options
+from auto_tool_agent.intent.reading import Intent
 
 
 class Client:

@@ -4,6 +4,8 @@ import logging
 import os
 import re
 import urllib.request
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from harness import Result, Site
@@ -11,7 +13,14 @@ from hypothesis import settings
 from scripted import ScriptedModel
 
 from auto_tool_agent.cli import main
+from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.core.options import Options
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.jail import Jail
+from auto_tool_agent.runtime.workspace import Workspace
+from auto_tool_agent.solvers.executors import open_executor
+from auto_tool_agent.solvers.fitness import Fitness, Scorer
+from auto_tool_agent.solvers.trial import Rights
 
 pytest_plugins = ["missing_programs"]
 
@@ -99,3 +108,20 @@ def aws(moto_url, monkeypatch, data_dir):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "canary-aws-secret")
     session = boto3.Session("AKIACANARYKEY", "canary-aws-secret")
     return lambda service, region="us-east-1": session.client(service, region, endpoint_url=moto_url)
+
+
+@pytest.fixture
+def fitness(tmp_path):
+    with ExitStack() as exits:
+
+        def make(evaluator=None, test=None, seconds=20, ext=".py", executor=None, **options):
+            if evaluator:
+                Path("evaluator.py").write_text(evaluator)
+            settings, emit = Options(**options), lambda _: None
+            environment = Environment.load(settings.working_dir, settings.data_dir)
+            (tmp_path / "files").mkdir(exist_ok=True)
+            rights = Rights.of(settings, Workspace.of(settings, environment, Intent(""), tmp_path / "files", emit))
+            scorer = Scorer(evaluator and Path("evaluator.py"), test, seconds)
+            return Fitness(rights, float("inf"), scorer, ext, executor or exits.enter_context(open_executor(None)))
+
+        yield make

@@ -33,7 +33,7 @@ def test_every_relative_link_leads_somewhere():
 
     assert links
     broken = {f"{page.relative_to(ROOT)}: {link.geturl()}" for page, link in links if not leads_somewhere(page, link)}
-    assert broken <= {"docs/reference.md: command.md"}  # generated from a text in the source
+    assert broken == set()
 
 
 def test_the_readme_leads_to_every_page():

@@ -6,11 +6,14 @@ from pathlib import Path
 import pytest
 from harness import cell
 
+from auto_tool_agent.agent.strategies.capable import CapableStrategy
 from auto_tool_agent.agent.strategies.examples import all_examples, example_for
+from auto_tool_agent.agent.strategies.small import SmallStrategy
 from auto_tool_agent.core.options import SHIPPED
 from auto_tool_agent.guest.briefing import brief
 from auto_tool_agent.guest.briefing.aws import listings_for, reads_of
 from auto_tool_agent.guest.briefing.samples import sample_of
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.intent.services import in_api_words
 from auto_tool_agent.intent.words import Words
 from auto_tool_agent.tools.aws.rows import row_of

@@ -18,7 +18,7 @@ ROWS = [{"name": name} for name in "abc"]
 def findings(value, code="final_answer(rows())", request="list the things", may_have_read=True):
     briefing = Briefing((Source("table", SAMPLE, rows=3, names=["alpha"]),), SAMPLE)
     evidence = Evidence(request, briefing, Answer.of(value), [code], [], SAMPLE, may_have_read)
-    return [doubt.kind for doubt in findings_about(evidence)]
+    return [finding.kind for finding in findings_about(evidence)]
 
 
 @pytest.mark.parametrize(

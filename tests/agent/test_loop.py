@@ -5,6 +5,7 @@ from harness import cell, doubling_tool
 from scripted import Cut, Delayed, Failure
 
 from auto_tool_agent.agent.conversation import Conversation, Step
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.models.base import Message
 
 
@@ -150,7 +151,7 @@ def test_old_steps_are_shortened_before_the_context_overflows():
     assert messages[-1].text == "9" * 2000
 
 
-def test_an_unmet_wish_is_sent_back(ask):
+def test_an_unmet_form_is_sent_back(ask):
     replies = cell('final_answer([{"Name": "a"}])'), cell('final_answer([{"region": "r", "bucket_name": "a"}])')
 
     result = ask(*replies, request="list things with columns bucket_name, region", options=["-f", "csv"])
@@ -160,7 +161,7 @@ def test_an_unmet_wish_is_sent_back(ask):
 
 
 @pytest.mark.parametrize(("options", "status", "delivered"), [([], 3, True), (["--strict"], 1, False)])
-def test_a_wish_that_stays_unmet_makes_the_answer_incomplete(ask, options, status, delivered):
+def test_a_form_that_stays_unmet_makes_the_answer_incomplete(ask, options, status, delivered):
     result = ask(*[cell('final_answer([{"x": 1}])')] * 3, request='list as [{"name": "string"}]', options=options)
 
     assert (result.status, bool(result.out)) == (status, delivered)

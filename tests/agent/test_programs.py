@@ -8,6 +8,8 @@ from harness import cell
 from missing_programs import require
 
 from auto_tool_agent.agent.strategies.examples import all_examples
+from auto_tool_agent.agent.strategies.small import SmallStrategy
+from auto_tool_agent.intent.reading import Intent
 
 TASKS = r"""#include <cstdio>
 int main() {

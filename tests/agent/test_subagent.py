@@ -8,11 +8,12 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.events import ModelChosen, Notice
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import Report
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.models.base import Message
 from auto_tool_agent.runner.run import Run
 
 
-def test_a_child_may_have_its_own_prompt_model_and_files(scripted, tmp_path):
+def test_a_subagent_may_have_its_own_prompt_model_and_files(scripted, tmp_path):
     shared, own, events, report = Path("shared").resolve(), tmp_path / "own", [], Report()
     own.mkdir()
     shared.mkdir()

@@ -18,6 +18,7 @@ from auto_tool_agent.core.events import Warned
 from auto_tool_agent.core.grants import Grants
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.guest.wire import CallFailed
+from auto_tool_agent.intent.reading import Intent
 
 KEYS = "aws_access_key_id=a\naws_secret_access_key=b\n"
 
@@ -230,8 +231,8 @@ def test_a_wrong_option_names_the_nearest(tmp_path, options, message):
 def test_plain_options_are_checked_without_botocore():
     code = """if True:
         import sys
-        from auto_tool_agent.broker.aws.connector import Settings, check_aws_options
-        check_aws_options(Settings(region=("eu-west-1",)))
+        from auto_tool_agent.broker.aws.connector import Options, check_aws_options
+        check_aws_options(Options(region=("eu-west-1",)))
         print("botocore" in sys.modules)
     """
 

@@ -15,6 +15,7 @@ from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.guest.wire import CallFailed
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.runner.run import Run
 
 
@@ -39,7 +40,9 @@ def run(scripted, command):
         scripted.replies[:], scripted.requests = replies, []
         settings, report = Options(system_prompt="generic.md", **options), Report()
         environment = Environment.load(settings.working_dir, settings.data_dir)
-        answer = Run(Intent("price the stock"), settings, environment, report, lambda _: None, functions=functions).answer()
+        answer = Run(
+            Intent("price the stock"), settings, environment, report, lambda _: None, functions=functions
+        ).answer()
         return list(answer.items()), report
 
     return answer

@@ -8,6 +8,7 @@ from harness import cell
 
 from auto_tool_agent.core.grants import Grants, Right
 from auto_tool_agent.core.options import Options
+from auto_tool_agent.intent.reading import Intent
 
 
 def test_grants_are_added_listed_and_revoked(command, data_dir):

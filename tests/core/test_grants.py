@@ -5,6 +5,7 @@ import pytest
 
 from auto_tool_agent.core.grants import Grants, Right
 from auto_tool_agent.core.options import Options
+from auto_tool_agent.intent.reading import Intent
 
 PUT = Right("aws", "s3:PutObject", "111111111111")
 

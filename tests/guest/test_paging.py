@@ -100,7 +100,7 @@ def test_the_usual_signs_of_a_next_page(reply, path, kind):
     found = next_page({"rows": [1], **reply}, {})
 
     assert (found.path, found.kind) == (path, kind)
-    assert found.key in found.advice
+    assert found.key in found.remedy
 
 
 @pytest.mark.parametrize(

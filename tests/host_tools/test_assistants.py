@@ -15,7 +15,7 @@ def system_prompt(request):
     return request["messages"][0]["content"]
 
 
-def test_a_child_answers_with_data_and_its_spending_is_the_runs(ask, command):
+def test_a_subagent_answers_with_data_and_its_spending_is_the_runs(ask, command):
     result = ask(PASS_ON, cell("1 / 0"), cell("final_answer([{'share': 1 / 4}])"), options=["-i", "1", *GENERIC])
     assert result.value == [{"share": 0.25}]
     assert result.seen(1).endswith("Request: do the part")
@@ -27,7 +27,7 @@ def test_a_child_answers_with_data_and_its_spending_is_the_runs(ask, command):
     assert "1 / 0" not in result.err + command("runs", "show", report["run_id"]).out
 
 
-def test_a_child_sees_its_parents_tools_and_keeps_its_own(ask, data_dir):
+def test_a_subagent_sees_its_parents_tools_and_keeps_its_own(ask, data_dir):
     parent = doubling_tool(test="", then='final_answer([subassistant("use it"), double(1)])')
     rewrite = doubling_tool(body="return 3 * n", test="", then="final_answer([before, double(5)])")
     result = ask(parent, cell("before = double(5)"), rewrite, options=GENERIC)
@@ -50,7 +50,7 @@ def test_a_chat_goes_on_with_its_variables_or_starts_anew(ask):
     assert "programmer" in system_prompt(result.requests[1])
 
 
-def test_children_work_at_once_and_the_cells_clock_stops(ask):
+def test_subagents_work_at_once_and_the_cells_clock_stops(ask):
     together = threading.Barrier(2, timeout=20)
 
     def echo(request):
@@ -111,7 +111,7 @@ def test_depth_is_bounded(ask):
     assert "[subassistant 1 > subassistant 1] step 2" in result.err
 
 
-def test_a_child_has_its_own_steps_and_shares_the_tokens(ask):
+def test_a_subagent_has_its_own_steps_and_shares_the_tokens(ask):
     catching = cell("try:\n    subassistant('go')\nexcept Exception as error:\n    final_answer('gave up')")
     result = ask(catching, cell("print(1)"), options=["--max-steps", "1", *GENERIC])
     assert (result.value, len(result.requests)) == ("gave up", 2)
@@ -121,7 +121,7 @@ def test_a_child_has_its_own_steps_and_shares_the_tokens(ask):
     assert "--token-budget" in result.report["error"]
 
 
-def test_ctrl_c_ends_a_child_that_is_at_work(ask, site):
+def test_ctrl_c_ends_a_subagent_that_is_at_work(ask, site):
     before = set(psutil.Process().children(recursive=True))
     site.pages["/started"] = lambda: os.kill(os.getpid(), signal.SIGINT) or []
     child = cell(f"requests.get('{site.url}/started')\nwhile True: pass")

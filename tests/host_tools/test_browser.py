@@ -20,6 +20,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.events import CallMade
 from auto_tool_agent.guest.wire import CallFailed
 from auto_tool_agent.host_tools import browser as functions
+from auto_tool_agent.intent.reading import Intent
 
 
 def html(text, **headers):

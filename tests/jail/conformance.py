@@ -20,9 +20,11 @@ from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.grants import Grants
 from auto_tool_agent.core.options import Options
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.backends import landlock
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.runtime.runtime import Runtime
+from auto_tool_agent.runtime.workspace import Workspace
 
 FORBIDDEN = {
     "read outside": "open(outside).read()",

@@ -7,6 +7,7 @@ from harness import cell
 from hypothesis import given
 from hypothesis import strategies as st
 
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail import rights
 from auto_tool_agent.jail.view import secrets_in
 
@@ -54,7 +55,7 @@ def test_writing_where_it_could_widen_rights_is_refused(ask, data_dir, place):
         ("the 6 / 2 . http://a.csv", []),
     ],
 )
-def test_Intent(request_).paths(names):
+def test_named_paths(request_, names):
     Path("docs").mkdir()
     Path("the").symlink_to("/etc")
     for name in ["a.csv", "Q1 report.csv", "docs/b.md"]:

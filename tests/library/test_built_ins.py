@@ -5,6 +5,7 @@ import pytest
 from auto_tool_agent import tools
 from auto_tool_agent.agent.prompts import tool_list
 from auto_tool_agent.forge.checks import name_fault
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.library.built_ins import built_ins, fitting_built_ins, named_built_ins
 
 

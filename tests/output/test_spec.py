@@ -3,11 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.output.formats import render
-from auto_tool_agent.output.spec import OutputSpec, described
+from auto_tool_agent.output.spec import OutputSpec, described, output_spec
 
 COLUMNS = output_spec(Intent("List buckets with columns bucket_name, region"))
-NESTED = output_spec(Intent('List buckets as {"buckets": [{"name": "string", "size": "integer", "tags": {"env": "prod"}}]}'))
+NESTED = output_spec(
+    Intent('List buckets as {"buckets": [{"name": "string", "size": "integer", "tags": {"env": "prod"}}]}')
+)
 
 
 @pytest.mark.parametrize(

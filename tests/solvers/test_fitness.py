@@ -69,7 +69,7 @@ def test_a_command_gives_a_number_or_passes_or_fails(fitness, candidate, value):
 
 
 @pytest.mark.parametrize(
-    ("measure", "said"),
+    ("scorer", "said"),
     [
         ({"evaluator": "import no_such_module"}, "no_such_module"),
         ({"evaluator": "def score(path): pass"}, "no function evaluate"),
@@ -79,7 +79,7 @@ def test_a_command_gives_a_number_or_passes_or_fails(fitness, candidate, value):
         ({"test": "true"}, "never names"),
     ],
 )
-def test_a_measure_that_cannot_start_is_found(fitness, scorer, said):
+def test_a_scorer_that_cannot_start_is_found(fitness, scorer, said):
     with pytest.raises(UsageError, match=said):
         fitness(**scorer).check()
 

@@ -4,8 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from auto_tool_agent.broker.call_log import Call
-from auto_tool_agent.broker.call_log import CallLog
+from auto_tool_agent.broker.call_log import Call, CallLog
 from auto_tool_agent.broker.cassette import Cassette
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.events import Emit

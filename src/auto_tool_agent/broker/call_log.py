@@ -54,7 +54,7 @@ class Call:
     """The parameters of an AWS call or a host function, briefly."""
     cell: int = 0
     part_of: int = 0
-    """The cell that gave a child agent, whose call this is, a part of its regions."""
+    """The cell that gave a subagent, whose call this is, a part of its regions."""
     profile: str = ""
     page: Page | None = None
 

@@ -1,4 +1,4 @@
-"""Serves the host functions that this run was given, and notes each call in the ledger."""
+"""Serves the host functions that this run was given, and notes each call in the call log."""
 
 import keyword
 from collections.abc import Iterable

@@ -111,7 +111,9 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the model and its limits").add_argument
     add("--model", metavar="PROVIDER/NAME", help='default: as set up, or by key; "local" is the embedded one')
-    add("-s", "--system_prompt", type=os.path.expanduser, metavar="NAME|PATH", help="domain advice; default: aws.md")
+    add(
+        "-s", "--system_prompt", type=os.path.expanduser, metavar="NAME|PATH", help="about your domain; default: aws.md"
+    )
     add("--style", choices=STYLES, help="the model replies with Python, or calls functions; default: code")
     add("--attach", action="append", type=path, metavar="FILE", help="an image, audio, video or PDF; may be repeated")
     add("-i", "-m", "--max_iterations", type=int, metavar="N", help="tools written or failures; default: 5")

@@ -6,7 +6,7 @@ from auto_tool_agent.core.options import find_data_dir
 
 
 def build_parser() -> Parser:
-    parser = Parser(prog="auto_tool_agent prompts", description="A system prompt holds advice about one domain.")
+    parser = Parser(prog="auto_tool_agent prompts", description="A system prompt tells the model about one domain.")
     actions = parser.add_subparsers(dest="action", required=True)
     actions.add_parser("list", help="each prompt with its first line")
     actions.add_parser("show", help="a prompt's text").add_argument("name", help="as listed")

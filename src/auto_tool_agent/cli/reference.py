@@ -9,7 +9,7 @@ from auto_tool_agent.cli.completion import command_parsers, walk
 _WIDTH, _HELP_COLUMN = 120, 34
 _HEAD = """# Command reference
 
-`make docs` writes this page from each command's `--help`. [The command](command.md) explains the rest.
+`make docs` writes this page from each command's `--help`. [The command](reference/command.md) explains the rest.
 """
 
 

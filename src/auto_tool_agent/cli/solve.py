@@ -2,7 +2,7 @@
 
 import json
 import os
-from datetime import time
+import time
 from typing import TYPE_CHECKING
 
 from auto_tool_agent.cli.ask import request_from
@@ -47,7 +47,7 @@ def _parser_of(solver: str) -> Parser:
     add("--eval-timeout", type=above_zero(float), metavar="SECONDS", help="for one scoring; default: 60")
     add("--model", dest="models", action="append", metavar="PROVIDER/NAME", help="repeat it to give each agent its own")
     add("--final-model", metavar="PROVIDER/NAME", help="merges, judges and advises; default: the first --model")
-    add("-s", "--system_prompt", type=os.path.expanduser, metavar="NAME|PATH", help="advice for each agent")
+    add("-s", "--system_prompt", type=os.path.expanduser, metavar="NAME|PATH", help="for each agent")
     add("--candidates", type=above_zero(int), metavar="N", help="agents at once; default: 3")
     add("--agent-steps", type=above_zero(int), metavar="N", help="replies of one agent; default: 10")
     add("--refinements", type=int, metavar="N", help="further tries after a poor score; default: 1")

@@ -130,7 +130,7 @@ class ContestEnded(Event):
 
 @dataclass(frozen=True)
 class FromChild(Event):
-    """An event of a child agent. It is wrapped, so that no listener takes its steps for the run's own."""
+    """An event of a subagent. It is wrapped, so that no listener takes its steps for the run's own."""
 
     name: str
     event: Event

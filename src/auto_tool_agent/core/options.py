@@ -83,7 +83,7 @@ class Options:
     @classmethod
     def of(cls, given: Mapping[str, Any], label: Callable[[str], str] = str, folder: Path = Path()) -> Self:
         """None keeps a default. `label` names an option as the user knows it. Relative paths start in `folder`."""
-        values = {}
+        values: dict[str, Any] = {}
         for name, value in given.items():
             if name not in OPTION_TYPES:
                 raise unknown_option(name, OPTION_TYPES)
@@ -94,7 +94,8 @@ class Options:
                 raise UsageError(f"{label(name)}: {error}") from None
         if values.get("fresh") and values.get("replay_only"):
             raise UsageError("fresh always calls a model, and replay_only never does. Give one of them.")
-        return cls(**values | {"data_dir": find_data_dir(values.get("data_dir"))})
+        values["data_dir"] = find_data_dir(values.get("data_dir"))
+        return cls(**values)
 
 
 OPTION_TYPES: Mapping[str, Any] = {one.name: one.type for one in fields(Options) if one.name not in _SET_BY_THE_PRODUCT}

@@ -3,11 +3,10 @@
 import os
 import time
 from dataclasses import dataclass, field
-from threading import Event
 from typing import Any, Literal
 
 from auto_tool_agent.core.errors import AgentError, Interrupted, UsageError
-from auto_tool_agent.core.events import CandidateScored, StepStarted, ToolSaved, ToolUsed, Warned
+from auto_tool_agent.core.events import CandidateScored, Event, StepStarted, ToolSaved, ToolUsed, Warned
 
 Status = Literal["answered", "incomplete", "failed", "usage", "interrupted"]
 

@@ -13,7 +13,7 @@ from typing import Any
 from auto_tool_agent.core.errors import UsageError
 
 _SPACE = re.compile(r"\s*")
-_HELP = "See docs/task-sets.md."
+_HELP = "See docs/guides/evals.md."
 
 
 @dataclass(frozen=True)

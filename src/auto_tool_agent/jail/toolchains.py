@@ -24,7 +24,7 @@ def languages_of(data_dir: Path) -> Mapping[str, Language]:
     try:
         return read_languages(_users_text(data_dir))
     except (BadTable, OSError, UnicodeDecodeError) as error:
-        raise UsageError(f"Cannot use {data_dir / _FILE}. {str(error).rstrip('.')}. See docs/languages.md.") from None
+        raise UsageError(f"Cannot use {data_dir / _FILE}. {str(error).rstrip('.')}. See docs/guides/code.md.") from None
 
 
 class Toolchains:

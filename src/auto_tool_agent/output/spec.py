@@ -145,7 +145,7 @@ def _record_fault(shape: Record, value: dict[str, Any]) -> str | None:
 
 @functools.lru_cache(maxsize=256)  # a million rows have only a few sets of keys
 def _matched(names: tuple[str, ...], keys: tuple[str, ...]) -> tuple[list[tuple[str, str]], list[str]]:
-    """Each wished name with the key that holds it, and the keys left over. Two likely keys are no match."""
+    """Each requested name with the key that holds it, and the keys left over. Two likely keys are no match."""
     sources, others = [], [key for key in keys if key not in names]
     for name in names:
         if name in keys:

@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from threading import Event
 from typing import TYPE_CHECKING, Any
 
 from auto_tool_agent.agent.model_pool import ModelPool
@@ -15,7 +14,7 @@ from auto_tool_agent.broker.broker import Broker, scope_key
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, Interrupted, UsageError
-from auto_tool_agent.core.events import Emit, Progress, StepFinished, Warned
+from auto_tool_agent.core.events import Emit, Event, Progress, StepFinished, Warned
 from auto_tool_agent.core.grants import AskPerson, Grants
 from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.core.options import Options

@@ -27,7 +27,7 @@ def solve(run: Run, solver: str, keywords: Mapping[str, Any]) -> Result:
     if options.repo:
         raise UsageError("A solver makes one file, so it takes no --repo. Name the folder in the task.")
     problem, outputs = _problem(run, given), options.working_dir / "outputs"
-    steps = {"agent_steps": options.max_steps} if "max_steps" in given else {}
+    steps: dict[str, Any] = {"agent_steps": options.max_steps} if "max_steps" in given else {}
     config = SolverConfig(
         models=tuple(given.get("models", ())), **steps | {key: given[key] for key in SOLVER_OPTIONS if key in given}
     )

@@ -9,7 +9,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.events import Emit, Warned
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.intent.reading import Intent
-from auto_tool_agent.jail.backends import choose_backend
+from auto_tool_agent.jail.backends import BACKENDS, choose_backend
 from auto_tool_agent.jail.launch import Folders
 from auto_tool_agent.jail.rights import view_for
 from auto_tool_agent.jail.view import View, is_within
@@ -34,7 +34,7 @@ class Workspace:
     @classmethod
     def of(cls, options: Options, environment: Environment, intent: Intent, files_dir: Path, emit: Emit) -> Self:
         backend, view = choose_backend(options.jail, environment), View()
-        if backend == "none":
+        if not BACKENDS[backend].confines:
             emit(Warned("--jail none: written code is not confined, and can read your keys and change your files."))
         else:
             view = view_for(options, environment, intent, files_dir, emit)
@@ -60,7 +60,7 @@ class Workspace:
     def named_paths(self, intent: Intent) -> list[Path]:
         """A delegated request learns of none that its jail cannot read, not even by a pattern."""
         paths, view = intent.paths(self.folders.working), self.view
-        if not self.is_delegated or self.backend == "none":
+        if not self.is_delegated or not BACKENDS[self.backend].confines:
             return [path for path in paths if not self.attached or path.resolve() not in self.attached]
         trees = [tree.resolve() for tree in (*view.read, *view.write)]
         return [path for path in paths if is_within(real := path.resolve(), trees) and not is_within(real, view.hidden)]

@@ -62,7 +62,7 @@ class Fitness:
         else:
             return
         if value is None:
-            raise UsageError(f"{subject} cannot start in the jail. See docs/evaluators.md.\n{said}")
+            raise UsageError(f"{subject} cannot start in the jail. See docs/guides/solvers.md.\n{said}")
 
     def score(self, text: str) -> Score:
         if self._evaluator:

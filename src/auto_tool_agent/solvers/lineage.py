@@ -1,4 +1,4 @@
-"""`lineage.jsonl`: a heading, and then a line for each candidate. See docs/stored-formats.md."""
+"""`lineage.jsonl`: a heading, and then a line for each candidate. See docs/reference/stored-formats.md."""
 
 import contextlib
 import hashlib

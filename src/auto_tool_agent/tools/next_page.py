@@ -48,7 +48,7 @@ class NextPage:
         return "reply" + "".join(f"[{key!r:.60}]" for key in self.path)
 
     @property
-    def advice(self) -> str:
+    def remedy(self) -> str:
         """How to get the other pages."""
         return {
             "header": f"request {self.key} until response.links has no next",

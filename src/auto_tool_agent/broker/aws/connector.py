@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from auto_tool_agent.broker.call_log import Call
 from auto_tool_agent.broker.base import Connector, Context, Shortfall
+from auto_tool_agent.broker.call_log import Call
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.core.options import Options

@@ -58,13 +58,13 @@ def unfollowed_links(cassette: Cassette, cells: Collection[int], intent: Intent)
             continue
         url = str(entries[-1].arguments.get("url"))
         if (sign := _sign_after(cassette, entries)) and not _was_followed(sign, url, asked):
-            left.setdefault((sign.key, sign.advice), []).append(f"{listing.place:.200}")
+            left.setdefault((sign.key, sign.remedy), []).append(f"{listing.place:.200}")
     return [
         Shortfall(
             f"The reply of {some_of(places)} has a next page that was not read: see {key}.",
-            f"Collect the rows of every page in a loop: {advice}.",
+            f"Collect the rows of every page in a loop: {remedy}.",
         )
-        for (key, advice), places in left.items()
+        for (key, remedy), places in left.items()
     ]
 
 

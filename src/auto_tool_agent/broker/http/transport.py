@@ -58,8 +58,8 @@ class Transport:
             login = urllib3.make_headers(proxy_basic_auth=unquote(parts.auth)) if parts.auth else {}
             return urllib3.ProxyManager(parts._replace(auth=None).url, proxy_headers=login, **self._options)
         except ValueError:  # its message would show the proxy's password
-            advice = "Set HTTPS_PROXY, HTTP_PROXY or ALL_PROXY to an http:// or https:// URL."
-            raise CallFailed("connection", f"The proxy cannot be used. {advice}") from None
+            remedy = "Set HTTPS_PROXY, HTTP_PROXY or ALL_PROXY to an http:// or https:// URL."
+            raise CallFailed("connection", f"The proxy cannot be used. {remedy}") from None
 
 
 def _rewind(request: Request) -> None:

@@ -59,7 +59,7 @@ def describe_url(url: str, words: Words, room: int) -> Source:
         return replace(_tables(url, found, words, room, is_small=False), rows=count)
     if found["kind"] != "json":
         return Source("web", f"requests.get({quoted}).text starts\n{clip(chr(10).join(found.get('lines', [])), room)}")
-    more = f"\nThat is one page: {following.advice}." if following else ""
+    more = f"\nThat is one page: {following.remedy}." if following else ""
     return Source("web", f"reply = requests.get({quoted}).json() is\n{_value(found['value'], room)}{more}")
 
 

@@ -31,10 +31,10 @@ class Row(dict[str, Any]):
         like = [name for plain, name in names.items() if _plain(key) in plain or plain in _plain(key)]
         near = like + [names[plain] for plain in difflib.get_close_matches(_plain(key), names)]
         known = ", ".join(map(repr, list(dict.fromkeys(near))[:3] or list(names.values())[:25]))
-        advice = (
+        remedy = (
             f"Use {inside[0]}." if inside else f"Use {'the key' if len(set(near)) == 1 else 'one of the keys'} {known}."
         )
-        raise UnknownKey(f"There is no key {key!r}.\n{advice}")
+        raise UnknownKey(f"There is no key {key!r}.\n{remedy}")
 
 
 class UnknownKey(KeyError):

@@ -51,8 +51,8 @@ class Result(dict[str, Any]):
         output = "\n".join(errors) or (self["stderr"].strip() or self["stdout"].strip())[-_OUTPUT_CHARACTERS:]
         if self["phase"] == "compile":
             raise ProgramFailed(f"It did not compile.\n{output}")
-        advice = "\nEvery loop must end, also when stdin has no more input." * (self["exit_code"] == TIMED_OUT)
-        raise ProgramFailed(f"It ended with exit code {self['exit_code']}.\n{output}{advice}")
+        remedy = "\nEvery loop must end, also when stdin has no more input." * (self["exit_code"] == TIMED_OUT)
+        raise ProgramFailed(f"It ended with exit code {self['exit_code']}.\n{output}{remedy}")
 
     def _quoted(self, file: str, line: int, message: str) -> str:
         text = "".join(self.files[file].split("\n")[line - 1 : line]).strip()

@@ -48,9 +48,9 @@ def format_of(path: Path) -> Format:
         raise ValueError(f"{path} is a folder. Read each file in it: for file in Path({str(path)!r}).iterdir().")
     with path.open("rb") as file:
         start = file.read(16)
-    for signature, advice in _BY_START.items():
+    for signature, remedy in _BY_START.items():
         if start.startswith(signature):
-            raise ValueError(f"{path} {advice}")
+            raise ValueError(f"{path} {remedy}")
     ending = path.suffix.lower()
     if start.startswith(b"PK\x03\x04") and _BY_ENDING.get(ending) == "delimited":
         return "workbook"  # renaming a workbook is a common way to "convert" it
