@@ -9,6 +9,7 @@ from auto_tool_agent.agent.checks.agreement import agree
 from auto_tool_agent.agent.checks.findings import Evidence, findings_about
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.guest.briefing.source import Source
+from auto_tool_agent.intent.reading import Intent
 
 SAMPLE = "{'name': 'alpha', 'size': 17}\n{'name': 'beta', 'size': 23}"
 FILTER = 'final_answer([{"name": r["name"], "owner": r.get("x")} for r in rows() if r["size"] > 0])'
@@ -17,7 +18,7 @@ ROWS = [{"name": name} for name in "abc"]
 
 def findings(value, code="final_answer(rows())", request="list the things", may_have_read=True):
     briefing = Briefing((Source("table", SAMPLE, rows=3, names=["alpha"]),), SAMPLE)
-    evidence = Evidence(request, briefing, Answer.of(value), [code], [], SAMPLE, may_have_read)
+    evidence = Evidence(Intent(request), briefing, Answer.of(value), [code], [], SAMPLE, may_have_read)
     return [finding.kind for finding in findings_about(evidence)]
 
 
@@ -45,7 +46,7 @@ def findings(value, code="final_answer(rows())", request="list the things", may_
         ([], {"value": ROWS[:2], "code": FILTER}),
     ],
 )
-def test_what_is_doubted(kinds, case):
+def test_what_the_checks_find(kinds, case):
     assert findings(**case) == kinds
 
 

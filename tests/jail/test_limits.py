@@ -9,7 +9,7 @@ import psutil
 import pytest
 from harness import cell
 
-from auto_tool_agent.jail.launch import Plan
+from auto_tool_agent.jail.launch import JailConfig
 from auto_tool_agent.jail.process import Process
 from auto_tool_agent.jail.view import View
 
@@ -42,7 +42,7 @@ def test_an_endless_loop_in_a_child_of_a_child_dies_at_the_limit(ask, any_backen
 
 def test_nothing_outlives_a_jail_that_is_closed_as_it_starts(user_namespaces, tmp_path):
     for tick in range(150):  # the moment that matters lasts under a millisecond
-        process = Process("tests", Plan("bwrap", 30, 512, View(read=(tmp_path,))), None, {}, math.inf)
+        process = Process("tests", JailConfig("bwrap", 30, 512, View(read=(tmp_path,))), None, {}, math.inf)
         time.sleep(tick % 20 / 10_000)
         process.close()
     assert eventually(lambda: not running(str(tmp_path)))

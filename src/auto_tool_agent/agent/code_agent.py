@@ -23,7 +23,7 @@ from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.history.chats import ChatMessage
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.library.archive import Archive
-from auto_tool_agent.models.attachments import Attachment, check_taken
+from auto_tool_agent.models.attachments import Attachment, check_supported
 from auto_tool_agent.models.base import Model
 from auto_tool_agent.recipes.solution import Solution
 from auto_tool_agent.runtime.runtime import Runtime
@@ -106,7 +106,7 @@ class CodeAgent:
 
     def _check_attachments(self, attachments: Sequence[Attachment], model: Model) -> None:
         if model.takes is not None:
-            check_taken(attachments, model.name, model.takes)
+            check_supported(attachments, model.name, model.takes)
         elif attachments:
             warning = f"It is not known whether {model.name} takes attachments. Its server may refuse or drop them."
             self._runtime.emit(Warned(warning))

@@ -13,7 +13,7 @@ from auto_tool_agent.forge.imports import import_fault
 from auto_tool_agent.forge.scope import Draft
 from auto_tool_agent.forge.statements import statements_of
 from auto_tool_agent.guest.preview import clip
-from auto_tool_agent.jail.jail import VARIABLES_GONE, Outcome
+from auto_tool_agent.jail.jail import VARIABLES_GONE, CellResult
 from auto_tool_agent.models.base import Function, Reply
 from auto_tool_agent.recipes.solution import ExecutedCell
 from auto_tool_agent.runtime.interpreter import Interpreter
@@ -139,10 +139,10 @@ def _describe_syntax_error(error: Exception) -> str:
     return f"{line}SyntaxError: {getattr(error, 'msg', error)}. Nothing ran."
 
 
-def write_files(tags: Sequence[FileTag], interpreter: Interpreter) -> Outcome:
+def write_files(tags: Sequence[FileTag], interpreter: Interpreter) -> CellResult:
     """Its output tells the model what was written. It stops at the first fault."""
     if fault := next((tag.fault for tag in tags if tag.fault), None):
-        return Outcome("", f"{fault} Nothing was written, and nothing ran.")
+        return CellResult("", f"{fault} Nothing was written, and nothing ran.")
     told: list[str] = []
     for tag in tags:
         function = "append_string_to_file" if tag.appends else "save_string_to_file"
@@ -153,7 +153,7 @@ def write_files(tags: Sequence[FileTag], interpreter: Interpreter) -> Outcome:
         if outcome.error:
             cause = outcome.error.partition("\n")[2] if outcome.error.startswith("In the cell") else outcome.error
             error = f"{tag.name} could not be written. {cause}\n{_NOTHING_ELSE}"
-            return Outcome("\n".join(told), error, stopped=outcome.stopped)
+            return CellResult("\n".join(told), error, stopped=outcome.stopped)
         place = "" if outcome.output.strip() == tag.name else f", as {outcome.output.strip()}"
         told.append(f"{'Appended' if tag.appends else 'Saved'} {len(tag.content):,} characters to {tag.name}{place}.")
-    return Outcome("\n".join(told))
+    return CellResult("\n".join(told))

@@ -16,7 +16,7 @@ from auto_tool_agent.core.report import Report
 
 if TYPE_CHECKING:
     from auto_tool_agent.models.base import Message, Model, Reply
-    from auto_tool_agent.models.choice import Choice
+    from auto_tool_agent.models.choice import ModelChoice
 
 
 class ModelPool:
@@ -33,7 +33,7 @@ class ModelPool:
         self.has_worked_for_a_cell = False
         """Whether a cell has had a model work for it, which no replay could repeat."""
         self._options, self._environment, self._grants, self._emit = options, environment, grants, emit
-        self._choices: dict[str | None, Choice] = {}
+        self._choices: dict[str | None, ModelChoice] = {}
         self._models: dict[str, Model] = {}
         self._opening, self._ending = threading.RLock(), threading.RLock()
         self._exits = ExitStack()
@@ -51,7 +51,7 @@ class ModelPool:
             sum(model.requests for model in list(self._models.values())) - self._requests_before
         )
 
-    def choice(self, name: str | None = None) -> "Choice":
+    def choice(self, name: str | None = None) -> "ModelChoice":
         """The model of that name, or else the run's own. It may ask a person about a download."""
         with self._opening:
             if name not in self._choices:
@@ -60,7 +60,7 @@ class ModelPool:
 
     def model(self, name: str | None = None) -> "Model":
         """Each is opened once, and stays open until the run ends."""
-        from auto_tool_agent.models.opening import Stoppable, open_model
+        from auto_tool_agent.models.opening import InterruptibleModel, open_model
 
         emit = self._emit
         with self._opening:
@@ -69,7 +69,7 @@ class ModelPool:
             if choice.name not in self._models:
                 exits = ExitStack()
                 model = self.around(exits.enter_context(open_model(choice, self._environment, emit)))
-                model = cast("Model", Stoppable(model, self.is_stopped)) if self.is_stopped else model
+                model = cast("Model", InterruptibleModel(model, self.is_stopped)) if self.is_stopped else model
                 self.close_at_end(exits)
                 self._models[choice.name] = model
                 if self.report.model:
@@ -121,14 +121,14 @@ class ModelPool:
         if isinstance(event, Notice):
             self._emit(event)
 
-    def _choose(self, name: str | None) -> "Choice":
-        from auto_tool_agent.models.choice import Choice, choose_model
+    def _choose(self, name: str | None) -> "ModelChoice":
+        from auto_tool_agent.models.choice import ModelChoice, choose_model
 
         options = self._options
         if options.replay_only:
             raise UsageError("This needs a model, and --replay-only never calls one. Leave that option out.")
         if options.chat_model is not None and name in (None, options.model):
-            return Choice(str(options.model), explicit=True, provider="given", chat=options.chat_model)
+            return ModelChoice(str(options.model), explicit=True, provider="given", chat=options.chat_model)
         choice = choose_model(name or options.model, self._environment)
         download = not choice.explicit and choice.pending_download()
         if download and not self._grants.confirm(f"No model key is set. Download the embedded model, {download}?"):

@@ -79,7 +79,7 @@ def _jail(options: Options, environment: Environment) -> Iterator[Diagnosis]:
         yield Diagnosis("jail", True, f"{backend}, the first back end that works here")
     else:
         yield Diagnosis("jail", True, f"{backend}, as {'--jail' if options.jail else 'AUTO_TOOL_AGENT_JAIL'} asks")
-    if backend == "none":
+    if not backends.BACKENDS[backend].confines:
         yield Diagnosis("confinement", False, "Written code has all the rights of your user. Use --jail auto.")
     for name, fault in backends.faults().items():
         if name != backend:

@@ -19,7 +19,7 @@ from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.errors import AgentError, NeedsGrant
 from auto_tool_agent.core.events import Notice, StepFinished, Warned
 from auto_tool_agent.intent.reading import Intent
-from auto_tool_agent.jail.jail import VARIABLES_GONE, Outcome
+from auto_tool_agent.jail.jail import VARIABLES_GONE, CellResult
 from auto_tool_agent.output.delivery import deliver
 from auto_tool_agent.output.escaping import terminal_safe
 from auto_tool_agent.output.formats import format_for
@@ -88,7 +88,7 @@ class _Session:
             self._show(code, self._run(code, interpreter), interpreter)
         return Answer.of(None)
 
-    def _run(self, code: str, interpreter: Interpreter) -> Outcome:
+    def _run(self, code: str, interpreter: Interpreter) -> CellResult:
         try:
             with self._passing_on_interrupts(interpreter):
                 return interpreter.run(code)
@@ -96,13 +96,13 @@ class _Session:
             raise
         except KeyboardInterrupt:
             interpreter.jail.restart()
-            return Outcome("", "The cell was stopped.", stopped=True)
+            return CellResult("", "The cell was stopped.", stopped=True)
         except NeedsGrant as error:
-            return Outcome("", f"{error}\nStart again with {error.flag} to allow it.")
+            return CellResult("", f"{error}\nStart again with {error.flag} to allow it.")
         except AgentError as error:  # such as an expired login, which can be mended in another window
-            return Outcome("", str(error))
+            return CellResult("", str(error))
 
-    def _show(self, code: str, outcome: Outcome, interpreter: Interpreter) -> None:
+    def _show(self, code: str, outcome: CellResult, interpreter: Interpreter) -> None:
         number = interpreter.broker.call_log.cell
         interpreter.emit(StepFinished(number, "", code, outcome.output + (outcome.error or ""), failed=False))
         print(terminal_safe(outcome.output), end="", flush=True)

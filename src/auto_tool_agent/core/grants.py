@@ -17,7 +17,7 @@ from auto_tool_agent.intent.hosts import ANY_PUBLIC_HOST, Host
 from auto_tool_agent.intent.reading import Intent
 
 Kind = Literal["aws", "host", "package", "tool"]
-Use = Literal["", "read", "write", "private"]
+ToolCallCounts = Literal["", "read", "write", "private"]
 
 _ACTIONS = {
     "aws": "calling",
@@ -56,7 +56,7 @@ class Right:
     subject: str
     """As the flag takes it, such as "s3:PutObject"."""
     account: str = ""
-    use: Use = ""
+    use: ToolCallCounts = ""
     """A flag allows every use of a host. A yes allows only the use that the question showed."""
 
     def __str__(self) -> str:

@@ -9,7 +9,7 @@ from auto_tool_agent.core.events import Emit, ToolChecked, ToolSaved, ToolUsed, 
 from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.forge.checks import Checked, Checker
 from auto_tool_agent.forge.scope import Draft, lost_tests
-from auto_tool_agent.jail.jail import Jail, Use
+from auto_tool_agent.jail.jail import Jail, ToolCallCounts
 from auto_tool_agent.library.built_ins import built_ins, search_built_ins, search_functions
 from auto_tool_agent.library.packages import Packages
 from auto_tool_agent.library.sandbox import Sandbox
@@ -79,7 +79,7 @@ class Forge:
         self._save(result.version.name for result in results if not result.faults and result.tests.passed)
         return results
 
-    def record(self, uses: Mapping[str, Use]) -> None:
+    def record(self, uses: Mapping[str, ToolCallCounts]) -> None:
         """Counts a cell's calls, and saves each untested tool of which one has returned."""
         self._save(name for name, use in uses.items() if use.returned)
         for name, version in self.table.resolve(uses).items():

@@ -9,7 +9,7 @@ from typing import Any
 
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.jail.launch import Folders, Plan
+from auto_tool_agent.jail.launch import Folders, JailConfig
 from auto_tool_agent.jail.link import Functions
 from auto_tool_agent.jail.process import JailStopped, Process
 
@@ -19,7 +19,7 @@ VARIABLES_GONE = "A new process has started: all variables are gone, but the too
 
 
 @dataclass(frozen=True)
-class Use:
+class ToolCallCounts:
     """The calls of one tool in one cell."""
 
     returned: int
@@ -28,11 +28,11 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CellResult:
     output: str
     error: str | None = None
     answer: Answer | None = None
-    uses: Mapping[str, Use] = field(default_factory=dict)
+    uses: Mapping[str, ToolCallCounts] = field(default_factory=dict)
     stopped: bool = False
     """The process has gone, and the variables with it."""
     used_folder: bool = False
@@ -48,9 +48,9 @@ class TestResults:
 class Jail:
     """Starts at once, so that it is ready when the model has answered, and again after it has been stopped."""
 
-    def __init__(self, plan: Plan, folders: Folders, functions: Functions, deadline: float) -> None:
+    def __init__(self, plan: JailConfig, folders: Folders, functions: Functions, deadline: float) -> None:
         self._started, self._starting, self._is_closed = weakref.WeakSet[Process](), threading.Lock(), False
-        self.is_called_off: Callable[[], bool] = lambda: False
+        self.is_cancelled: Callable[[], bool] = lambda: False
         """Asked while a cell runs, which is stopped on a yes."""
         self._deadline = deadline
         self._start_for_cells = partial(self._start, "cells", plan, folders, functions)
@@ -72,18 +72,20 @@ class Jail:
         """Uses the wait for the model to import pytest."""
         self._spare = self._spare or self._start_for_tests()
 
-    def run(self, code: str, tools: Mapping[str, str], packages: list[str], functions: Sequence[str] = ()) -> Outcome:
+    def run(
+        self, code: str, tools: Mapping[str, str], packages: list[str], functions: Sequence[str] = ()
+    ) -> CellResult:
         process = self._cells
         try:
             command = {"code": code, "tools": dict(tools), "packages": packages, "functions": functions}
-            result = process.ask(command, self.is_called_off)
+            result = process.ask(command, self.is_cancelled)
         except JailStopped as stop:
             self.restart()
-            return Outcome(process.output.take(), f"The cell was stopped. {stop}", stopped=True)
+            return CellResult(process.output.take(), f"The cell was stopped. {stop}", stopped=True)
         sent = result["answer"]
         answer = Answer(process.link.take_upload(sent["spool"]), sent["listed"]) if sent else None
-        uses = {name: Use(**use) for name, use in result["uses"].items()}
-        return Outcome(process.output.take(), result["error"], answer, uses, used_folder=result["used_folder"])
+        uses = {name: ToolCallCounts(**use) for name, use in result["uses"].items()}
+        return CellResult(process.output.take(), result["error"], answer, uses, used_folder=result["used_folder"])
 
     def profile(self, **source: Any) -> dict[str, Any]:
         """The shape of the file `name`, or of some web `replies`. One that the profiler cannot bear has no parts."""
@@ -131,7 +133,7 @@ class Jail:
         for process in list(self._started):
             process.close()
 
-    def _start(self, purpose: str, plan: Plan, folders: Folders | None, functions: Functions) -> Process:
+    def _start(self, purpose: str, plan: JailConfig, folders: Folders | None, functions: Functions) -> Process:
         with self._starting:
             if self._is_closed:
                 raise AgentError("The run has ended.")

@@ -14,7 +14,7 @@ from auto_tool_agent.jail.view import PACKAGE_ROOT, View, runtime
 
 
 @dataclass(frozen=True)
-class Plan:
+class JailConfig:
     """What every jail of a run is given."""
 
     backend: str
@@ -33,7 +33,7 @@ class Folders:
     view: View
 
 
-def launch(purpose: str, plan: Plan, folders: Folders | None, scratch: Path) -> subprocess.Popen[bytes]:
+def launch(purpose: str, plan: JailConfig, folders: Folders | None, scratch: Path) -> subprocess.Popen[bytes]:
     temporary, empty = scratch / "tmp", scratch / "work"
     temporary.mkdir()
     empty.mkdir()
@@ -48,7 +48,7 @@ def search_path() -> str:
     return os.pathsep.join([str(Path(sys.executable).parent), *filter(os.path.isabs, os.get_exec_path())])
 
 
-def _clean_environment(plan: Plan, scratch: Path, files_dir: Path) -> dict[str, str]:
+def _clean_environment(plan: JailConfig, scratch: Path, files_dir: Path) -> dict[str, str]:
     return {
         **{name: os.environ[name] for name in ("TZ", "SYSTEMROOT") if name in os.environ},
         "PATH": search_path(),

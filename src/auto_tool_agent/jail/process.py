@@ -16,7 +16,7 @@ from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.guest.wire import CHUNK_BYTES, END_OF_OUTPUT, Message
 from auto_tool_agent.jail.backends import BACKENDS
-from auto_tool_agent.jail.launch import Folders, Plan, launch
+from auto_tool_agent.jail.launch import Folders, JailConfig, launch
 from auto_tool_agent.jail.link import Functions, Link
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class JailStopped(Exception):
 
 class Process:
     def __init__(
-        self, purpose: str, plan: Plan, folders: Folders | None, functions: Functions, deadline: float
+        self, purpose: str, plan: JailConfig, folders: Folders | None, functions: Functions, deadline: float
     ) -> None:
         self._plan, self._backend, self.deadline = plan, BACKENDS[plan.backend], deadline
         self._scratch = tempfile.TemporaryDirectory(prefix="auto_tool_agent-", ignore_cleanup_errors=True)

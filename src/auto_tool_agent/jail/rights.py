@@ -20,7 +20,7 @@ _CREDENTIAL_VARIABLES = (
     "AWS_WEB_IDENTITY_TOKEN_FILE",
     "GOOGLE_APPLICATION_CREDENTIALS",
 )
-Stamps = Mapping[Path, tuple[int, int]]
+FileVersions = Mapping[Path, tuple[int, int]]
 
 
 def view_for(options: Options, environment: Environment, intent: Intent, files_dir: Path, emit: Emit) -> View:
@@ -45,16 +45,16 @@ def secrets_under(tree: Path, options: Options, environment: Environment, emit: 
     return builder.hidden if not _holds_home(tree) and list(builder.open([tree])) else None
 
 
-def stamps_of(secrets: Iterable[Path]) -> Stamps:
+def file_versions(secrets: Iterable[Path]) -> FileVersions:
     """An editor often replaces a file as it saves, and the new one is not hidden. A folder's contents may change."""
     found = {path: path.stat() for path in secrets if path.exists()}
     return {path: (one.st_ino, 0 if path.is_dir() else one.st_ctime_ns) for path, one in found.items()}
 
 
-def has_new_secrets(view: View, hidden: Stamps, options: Options, environment: Environment) -> bool:
+def has_new_secrets(view: View, hidden: FileVersions, options: Options, environment: Environment) -> bool:
     """`hidden` holds the stamps that the view's secrets had as its jail started."""
     found = [path for tree in view.read for path in secrets_under(tree, options, environment, lambda _: None) or ()]
-    now = stamps_of([*hidden, *(path for path in found if not is_within(path, view.hidden))])
+    now = file_versions([*hidden, *(path for path in found if not is_within(path, view.hidden))])
     return not now.items() <= hidden.items()
 
 

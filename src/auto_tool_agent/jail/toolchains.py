@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.jail.launch import Plan, search_path
+from auto_tool_agent.jail.launch import JailConfig, search_path
 from auto_tool_agent.jail.view import TooLarge, View, is_secret, is_within, secrets_in
 from auto_tool_agent.tools.languages.table import BadTable, Language, read_languages
 
@@ -35,7 +35,7 @@ class Toolchains:
         self.languages = languages_of(data_dir)
         self._builds = tempfile.TemporaryDirectory(prefix="auto_tool_agent-builds-", ignore_cleanup_errors=True)
 
-    def added_to(self, plan: Plan) -> Plan:
+    def added_to(self, plan: JailConfig) -> JailConfig:
         builds = Path(self._builds.name).resolve()
         view = plan.view + View(write=(builds,))
         variables = {"AUTO_TOOL_AGENT_LANGUAGES": _users_text(self._data_dir), "AUTO_TOOL_AGENT_BUILDS": str(builds)}

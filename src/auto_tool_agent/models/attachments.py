@@ -65,7 +65,7 @@ def read_attachments(paths: Sequence[Path]) -> tuple[Attachment, ...]:
     return tuple(attachments)
 
 
-def check_taken(attachments: Sequence[Attachment], model: str, takes: Collection[str]) -> None:
+def check_supported(attachments: Sequence[Attachment], model: str, takes: Collection[str]) -> None:
     for attachment in attachments:
         if attachment.kind not in takes:
             raise UsageError(

@@ -21,7 +21,7 @@ from auto_tool_agent.models.providers import (
 
 
 @dataclass(frozen=True)
-class Choice:
+class ModelChoice:
     name: str
     """As shown: PROVIDER/NAME, PROVIDER:NAME, or "local", "local/small" and so on."""
     explicit: bool
@@ -58,13 +58,13 @@ class Choice:
         return pending_download(self.name)
 
 
-def choose_model(flag: str | None, environment: Environment) -> Choice:
+def choose_model(flag: str | None, environment: Environment) -> ModelChoice:
     """The model that was named, else that of the first provider that is set up, else the embedded one."""
     named = flag or environment.get("AUTO_TOOL_AGENT_MODEL")
     if named:
         prefix, _, model = named.strip().partition("/")
         if prefix == "local":
-            return Choice(f"local/{model}" if model else "local", explicit=True)
+            return ModelChoice(f"local/{model}" if model else "local", explicit=True)
         if ":" in prefix:  # a colon further on is part of a name, as in ollama/qwen3:8b
             return _through_langchain(named.strip(), environment)
         return _hosted(find_provider(prefix), model, environment, explicit=True)
@@ -72,10 +72,10 @@ def choose_model(flag: str | None, environment: Environment) -> Choice:
         selectors = provider.key_variables + (provider.endpoint_variables if provider is OPENAI else ())
         if first_set(environment, selectors):
             return _hosted(provider, None, environment, explicit=False)
-    return Choice("local", explicit=False)
+    return ModelChoice("local", explicit=False)
 
 
-def _through_langchain(named: str, environment: Environment) -> Choice:
+def _through_langchain(named: str, environment: Environment) -> ModelChoice:
     prefix, _, model = named.partition(":")
     provider = langchain_provider(prefix)
     if not (prefix and model):
@@ -86,7 +86,7 @@ def _through_langchain(named: str, environment: Environment) -> Choice:
     return replace(choice, name=f"{provider.name}:{model}", via_langchain=True)
 
 
-def _hosted(provider: Provider, model: str | None, environment: Environment, *, explicit: bool) -> Choice:
+def _hosted(provider: Provider, model: str | None, environment: Environment, *, explicit: bool) -> ModelChoice:
     url_variable = first_set(environment, provider.endpoint_variables)
     url = check_url(url_variable, environment.values[url_variable]) if url_variable else None
     keys = trusted_with(environment, url_variable)
@@ -108,7 +108,7 @@ def _hosted(provider: Provider, model: str | None, environment: Environment, *, 
 
     model = model or _unnamed_model(provider, environment, url)
     name = f"{provider.name}/{model or 'default'}"
-    return Choice(name, explicit, provider.name, model, url, key, remedy, untrusted)
+    return ModelChoice(name, explicit, provider.name, model, url, key, remedy, untrusted)
 
 
 def _unnamed_model(provider: Provider, environment: Environment, url: str | None) -> str | None:

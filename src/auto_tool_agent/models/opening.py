@@ -13,7 +13,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import Interrupted
 from auto_tool_agent.core.events import Emit, Event, Notice
 from auto_tool_agent.models.base import Model, Reply
-from auto_tool_agent.models.choice import Choice
+from auto_tool_agent.models.choice import ModelChoice
 from auto_tool_agent.models.providers import NO_KEY, check_url, first_set, setting, trusted_with, without_secrets
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _TICK_SECONDS = 0.05
 
 
 @contextmanager
-def open_model(choice: Choice, environment: Environment, emit: Emit) -> Iterator[Model]:
+def open_model(choice: ModelChoice, environment: Environment, emit: Emit) -> Iterator[Model]:
     """On leaving, closes the connection, stops an embedded model and sends the last traces."""
     if choice.chat is not None:
         from auto_tool_agent.models.via_langchain import given_model
@@ -85,7 +85,7 @@ def _names(suffix: str) -> tuple[str, str]:
     return f"LANGSMITH_{suffix}", f"LANGCHAIN_{suffix}"
 
 
-class Stoppable:
+class InterruptibleModel:
     """An opened model whose reply raises `Interrupted` as soon as `is_stopped` says so, even while it is silent."""
 
     def __init__(self, model: Model, is_stopped: Callable[[], bool]) -> None:

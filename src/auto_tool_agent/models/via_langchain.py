@@ -8,7 +8,7 @@ from pydantic import SecretStr, ValidationError
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.models.catalog import look_up
 from auto_tool_agent.models.chat import ChatModel, Profile, without_key
-from auto_tool_agent.models.choice import Choice
+from auto_tool_agent.models.choice import ModelChoice
 
 
 def given_model(chat: Any, name: str) -> ChatModel:
@@ -18,7 +18,7 @@ def given_model(chat: Any, name: str) -> ChatModel:
     return ChatModel(chat, Profile(name, context_tokens, listing.cost, takes=listing.takes, takes_temperature=False))
 
 
-def named_model(choice: Choice, callbacks: list[BaseCallbackHandler]) -> ChatModel:
+def named_model(choice: ModelChoice, callbacks: list[BaseCallbackHandler]) -> ChatModel:
     """What the choice leaves unset, the integration reads from the process's variables."""
     from langchain.chat_models import init_chat_model
 

@@ -13,7 +13,7 @@ from pydantic import Field
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.models.catalog import look_up
 from auto_tool_agent.models.chat import SILENCE_SECONDS, ChatModel, Profile
-from auto_tool_agent.models.choice import Choice
+from auto_tool_agent.models.choice import ModelChoice
 from auto_tool_agent.models.providers import NO_KEY, setting
 
 # litellm has no other switches for these. Without them it loads any `.env` above it, and fetches tables from GitHub.
@@ -77,7 +77,7 @@ class _StrictChatLiteLLM(ChatLiteLLM):
             raise IncompleteStreamError
 
 
-def litellm_model(choice: Choice, environment: Environment, callbacks: list[BaseCallbackHandler]) -> ChatModel:
+def litellm_model(choice: ModelChoice, environment: Environment, callbacks: list[BaseCallbackHandler]) -> ChatModel:
     listing = look_up(choice.provider, str(choice.model))
     options: dict[str, Any] = {"num_retries": 0, "max_retries": 0, "drop_params": True}
     if listing.caches_prompts and "claude" in choice.name:

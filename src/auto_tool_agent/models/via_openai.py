@@ -18,7 +18,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.models.catalog import UNKNOWN_CONTEXT_TOKENS, Usage, look_up
 from auto_tool_agent.models.chat import SILENCE_SECONDS, ChatModel, Profile
-from auto_tool_agent.models.choice import Choice
+from auto_tool_agent.models.choice import ModelChoice
 from auto_tool_agent.models.providers import NO_KEY, OPENAI, first_set, is_loopback, is_openai, setting
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -44,7 +44,7 @@ class Served:
 
 @contextmanager
 def open_openai(
-    choice: Choice, environment: Environment, callbacks: list[BaseCallbackHandler], served: Served | None = None
+    choice: ModelChoice, environment: Environment, callbacks: list[BaseCallbackHandler], served: Served | None = None
 ) -> Iterator[ChatModel]:
     """`served` is given for a server that this process has started."""
     url, key = choice.url or OPENAI_URL, choice.key or NO_KEY
@@ -83,11 +83,11 @@ def open_openai(
         yield ChatModel(chat, profile)
 
 
-def _is_openai_itself(choice: Choice) -> bool:
+def _is_openai_itself(choice: ModelChoice) -> bool:
     return not choice.url or is_openai(choice.url)
 
 
-def _profile(choice: Choice, model: str, served: Served | None) -> Profile:
+def _profile(choice: ModelChoice, model: str, served: Served | None) -> Profile:
     profile = Profile(
         name=f"{choice.provider}/{model}",
         limit_parameters=("max_tokens", "max_completion_tokens"),
@@ -142,7 +142,7 @@ class _CompatibleChat(BaseChatOpenAI):
         return payload
 
 
-def _find_served(choice: Choice, client: httpx2.Client) -> Served | None:
+def _find_served(choice: ModelChoice, client: httpx2.Client) -> Served | None:
     unnamed = choice.model is None
     may_be_embedded = choice.provider == "openai" and (choice.model or "local").startswith("local")
     if not (may_be_embedded and choice.url and is_loopback(choice.url)):

@@ -13,7 +13,7 @@ from auto_tool_agent.core.events import Emit, Notice, StepFinished, Warned
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.guest.outline import lost_parts
 from auto_tool_agent.intent.reading import Intent
-from auto_tool_agent.jail.jail import Jail, Outcome
+from auto_tool_agent.jail.jail import CellResult, Jail
 from auto_tool_agent.library.recipes import Key, Recipe, Recipes
 from auto_tool_agent.output.spec import OutputSpec
 from auto_tool_agent.runtime.interpreter import Interpreter
@@ -81,7 +81,7 @@ def _check_shapes(recipe: Recipe, profiles: dict[str, Any]) -> None:
             raise RecipeFailed(f"{source} no longer has: {', '.join(part.lstrip('.') for part in lost[:10])}")
 
 
-def _failure(outcome: Outcome, calls: Sequence[Call]) -> Exception:
+def _failure(outcome: CellResult, calls: Sequence[Call]) -> Exception:
     """Only a fault of the code is worth a model's time."""
     outside = [call for call in calls if call.is_beyond_code]
     last_line = (outcome.error or "").rpartition("\nIn ")[2]

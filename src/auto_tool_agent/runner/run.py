@@ -215,7 +215,7 @@ class Run:
         runtime.broker.host_functions.add(self.functions)
         add_configured(runtime, self.options, self.environment)
         if self.is_stopped:
-            runtime.interpreter.jail.is_called_off = model_pool.is_stopped = self.is_stopped
+            runtime.interpreter.jail.is_cancelled = model_pool.is_stopped = self.is_stopped
 
     def _stopping(self, emit: Emit) -> Emit:
         def emit_or_stop(event: Event) -> None:

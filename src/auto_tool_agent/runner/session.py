@@ -19,7 +19,7 @@ from auto_tool_agent.forge.statements import cells_behind
 from auto_tool_agent.history.chats import ChatMessage
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.inbox import Inbox
-from auto_tool_agent.jail.rights import Stamps, has_new_secrets, stamps_of
+from auto_tool_agent.jail.rights import FileVersions, file_versions, has_new_secrets
 from auto_tool_agent.output.delivery import MadeFiles
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class _Parts:
     environment: Environment
     files: MadeFiles
     inbox: Inbox
-    hidden: Stamps
+    hidden: FileVersions
 
     def are_outdated(self, new: Environment) -> bool:
         """The models and the broker hold the variables of the first turn, and the jail hides only its secrets."""
@@ -121,7 +121,7 @@ class Session:
         )
         runtime, model_pool = self._jail.enter_context(whole.opened(files.folder, self.emit))
         inbox = Inbox(copies, options, run.environment, self.emit)
-        return _Parts(runtime, model_pool, run.environment, files, inbox, stamps_of(runtime.workspace.view.hidden))
+        return _Parts(runtime, model_pool, run.environment, files, inbox, file_versions(runtime.workspace.view.hidden))
 
     def _begin(self, run: Run, parts: _Parts) -> Answer:
         try:

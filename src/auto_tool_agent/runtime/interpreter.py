@@ -16,7 +16,7 @@ from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.events import CallMade, Emit
 from auto_tool_agent.forge.statements import cells_behind
 from auto_tool_agent.intent.reading import Intent
-from auto_tool_agent.jail.jail import Jail, Outcome
+from auto_tool_agent.jail.jail import CellResult, Jail
 from auto_tool_agent.jail.launch import Folders
 from auto_tool_agent.jail.link import Functions
 from auto_tool_agent.library.packages import PackageError
@@ -48,7 +48,7 @@ class Interpreter:
         if self.broker.options.confirm and not self.broker.grants.confirm(f"{cell}\n\nRun this cell?"):
             raise AgentError("You declined a cell, so the run has ended.")
 
-    def run(self, code: str) -> Outcome:
+    def run(self, code: str) -> CellResult:
         call_log = self.broker.call_log
         call_log.cell += 1
         first_call = len(call_log.calls)
@@ -113,13 +113,13 @@ class Interpreter:
         wrote = broker.host_functions.may_have_changed or any(call.changed for call in broker.call_log.calls)
         return wrote or stamps_in(broker.options.allow_write) != self._writable_before
 
-    def _run_in(self, jail: Jail, code: str) -> Outcome:
+    def _run_in(self, jail: Jail, code: str) -> CellResult:
         sources = self.forge.table.sources_for(code)
         functions = sorted(self.broker.host_functions.functions.keys() & re.findall(r"\w+", code))
         try:
             return jail.run(code, sources, self.forge.packages.folders_for([code, *sources.values()]), functions)
         except PackageError as error:
-            return Outcome("", f"{error}\nNothing ran.")
+            return CellResult("", f"{error}\nNothing ran.")
 
     def _hand_up(self, calls: Sequence[Call], parent: "Interpreter") -> None:
         """The parent's cell announces them. They are of no cell there, since the subagent's answer is checked here."""

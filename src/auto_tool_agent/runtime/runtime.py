@@ -11,7 +11,7 @@ from auto_tool_agent.core.events import Emit
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.jail import Jail
-from auto_tool_agent.jail.launch import Folders, Plan
+from auto_tool_agent.jail.launch import Folders, JailConfig
 from auto_tool_agent.jail.link import Functions
 from auto_tool_agent.jail.toolchains import Toolchains
 from auto_tool_agent.jail.view import View
@@ -49,7 +49,7 @@ class Runtime:
         writable = {WRITABLE: json.dumps([str(path.resolve()) for path in options.allow_write])}
         variables, readable = {**broker.placeholders, **writable}, View(read=(packages.root,))
         self._plan = self.toolchains.added_to(
-            Plan(workspace.backend, options.timeout, options.memory, readable, variables)
+            JailConfig(workspace.backend, options.timeout, options.memory, readable, variables)
         )
         jail = self._open_jail(workspace.folders, broker.functions)
         from auto_tool_agent.forge.forge import Forge  # imported here, while the jail starts
@@ -85,7 +85,7 @@ class Runtime:
         options = replace(self.options, attach=(), output=None, schema=None, max_steps=steps)
         workspace, broker = self.workspace.for_subagent(files_dir), self.broker.for_subagent(emit)
         runtime = Runtime(options, workspace, self.forge.sandbox, broker, self.deadline, emit, self)
-        runtime.interpreter.jail.is_called_off = self.interpreter.jail.is_called_off
+        runtime.interpreter.jail.is_cancelled = self.interpreter.jail.is_cancelled
         self.equip(runtime)
         self._subagents.add(runtime)
         return runtime

@@ -14,7 +14,7 @@ from auto_tool_agent.agent.strategies import strategy_for
 from auto_tool_agent.agent.subagent import Role, Subagent
 from auto_tool_agent.core.errors import AgentError, GaveUp, NeedsGrant, UsageError
 from auto_tool_agent.core.events import Notice, Warned
-from auto_tool_agent.models.attachments import check_taken, read_attachments
+from auto_tool_agent.models.attachments import check_supported, read_attachments
 from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.solvers import prompts
 from auto_tool_agent.solvers.problem import Problem, SolverConfig
@@ -44,7 +44,7 @@ def attempt(
         review = CandidateReview(assignment, submissions, pool, config, strategy, problem.ext)
         attachments = read_attachments(parent.options.attach)
         if model.takes is not None:
-            check_taken(attachments, model.name, model.takes)
+            check_supported(attachments, model.name, model.takes)
         conversation = Conversation(
             strategy.solver_opening(problem.system_prompt, file.name, language, bool(assignment.parents)),
             brief(problem.intent, None, runtime.interpreter, FACTS_CHARACTERS).text,

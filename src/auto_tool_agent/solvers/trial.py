@@ -14,7 +14,7 @@ from auto_tool_agent.core.options import Options, find_data_dir
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.backends import choose_backend
 from auto_tool_agent.jail.jail import Jail
-from auto_tool_agent.jail.launch import Folders, Plan
+from auto_tool_agent.jail.launch import Folders, JailConfig
 from auto_tool_agent.jail.rights import view_for
 from auto_tool_agent.jail.toolchains import Toolchains
 from auto_tool_agent.jail.view import View
@@ -57,7 +57,7 @@ def run_trial(trial: Trial) -> tuple[float | None, str]:
         if rights.origin != _THIS_PROCESS:
             rights = _on_this_worker(rights, files)
         options = rights.options
-        plan = Plan(rights.backend, trial.seconds + _SPARE_SECONDS, options.memory)
+        plan = JailConfig(rights.backend, trial.seconds + _SPARE_SECONDS, options.memory)
         folders = Folders(options.working_dir, files, rights.view + View(write=(files,)))
         with (
             closing(Toolchains(options.data_dir)) as toolchains,

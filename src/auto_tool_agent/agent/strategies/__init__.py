@@ -6,19 +6,19 @@ from auto_tool_agent.agent.strategies.base import Strategy
 from auto_tool_agent.agent.strategies.capable import CapableStrategy
 from auto_tool_agent.agent.strategies.small import SmallStrategy
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.models.attachments import Attachment, check_taken
+from auto_tool_agent.models.attachments import Attachment, check_supported
 from auto_tool_agent.models.base import Model
-from auto_tool_agent.models.choice import Choice
+from auto_tool_agent.models.choice import ModelChoice
 
 
 def strategy_for(model: Model, style: str) -> Strategy:
     return SmallStrategy() if model.embedded else CapableStrategy(calls_functions=style == "tools")
 
 
-def check_choice(choice: Choice, needs_functions: bool, attachments: Sequence[Attachment]) -> None:
+def check_choice(choice: ModelChoice, needs_functions: bool, attachments: Sequence[Attachment]) -> None:
     """Refuses what the embedded model cannot do, before it is downloaded or loaded."""
     if choice.is_local:
-        check_taken(attachments, choice.name, ())
+        check_supported(attachments, choice.name, ())
         check_strategy(SmallStrategy(), needs_functions)
 
 

@@ -4,7 +4,7 @@ import socket
 from dataclasses import dataclass
 
 from auto_tool_agent.broker.call_log import Call
-from auto_tool_agent.core.grants import Grants, Right, Use
+from auto_tool_agent.core.grants import Grants, Right, ToolCallCounts
 from auto_tool_agent.guest.wire import CallFailed
 from auto_tool_agent.intent.hosts import Host, is_public
 
@@ -36,7 +36,7 @@ class HostPolicy:
             self._require("private", host, call, tool)
         return addresses
 
-    def _require(self, use: Use, host: Host, call: Call, tool: str) -> None:
+    def _require(self, use: ToolCallCounts, host: Host, call: Call, tool: str) -> None:
         if self.grants.holds(Right("host", str(host), use=use)):
             return
         # One answer then serves both sides of a redirect from http to https.

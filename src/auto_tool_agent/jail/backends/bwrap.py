@@ -25,6 +25,8 @@ class Bubblewrap:
     def probe(self) -> str | None:
         if fault := probe_seccomp():
             return fault
+        if not shutil.which("bwrap"):
+            return "it is not installed; the package is bubblewrap"
         command = [_program(), *_NAMESPACES, "--ro-bind", "/", "/", *_SYSTEM, "/bin/sh", "-c", ":"]
         try:
             probing = in_background(
@@ -32,8 +34,6 @@ class Bubblewrap:
             )
             _seccomp_filter()  # the start needs it, and it takes as long as the probe
             done = probing.result()
-        except FileNotFoundError:
-            return "it is not installed; the package is bubblewrap"
         except (OSError, subprocess.TimeoutExpired) as error:
             return str(error)
         return (done.stderr.strip() or f"exit status {done.returncode}") if done.returncode else None
