@@ -19,8 +19,7 @@ from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.jail import Jail
 from auto_tool_agent.runtime.workspace import Workspace
 from auto_tool_agent.solvers.executors import open_executor
-from auto_tool_agent.solvers.fitness import Fitness, Scorer
-from auto_tool_agent.solvers.trial import Rights
+from auto_tool_agent.solvers.fitness import Fitness, Rights, Scorer
 
 pytest_plugins = ["missing_programs"]
 

@@ -26,7 +26,7 @@ def test_the_loop_the_recipes_and_the_runner_do_not_name_aws(glob):
 def test_one_file_asks_whether_the_model_is_the_embedded_one():
     asking = {name for name in files_that_say(r"\.embedded\b") if not name.startswith("models/")}
 
-    assert asking == {"agent/strategies/__init__.py", "evals/metering.py"}  # the latter only passes it on
+    assert asking == {"agent/strategies/__init__.py", "evals/attempt.py"}  # the latter only passes it on
 
 
 def test_one_file_makes_runs():

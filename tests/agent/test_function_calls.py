@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from scripted import Call, Failure, calls
 
+from auto_tool_agent.agent.call_executor import BadCall, cell_of_fixed, cell_of_tool, written_calls
 from auto_tool_agent.agent.conversation import Conversation, Step
-from auto_tool_agent.agent.function_calls import BadCall, cell_of_fixed, cell_of_tool, written_calls
 from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.library.version import Version
 from auto_tool_agent.models.base import FunctionCall, Message

@@ -14,7 +14,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.evals import batch
 from auto_tool_agent.models.local import Endpoint
 from auto_tool_agent.solvers.executors import open_executor
-from auto_tool_agent.solvers.trial import worker_backend
+from auto_tool_agent.solvers.fitness import worker_backend
 
 RIGHT, ONLY_SHOWN = cell("def f(n):\n    return 2 * n"), cell("def f(n):\n    return 2")
 

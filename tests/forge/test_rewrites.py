@@ -1,7 +1,7 @@
 import pytest
 from harness import cell
 
-from auto_tool_agent.forge.scope import lost_tests
+from auto_tool_agent.forge.extract import lost_tests
 
 ONE, TWO = "def test_one():\n    assert f(1) == 2\n", "def test_two():\n    assert f(2) == WANTED\n"
 TESTS = f"WANTED = 4\n{ONE}{TWO}"

@@ -19,8 +19,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.guest.wire import CallFailed
-from auto_tool_agent.host_tools.mcp_client import mcp_functions
-from auto_tool_agent.host_tools.mcp_client.config import servers_of
+from auto_tool_agent.host_tools.mcp_client import mcp_functions, servers_of
 
 SERVERS = Path(__file__).with_name("mcp_servers.py")
 

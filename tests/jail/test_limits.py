@@ -9,8 +9,7 @@ import psutil
 import pytest
 from harness import cell
 
-from auto_tool_agent.jail.launch import JailConfig
-from auto_tool_agent.jail.process import Process
+from auto_tool_agent.jail.process import JailConfig, Process
 from auto_tool_agent.jail.view import View
 
 DONE = cell("final_answer(0)")

@@ -4,7 +4,7 @@ import pytest
 from harness import cell
 
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.models.attachments import MAX_MEGABYTES, read_attachments
+from auto_tool_agent.models.base import MAX_MEGABYTES, read_attachments
 
 
 def attach(*names):

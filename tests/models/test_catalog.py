@@ -1,7 +1,7 @@
 import pytest
 
 from auto_tool_agent.models.catalog import UNKNOWN_CONTEXT_TOKENS, CatalogEntry, Usage, look_up
-from auto_tool_agent.models.providers import LISTED
+from auto_tool_agent.models.choice import LISTED
 
 RATES = {"input_cost_per_token": 10, "output_cost_per_token": 100}
 

@@ -15,8 +15,7 @@ import pytest
 from scripted import Failure, Raw
 
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.models.attachments import Attachment
-from auto_tool_agent.models.base import ContextOverflow, Function, Message
+from auto_tool_agent.models.base import Attachment, ContextOverflow, Function, Message
 from auto_tool_agent.models.catalog import Usage, look_up
 from auto_tool_agent.models.chat import ATTEMPTS
 from auto_tool_agent.models.streaming import wire_name

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from auto_tool_agent.solvers.edits import BadEdit, child_of
-from auto_tool_agent.solvers.submission import is_source, only_defines, program_in
+from auto_tool_agent.solvers.submission import BadEdit, child_of, is_source, only_defines, program_in
 
 HEAD, TAIL = "def f():\n    # EVOLVE-BLOCK-START\n", "    # EVOLVE-BLOCK-END\n    return a\n"
 PARENT = f"{HEAD}    a = 1\n    aa = 1\n{TAIL}"

@@ -8,11 +8,10 @@ from hypothesis import strategies as st
 
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.solvers import lineage
-from auto_tool_agent.solvers.chart import chart
 from auto_tool_agent.solvers.fitness import Score
-from auto_tool_agent.solvers.judging import choice_in
-from auto_tool_agent.solvers.problem import Problem
-from auto_tool_agent.solvers.selection import MERGE, Candidate, Origin, Pool, choose_parents, ranked
+from auto_tool_agent.solvers.lineage import chart
+from auto_tool_agent.solvers.problem import MERGE, Candidate, Origin, Pool, Problem, choose_parents, ranked
+from auto_tool_agent.solvers.prompts import choice_in
 
 AGENTS = st.sampled_from(["solution1", "g1.1", MERGE])
 HONEST = st.floats(allow_nan=False, allow_infinity=False).map(lambda value: Score(value, "", True))

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from missing_programs import require, require_jail
 
-from auto_tool_agent.jail.launch import search_path
+from auto_tool_agent.jail.process import search_path
 from auto_tool_agent.tools.languages.build import inner_name
 from auto_tool_agent.tools.languages.running import diagnostics_in
 from auto_tool_agent.tools.languages.table import BadTable, read_languages

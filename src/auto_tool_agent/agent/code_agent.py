@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from auto_tool_agent.agent.briefing import brief
-from auto_tool_agent.agent.budget import Budget
+from auto_tool_agent.agent.briefing import brief, offer_for
 from auto_tool_agent.agent.call_executor import FunctionCallExecutor
-from auto_tool_agent.agent.checks.programs import ProgramChecks
+from auto_tool_agent.agent.checks.findings import ProgramChecks
 from auto_tool_agent.agent.checks.review import Review
 from auto_tool_agent.agent.conversation import Conversation
 from auto_tool_agent.agent.executor import CodeExecutor
 from auto_tool_agent.agent.loop import solve
-from auto_tool_agent.agent.model_pool import ModelPool
-from auto_tool_agent.agent.offers import offer_for
+from auto_tool_agent.agent.model_pool import Budget, ModelPool
 from auto_tool_agent.agent.prompts import FACTS_CHARACTERS, paragraphs
 from auto_tool_agent.agent.strategies import check_choice, check_strategy, strategy_for
 from auto_tool_agent.agent.transcript import earlier_turns, results_shown
@@ -23,9 +21,8 @@ from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.history.chats import ChatMessage
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.library.archive import Archive
-from auto_tool_agent.models.attachments import Attachment, check_supported
-from auto_tool_agent.models.base import Model
-from auto_tool_agent.recipes.solution import Solution
+from auto_tool_agent.models.base import Attachment, Model, check_supported
+from auto_tool_agent.recipes.keeping import Solution
 from auto_tool_agent.runtime.runtime import Runtime
 
 _FAILURE_CHARACTERS = 400

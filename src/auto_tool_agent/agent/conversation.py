@@ -8,8 +8,7 @@ from typing import Any, Protocol
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.guest.preview import clip
-from auto_tool_agent.models.attachments import Attachment
-from auto_tool_agent.models.base import Function, Message
+from auto_tool_agent.models.base import Attachment, Function, Message
 
 # Low, since code and identifiers take more tokens than prose. A quarter of the context is left for the reply.
 _CHARACTERS_PER_TOKEN = 3

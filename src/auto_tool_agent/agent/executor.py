@@ -4,18 +4,17 @@ import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from auto_tool_agent.agent.briefing import Offer
 from auto_tool_agent.agent.conversation import Step
-from auto_tool_agent.agent.offers import Offer
 from auto_tool_agent.agent.reply import FileTag, Reading, read_reply
 from auto_tool_agent.forge.checks import Checked
-from auto_tool_agent.forge.extract import Parts, take_apart, with_outdated_tools
-from auto_tool_agent.forge.imports import import_fault
-from auto_tool_agent.forge.scope import Draft
+from auto_tool_agent.forge.extract import Draft, Parts, take_apart, with_outdated_tools
+from auto_tool_agent.forge.lint import import_fault
 from auto_tool_agent.forge.statements import statements_of
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.jail.jail import VARIABLES_GONE, CellResult
 from auto_tool_agent.models.base import Function, Reply
-from auto_tool_agent.recipes.solution import ExecutedCell
+from auto_tool_agent.recipes.keeping import ExecutedCell
 from auto_tool_agent.runtime.interpreter import Interpreter
 
 _FAULT_CHARACTERS = 3000

@@ -1,8 +1,8 @@
 """The one loop: ask the model, run its cell, show it what happened, until there is an answer."""
 
-from auto_tool_agent.agent.budget import Budget
 from auto_tool_agent.agent.conversation import Conversation, Reviewer, Step
 from auto_tool_agent.agent.executor import CodeExecutor
+from auto_tool_agent.agent.model_pool import Budget
 from auto_tool_agent.core.errors import GaveUp
 from auto_tool_agent.core.events import Emit, Notice, StepFinished, StepStarted
 from auto_tool_agent.models.base import ContextOverflow, Model, Reply

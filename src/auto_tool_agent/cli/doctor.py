@@ -18,7 +18,7 @@ from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.guest.wire import CallFailed
 from auto_tool_agent.jail import backends
-from auto_tool_agent.jail.launch import search_path
+from auto_tool_agent.jail.process import search_path
 from auto_tool_agent.jail.toolchains import languages_of
 from auto_tool_agent.models.choice import choose_model
 from auto_tool_agent.output.escaping import terminal_safe

@@ -3,18 +3,49 @@
 import sys
 import threading
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from auto_tool_agent.cli.board import COLUMNS, Board, describe_candidate
 from auto_tool_agent.core import events
+from auto_tool_agent.core.events import CandidateScored
 from auto_tool_agent.core.report import Report, cost_in_words
 from auto_tool_agent.output.escaping import terminal_safe
 
 if TYPE_CHECKING:
     from auto_tool_agent.cli.screen import Screen
 
+COLUMNS = ("Candidate", "Agent", "Parents", "Score", "")
+_ROWS = 10
 _OBSERVATION_LINES = 8
+
+
+@dataclass(frozen=True)
+class Board:
+    candidates: tuple[CandidateScored, ...] = ()
+    at_work: tuple[str, ...] = ()
+
+    def rows(self) -> list[tuple[str, ...]]:
+        """The best, the newest, and the agents at work."""
+        best = {one.contest: one for one in self.candidates if one.is_best and one.score is not None}.values()
+        shown = [one for one in self.candidates if one in best or one in self.candidates[-_ROWS:]]
+        scored = [(str(one.id), one.agent, _parents(one), _score(one), "best" * (one in best)) for one in shown]
+        return [*scored, *(("", name, "", "at work", "") for name in self.at_work)]
+
+
+def describe_candidate(one: CandidateScored) -> str:
+    parents = f", from {_parents(one)}" if one.parents else ""
+    best = ", the best so far" if one.is_best and one.score is not None else ""
+    return f"Candidate {one.id} ({one.agent}{parents}): {_score(one)}{best}"
+
+
+def _parents(one: CandidateScored) -> str:
+    return " + ".join(map(str, one.parents))
+
+
+def _score(one: CandidateScored) -> str:
+    if one.score is None:
+        return "failed"
+    return f"{one.score:.10g}" if one.measured else f"rung {one.score:g}, not measured"
 
 
 class Terminal:

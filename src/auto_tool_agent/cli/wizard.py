@@ -20,8 +20,7 @@ from auto_tool_agent.core.environment import (
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.preferences import change_preferences, read_preferences
-from auto_tool_agent.models.local import pending_download
-from auto_tool_agent.models.providers import (
+from auto_tool_agent.models.choice import (
     AZURE,
     CHOSEN_BY_KEY,
     OPENAI,
@@ -33,6 +32,7 @@ from auto_tool_agent.models.providers import (
     setting,
     without_secrets,
 )
+from auto_tool_agent.models.local import pending_download
 from auto_tool_agent.output.escaping import terminal_safe
 
 _STYLES = {"code": "the model replies with Python; every model can", "tools": "the model calls functions"}

@@ -11,15 +11,14 @@ from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, GaveUp, UsageError
 from auto_tool_agent.core.events import Event
 from auto_tool_agent.core.report import Report
-from auto_tool_agent.evals.attempt import Method, grade, solve_task
-from auto_tool_agent.evals.metering import Meter, timestamp
+from auto_tool_agent.evals.attempt import Meter, Method, grade, solve_task, timestamp
 from auto_tool_agent.evals.tasks import GRADERS_LIMITS, Limits, Task, read_task_file
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.repo_copy import PATCH
 from auto_tool_agent.runner.run import Run
 from auto_tool_agent.runtime.runtime import Runtime
+from auto_tool_agent.solvers.fitness import Rights
 from auto_tool_agent.solvers.problem import SolverConfig
-from auto_tool_agent.solvers.trial import Rights
 
 _TIME_FOR_WORK = 0.95  # the rest is for the last tests, the patch and the file
 _REPAIR = (

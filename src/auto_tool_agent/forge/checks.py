@@ -9,12 +9,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from auto_tool_agent import tools
-from auto_tool_agent.forge.imports import with_imports
-from auto_tool_agent.forge.lint import lint
+from auto_tool_agent.forge.lint import lint, with_imports
 from auto_tool_agent.guest.known import CELL_FUNCTIONS, IMPORTS
 from auto_tool_agent.jail.jail import Jail, TestResults
 from auto_tool_agent.library.packages import PackageError, Packages
-from auto_tool_agent.library.table import ToolTable
+from auto_tool_agent.library.sandbox import ToolTable
 from auto_tool_agent.library.version import Verdict, Version
 
 _USES_AWS = re.compile(r"\b(boto3|botocore|moto|SCOPES|read_aws)\b")

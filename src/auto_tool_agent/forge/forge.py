@@ -8,12 +8,11 @@ from auto_tool_agent.core.errors import AgentError, did_you_mean
 from auto_tool_agent.core.events import Emit, ToolChecked, ToolSaved, ToolUsed, Warned
 from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.forge.checks import Checked, Checker
-from auto_tool_agent.forge.scope import Draft, lost_tests
+from auto_tool_agent.forge.extract import Draft, lost_tests
 from auto_tool_agent.jail.jail import Jail, ToolCallCounts
 from auto_tool_agent.library.built_ins import built_ins, search_built_ins, search_functions
 from auto_tool_agent.library.packages import Packages
-from auto_tool_agent.library.sandbox import Sandbox
-from auto_tool_agent.library.table import ToolTable
+from auto_tool_agent.library.sandbox import Sandbox, ToolTable
 from auto_tool_agent.library.version import Version, tools_imported_by
 
 _SEARCH_RESULTS, _BUILT_INS_FOUND = 8, 5

@@ -1,9 +1,12 @@
-"""Runs ruff on tools: for the faults that break code, and to make a promoted tool fit for a pull request."""
+"""The static checks of a tool: ruff's, and adding the imports that it lacks or refusing those that it may not use."""
 
+import ast
 import json
+import re
 import subprocess
+import symtable
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +14,8 @@ from typing import Any
 from ruff import find_ruff_bin
 
 from auto_tool_agent.core.errors import AgentError
-from auto_tool_agent.guest.known import CELL_FUNCTIONS
+from auto_tool_agent.forge.statements import bound_names, used_names
+from auto_tool_agent.guest.known import CELL_FUNCTIONS, import_for
 from auto_tool_agent.library.folder import ToolFolder
 from auto_tool_agent.library.version import Version
 
@@ -34,6 +38,9 @@ _CHECK = [
     "--per-file-ignores=test_*.py:ANN",
     "--config=lint.isort.known-first-party=['sandbox','auto_tool_agent']",
 ]
+_FOREIGN_TOOL = re.compile(r"^from (?:langchain|smolagents|strands)[\w.]* import ([\w, ]*\btool\b[\w, ]*)", re.M)
+_PACKAGE_IMPORT = re.compile(r"^(\s*)from sandbox import (\w+)$", re.M)
+_ALWAYS = {"auto_tool_agent", "sandbox", "pytest", "typing", "__future__"}
 
 
 @dataclass(frozen=True)
@@ -97,3 +104,59 @@ def polish(versions: Sequence[Version]) -> tuple[list[Version], list[str]]:
         findings = run_ruff(folder, "check", *_CHECK, "--output-format=concise").splitlines()
         mended = [(version, copies.read(version.name)) for version in versions]
     return [replace(old, source=new.source, tests=new.tests) for old, new in mended], findings
+
+
+def with_imports(
+    source: str, tools_among: Callable[[set[str]], Collection[str]], functions: Collection[str] = ()
+) -> str:
+    """Source that does not parse is returned as it is, for the linter to report."""
+    source = _FOREIGN_TOOL.sub(_our_tool, source)
+    source = _PACKAGE_IMPORT.sub(r"\1from sandbox.\2 import \2", source)
+    try:
+        symbols = symtable.symtable(source, "<tool>", "exec")
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # the last two: it is nested too deeply
+        return source
+    missing = used_names(symbols) - bound_names(symbols)
+    given = [f"from auto_tool_agent.tools.functions import {name}" for name in missing if name in functions]
+    missing -= set(functions)
+    tools = tools_among(missing)
+    wanted = [f"from sandbox.{name} import {name}" if name in tools else import_for(name, source) for name in missing]
+    lines = source.split("\n")
+    place = _place_for_imports(source)
+    return "\n".join([*lines[:place], *sorted(filter(None, [*given, *wanted])), *lines[place:]])
+
+
+def _our_tool(found: re.Match[str]) -> str:
+    others = [name for name in map(str.strip, found[1].split(",")) if name != "tool"]
+    theirs = [found[0].removesuffix(found[1]) + ", ".join(others)] if others else []
+    return "\n".join([*theirs, "from auto_tool_agent.tools import tool"])
+
+
+def _place_for_imports(source: str) -> int:
+    """The number of lines before the first statement that is neither the docstring nor a `__future__` import."""
+    for node in ast.parse(source).body:
+        match node:
+            case ast.Expr(value=ast.Constant()) | ast.ImportFrom(module="__future__"):
+                continue
+        return min(part.lineno for part in [node, *getattr(node, "decorator_list", [])]) - 1
+    return 0
+
+
+def import_fault(code: str, allowed: Collection[str], earlier: Collection[str]) -> str | None:
+    """A guide for the model, not a boundary. Imports that the cell would get unasked count too."""
+    if not allowed:
+        return None
+    symbols = symtable.symtable(code, "<cell>", "exec")
+    implied = [import_for(name, code) or "" for name in used_names(symbols) - bound_names(symbols) - set(earlier)]
+    modules = set()
+    for node in ast.walk(ast.parse("\n".join([code, *implied]))):
+        if isinstance(node, ast.Import):
+            modules |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            modules.add(node.module or "")
+    refused = sorted(
+        name for name in modules if not any(f"{name}.".startswith(f"{ok}.") for ok in {*allowed, *_ALWAYS})
+    )
+    return (
+        f"{', '.join(refused)} may not be imported. Use only: {', '.join(allowed)}. Nothing ran." if refused else None
+    )

@@ -9,9 +9,8 @@ from typing import Any
 
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.jail.launch import Folders, JailConfig
 from auto_tool_agent.jail.link import Functions
-from auto_tool_agent.jail.process import JailStopped, Process
+from auto_tool_agent.jail.process import Folders, JailConfig, JailStopped, Process
 
 # Importing pytest and moto is not the tests' own time or memory.
 _TEST_START_SECONDS, _TEST_MEMORY_MB = 10, 512

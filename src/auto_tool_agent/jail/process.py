@@ -1,12 +1,16 @@
-"""One jail's process: giving it commands, holding it to its limits, and ending it with all that it started."""
+"""One jail's process: launching it with a clean environment, giving it commands, limiting it, and ending it."""
 
 import contextlib
+import os
 import signal
+import site
 import subprocess
+import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from io import BufferedReader
 from pathlib import Path
 from queue import Empty
@@ -16,8 +20,9 @@ from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.guest.wire import CHUNK_BYTES, END_OF_OUTPUT, Message
 from auto_tool_agent.jail.backends import BACKENDS
-from auto_tool_agent.jail.launch import Folders, JailConfig, launch
+from auto_tool_agent.jail.backends.base import GuestSpec
 from auto_tool_agent.jail.link import Functions, Link
+from auto_tool_agent.jail.view import PACKAGE_ROOT, View, runtime
 
 if TYPE_CHECKING:
     import psutil
@@ -25,6 +30,63 @@ if TYPE_CHECKING:
 _BUSY_TICK_SECONDS, _IDLE_TICK_SECONDS, _GRACE_SECONDS, _START_SECONDS = 0.05, 0.5, 2, 60
 HEAD_BYTES, TAIL_BYTES = 2000, 1000
 MAX_PROCESSES, MAX_THREADS = 64, 512
+
+
+@dataclass(frozen=True)
+class JailConfig:
+    """What every jail of a run is given."""
+
+    backend: str
+    seconds: float
+    memory_mb: int
+    view: View = field(default_factory=View)
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Folders:
+    """What a jail for cells is given besides. One for tests works in an empty folder."""
+
+    working: Path
+    files: Path
+    view: View
+
+
+def launch(purpose: str, plan: JailConfig, folders: Folders | None, scratch: Path) -> subprocess.Popen[bytes]:
+    temporary, empty = scratch / "tmp", scratch / "work"
+    temporary.mkdir()
+    empty.mkdir()
+    folders = folders or Folders(empty, empty, View(write=(empty,)))
+    view = runtime() + plan.view + folders.view + View(write=(temporary,))
+    variables = {**plan.variables, **_clean_environment(plan, temporary, folders.files)}
+    return BACKENDS[plan.backend].start(GuestSpec(purpose, view, folders.working, temporary, variables))
+
+
+def search_path() -> str:
+    """The jail's PATH. Relative entries are left out: the working folder may be a stranger's."""
+    return os.pathsep.join([str(Path(sys.executable).parent), *filter(os.path.isabs, os.get_exec_path())])
+
+
+def _clean_environment(plan: JailConfig, scratch: Path, files_dir: Path) -> dict[str, str]:
+    return {
+        **{name: os.environ[name] for name in ("TZ", "SYSTEMROOT") if name in os.environ},
+        "PATH": search_path(),
+        **({} if str(PACKAGE_ROOT) in site.getsitepackages() else {"PYTHONPATH": str(PACKAGE_ROOT)}),
+        "PYTHONUTF8": "1",
+        "PYTHONIOENCODING": "utf-8:backslashreplace",
+        "LANG": "C.UTF-8",
+        "HOME": str(scratch),
+        "TMPDIR": str(scratch),
+        "AUTO_TOOL_AGENT_FILES": str(files_dir),
+        "AUTO_TOOL_AGENT_CELL_SECONDS": str(plan.seconds),
+        "AUTO_TOOL_AGENT_MEMORY_MB": str(plan.memory_mb),
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "TAR_OPTIONS": "--no-same-owner",
+        "OPENBLAS_NUM_THREADS": "1",
+        "MPLBACKEND": "agg",
+        "MPL_IGNORE_SYSTEM_FONTS": "1",  # each jail builds a font cache, and the system's fonts can take seconds
+    }
 
 
 class JailStopped(Exception):

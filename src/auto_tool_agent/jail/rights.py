@@ -1,6 +1,12 @@
-"""Turns a run's rights into the view that its cells get, and notices secrets that appear in it later."""
+"""Turns a run's rights into what its cells can read: the view, and copies of what a later turn names."""
 
+import os
+import re
+import shutil
+import tempfile
+import time
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from auto_tool_agent.core.environment import Environment
@@ -8,6 +14,7 @@ from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Emit, Notice, Warned
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.intent.reading import Intent
+from auto_tool_agent.jail.backends import BACKENDS
 from auto_tool_agent.jail.view import TooLarge, View, is_secret, is_within, runtime, secrets_in
 
 WORKING_FOLDER_ENTRIES, NAMED_FOLDER_ENTRIES = 50_000, 1_000_000
@@ -21,6 +28,7 @@ _CREDENTIAL_VARIABLES = (
     "GOOGLE_APPLICATION_CREDENTIALS",
 )
 FileVersions = Mapping[Path, tuple[int, int]]
+MAX_BYTES = 2**30
 
 
 def view_for(options: Options, environment: Environment, intent: Intent, files_dir: Path, emit: Emit) -> View:
@@ -131,3 +139,56 @@ def _check_writable(path: Path, options: Options, runtime_trees: list[Path]) -> 
 
 def _holds_home(path: Path) -> bool:
     return is_within(Path.home().resolve(), [path.resolve()])
+
+
+@dataclass(frozen=True)
+class Inbox:
+    folder: Path
+    """No jail can write here, so none can plant a link for the host to follow."""
+    options: Options
+    environment: Environment
+    emit: Emit
+    opened: float = field(default_factory=time.time)
+
+    def with_copies(self, intent: Intent, view: View, backend: str) -> str:
+        """The request, naming a copy in place of each path that the jail cannot read."""
+        request = intent.request
+        if not BACKENDS[backend].confines:
+            return request
+        for path in intent.paths(self.options.working_dir):
+            if not self._is_seen(path, view, backend) and (copy := self._copy(path)):
+                request = self._renamed(request, path, copy)
+        return request
+
+    def _is_seen(self, path: Path, view: View, backend: str) -> bool:
+        real = path.resolve()
+        if is_within(real, [tree.resolve() for tree in (*view.write, *runtime().read)]):
+            return True
+        is_stale = BACKENDS[backend].pins_file(real, view) and real.is_file() and real.stat().st_ctime > self.opened
+        return is_within(real, [tree.resolve() for tree in view.read]) and not is_stale
+
+    def _copy(self, path: Path) -> Path | None:
+        secrets = secrets_under(path, self.options, self.environment, self.emit)
+        if secrets is None:
+            return None
+        real, copy = path.resolve(), Path(tempfile.mkdtemp(dir=self.folder), path.name)
+        try:
+            found = real.rglob("*") if real.is_dir() else [real]
+            files = [one for one in found if one.is_file() and not one.is_symlink() and not is_within(one, secrets)]
+            if sum(file.stat().st_size for file in files) > MAX_BYTES:
+                raise OSError(f"it holds more than {MAX_BYTES // 2**30} GB")
+            for file in files:
+                (copy / file.relative_to(real)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(file, copy / file.relative_to(real))
+        except OSError as error:
+            raise UsageError(f"Cannot copy {path} into the jail: {error}. Name it in a new conversation.") from error
+        if not files:
+            return None
+        self.emit(Notice(f"Written code reads a copy of {path}."))
+        return copy
+
+    def _renamed(self, request: str, path: Path, copy: Path) -> str:
+        spellings = [path, os.path.relpath(path, self.options.working_dir), f"~/{os.path.relpath(path, Path.home())}"]
+        spelt = rf"(?<![\w./~-])(\./)?({'|'.join(re.escape(str(one)) for one in spellings)})(?![\w-]|[./][\w*])"
+        renamed, count = re.subn(spelt, lambda _: str(copy), request)
+        return renamed if count else f"{request}\n(Read {copy} for {path.name}.)"

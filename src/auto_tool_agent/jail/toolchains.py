@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.jail.launch import JailConfig, search_path
+from auto_tool_agent.jail.process import JailConfig, search_path
 from auto_tool_agent.jail.view import TooLarge, View, is_secret, is_within, secrets_in
 from auto_tool_agent.tools.languages.table import BadTable, Language, read_languages
 

@@ -13,8 +13,15 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import Interrupted
 from auto_tool_agent.core.events import Emit, Event, Notice
 from auto_tool_agent.models.base import Model, Reply
-from auto_tool_agent.models.choice import ModelChoice
-from auto_tool_agent.models.providers import NO_KEY, check_url, first_set, setting, trusted_with, without_secrets
+from auto_tool_agent.models.choice import (
+    NO_KEY,
+    ModelChoice,
+    check_url,
+    first_set,
+    setting,
+    trusted_with,
+    without_secrets,
+)
 
 if TYPE_CHECKING:
     from langchain_core.callbacks import BaseCallbackHandler

@@ -13,8 +13,7 @@ from pydantic import Field
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.models.catalog import look_up
 from auto_tool_agent.models.chat import SILENCE_SECONDS, ChatModel, Profile
-from auto_tool_agent.models.choice import ModelChoice
-from auto_tool_agent.models.providers import NO_KEY, setting
+from auto_tool_agent.models.choice import NO_KEY, ModelChoice, setting
 
 # litellm has no other switches for these. Without them it loads any `.env` above it, and fetches tables from GitHub.
 # The environment may be a caller's, so they are set only while litellm reads them.

@@ -18,8 +18,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.models.catalog import UNKNOWN_CONTEXT_TOKENS, Usage, look_up
 from auto_tool_agent.models.chat import SILENCE_SECONDS, ChatModel, Profile
-from auto_tool_agent.models.choice import ModelChoice
-from auto_tool_agent.models.providers import NO_KEY, OPENAI, first_set, is_loopback, is_openai, setting
+from auto_tool_agent.models.choice import NO_KEY, OPENAI, ModelChoice, first_set, is_loopback, is_openai, setting
 
 OPENAI_URL = "https://api.openai.com/v1"
 EMBEDDED_MAX_TOKENS = 700

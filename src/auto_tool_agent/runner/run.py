@@ -121,7 +121,7 @@ class Run:
     ) -> Answer:
         """A caller that will ask further requests gives its own `agent`."""
         # Imported here, while the jail starts.
-        from auto_tool_agent.models.attachments import read_attachments
+        from auto_tool_agent.models.base import read_attachments
         from auto_tool_agent.output.spec import output_spec
         from auto_tool_agent.recipes.playing import RecipeFailed, find_recipe, replay
 

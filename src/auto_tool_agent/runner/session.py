@@ -18,8 +18,7 @@ from auto_tool_agent.core.events import Event, Notice
 from auto_tool_agent.forge.statements import cells_behind
 from auto_tool_agent.history.chats import ChatMessage
 from auto_tool_agent.intent.reading import Intent
-from auto_tool_agent.jail.inbox import Inbox
-from auto_tool_agent.jail.rights import FileVersions, file_versions, has_new_secrets
+from auto_tool_agent.jail.rights import FileVersions, Inbox, file_versions, has_new_secrets
 from auto_tool_agent.output.delivery import MadeFiles
 
 if TYPE_CHECKING:
@@ -133,8 +132,8 @@ class Session:
 
     def _go_on(self, run: Run, parts: _Parts) -> tuple[Answer, set[int]]:
         """Also gives the call log's numbers of the cells, of any turn, that the answer rests on."""
-        from auto_tool_agent.models.attachments import read_attachments
-        from auto_tool_agent.recipes.solution import since_last_start
+        from auto_tool_agent.models.base import read_attachments
+        from auto_tool_agent.recipes.keeping import since_last_start
 
         runtime, workspace, intent = parts.runtime, parts.runtime.workspace, run.intent
         run.report.recipe = "it is a later turn of a conversation"

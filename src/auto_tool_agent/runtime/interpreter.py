@@ -17,8 +17,8 @@ from auto_tool_agent.core.events import CallMade, Emit
 from auto_tool_agent.forge.statements import cells_behind
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.jail import CellResult, Jail
-from auto_tool_agent.jail.launch import Folders
 from auto_tool_agent.jail.link import Functions
+from auto_tool_agent.jail.process import Folders
 from auto_tool_agent.library.packages import PackageError
 from auto_tool_agent.output.delivery import stamps_in, with_moved_paths
 from auto_tool_agent.runtime.workspace import LOOKS_AT_PATHS, Workspace

@@ -11,13 +11,12 @@ from auto_tool_agent.core.events import Emit
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.jail import Jail
-from auto_tool_agent.jail.launch import Folders, JailConfig
 from auto_tool_agent.jail.link import Functions
+from auto_tool_agent.jail.process import Folders, JailConfig
 from auto_tool_agent.jail.toolchains import Toolchains
 from auto_tool_agent.jail.view import View
 from auto_tool_agent.library.packages import Packages
-from auto_tool_agent.library.sandbox import Sandbox
-from auto_tool_agent.library.table import SubagentToolTable, ToolTable
+from auto_tool_agent.library.sandbox import Sandbox, SubagentToolTable, ToolTable
 from auto_tool_agent.runtime.interpreter import Interpreter
 from auto_tool_agent.runtime.workspace import Workspace
 from auto_tool_agent.tools.toolbox.places import WRITABLE

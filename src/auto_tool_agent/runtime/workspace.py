@@ -10,7 +10,7 @@ from auto_tool_agent.core.events import Emit, Warned
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.backends import BACKENDS, choose_backend
-from auto_tool_agent.jail.launch import Folders
+from auto_tool_agent.jail.process import Folders
 from auto_tool_agent.jail.rights import view_for
 from auto_tool_agent.jail.view import View, is_within
 

@@ -18,15 +18,12 @@ from auto_tool_agent.core.events import AgentsAtWork, CandidateScored, ContestEn
 from auto_tool_agent.core.files import write_atomically
 from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.solvers import lineage
-from auto_tool_agent.solvers.attempt import attempt
-from auto_tool_agent.solvers.chart import chart
+from auto_tool_agent.solvers.attempt import Assignment, attempt
 from auto_tool_agent.solvers.executors import open_executor
-from auto_tool_agent.solvers.fitness import Fitness
-from auto_tool_agent.solvers.judging import judge
-from auto_tool_agent.solvers.problem import Problem, Result, SolverConfig
-from auto_tool_agent.solvers.review import Assignment
-from auto_tool_agent.solvers.selection import Candidate, Pool, has_reached, ranked
-from auto_tool_agent.solvers.trial import Rights
+from auto_tool_agent.solvers.fitness import Fitness, Rights
+from auto_tool_agent.solvers.lineage import chart
+from auto_tool_agent.solvers.problem import Candidate, Pool, Problem, Result, SolverConfig, has_reached, ranked
+from auto_tool_agent.solvers.prompts import judge
 
 AT_ONCE = 8
 _WINNERS = {"single": "solution", "fast": "final_solution", "evolve": "best_solution"}

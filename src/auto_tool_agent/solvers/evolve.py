@@ -17,10 +17,19 @@ from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.models.base import Message
 from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.solvers import prompts
+from auto_tool_agent.solvers.attempt import Assignment
 from auto_tool_agent.solvers.contest import Contest, open_contest
-from auto_tool_agent.solvers.problem import DEFAULT_CONFIG, Problem, Result, SolverConfig
-from auto_tool_agent.solvers.review import Assignment
-from auto_tool_agent.solvers.selection import Candidate, Origin, choose_parents, generations_without_gain, ranked
+from auto_tool_agent.solvers.problem import (
+    DEFAULT_CONFIG,
+    Candidate,
+    Origin,
+    Problem,
+    Result,
+    SolverConfig,
+    choose_parents,
+    generations_without_gain,
+    ranked,
+)
 
 _INITIAL = "initial"
 _TEMPERATURES = (0.6, 0.8, 1.0)

@@ -4,20 +4,21 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from queue import SimpleQueue
 from typing import Any
 
 from auto_tool_agent.core.background import in_background
+from auto_tool_agent.core.errors import UsageError, require_extra
+
+_CONNECT_SECONDS = 10
 
 
 @contextmanager
 def open_executor(cluster: str | None, threads: int | None = None) -> Iterator[Executor]:
     """`threads` is for the local pool; by default there is one for each processor. Leaving waits for no job."""
     if cluster:
-        from auto_tool_agent.solvers.cluster import connect
-
-        with connect(cluster) as executor:
+        with _dask_executor(cluster) as executor:
             yield executor
         return
     pool = _Pool(threads or max(os.cpu_count() or 1, 2))
@@ -61,3 +62,18 @@ class _Pool(Executor):
                 except BaseException as error:
                     future.set_exception(error)
         self._jobs.put(None)  # for the next thread
+
+
+@contextmanager
+def _dask_executor(address: str) -> Iterator[Executor]:
+    require_extra("cluster", "--cluster")
+    from distributed import Client
+
+    try:
+        client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise UsageError(f"No Dask scheduler answers at {address}: {error}. Start one with: dask scheduler") from None
+    with closing(client):
+        if not client.nthreads():
+            raise UsageError(f"The cluster has no workers. Start one with: dask worker {address}")
+        yield client.get_executor(pure=False)  # else equal jobs would be taken for one

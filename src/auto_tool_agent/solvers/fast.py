@@ -9,10 +9,9 @@ from auto_tool_agent.agent.prompts import say
 from auto_tool_agent.core.events import Notice
 from auto_tool_agent.core.files import write_atomically
 from auto_tool_agent.runtime.runtime import Runtime
+from auto_tool_agent.solvers.attempt import Assignment
 from auto_tool_agent.solvers.contest import Contest, open_contest
-from auto_tool_agent.solvers.problem import DEFAULT_CONFIG, Problem, Result, SolverConfig
-from auto_tool_agent.solvers.review import Assignment
-from auto_tool_agent.solvers.selection import MERGE, Candidate, ranked
+from auto_tool_agent.solvers.problem import DEFAULT_CONFIG, MERGE, Candidate, Problem, Result, SolverConfig, ranked
 
 _MERGED = 3
 _WARMER = 0.4

@@ -1,10 +1,10 @@
-"""`lineage.jsonl`: a heading, and then a line for each candidate. See docs/reference/stored-formats.md."""
+"""A solver's record on disk: `lineage.jsonl` (see docs/reference/stored-formats.md), and the chart of its scores."""
 
 import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,10 @@ from typing import Any
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.files import write_atomically
 from auto_tool_agent.solvers.fitness import Score
-from auto_tool_agent.solvers.problem import Problem
-from auto_tool_agent.solvers.selection import Candidate, Origin
+from auto_tool_agent.solvers.problem import Candidate, Origin, Problem
 
 LINEAGE, FORMAT = "lineage.jsonl", 1
+_LEFT, _RIGHT, _TOP, _BOTTOM, _FAILED = 90, 620, 45, 280, 305
 
 
 def heading_for(solver: str, problem: Problem) -> dict[str, Any]:
@@ -72,3 +72,36 @@ def _line(candidate: Candidate) -> str:
 def _candidate(row: dict[str, Any]) -> Candidate:
     origin = Origin(row["agent"], row["generation"], tuple(row["parents"]), row["model"])
     return Candidate(row["id"], row["text"], Score(row["score"], row["feedback"], row["measured"]), origin)
+
+
+def chart(candidates: Sequence[Candidate]) -> Iterator[str]:
+    values = [one.score.value for one in candidates if one.score.value is not None] or [0.0]
+    low, high = min(values), max(values)
+
+    def x(number: int) -> float:
+        return round(_LEFT + (_RIGHT - _LEFT) * (number - 0.5) / len(candidates), 1)
+
+    def y(value: float) -> float:
+        share = (value / 2 - low / 2) / (high / 2 - low / 2 or 1)  # halved, so that no difference overflows
+        return round(_BOTTOM - (_BOTTOM - _TOP) * share, 1)
+
+    what = "Score" if any(one.score.measured for one in candidates) else "Rung (judged, not measured)"
+    yield '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 640 350" font-family="sans-serif" font-size="13">\n'
+    yield '<rect width="640" height="350" fill="white"/>\n'
+    yield f'<text x="{_LEFT}" y="22">{what} by evaluation; the line is the best so far</text>\n'
+    levels = {y(value): f"{value:.6g}" for value in (low, low / 2 + high / 2, high)} | {_FAILED: "failed"}
+    for height, label in levels.items():
+        yield f'<path d="M{_LEFT} {height}H{_RIGHT}" stroke="#ddd"/>'
+        yield f'<text x="{_LEFT - 8}" y="{height}" dy="4" text-anchor="end">{label}</text>\n'
+    best, line = None, ""
+    for one in candidates:
+        value = one.score.value
+        if value is not None and (best is None or value > best):
+            best, line = value, f"{line}H{x(one.id)}V{y(value)}" if line else f"M{x(one.id)} {y(value)}"
+        height, colour = (_FAILED, "#c33") if value is None else (y(value), "#36c")
+        yield f'<circle cx="{x(one.id)}" cy="{height}" r="4" fill="{colour}"/>\n'
+    for one in candidates[:: len(candidates) // 12 + 1]:
+        yield f'<text x="{x(one.id)}" y="332" text-anchor="middle">{one.id}</text>\n'
+    if line:
+        yield f'<path d="{line}H{_RIGHT}" fill="none" stroke="#36c" stroke-width="2"/>\n'
+    yield "</svg>\n"

@@ -1,14 +1,22 @@
-"""How candidates and their scores are put to the solvers' agents."""
+"""How candidates are put to a model: to an agent that builds on them, and to a judge where nothing can score them."""
 
 import re
 from collections.abc import Sequence
 
+from auto_tool_agent.agent.model_pool import ModelPool
 from auto_tool_agent.agent.prompts import paragraphs, say
+from auto_tool_agent.agent.strategies import strategy_for
 from auto_tool_agent.agent.strategies.base import Strategy
+from auto_tool_agent.core.background import in_background
+from auto_tool_agent.core.errors import AgentError, UsageError
+from auto_tool_agent.core.events import Emit, Warned
 from auto_tool_agent.guest.preview import clip
-from auto_tool_agent.solvers.edits import blocks_of
+from auto_tool_agent.models.base import Message
 from auto_tool_agent.solvers.fitness import Score
-from auto_tool_agent.solvers.selection import Candidate
+from auto_tool_agent.solvers.problem import Candidate
+from auto_tool_agent.solvers.submission import blocks_of
+
+_ONE_LETTER = 'root ::= "A" | "B"'
 
 
 def request_for(task: str, parents: Sequence[Candidate], instruction: str, language: str, strategy: Strategy) -> str:
@@ -35,3 +43,28 @@ def _shown(parent: Candidate, language: str, strategy: Strategy) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     heading = f"This solution {outcome(parent.score)} {feedback(parent.score, strategy)}".strip()
     return f"{heading}\n{fence}{language}\n{text}\n{fence}"
+
+
+def judge(model_pool: ModelPool, model: str | None, task: str, emit: Emit, challenger: str, leader: str) -> int:
+    """Asks in both orders, since a model favours a place. 1 or -1 if both agree, else 0; -1 if it cannot be asked."""
+    opened = model_pool.model(model)
+    room = strategy_for(opened, "code").excerpts.rival or opened.context_tokens * 2 // 3
+
+    def ask(first: str, second: str) -> str:
+        question = say("judge", task=clip(task, room), first=clip(first, room), second=clip(second, room))
+        return choice_in(model_pool.complete([Message("user", question)], model, _ONE_LETTER).text)
+
+    swapped = in_background(ask, leader, challenger)
+    try:
+        votes = ask(challenger, leader), swapped.result()
+    except UsageError:
+        raise
+    except AgentError as error:
+        emit(Warned(f"A candidate could not be judged, so it does not win. {error}"))
+        return -1
+    return -1 if "" in votes else (votes == ("A", "B")) - (votes == ("B", "A"))
+
+
+def choice_in(reply: str) -> str:
+    """The last A or B that is not an article. Empty if there is none."""
+    return "".join(re.findall(r"\bB\b|(?<=[Ss]olution )A\b|\bA\b(?! (?!is\b)[a-z])", reply)[-1:])

@@ -1,4 +1,4 @@
-"""The ways in which an agent may hand in its candidate: as its answer, in a file, or as the cell itself."""
+"""How an agent hands in a candidate (as its answer, a file or the cell), and how that is applied to its parent."""
 
 import ast
 import contextlib
@@ -6,6 +6,7 @@ import os
 import re
 import stat
 import symtable
+import textwrap
 import warnings
 from collections.abc import Collection
 from pathlib import Path
@@ -15,16 +16,73 @@ from auto_tool_agent.agent.executor import CodeExecutor
 from auto_tool_agent.agent.reply import read_reply
 from auto_tool_agent.agent.strategies.base import Strategy
 from auto_tool_agent.core.answer import Answer
-from auto_tool_agent.forge.imports import import_fault
+from auto_tool_agent.forge.lint import import_fault
 from auto_tool_agent.forge.statements import Definition, bound_names, used_names
 from auto_tool_agent.guest.known import import_for
 from auto_tool_agent.models.base import Reply
 from auto_tool_agent.runtime.interpreter import Interpreter
-from auto_tool_agent.solvers.edits import BadEdit, has_edits
 
+_EDIT = re.compile(r"^<{5,9} SEARCH[ \t]*\n(.*?)^={5,9}[ \t]*\n(.*?)^>{5,9} REPLACE", re.M | re.S)
+_EVOLVE_BLOCK = re.compile(r"^.*EVOLVE-BLOCK-START.*\n((?:.*\n)*?)(?=.*EVOLVE-BLOCK-END)", re.M)
+_INSIDE = "between the EVOLVE-BLOCK marks"
 MOST_BYTES = 2**20
-_BLOCK = re.compile(r"^(`{3,})[^\n`]*\n(.*?\n)\1[ \t]*$", re.M | re.S)
+_FENCED = re.compile(r"^(`{3,})[^\n`]*\n(.*?\n)\1[ \t]*$", re.M | re.S)
 _DECLARATIONS = Definition | ast.Import | ast.ImportFrom | ast.Assign | ast.AnnAssign
+
+
+class BadEdit(ValueError):
+    """The message tells the agent what to mend."""
+
+
+def has_edits(text: str) -> bool:
+    return bool(_EDIT.search(text))
+
+
+def blocks_of(text: str) -> list[str]:
+    return [block[1] for block in _EVOLVE_BLOCK.finditer(text)]
+
+
+def child_of(parent: str, text: str) -> str:
+    """The text holds edits, or a whole new version, or what is to stand in the parent's only block."""
+    spans = [block.span(1) for block in _EVOLVE_BLOCK.finditer(parent)]
+    if has_edits(text):
+        bodies = [parent[start:end] for start, end in spans] or [parent]
+        for search, replacement in _EDIT.findall(text):
+            bodies = _edited(bodies, search, replacement, f" {_INSIDE}" if spans else "")
+    else:
+        bodies = (blocks_of(text) or _bare_block(parent, spans, text)) if spans else [text]
+    if not spans:
+        return bodies[0]
+    if len(bodies) != len(spans) or any("EVOLVE-BLOCK-" in body for body in bodies):
+        raise BadEdit(f"Keep the marks as they are, and change only what is {_INSIDE}.")
+    for (start, end), body in reversed(list(zip(spans, bodies, strict=True))):
+        parent = parent[:start] + body + "\n" * (body[-1:] not in ("", "\n")) + parent[end:]
+    return parent
+
+
+def _edited(bodies: list[str], search: str, replacement: str, where: str) -> list[str]:
+    """Whole lines are looked for first, and then a part of one."""
+    if not search.strip():
+        raise BadEdit("A SEARCH part is empty. Copy into it the lines that are to change.")
+    tries = [(f"^{re.escape(search)}", replacement), (re.escape(search[:-1]), replacement.removesuffix("\n"))]
+    for pattern, new in tries:
+        found = [(place, hit) for place, body in enumerate(bodies) for hit in re.finditer(pattern, body, re.M)]
+        if len(found) > 1:
+            raise BadEdit(f"This SEARCH matches {len(found)} places, so nothing changed. Add lines to it:\n{search}")
+        for place, hit in found:
+            body = bodies[place]
+            return [*bodies[:place], body[: hit.start()] + new + body[hit.end() :], *bodies[place + 1 :]]
+    raise BadEdit(f"This SEARCH matches nothing{where}, so nothing changed. Copy the lines exactly:\n{search}")
+
+
+def _bare_block(parent: str, spans: list[tuple[int, int]], text: str) -> list[str]:
+    """None if the text is rather the whole file with its marks left out."""
+    start, end = spans[0]
+    frame = {line.strip() for line in (parent[:start] + parent[end:]).split("\n") if "EVOLVE-BLOCK-" not in line} - {""}
+    if len(frame) > 1 and frame <= {line.strip() for line in text.split("\n")}:
+        return []
+    first = parent[start:end].lstrip("\n")
+    return [textwrap.indent(textwrap.dedent(text), first[: len(first) - len(first.lstrip(" \t"))])]
 
 
 class SubmissionExecutor(CodeExecutor):
@@ -86,7 +144,7 @@ class SubmissionExecutor(CodeExecutor):
         if not self._language:
             return reading.said if not cell or (self._has_one_block and not answers) else ""
         if not cell:
-            return max((block[2] for block in _BLOCK.finditer(reading.prose)), key=len, default="")
+            return max((block[2] for block in _FENCED.finditer(reading.prose)), key=len, default="")
         is_solution = (defines_something(cell) or not answers) if self._has_one_block else only_defines(cell)
         if self._language != "python" or not is_solution:
             return ""
@@ -95,7 +153,7 @@ class SubmissionExecutor(CodeExecutor):
 
 
 def _without_fence(text: str) -> str:
-    block = _BLOCK.match(text.strip())
+    block = _FENCED.match(text.strip())
     return block[2] if block and block.end() == len(text.strip()) else text
 
 

@@ -1,7 +1,9 @@
-"""An answer as the page shows it: a table a page at a time, or text."""
+"""What a run produced, as the page shows it: a table a page at a time, text, and the files that it made."""
 
 import itertools
+import os
 import re
+import stat
 import tempfile
 import threading
 import weakref
@@ -9,9 +11,13 @@ from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
+from urllib.parse import quote
 
 import simplejson
+from fastapi import HTTPException
+from fastapi.responses import StreamingResponse
 
 from auto_tool_agent.core.answer import Answer, decode
 from auto_tool_agent.core.errors import UsageError
@@ -25,6 +31,16 @@ _SORTED_CHARACTERS = 200
 _MOST_CHARACTERS = 100_000
 _PIECES_AT_ONCE = 2000
 _FENCED = re.compile(r"^(`{3,})([^`\n]*)\n(.*?)(?:^\1`*[ \t]*$|\Z)", re.M | re.S)
+_PICTURES = {
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".gif": "image/gif",
+    ".webp": "image/webp",
+    ".svg": "image/svg+xml",
+}
+# An SVG chart is drawn with inline styles.
+_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
 
 
 @dataclass(frozen=True)
@@ -139,3 +155,44 @@ def parts_of(text: str) -> Iterator[tuple[str | None, str]]:
 
 def indented(value: Any) -> str:
     return value if isinstance(value, str) else simplejson.dumps(value, ensure_ascii=False, indent=2)
+
+
+def picture_type(path: Path | str) -> str | None:
+    return _PICTURES.get(Path(path).suffix.lower())
+
+
+def attachment(pieces: Iterator[bytes], name: str, media_type: str = "application/octet-stream") -> StreamingResponse:
+    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='', errors='replace')}"
+    headers = {"content-disposition": disposition, "content-security-policy": _POLICY}
+    return StreamingResponse(pieces, headers=headers, media_type=media_type)
+
+
+def made_file(path: Path, for_img: bool) -> StreamingResponse:
+    try:
+        file = _open_without_links(path)
+    except OSError:
+        raise HTTPException(404, f"{path} is gone, or is not a plain file. A link is never followed.") from None
+    picture = picture_type(path) if for_img else None
+    return attachment(_pieces(file), path.name, picture or "application/octet-stream")
+
+
+def _open_without_links(path: Path) -> BinaryIO:
+    """A report's paths are real ones, but written code may since have swapped any part of one for a link."""
+    passing = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+    folder = os.open(path.anchor, passing)
+    try:
+        for name in path.parts[1:-1]:
+            outer, folder = folder, os.open(name, passing, dir_fd=folder)
+            os.close(outer)
+        descriptor = os.open(path.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+    finally:
+        os.close(folder)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError("It is not a plain file.")
+    return os.fdopen(descriptor, "rb")
+
+
+def _pieces(file: BinaryIO) -> Iterator[bytes]:
+    with file:
+        yield from iter(lambda: file.read(1 << 18), b"")

@@ -6,9 +6,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 
 from auto_tool_agent.output.formats import check_format
-from auto_tool_agent.web.answers import Shown
+from auto_tool_agent.web.answers import Shown, attachment, made_file
 from auto_tool_agent.web.job import Job
-from auto_tool_agent.web.made import attachment, made_file
 from auto_tool_agent.web.pages import fragment, page, redirect
 from auto_tool_agent.web.state import TheSite
 

@@ -15,21 +15,17 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.web import ask, chats, jobs, prompts, settings
+from auto_tool_agent.web import ask, charts, chats, evals, jobs, prompts, runs, settings, tool_form, tools
 from auto_tool_agent.web.guard import Door, Guard
 from auto_tool_agent.web.pages import page, templates
-from auto_tool_agent.web.runs import charts, evals
-from auto_tool_agent.web.runs import viewing as runs
 from auto_tool_agent.web.state import Site
-from auto_tool_agent.web.tools import changing, running
-from auto_tool_agent.web.tools import viewing as tools
 
 # Charts and evals come before runs, or their names would be taken for ids.
-_PAGES = (ask, jobs, chats, tools, changing, running, prompts, charts, evals, runs, settings)
+_PAGES = (ask, jobs, chats, tools, tool_form, prompts, charts, evals, runs, settings)
 
 
 def make_app(site: Site) -> FastAPI:
-    """It is not guarded: `serving.Server` puts the guard around all of it, its error pages too."""
+    """It is not guarded: `Server` puts the guard around all of it, its error pages too."""
     app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None)
     app.state.site, app.state.templates = site, templates()
     for module in _PAGES:

@@ -12,7 +12,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.preferences import PREFERENCES, change_preferences, read_preferences
-from auto_tool_agent.models.providers import LISTED, Provider, check_url, first_set, without_secrets
+from auto_tool_agent.models.choice import LISTED, Provider, check_url, first_set, without_secrets
 from auto_tool_agent.web.pages import page, redirect
 from auto_tool_agent.web.state import Site, TheSite
 

@@ -9,7 +9,7 @@ from huggingface_hub import constants
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.events import Notice, Progress
 from auto_tool_agent.models.local import pending_download, serving
-from auto_tool_agent.models.local.cache import install
+from auto_tool_agent.models.local.download import install
 from auto_tool_agent.models.local.names import resolve
 
 TINY = "local/someone/tiny/tiny.gguf"

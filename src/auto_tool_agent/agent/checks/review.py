@@ -1,14 +1,15 @@
-"""Decides whether a step's answer stands, how a mistake is put to the model, and when it is stopped."""
+"""Decides whether a step's answer stands, whether two attempts agree, and what the model is told of a mistake."""
 
+import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
 
 from auto_tool_agent.agent.briefing import Briefing
-from auto_tool_agent.agent.checks.agreement import agree
-from auto_tool_agent.agent.checks.findings import Evidence, Finding, findings_about
-from auto_tool_agent.agent.checks.programs import ProgramChecks, is_a_program
+from auto_tool_agent.agent.checks.findings import Evidence, Finding, ProgramChecks, findings_about, is_a_program
 from auto_tool_agent.agent.conversation import Step
 from auto_tool_agent.agent.executor import CodeExecutor
 from auto_tool_agent.agent.reply import read_reply
@@ -20,7 +21,7 @@ from auto_tool_agent.core.options import Options
 from auto_tool_agent.forge.statements import cells_behind
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.output.spec import output_spec
-from auto_tool_agent.recipes.solution import since_last_start
+from auto_tool_agent.recipes.keeping import since_last_start
 from auto_tool_agent.runtime.interpreter import Interpreter
 
 _SEND_BACKS = 2
@@ -29,6 +30,9 @@ _WHAT_IS_COPIED = re.compile(r"^(In \S+( cell)?|UnknownKey|KeyError): .*\n(?!Pri
 _DISAGREEMENT = Finding("second attempt", "Two attempts gave different answers, so this one may be wrong.")
 _UNCONFIRMED = Finding("second attempt", "No second attempt confirmed this answer.")
 _PROMISES_WORK = re.compile(r"\b(let me|let's|i('ll| will| need to| am going to| would need))\b", re.I)
+_ROWS = 100_000
+
+Column = list[object]
 
 
 @dataclass
@@ -181,3 +185,48 @@ def _faults(findings: list[Finding]) -> list[Finding]:
 def _is_finished(prose: str) -> bool:
     is_a_promise = _PROMISES_WORK.search(prose[:200].replace("me know", ""))
     return bool(prose) and not is_a_promise and "final_answer(" not in prose
+
+
+def agree(first: Answer, second: Answer) -> bool:
+    """They must share the column that best tells their rows apart, and with it a column of figures if both have any."""
+    (texts, figures), (other_texts, other_figures) = _columns(first), _columns(second)
+    labels: list[tuple[Column, Column]] = []
+    if texts and other_texts:
+        best = [max(columns, key=lambda column: len(set(column))) for columns in (texts, other_texts)]
+        pairs = itertools.product(texts, other_texts)
+        labels = [
+            (one, other) for one, other in pairs if Counter(one) == Counter(other) and (one in best or other in best)
+        ]
+        if not labels:
+            return False
+    if not (figures and other_figures):
+        return bool(labels) or not (texts or figures or other_texts or other_figures)
+    ours, theirs = labels[0] if labels else ([], [])
+    return any(
+        Counter(itertools.zip_longest(ours, one)) == Counter(itertools.zip_longest(theirs, other))
+        for one, other in itertools.product(figures, other_figures)
+    )
+
+
+def _columns(answer: Answer) -> tuple[list[Column], list[Column]]:
+    """Those of texts, and those of figures."""
+    columns: dict[object, Column] = defaultdict(list)
+    for row in _rows(list(itertools.islice(answer.items(), _ROWS)), answer.listed):
+        cells = row.items() if isinstance(row, dict) else enumerate(row if isinstance(row, list) else [row])
+        for name, value in cells:
+            columns[name].append(round(Decimal(value), 2) if _is_figure(value) else str(value))
+    figures = [column for column in columns.values() if all(isinstance(value, Decimal) for value in column)]
+    return [column for column in columns.values() if column not in figures], figures
+
+
+def _rows(items: list[Any], listed: bool) -> list[Any]:
+    if listed or not isinstance(value := items[0], dict):
+        return items
+    if len(value) == 1:
+        (only,) = value.values()
+        return _rows(only, listed=True) if isinstance(only, list) else _rows([only], listed=False)
+    return [{"": key, **item} if isinstance(item, dict) else [key, item] for key, item in value.items()]
+
+
+def _is_figure(value: Any) -> bool:
+    return isinstance(value, int | Decimal) and not isinstance(value, bool) and len(str(value)) < 25

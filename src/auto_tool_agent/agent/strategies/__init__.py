@@ -6,8 +6,7 @@ from auto_tool_agent.agent.strategies.base import Strategy
 from auto_tool_agent.agent.strategies.capable import CapableStrategy
 from auto_tool_agent.agent.strategies.small import SmallStrategy
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.models.attachments import Attachment, check_supported
-from auto_tool_agent.models.base import Model
+from auto_tool_agent.models.base import Attachment, Model, check_supported
 from auto_tool_agent.models.choice import ModelChoice
 
 

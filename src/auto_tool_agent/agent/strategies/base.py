@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from auto_tool_agent.agent.briefing import Briefing
-from auto_tool_agent.agent.offers import Offer
+from auto_tool_agent.agent.briefing import Briefing, Offer
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.models.base import Message
 

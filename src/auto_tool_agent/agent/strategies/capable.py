@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from auto_tool_agent.agent.briefing import Briefing
-from auto_tool_agent.agent.offers import Offer
+from auto_tool_agent.agent.briefing import Briefing, Offer
 from auto_tool_agent.agent.prompts import fill, paragraphs, say
 from auto_tool_agent.agent.strategies.base import Excerpts
 from auto_tool_agent.agent.strategies.examples import example_for, program_example

@@ -14,8 +14,7 @@ from auto_tool_agent.core.errors import AgentError, UsageError, did_you_mean
 from auto_tool_agent.core.report import cost_in_words
 from auto_tool_agent.history.chats import SavedChats
 from auto_tool_agent.library.sandbox import Sandbox
-from auto_tool_agent.models.choice import choose_model
-from auto_tool_agent.models.providers import LISTED
+from auto_tool_agent.models.choice import LISTED, choose_model
 from auto_tool_agent.output.delivery import check_destination, deliver
 from auto_tool_agent.output.formats import format_for
 from auto_tool_agent.sdk.chat import Chat

@@ -9,20 +9,20 @@ from auto_tool_agent.core.errors import AgentError
 
 _VERSION = "a number from the history, or the start of a hash"
 _ACTIONS = {
-    "list": ("viewing", "the live tools, and then the archived ones"),
-    "show": ("viewing", "a tool's record, code and tests"),
-    "search": ("viewing", "the tools that fit some words"),
-    "run": ("calling", "call a tool with no model"),
+    "list": ("using", "the live tools, and then the archived ones"),
+    "show": ("using", "a tool's record, code and tests"),
+    "search": ("using", "the tools that fit some words"),
+    "run": ("using", "call a tool with no model"),
     "test": ("changing", "lint and test tools again"),
     "edit": ("changing", "change a tool in $VISUAL or $EDITOR"),
-    "history": ("viewing", "every version of a tool"),
+    "history": ("using", "every version of a tool"),
     "rollback": ("changing", "make an earlier version live"),
     "remove": ("changing", "take a tool out of the sandbox; its versions stay"),
-    "promote": ("moving", "move a tool, and those that it needs, to the archive"),
-    "enable": ("moving", "bring an archived tool into the sandbox"),
-    "disable": ("moving", "take an archived tool out of the sandbox"),
-    "import": ("moving", "take tools from a folder or a git repository"),
-    "export": ("moving", "write a tool as an Agent Skill that runs without this product"),
+    "promote": ("changing", "move a tool, and those that it needs, to the archive"),
+    "enable": ("changing", "bring an archived tool into the sandbox"),
+    "disable": ("changing", "take an archived tool out of the sandbox"),
+    "import": ("changing", "take tools from a folder or a git repository"),
+    "export": ("changing", "write a tool as an Agent Skill that runs without this product"),
 }
 
 

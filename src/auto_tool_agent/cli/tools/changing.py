@@ -1,4 +1,4 @@
-"""`tools test|edit|rollback|remove`."""
+"""The actions of `tools` that test or change a tool, or move it between the sandbox, the archive and other people."""
 
 import argparse
 import os
@@ -9,12 +9,13 @@ import tempfile
 from pathlib import Path
 
 from auto_tool_agent.cli.terminal import Terminal
-from auto_tool_agent.cli.tools.opening import open_catalog, say, say_verdict, with_forge
+from auto_tool_agent.cli.tools.using import open_catalog, print_faults, print_line, print_verdict, with_forge
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.forge.changes import basis_of, judge, make_live, take_out
+from auto_tool_agent.forge.changes import admit, basis_of, enable, judge, make_live, promote, take_out
 from auto_tool_agent.forge.forge import Forge
+from auto_tool_agent.interop.skill.export import export_skill
 from auto_tool_agent.library.catalog import Catalog
-from auto_tool_agent.library.folder import ToolFolder
+from auto_tool_agent.library.folder import ToolFolder, read_tools
 from auto_tool_agent.library.version import Version, with_dependencies
 
 
@@ -26,11 +27,11 @@ def tools_test(args: argparse.Namespace) -> int:
         needed = with_dependencies(archived, lambda names: catalog.archive.readable(names - live.keys()))
         results = judge(forge, list({one.name: one for one in named + needed}.values()), may_replace=True)
         for result in results:
-            say_verdict(result, "good", "failed")
+            print_verdict(result, "good", "failed")
             if result.version.name in live:
                 forge.sandbox.versions.keep(result.version)
         if not results:
-            say("There are no live tools.")
+            print_line("There are no live tools.")
         return int(any(result.faults for result in results))
 
     return with_forge(args, test)
@@ -49,14 +50,14 @@ def tools_edit(args: argparse.Namespace) -> int:
         _open_editor(file)
         edited = _read_back(copies, name)
         if is_settled := edited.hash == before.hash and not args.version:
-            say(f"{name} is unchanged.")
+            print_line(f"{name} is unchanged.")
         else:
             is_settled = with_forge(args, lambda forge, _: _make_live(forge, edited, "edited", basis))
     finally:  # however this ends, a person's typing is not thrown away
         if is_settled or copies.stamp(name) == untouched:
             shutil.rmtree(copies.path)
         else:
-            say(f"Nothing live has changed. Your edit is kept in {file}")
+            print_line(f"Nothing live has changed. Your edit is kept in {file}")
     return 0 if is_settled else 1
 
 
@@ -74,9 +75,9 @@ def tools_remove(args: argparse.Namespace) -> int:
     with open_catalog(args) as catalog:
         if name in catalog.sandbox.faults() and not catalog.sandbox.current([name]):
             catalog.sandbox.remove(name, "removed")
-            say(f"Removed {name}, which was not loaded.")
+            print_line(f"Removed {name}, which was not loaded.")
         else:
-            say(f"Removed {name}. To undo that: {withdraw(catalog, name, 'removed')}")
+            print_line(f"Removed {name}. To undo that: {withdraw(catalog, name, 'removed')}")
     return 0
 
 
@@ -90,7 +91,7 @@ def _make_live(forge: Forge, version: Version, because: str, basis: str | None =
     change = make_live(forge, version, because, basis)
     result, number = change.result, change.number
     mend = f"auto_tool_agent tools edit {version.name} {number}"
-    say_verdict(result, f"version {number} is live", f"version {number} was turned down. To mend it: {mend}")
+    print_verdict(result, f"version {number} is live", f"version {number} was turned down. To mend it: {mend}")
     return not result.faults
 
 
@@ -109,3 +110,65 @@ def _read_back(copies: ToolFolder, name: str) -> Version:
         return copies.read(name)
     except (SyntaxError, UnicodeDecodeError) as error:
         raise AgentError(f"The edit is not UTF-8 text: {error}. Save it as UTF-8.") from error
+
+
+def tools_promote(args: argparse.Namespace) -> int:
+    def move(forge: Forge, catalog: Catalog) -> int:
+        promotion = promote(forge, catalog, args.name, force=args.force)
+        for result in promotion.results:
+            print_verdict(result, f"archived as {catalog.archive.own.paths(result.version.name)[0]}")
+        for name, importers in promotion.still_live.items():
+            print_line(f"{name} stays live as well, for {', '.join(importers)}.")
+        if promotion.findings:
+            print_faults("ruff", "these are left for you to mend", promotion.findings)
+        return 0
+
+    return with_forge(args, move)
+
+
+def tools_enable(args: argparse.Namespace) -> int:
+    results = with_forge(args, lambda forge, catalog: enable(forge, catalog, args.name, force=args.force))
+    failed = [result for result in results if result.faults]
+    for result in failed or results:
+        print_verdict(result, "enabled")
+    if failed:
+        raise AgentError(f"{args.name} was not enabled, and the sandbox is as it was.")
+    return 0
+
+
+def tools_disable(args: argparse.Namespace) -> int:
+    name = args.name
+    with open_catalog(args) as catalog:
+        archived = catalog.archived(name)
+        if live := catalog.sandbox.current([name]).get(name):
+            undo = withdraw(catalog, name, because=None)
+            differs = f" The archive's version is another one; to bring yours back: {undo}"
+            print_line(f"Disabled {name}.{differs if live.hash != archived.hash else ''}")
+        else:
+            print_line(f"{name} is not enabled.")
+    return 0
+
+
+def tools_import(args: argparse.Namespace) -> int:
+    found = read_tools(args.source)
+
+    def take(forge: Forge, _catalog: Catalog) -> int:
+        results = judge(forge, found.versions, may_replace=args.force)
+        for result in results:
+            if not result.faults:
+                admit(forge.sandbox, result.version)
+            print_verdict(result, "imported")
+        for name, fault in found.unread.items():
+            print_faults(name, "turned down", [fault])
+        return int(bool(found.unread) or any(result.faults for result in results))
+
+    return with_forge(args, take)
+
+
+def tools_export(args: argparse.Namespace) -> int:
+    with open_catalog(args) as catalog:
+        skill = export_skill(catalog.live_or_archived(args.name), catalog.live_or_archived, args.skill)
+    print_line(
+        f"Wrote {skill}\nIts script is not confined: it has all your rights. Read {skill / 'scripts/sandbox'} first."
+    )
+    return 0

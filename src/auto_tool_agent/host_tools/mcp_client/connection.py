@@ -23,7 +23,7 @@ from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Emit, Warned
 from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.guest.wire import CallFailed
-from auto_tool_agent.host_tools.mcp_client.config import Server
+from auto_tool_agent.host_tools.mcp_client import Server
 from auto_tool_agent.host_tools.signatures import function_from_schema, is_reserved, json_or_text, python_name, type_of
 
 _START_SECONDS, _IDLE_SECONDS = 60, 7 * 24 * 3600

@@ -28,8 +28,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.interop.mcp_server.own_tools import OWN_TOOLS, own_version
-from auto_tool_agent.interop.mcp_server.worker import Job, failed
+from auto_tool_agent.interop.mcp_server.worker import OWN_TOOLS, Job, failed, own_version
 from auto_tool_agent.runner.live_tools import LiveTool, LiveTools
 
 _CALLS_AT_ONCE, _SECONDS_TO_END, _MESSAGE_BYTES = 4, 10, 1 << 24

@@ -1,27 +1,30 @@
-"""Files from Hugging Face, resumed from the byte at which an earlier try stopped.
-
-`hf_hub_download` throws an interrupted file away, so this uses the two steps beneath it.
-"""
+"""Gets a model from Hugging Face into the cache. A download resumes, and a file under its final name is whole."""
 
 import hashlib
+import os
 import re
+import shutil
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import httpx2
+from filelock import FileLock, Timeout
 from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, OfflineModeIsEnabled
 from huggingface_hub.file_download import http_get
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.core.events import Emit, Progress
+from auto_tool_agent.core.events import Emit, Notice, Progress
+from auto_tool_agent.models.local.names import HubFile, SafetensorsRepo, require_disk, require_memory
 
 _SECONDS_BETWEEN_EVENTS = 0.25
+# A converted model's size, as a share of its 16-bit original's.
+_GGUF_SHARE = 0.31
 
 
 @dataclass
@@ -125,3 +128,60 @@ def _explained(repo: str, file: str) -> Iterator[None]:
             f"{failed}: {str(error).rstrip('.') or 'no reply'}. "
             "Check the network and the proxy settings, then run the command again; the download resumes."
         ) from error
+
+
+def install(source: SafetensorsRepo | HubFile, target: Path, emit: Emit) -> None:
+    """Makes `target`, going on from where an earlier try stopped, or waits for the process that is making it."""
+    unfinished = target.with_name(f"{target.name}.unfinished")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with _locked(target, emit):
+            if target.exists():
+                return
+            unfinished.mkdir(exist_ok=True)
+            if isinstance(source, SafetensorsRepo):
+                made = _download_and_convert(source, unfinished, emit)
+            else:
+                made = _download(source, unfinished, emit)
+            with made.open("rb") as file:
+                os.fsync(file.fileno())
+            made.replace(target)
+            shutil.rmtree(unfinished)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot keep the model in {target.parent}: {error}. "
+            "Mend that, or set XDG_CACHE_HOME to another folder, and run the command again."
+        ) from error
+
+
+def _locked(target: Path, emit: Emit) -> AbstractContextManager[object]:
+    lock = FileLock(target.with_name(f"{target.name}.lock"))
+    try:
+        return lock.acquire(blocking=False)
+    except Timeout:
+        emit(Notice(f"Waiting for another process that is preparing {target.name}."))
+        return lock.acquire()
+
+
+def _download(source: HubFile, folder: Path, emit: Emit) -> Path:
+    [download] = plan(source.repo, [source.file], folder)
+    require_disk(folder, download.missing)
+    require_memory(download.size)
+    fetch([download], emit)
+    return download.path
+
+
+def _download_and_convert(source: SafetensorsRepo, folder: Path, emit: Emit) -> Path:
+    converted = folder / "converted"
+    converted.unlink(missing_ok=True)
+    downloads = plan(source.repo, ["config.json", "tokenizer.json", *source.shards], folder)
+    gguf_size = int(_GGUF_SHARE * sum(download.size for download in downloads))
+    require_disk(folder, gguf_size + sum(download.missing for download in downloads))
+    require_memory(gguf_size)
+    fetch(downloads, emit)
+
+    from auto_tool_agent.models.local.convert import convert
+
+    config, tokenizer, *shards = (download.path for download in downloads)
+    convert(source, config, tokenizer, shards, converted, emit)
+    return converted

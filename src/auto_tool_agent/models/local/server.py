@@ -47,7 +47,7 @@ def _start(emit: Emit, name: str, port: int, key: str | None) -> Any:
     model = resolve(name)
     _require_port(port)
     if model.source and not model.path.exists():
-        from auto_tool_agent.models.local.cache import install
+        from auto_tool_agent.models.local.download import install
 
         install(model.source, model.path, emit)
     require_memory(model.path.stat().st_size)

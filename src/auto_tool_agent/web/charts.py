@@ -13,7 +13,7 @@ from auto_tool_agent.history.runs import recent_models
 from auto_tool_agent.history.schema import open_history
 from auto_tool_agent.history.stats import Sums, last_day, totals
 from auto_tool_agent.web.pages import counted, dollars
-from auto_tool_agent.web.runs.rendering import duration, runs_page
+from auto_tool_agent.web.runs import duration, runs_page
 from auto_tool_agent.web.state import TheSite
 
 _UNKNOWN_SHARE = 10

@@ -24,7 +24,7 @@ from auto_tool_agent.library.parameters import (
 from auto_tool_agent.library.version import Version
 from auto_tool_agent.runner.live_tools import answer_to
 from auto_tool_agent.web.pages import redirect, typed
-from auto_tool_agent.web.tools.visit import Subject, TheVisit, Visit
+from auto_tool_agent.web.tools import Subject, TheVisit, Visit
 
 OTHERS = "**"
 """The name of the field for a tool's `**others`."""

@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.history.evals import Evals, Summary, have_the_same_tasks, task_grid
 from auto_tool_agent.history.schema import open_history
-from auto_tool_agent.web.runs.rendering import PageNumber, runs_page
+from auto_tool_agent.web.runs import PageNumber, runs_page
 from auto_tool_agent.web.state import TheSite
 
 _EVALS, _TASKS = 25, 50  # on one page

@@ -1,0 +1,285 @@
+"""The Tools pages: the list, a tool and its versions, and changes to it, each of which goes through the forge."""
+
+import math
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, TypeVar
+from urllib.parse import quote
+
+from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response
+
+from auto_tool_agent.core.errors import AgentError, UsageError
+from auto_tool_agent.core.events import Event, Warned
+from auto_tool_agent.forge import changes
+from auto_tool_agent.forge.changes import Change, StaleEdit, basis_of, make_live
+from auto_tool_agent.forge.forge import Forge
+from auto_tool_agent.library.catalog import Catalog, brief, entries, health_of, sandbox_names
+from auto_tool_agent.library.version import Version, dependencies_of
+from auto_tool_agent.runner.live_tools import LiveTools, in_forge
+from auto_tool_agent.web.pages import coloured, counted, differences, files_of, page, redirect, typed
+from auto_tool_agent.web.state import TheSite
+
+Result = TypeVar("Result")
+router = APIRouter()
+
+_PAGE_SIZE, _MOST_FOUND, _SEARCH_CHARACTERS = 50, 500, 200
+
+_MOST_CHARACTERS = 100_000
+_Text = Annotated[str, Form()]
+_Force = Annotated[bool, Form()]
+
+
+class Visit:
+    """It gathers the library's warnings, such as that a recipe is forgotten, for the page that ends it."""
+
+    def __init__(self, request: Request, site: TheSite) -> None:
+        self.request, self.site = request, site
+        self.warnings: list[str] = []
+        # Only a tool's tests run here, and those are never confirmed.
+        self._library = LiveTools(replace(site.options, confirm=False), site.environment, self.hear)
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, Warned):
+            self.warnings.append(event.text)
+
+    def catalog(self) -> AbstractContextManager[Catalog]:
+        """With the files that people have changed taken in."""
+        return self._library.catalog()
+
+    def in_forge(self, work: Callable[[Forge, Catalog], Result]) -> Result:
+        heard = len(self.warnings)
+
+        def begin(forge: Forge, catalog: Catalog) -> Result:
+            del self.warnings[heard:]  # a forge opens by naming every faulty file, which the pages show anyway
+            return work(forge, catalog)
+
+        return in_forge(self._library.options, self._library.environment, self.hear, begin)
+
+    def page(self, template: str, /, status: int = 200, **values: Any) -> Response:
+        shared = {"warnings": self.warnings, "faults": [], "health_of": health_of}
+        return page(self.request, f"tools/{template}.html", status, **shared | values)
+
+
+TheVisit = Annotated[Visit, Depends(Visit)]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The tool that a page is about."""
+
+    name: str
+    live: Version | None
+    fault: str | None
+    """Why the forge turned its file down."""
+    history: list[Version]
+    is_archived: bool
+
+    @classmethod
+    def find(cls, catalog: Catalog, name: str) -> "Subject":
+        sandbox = catalog.sandbox
+        live, fault = sandbox.current([name]).get(name), sandbox.faults().get(name)
+        found = cls(name, live, fault, sandbox.versions.of(name), name in catalog.archive.names())
+        if not (found.history or fault or found.is_archived):
+            raise HTTPException(404, f'There is no tool "{name}". Search for it on the Tools page.')
+        return found
+
+    @property
+    def url(self) -> str:
+        return f"/tools/{quote(self.name, safe='')}"
+
+    @property
+    def is_editable(self) -> bool:
+        """An archived tool is enabled first."""
+        return bool(self.live or self.fault or not self.is_archived)
+
+    def number_of(self, version: Version) -> int | None:
+        return next((number for number, one in enumerate(self.history, 1) if one.hash == version.hash), None)
+
+    def version(self, number: int) -> Version:
+        if not 1 <= number <= len(self.history):
+            raise HTTPException(404, f"{self.name} has no version {number}. Choose one from its versions.")
+        return self.history[number - 1]
+
+    def newest(self, catalog: Catalog) -> Version:
+        """What an edit starts from: its file, even if that was turned down."""
+        if self.live or self.fault:
+            return catalog.latest(self.name)
+        return catalog.archived(self.name) if self.is_archived else self.history[-1]
+
+
+@router.get("/tools")
+def index(
+    visit: TheVisit,
+    q: Annotated[str, Query(max_length=_SEARCH_CHARACTERS)] = "",
+    place: Literal["sandbox", "archive"] = "sandbox",
+    page: int = 1,
+) -> Response:
+    with visit.catalog() as catalog:
+        every = {"sandbox": sandbox_names(catalog), "archive": catalog.archive.names()}
+        names = _matching(catalog, place, every[place], q.strip()) if q.strip() else every[place]
+        last = max(math.ceil(len(names) / _PAGE_SIZE), 1)
+        page = min(max(page, 1), last)
+        shown = entries(catalog, names[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE])
+    counts = {name: len(names) for name, names in every.items()}
+    return visit.page(
+        "list",
+        entries=shown,
+        q=q,
+        longest=_SEARCH_CHARACTERS,
+        place=place,
+        counts=counts,
+        found=len(names),
+        number=page,
+        last=last,
+    )
+
+
+@router.get("/tools/{name}")
+def show(visit: TheVisit, name: str, version: int | None = None) -> Response:
+    return overview(visit, name, version)
+
+
+def overview(visit: Visit, name: str, number: int | None = None, status: int = 200, **messages: Any) -> Response:
+    with visit.catalog() as catalog:
+        tool = Subject.find(catalog, name)
+        shown = (tool.live or tool.newest(catalog)) if number is None else tool.version(number)
+    files = {file: coloured(text) if text else [] for file, text in files_of(shown).items()}
+    return visit.page(
+        "show",
+        status,
+        tool=tool,
+        version=shown,
+        is_chosen=number is not None,
+        files=files,
+        needs=sorted(dependencies_of(shown)),
+        **messages,
+    )
+
+
+@router.get("/tools/{name}/versions")
+def versions(visit: TheVisit, name: str, old: int | None = None, new: int | None = None) -> Response:
+    with visit.catalog() as catalog:
+        tool = Subject.find(catalog, name)
+    new = len(tool.history) if new is None else new
+    old = max(new - 1, 1) if old is None else old
+    changes = differences(tool.version(old), tool.version(new)) if tool.history else {}
+    return visit.page("versions", tool=tool, old=old, new=new, changes=changes, brief=brief)
+
+
+def _matching(catalog: Catalog, place: str, names: list[str], text: str) -> list[str]:
+    """The names that hold the text, shortest first, and then the tools that its words fit best."""
+    part = text.lower()
+    by_name = sorted((name for name in names if part in name.lower()), key=len)
+    by_words = catalog.archive.search(text) if place == "archive" else catalog.sandbox.search(text, _MOST_FOUND)
+    return list(dict.fromkeys([*by_name, *(version.name for version in by_words)]))
+
+
+@dataclass(frozen=True)
+class _Editor:
+    tool: Subject
+    draft: Version
+    basis: str
+
+    def page(self, visit: Visit, status: int = 200, newer: Version | None = None, **messages: Any) -> Response:
+        changed = differences(newer, self.draft) if newer else None
+        return visit.page("edit", status, **vars(self), most=_MOST_CHARACTERS, changes=changed, **messages)
+
+
+@router.get("/tools/{name}/edit")
+def edit(visit: TheVisit, name: str, version: int | None = None) -> Response:
+    with visit.catalog() as catalog, catalog.sandbox.database.transaction():  # so that the basis is that of the text
+        tool, basis = Subject.find(catalog, name), basis_of(catalog.sandbox, name)
+        draft = tool.newest(catalog) if version is None else tool.version(version)
+    return _Editor(tool, draft, basis).page(visit)
+
+
+@router.post("/tools/{name}/edit")
+def save(visit: TheVisit, name: str, source: _Text = "", tests: _Text = "", basis: _Text = "") -> Response:
+    draft = Version(name, typed(source), typed(tests) if tests.strip() else "")
+    tool = _find(visit, name)
+    editor = _Editor(tool, draft, basis)
+    if tool.live and tool.live.hash == draft.hash and not tool.fault:
+        return _done(visit, tool, f"{name} is unchanged.")
+    try:
+        if (longest := max(len(draft.source), len(draft.tests))) > _MOST_CHARACTERS:
+            raise UsageError(f"A file may have {_MOST_CHARACTERS:,} characters, and one has {longest:,}. Shorten it.")
+        change = visit.in_forge(lambda forge, _: make_live(forge, draft, "edited", basis))
+    except StaleEdit as error:
+        return _ask_again(visit, draft, error)
+    except (AgentError, OSError) as error:
+        return editor.page(visit, 400, error=str(error))
+    if faults := change.result.faults:
+        stays = f" Version {tool.number_of(tool.live)} stays live." if tool.live else ""
+        return editor.page(visit, 400, error=f"The edit was turned down.{stays}", faults=faults)
+    return _done(visit, tool, _went_live(change))
+
+
+@router.post("/tools/{name}/rollback")
+def roll_back(visit: TheVisit, name: str, version: Annotated[int, Form()]) -> Response:
+    tool = _find(visit, name)
+    chosen = tool.version(version)
+    change = visit.in_forge(lambda forge, _: make_live(forge, chosen, "rolled back"))
+    if faults := change.result.faults:
+        return overview(visit, name, version, 409, error=f"Version {version} was turned down.", faults=faults)
+    return _done(visit, tool, _went_live(change))
+
+
+@router.post("/tools/{name}/promote")
+def promote(visit: TheVisit, name: str, force: _Force = False) -> Response:
+    tool = _find(visit, name)
+    try:
+        moved = visit.in_forge(lambda forge, catalog: changes.promote(forge, catalog, name, force=force))
+    except AgentError as error:
+        return overview(visit, name, None, 409, error=_for_the_page(str(error)))
+    visit.warnings += [f"{one} stays live as well, for {', '.join(users)}." for one, users in moved.still_live.items()]
+    if moved.findings:
+        visit.warnings.append("\n".join(["ruff leaves these for you to mend:", *moved.findings]))
+    return _done(visit, tool, f"Archived {', '.join(result.version.name for result in moved.results)}.")
+
+
+@router.post("/tools/{name}/enable")
+def enable(visit: TheVisit, name: str, force: _Force = False) -> Response:
+    tool = _find(visit, name)
+    results = visit.in_forge(lambda forge, catalog: changes.enable(forge, catalog, name, force=force))
+    if faults := [f"{one.version.name}: {_for_the_page(fault)}" for one in results for fault in one.faults]:
+        return overview(visit, name, None, 409, error=f"{name} was not enabled.", faults=faults)
+    return _done(visit, tool, f"Enabled {', '.join(result.version.name for result in results)}.")
+
+
+@router.post("/tools/{name}/disable")
+def disable(visit: TheVisit, name: str) -> Response:
+    with visit.catalog() as catalog:
+        tool, archived = Subject.find(catalog, name), catalog.archived(name)
+        if tool.live and changes.take_out(catalog, name, None, visit.hear).hash != archived.hash:
+            number = tool.number_of(tool.live)
+            visit.warnings.append(f"The archive's version is another one. Yours is kept as version {number}.")
+    return _done(visit, tool, f"Disabled {name}.")
+
+
+def _find(visit: Visit, name: str) -> Subject:
+    with visit.catalog() as catalog:
+        return Subject.find(catalog, name)
+
+
+def _ask_again(visit: Visit, draft: Version, error: StaleEdit) -> Response:
+    """Shows what the edit would replace. Saving from that page replaces it."""
+    with visit.catalog() as catalog, catalog.sandbox.database.transaction():
+        tool, basis = Subject.find(catalog, draft.name), basis_of(catalog.sandbox, draft.name)
+        newer = tool.newest(catalog)
+    return _Editor(tool, draft, basis).page(visit, 409, newer, error=str(error))
+
+
+def _done(visit: Visit, tool: Subject, notice: str) -> Response:
+    """Warnings may be too long to outlast a redirect."""
+    return overview(visit, tool.name, notice=notice) if visit.warnings else redirect(visit.request, tool.url, notice)
+
+
+def _went_live(change: Change) -> str:
+    tests = change.result.tests
+    passed = f"with {counted(tests.passed, 'test')} passed" if tests.passed else "but untested"
+    return f"Version {change.number} is live, {passed}" + (f" ({tests.skipped} skipped)." if tests.skipped else ".")
+
+
+def _for_the_page(message: str) -> str:
+    return message.replace("add --force", 'tick "Force"')
