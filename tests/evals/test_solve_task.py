@@ -25,7 +25,7 @@ def solve(scripted):
     def run(task, replies, *options):
         Path("task.json").write_text(json.dumps(task))
         scripted.replies[:] = replies
-        status = main(["--task-file", "task.json", "--output", "solution.json", *map(str, options)])
+        status = main(["task", "--task-file", "task.json", "--output", "solution.json", *map(str, options)])
         return status, json.loads(Path("solution.json").read_text())
 
     return run

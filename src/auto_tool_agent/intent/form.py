@@ -154,7 +154,7 @@ _SPEAKS_OF_THE_ANSWER = re.compile(rf"\b(?:{_ANSWERING}|as|json|shaped?|format|f
 _SPEAKS_OF_INPUT = re.compile(
     r"(?:(?<!should )(?<!must )\b(?:has|have|looks?)|\b(?:is|are|contains?|holds?|match(?:es|ing)?|against|such|input"
     r"|for|from|of|csv|yaml|xml|markdown|table|tagged|body|payload|same|my|lines|events|messages)"
-    rf"|\S\.\w+)(?:\W+(?:{_FILLER})\b)*+\W*$"
+    rf"|\S\.\w+)(?:\W+(?:{_SHAPE_FILLER})\b)*+\W*$"
 )
 _WORKS_ON_DATA = re.compile(
     r"\b(?:convert|transform|turn|parse|validate|check|pretty|reformat|flatten|fix|explain|post|send|given|i have"

@@ -42,7 +42,7 @@ class Interpreter:
     """Whether any cell has used the working folder."""
 
     def __post_init__(self) -> None:
-        self._writable_before = stamps_in(self.broker.options.allow_write)
+        self._writable_before = stamps_in(self.workspace.writable)
 
     def confirm(self, cell: str) -> None:
         if self.broker.options.confirm and not self.broker.grants.confirm(f"{cell}\n\nRun this cell?"):
@@ -111,7 +111,7 @@ class Interpreter:
         """Outside the run's own folders."""
         broker = self.broker
         wrote = broker.host_functions.may_have_changed or any(call.changed for call in broker.call_log.calls)
-        return wrote or stamps_in(broker.options.allow_write) != self._writable_before
+        return wrote or stamps_in(self.workspace.writable) != self._writable_before
 
     def _run_in(self, jail: Jail, code: str) -> CellResult:
         sources = self.forge.table.sources_for(code)

@@ -26,6 +26,8 @@ class Workspace:
     folders: Folders
     is_delegated: bool
     """Whether its requests come from a model or a program, and so open no path by naming it."""
+    writable: tuple[Path, ...] = ()
+    """What code may change outside the run's own folders."""
     is_a_copy: bool = False
     """Whether the working folder is the private copy of `--repo`."""
     attached: frozenset[Path] = frozenset()
@@ -40,7 +42,7 @@ class Workspace:
             view = view_for(options, environment, intent, files_dir, emit)
         attached = frozenset(path.resolve() for path in options.attach)
         folders = Folders(options.working_dir, files_dir, view)
-        return cls(backend, folders, options.relayed, bool(options.repo), attached)
+        return cls(backend, folders, options.relayed, options.allow_write, bool(options.repo), attached)
 
     @property
     def view(self) -> View:
