@@ -19,7 +19,7 @@ from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.jail import Jail
 from auto_tool_agent.runtime.workspace import Workspace
 from auto_tool_agent.solvers.executors import open_executor
-from auto_tool_agent.solvers.fitness import Fitness, Rights, Scorer
+from auto_tool_agent.solvers.fitness import Fitness, Scorer, TrialRights
 
 pytest_plugins = ["missing_programs"]
 
@@ -119,7 +119,7 @@ def fitness(tmp_path):
             settings, emit = Options(**options), lambda _: None
             environment = Environment.load(settings.working_dir, settings.data_dir)
             (tmp_path / "files").mkdir(exist_ok=True)
-            rights = Rights.of(settings, Workspace.of(settings, environment, Intent(""), tmp_path / "files", emit))
+            rights = TrialRights.of(settings, Workspace.of(settings, environment, Intent(""), tmp_path / "files", emit))
             scorer = Scorer(evaluator and Path("evaluator.py"), test, seconds)
             return Fitness(rights, float("inf"), scorer, ext, executor or exits.enter_context(open_executor(None)))
 

@@ -64,7 +64,7 @@ class Site:
     def __init__(self):
         self.pages, self.seen = {}, []
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _SiteHandler)
-        self._server.site = self
+        self._server.app_state = self
         self.host = f"127.0.0.1:{self._server.server_port}"
         self.url = f"http://{self.host}"
 
@@ -79,7 +79,7 @@ class Site:
 
 class _SiteHandler(BaseHTTPRequestHandler):
     def do_GET(self):
-        site = self.server.site
+        site = self.server.app_state
         site.seen.append(
             (self.command, self.path, self.headers, self.rfile.read(int(self.headers["Content-Length"] or 0)))
         )

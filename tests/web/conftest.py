@@ -60,9 +60,9 @@ def server(serve):
 @pytest.fixture
 def client(server):
     """It has the token, and follows redirects."""
-    headers = {"Authorization": f"Bearer {server.door.token}"}
+    headers = {"Authorization": f"Bearer {server.endpoint.token}"}
     with httpx.Client(
-        base_url=server.door.origin, headers=headers, follow_redirects=True, timeout=60, verify=False
+        base_url=server.endpoint.origin, headers=headers, follow_redirects=True, timeout=60, verify=False
     ) as made:
         yield made
 
@@ -97,13 +97,13 @@ def tab(window):
 @pytest.fixture
 def page(server, tab):
     """Signed in. A console error fails the test, but for a status that the test puts in `page.expected_statuses`."""
-    origin, faults = server.door.origin, []
+    origin, faults = server.endpoint.origin, []
     listeners = {
         "request": lambda sent: sent.url.startswith(f"{origin}/") or faults.append(f"Asked for {sent.url}"),
         "console": lambda message: message.type == "error" and faults.append(message.text),
         "pageerror": lambda error: faults.append(str(error)),
     }
-    tab.context.add_cookies([{"name": server.door.cookie, "value": server.door.token, "url": origin}])
+    tab.context.add_cookies([{"name": server.endpoint.cookie, "value": server.endpoint.token, "url": origin}])
     for event, listener in listeners.items():
         tab.on(event, listener)
     tab.goto = lambda url: type(tab).goto(tab, urljoin(origin, url))

@@ -37,7 +37,7 @@ def column(job, number):
 
 def shown(server, value):
     """A finished job with this answer, which needs no jail."""
-    job = server.site.start_job("show it", lambda _: Answer.of(value))
+    job = server.app_state.start_job("show it", lambda _: Answer.of(value))
     assert job.wait()
     return job
 
@@ -91,7 +91,7 @@ def test_a_run_waits_for_approval_and_can_be_stopped(page, server, client, scrip
     page.get_by_role("button", name="Yes").click()
     expect(page.locator(".question")).to_contain_text(site.host)
     page.reload()
-    [job] = server.site.jobs.values()
+    [job] = server.app_state.jobs.values()
     assert client.post(f"{job.url}/choose", data={"question": 1, "choice": "once"}).status_code == 400
     assert client.post(f"{job.url}/choose", data={"question": 2, "choice": "yes"}).status_code == 400
     busy = client.post("/", data={"text": "my next request"})
@@ -145,7 +145,7 @@ def test_only_the_files_of_the_report_are_served_and_none_as_a_page(page, server
     picture = last_job(page).locator(".files img")
     picture.scroll_into_view_if_needed()
     expect(picture).to_have_js_property("naturalWidth", 30)
-    [job] = server.site.jobs.values()
+    [job] = server.app_state.jobs.values()
     for number in (0, 1):
         sent = client.get(f"{job.url}/files/{number}", headers={"Sec-Fetch-Dest": "document"})
         assert sent.headers["content-type"] == "application/octet-stream" and "<script>" in sent.text
@@ -183,7 +183,7 @@ def test_an_incomplete_answer_is_marked(server, client):
         run.emit(events.Warned("eu-west-1 could not be read.", incomplete=True))
         return Answer.of([1])
 
-    job = server.site.start_job("list them", work)
+    job = server.app_state.start_job("list them", work)
     assert job.wait()
     for url in (job.url, f"{job.url}/table"):
         assert "This answer is incomplete.</strong> eu-west-1 could not be read." in client.get(url).text
@@ -197,7 +197,7 @@ def test_a_job_outside_the_chat_stops_in_mid_cell(server, client):
         outcome = runtime.interpreter.run("while True: pass")
         runtime.emit(events.StepFinished(1, "", "while True: pass", outcome.output, failed=False))
 
-    job = server.site.start_job("spin", lambda run: run.in_runtime(spin), timeout=600)
+    job = server.app_state.start_job("spin", lambda run: run.in_runtime(spin), timeout=600)
     assert running.wait(60) and "Also under way" in client.get("/").text
     client.post(f"{job.url}/stop")
     assert job.wait() and job.report.status == "interrupted"
@@ -237,7 +237,7 @@ def test_the_estimate_follows_the_prompt_and_past_runs_and_asks_no_model(server,
 
     scripted.replies += [cell("final_answer(len('abc'))")]
     client.post("/", data={"text": "count the letters"})
-    [job] = server.site.jobs.values()
+    [job] = server.app_state.jobs.values()
     assert job.wait()
     text = client.get("/").text
     assert f"cost ${job.report.cost_usd:.4f}" in text and "its last 1 run" in text

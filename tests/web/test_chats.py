@@ -38,7 +38,7 @@ def test_a_saved_chat_is_loaded_edited_and_saved_and_runs_nothing(page, server, 
     old.get_by_role("button", name="Remove for good").click()
     expect(old).to_have_count(0)
     assert [chat.name for chat in chats.list()] == ["mended"]
-    assert scripted.requests == [] and server.site.jobs == {}
+    assert scripted.requests == [] and server.app_state.jobs == {}
 
 
 def test_a_stale_page_changes_no_other_message_and_loses_no_text(server, client, data_dir):
@@ -46,7 +46,7 @@ def test_a_stale_page_changes_no_other_message_and_loses_no_text(server, client,
     client.post("/chats/load", data={"name": "old"})
     seen = client.get("/chats").text.split('name="seen" value="')[1].split('"')[0]
     statuses = [client.post("/chats/messages/1/delete", data={"seen": seen}).status_code for _ in range(2)]
-    assert statuses == [200, 400] and server.site.talk.chat.messages == tuple(SAID[1:])
+    assert statuses == [200, 400] and server.app_state.conversation.chat.messages == tuple(SAID[1:])
     for number in (1, 9):
         refused = client.post(f"/chats/messages/{number}/edit", data={"seen": seen, "text": "my new text"})
         assert refused.status_code == 400 and "my new text</textarea>" in refused.text

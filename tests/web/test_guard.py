@@ -15,12 +15,12 @@ from harness import cell
 from playwright.sync_api import expect
 
 import auto_tool_agent.web
-from auto_tool_agent.web.guard import MOST_BYTES, Door
+from auto_tool_agent.web.guard import MOST_BYTES, Endpoint
 
 
 @pytest.fixture
 def stranger(server):
-    with httpx.Client(base_url=server.door.origin, verify=False) as made:
+    with httpx.Client(base_url=server.endpoint.origin, verify=False) as made:
         yield made
 
 
@@ -32,21 +32,21 @@ def every_route(server):
 
 
 def test_every_route_refuses_a_request_that_is_not_the_users(server, stranger):
-    door = server.door
-    cookie, bearer = {"Cookie": f"{door.cookie}={door.token}"}, {"Authorization": f"Bearer {door.token}"}
+    endpoint = server.endpoint
+    cookie, bearer = {"Cookie": f"{endpoint.cookie}={endpoint.token}"}, {"Authorization": f"Bearer {endpoint.token}"}
     refused = [
         (401, {}),
-        (401, {"Authorization": f"Bearer {door.token[:-1]}", "Cookie": f"{door.cookie}=é".encode()}),
-        (403, {**bearer, "Host": f"rebound.example:{door.port}"}),
+        (401, {"Authorization": f"Bearer {endpoint.token[:-1]}", "Cookie": f"{endpoint.cookie}=é".encode()}),
+        (403, {**bearer, "Host": f"rebound.example:{endpoint.port}"}),
         (403, {**bearer, "Origin": "null"}),
-        (403, {**cookie, "Origin": f"http://127.0.0.1:{door.port + 1}"}),
+        (403, {**cookie, "Origin": f"http://127.0.0.1:{endpoint.port + 1}"}),
         (403, {**cookie, "Sec-Fetch-Site": "same-site"}),
     ]
     for method, path in every_route(server):
         for status, headers in refused + [(403, cookie)] * (method != "GET"):
             response = stranger.request(method, path, headers=headers)
             assert response.status_code == status, (method, path, headers)
-            assert door.token not in response.text and "set-cookie" not in response.headers
+            assert endpoint.token not in response.text and "set-cookie" not in response.headers
 
 
 def test_every_route_meets_an_empty_request_with_the_policy_and_no_fault(server, client):
@@ -71,25 +71,25 @@ def test_a_large_body_is_refused_whether_or_not_it_states_its_length(server, cli
     assert client.post("/", content=iter([b"x" * (MOST_BYTES // 2)] * 3)).status_code == 413
     long = client.post("/", data={"text": "x" * 200_001})
     assert long.status_code == 400 and "x" * 200_001 in long.text
-    assert server.site.jobs == {}
+    assert server.app_state.jobs == {}
 
 
 def test_the_token_leaves_the_address_and_a_page_on_another_port_cannot_act(server, tab, stranger, site):
-    door = server.door
-    moved = stranger.get(f"{door.origin}//elsewhere.example/?a=1&token={door.token}")
+    endpoint = server.endpoint
+    moved = stranger.get(f"{endpoint.origin}//elsewhere.example/?a=1&token={endpoint.token}")
     assert moved.headers["location"] == "/elsewhere.example/?a=1"
     assert stranger.get("/?token=wrong", headers={"Cookie": ""}).status_code == 401
 
-    form = f'<form method="post" action="{door.origin}/"><button name="text" value="run this">Go</button></form>'
+    form = f'<form method="post" action="{endpoint.origin}/"><button name="text" value="run this">Go</button></form>'
     site.pages["/"] = 200, {"Content-Type": "text/html"}, form.encode()
-    tab.goto(door.url)
-    assert tab.url == f"{door.origin}/"
+    tab.goto(endpoint.url)
+    assert tab.url == f"{endpoint.origin}/"
     [cookie] = tab.context.cookies()
-    assert (cookie["name"], cookie["httpOnly"], cookie["sameSite"]) == (door.cookie, True, "Strict")
+    assert (cookie["name"], cookie["httpOnly"], cookie["sameSite"]) == (endpoint.cookie, True, "Strict")
     tab.goto(site.url)
     tab.get_by_role("button").click()
     expect(tab.locator("body")).to_contain_text("came from another page")
-    assert server.site.jobs == {}
+    assert server.app_state.jobs == {}
 
 
 @pytest.mark.parametrize(
@@ -106,12 +106,12 @@ def test_the_token_leaves_the_address_and_a_page_on_another_port_cannot_act(serv
     ],
 )
 def test_which_hosts_name_the_server(bound, named, is_taken):
-    assert Door(bound, 80, "token").is_named(named) == is_taken
+    assert Endpoint(bound, 80, "token").is_named(named) == is_taken
 
 
 def test_only_an_address_beyond_this_machine_is_warned_of():
     hosts = ["127.0.0.2", "LocalHost", "::1", "0.0.0.0", "box.example"]
-    assert [host for host in hosts if not Door(host, 80, "token").is_loopback] == hosts[-2:]
+    assert [host for host in hosts if not Endpoint(host, 80, "token").is_loopback] == hosts[-2:]
 
 
 def test_the_command_explains_what_keeps_it_from_serving(command, monkeypatch):

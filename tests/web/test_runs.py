@@ -108,12 +108,17 @@ def test_replays_in_the_runs_own_setting_with_no_model(
     url = f"/runs/{first.report['run_id']}"
     pets.write_text("cat\ndog\nrat\n")
     monkeypatch.chdir(tmp_path)
-    server.site.flags |= {"model": "openai/another", "system_prompt": "coder", "region": "eu-west-1", "fresh": True}
+    server.app_state.flags |= {
+        "model": "openai/another",
+        "system_prompt": "coder",
+        "region": "eu-west-1",
+        "fresh": True,
+    }
     page.goto(url)
     page.get_by_role("button", name="Replay").click()
     page.wait_for_selector(".job[data-state=done]")
     expect(page.locator(".answer td").last).to_have_text("3")
-    [job] = server.site.jobs.values()
+    [job] = server.app_state.jobs.values()
     assert f"/runs/{job.report.run_id}/replay" in client.get(f"/runs/{job.report.run_id}").text
     assert last_conversation(history, 9) == [job.report.run_id]
 

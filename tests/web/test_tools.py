@@ -154,14 +154,14 @@ def test_a_default_that_the_tool_chose_grants_no_path(client, server, sandbox, t
     sandbox.save(Version("peek", source))
 
     started = client.post("/tools/peek/run", data={"arg-path": str(private)})
-    server.site.jobs[started.url.path.split("/")[-1]].wait()
+    server.app_state.jobs[started.url.path.split("/")[-1]].wait()
 
     assert "the canary" not in client.get(started.url).text
     assert "private.txt" in sandbox.current(["peek"])["peek"].record.last_error
 
 
 def test_a_tool_is_promoted_by_force_then_enabled_and_disabled(page, sandbox, data_dir, server):
-    server.site.flags["confirm"] = True  # the forge has nobody to ask, and needs nobody
+    server.app_state.flags["confirm"] = True  # the forge has nobody to ask, and needs nobody
     sandbox.save(Version("double", DOUBLE))
     page.expected_statuses.add(409)
     page.goto("/tools/double")

@@ -15,7 +15,7 @@ from auto_tool_agent.agent.reply import read_reply
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.core.events import TextStreamed
 from auto_tool_agent.core.host_function import HostFunction
-from auto_tool_agent.forge.extract import Parts
+from auto_tool_agent.forge.extract import CellParts
 from auto_tool_agent.forge.forge import Forge
 from auto_tool_agent.forge.statements import statements_of
 from auto_tool_agent.guest.preview import clip
@@ -247,7 +247,7 @@ class FunctionCallExecutor(CodeExecutor):
     def _is_function(self, name: str) -> bool:
         return name in FIXED or find_tool(name, self._forge) is not None
 
-    def _run(self, step: Step, parts: Parts) -> Step:
+    def _run(self, step: Step, parts: CellParts) -> Step:
         self._offered += [draft.name for draft in parts.drafts]
         # With a function for answering, `result = ...` is only a step on the way.
         if parts.code.endswith("\nfinal_answer(result)") and "final_answer(" not in step.cell:

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from auto_tool_agent.agent.briefing import Offer
 from auto_tool_agent.agent.conversation import Step
-from auto_tool_agent.agent.reply import FileTag, Reading, read_reply
+from auto_tool_agent.agent.reply import FileTag, ParsedReply, read_reply
 from auto_tool_agent.forge.checks import Checked
-from auto_tool_agent.forge.extract import Draft, Parts, take_apart, with_outdated_tools
+from auto_tool_agent.forge.extract import CellParts, Draft, take_apart, with_outdated_tools
 from auto_tool_agent.forge.lint import import_fault
 from auto_tool_agent.forge.statements import statements_of
 from auto_tool_agent.guest.preview import clip
@@ -61,7 +61,7 @@ class CodeExecutor:
             return self._take_files_and_cell(step, reading)
         return self._take_cell(step) if reading.cell else step
 
-    def _take_files_and_cell(self, step: Step, reading: Reading) -> Step:
+    def _take_files_and_cell(self, step: Step, reading: ParsedReply) -> Step:
         outcome = write_files(reading.files, self._interpreter)
         self._earlier = [] if outcome.stopped else self._earlier
         self.executed.append(
@@ -97,7 +97,7 @@ class CodeExecutor:
             return failed(replace(step, observation=""), f"{step.observation}\nThe rest of the cell did not run.")
         return self._run(step, parts)
 
-    def _run(self, step: Step, parts: Parts) -> Step:
+    def _run(self, step: Step, parts: CellParts) -> Step:
         outcome = self._interpreter.run(parts.code)
         self._earlier = [] if outcome.stopped else [*self._earlier, *parts.rest]
         shown = f"{outcome.output}\n{outcome.error or ''}"

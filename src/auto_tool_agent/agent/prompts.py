@@ -86,7 +86,7 @@ def save_prompt(name: str, text: str, data_dir: Path) -> Path:
     return path
 
 
-def say(name: str, /, **values: str) -> str:
+def solver_text(name: str, /, **values: str) -> str:
     """One of the solvers' short texts. A missing value raises."""
     return string.Template(_solver_texts()[name]).substitute(values).strip()
 

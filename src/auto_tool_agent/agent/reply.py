@@ -27,7 +27,7 @@ class FileTag:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedReply:
     cell: str
     prose: str
     """The text around the cell."""
@@ -36,7 +36,7 @@ class Reading:
     files: tuple[FileTag, ...] = ()
 
 
-def read_reply(reply: str) -> Reading:
+def read_reply(reply: str) -> ParsedReply:
     text = reply.replace("\r\n", "\n").replace("\r", "\n")
     blocks: list[str] = []
     files: list[FileTag] = []
@@ -61,7 +61,7 @@ def read_reply(reply: str) -> Reading:
             else:
                 prose += text[mark.start() : position]
     prose, said = (prose + text[position:]).strip(), (said + text[position:]).strip()
-    return Reading("\n".join(blocks).strip("\n"), prose, said, tuple(files))
+    return ParsedReply("\n".join(blocks).strip("\n"), prose, said, tuple(files))
 
 
 def _file(reply: str, text: str, opening: re.Match[str]) -> tuple[FileTag | None, int]:

@@ -46,14 +46,14 @@ def add_task_options(parser: Parser) -> None:
 def main(arguments: list[str]) -> int:
     args = build_parser().parse_args(arguments)
     from auto_tool_agent.cli.running import reporting_mistakes, run_and_deliver
-    from auto_tool_agent.evals.attempt import Method
+    from auto_tool_agent.evals.attempt import SolverChoice
     from auto_tool_agent.evals.batch import SOLVER_LIMITS, EvalPlan, evaluate
     from auto_tool_agent.solvers.problem import SolverConfig
 
     with reporting_mistakes(args.report):
         config = SolverConfig(**{name: getattr(args, name) for name in SOLVER_LIMITS if getattr(args, name)})
-    method = Method(args.solver, config, args.eval_timeout)
-    plan = EvalPlan(args.file, method, args.limit, args.parallel, args.resume, args.cluster)
+    solver_choice = SolverChoice(args.solver, config, args.eval_timeout)
+    plan = EvalPlan(args.file, solver_choice, args.limit, args.parallel, args.resume, args.cluster)
 
     args.command_line = ["eval", *arguments]
     request = f"eval {args.file.name} --solver {args.solver}".encode(errors="replace").decode()

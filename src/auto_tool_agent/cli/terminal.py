@@ -20,7 +20,7 @@ _OBSERVATION_LINES = 8
 
 
 @dataclass(frozen=True)
-class Board:
+class Leaderboard:
     candidates: tuple[CandidateScored, ...] = ()
     at_work: tuple[str, ...] = ()
 
@@ -55,7 +55,7 @@ class Terminal:
         self._screen: Screen | None = None
         self._reply = ""
         self._task = ""
-        self._board = Board()
+        self._leaderboard = Leaderboard()
 
     def __enter__(self) -> "Terminal":
         if sys.stderr.isatty():
@@ -78,8 +78,8 @@ class Terminal:
                 self._line(f"Warning: {event.text}", "yellow")
             elif not self._quiet:
                 self._show(event)
-            if self._screen and self._board.at_work and not isinstance(event, events.Progress):
-                self._screen.show_table(COLUMNS, self._board.rows())
+            if self._screen and self._leaderboard.at_work and not isinstance(event, events.Progress):
+                self._screen.show_table(COLUMNS, self._leaderboard.rows())
 
     def show_ending(self, report: Report) -> None:
         self._end_reply()
@@ -117,18 +117,18 @@ class Terminal:
             case events.StepFinished():
                 self._end_reply()
             case events.AgentsAtWork(names):
-                self._board = replace(self._board, at_work=names)
+                self._leaderboard = replace(self._leaderboard, at_work=names)
                 if not names:
                     self._end_reply()
             case events.CandidateScored():
-                self._board = replace(self._board, candidates=(*self._board.candidates, event))
+                self._leaderboard = replace(self._leaderboard, candidates=(*self._leaderboard.candidates, event))
                 if not self._screen or event.is_best:
                     self._line(describe_candidate(event))
             case events.ContestEnded(summary):
                 self._end_reply()
                 if self._screen:
-                    self._screen.print_table(COLUMNS, self._board.rows())
-                self._board = Board()
+                    self._screen.print_table(COLUMNS, self._leaderboard.rows())
+                self._leaderboard = Leaderboard()
                 self._line(summary, "green")
             case events.FromChild(name, inner):
                 self._show_child(name, inner)
@@ -136,7 +136,7 @@ class Terminal:
     def _show_child(self, name: str, event: events.Event) -> None:
         """Whole lines under its name, since several may be at work."""
         match event:
-            case events.StepStarted(number) if not (self._screen and name in self._board.at_work):
+            case events.StepStarted(number) if not (self._screen and name in self._leaderboard.at_work):
                 text = f"step {number}"
             case events.ToolChecked():
                 text = describe_check(event)

@@ -39,17 +39,17 @@ def main(arguments: list[str]) -> int:
         if signal.getsignal(ending) is not signal.SIG_IGN:  # as under nohup
             signal.signal(ending, signal.default_int_handler)
     server = Server(flags, host, port)
-    options = server.site.options
+    options = server.app_state.options
     load_environment(options)
     if "system_prompt" in flags:  # a stored one is mended on the Settings page
         read_prompt(options.system_prompt, options.data_dir)
-    if not server.door.is_loopback:
+    if not server.endpoint.is_loopback:
         print(
             f"Warning: other machines can reach {host}, and nothing is encrypted. Whoever sees the token can run code "
             "with your rights. An SSH tunnel to the default address is safer.",
             file=sys.stderr,
         )
-    print(server.door.url, flush=True)
+    print(server.endpoint.url, flush=True)
     _warn_if_readable([options.working_dir, *options.allow_read, *options.allow_write])
     print("Open this address. Keep it to yourself, since it holds the token. Ctrl-C stops the server.", file=sys.stderr)
     server.serve()

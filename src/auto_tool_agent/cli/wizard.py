@@ -62,26 +62,26 @@ class ModelAnswers:
 def run_wizard(data_dir: Path) -> None:
     environment, preferences = Environment.load(Path.cwd(), data_dir), read_preferences(data_dir)
     prompts = {name: _summary(name, data_dir) for name in sorted(available_prompts(data_dir))}
-    say("Enter takes what is in brackets. Ctrl-C leaves, and changes nothing.")
+    print_line("Enter takes what is in brackets. Ctrl-C leaves, and changes nothing.")
     try:
         answers = ask_about_model(environment)
         prompt = ask_choice("Which system prompt should a chat start with?", prompts, _default(preferences, prompts))
         style = answers.provider and ask_choice("Which style?", _STYLES, preferences.get("style", Options.style))
         variables, in_keyring = _save_variables(answers, environment)
     except (EOFError, KeyboardInterrupt):
-        say("\nNothing was changed.")
+        print_line("\nNothing was changed.")
         raise KeyboardInterrupt from None
     # The model is a variable, which every command reads. As a keyword it would turn away other models' recipes.
     change_preferences(data_dir, {"model": None, "system_prompt": prompt, "style": style})
-    say(f"\nThe model is {answers.model}, as {data_dir / '.env'} now says.")
+    print_line(f"\nThe model is {answers.model}, as {data_dir / '.env'} now says.")
     if answers.key:
-        say(
+        print_line(
             "The key is in the system's keyring." if in_keyring else "The key is in that file, which only you can read."
         )
     for name, value in variables.items():
         if (first := environment.process.get(name) or environment.working_file.get(name)) and first != value:
             where = "the environment" if name in environment.process else "this folder's .env"
-            say(f"Warning: {name} in {where} comes first. Unset it to use what you chose.")
+            print_line(f"Warning: {name} in {where} comes first. Unset it to use what you chose.")
 
 
 def _summary(name: str, data_dir: Path) -> str:
@@ -199,7 +199,7 @@ def _ask_key(provider: Provider, environment: Environment, kind: str, is_moved: 
     """A key that was stored for one endpoint is never kept for another."""
     stored = first_set(Environment(data_file=environment.data_file), provider.key_variables)
     if stored and is_moved:
-        say(f"The stored {stored} was for another endpoint, and will be removed.")
+        print_line(f"The stored {stored} was for another endpoint, and will be removed.")
         environment = replace(environment, data_file={})
     found = first_set(environment, provider.key_variables)
     if found in environment.process:
@@ -219,7 +219,7 @@ def _ask_key(provider: Provider, environment: Environment, kind: str, is_moved: 
     return ask_text(f"Key (not shown{offer})", checked, unseen=True) or ("" if stored and is_moved else None)
 
 
-def say(text: str = "") -> None:
+def print_line(text: str = "") -> None:
     print(terminal_safe(text), file=sys.stderr)
 
 
@@ -229,18 +229,18 @@ def ask_text(question: str, check: Callable[[str], str], *, unseen: bool = False
         try:
             return check(_line(f"{terminal_safe(question)}: ", unseen))
         except UnicodeError:
-            say("That is not UTF-8 text.")
+            print_line("That is not UTF-8 text.")
         except UsageError as error:
-            say(str(error))
+            print_line(str(error))
 
 
 def ask_choice(title: str, choices: Mapping[str, str], default: str, check: Callable[[str], object] = str) -> str:
     """`choices` maps each name to what it means. Takes a number or a name."""
-    say(f"\n{title}")
+    print_line(f"\n{title}")
     numbered = {str(number): name for number, name in enumerate(choices, 1)}
     width = max(map(len, choices))
     for number, name in numbered.items():
-        say(f"{number:>3}  {name:{width}}  {choices[name]}")
+        print_line(f"{number:>3}  {name:{width}}  {choices[name]}")
 
     def chosen(typed: str) -> str:
         names = {name.lower().removesuffix(".md"): name for name in choices} | numbered

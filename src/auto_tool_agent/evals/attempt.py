@@ -22,7 +22,7 @@ from auto_tool_agent.runner.run import start_run
 from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.solvers.evolve import evolve
 from auto_tool_agent.solvers.fast import solve_fast, solve_once
-from auto_tool_agent.solvers.fitness import Rights, Scorer, Trial, bounded, run_trial, worker_backend
+from auto_tool_agent.solvers.fitness import Scorer, Trial, TrialRights, bounded, run_trial, worker_backend
 from auto_tool_agent.solvers.problem import Problem, SolverConfig
 
 _REPLY_TOKENS = 4096  # some models refuse a larger limit
@@ -121,25 +121,25 @@ def timestamp() -> str:
 
 
 @dataclass(frozen=True)
-class Method:
+class SolverChoice:
     solver: str
     config: SolverConfig
     eval_timeout: float
 
 
-def solve_task(model_pool: ModelPool, runtime: Runtime, task: Task, method: Method) -> str:
+def solve_task(model_pool: ModelPool, runtime: Runtime, task: Task, solver_choice: SolverChoice) -> str:
     """Gives the best solution. The solver stops at one that passes the tests that it is shown."""
     with tempfile.TemporaryDirectory(prefix="auto_tool_agent-solver-", ignore_cleanup_errors=True) as name:
-        folder, config = Path(name).resolve(), method.config
-        scorer = Scorer(seconds=method.eval_timeout)
+        folder, config = Path(name).resolve(), solver_choice.config
+        scorer = Scorer(seconds=solver_choice.eval_timeout)
         if task.shown:
             (folder / "tests.py").write_text(task.shown.evaluator, encoding="utf-8")
             scorer, config = replace(scorer, evaluator=folder / "tests.py"), replace(config, target=1)
         problem = Problem(task.prompt, ".py", scorer, label=task.id)
-        return _SOLVERS[method.solver](model_pool, runtime, problem, folder / "solutions", config).text
+        return _SOLVERS[solver_choice.solver](model_pool, runtime, problem, folder / "solutions", config).text
 
 
-def grade(rights: Rights, solution: str, suite: Suite, seconds: float) -> tuple[bool, str]:
+def grade(rights: TrialRights, solution: str, suite: Suite, seconds: float) -> tuple[bool, str]:
     """Gives what was said too. Only its own jail gets the tests, and the run's deadline is no limit."""
     origin = str(rights.options.working_dir / "tests.py")
     arguments = {"text": solution, "ext": ".py", "source": suite.evaluator, "origin": origin, "seconds": seconds}
@@ -152,7 +152,7 @@ class Job:
     """It holds no key."""
 
     task: Task
-    method: Method
+    solver_choice: SolverChoice
     options: Options
 
 
@@ -183,9 +183,9 @@ def _solve_and_grade(job: Job, runtime: Runtime, model_pool: ModelPool) -> Answe
     meter = Meter()
     model_pool.around = meter.around
     try:
-        solution = solve_task(model_pool, runtime, job.task, job.method)
+        solution = solve_task(model_pool, runtime, job.task, job.solver_choice)
         passed, feedback = grade(
-            Rights.of(runtime.options, runtime.workspace), solution, job.task.suite, job.method.eval_timeout
+            TrialRights.of(runtime.options, runtime.workspace), solution, job.task.suite, job.solver_choice.eval_timeout
         )
     except (GaveUp, NeedsGrant) as error:
         passed, solution, feedback = False, "", str(error)

@@ -15,7 +15,7 @@ from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.events import Notice, Warned
 from auto_tool_agent.core.report import Report
-from auto_tool_agent.evals.attempt import Job, Method, attempt, attempt_on_worker
+from auto_tool_agent.evals.attempt import Job, SolverChoice, attempt, attempt_on_worker
 from auto_tool_agent.evals.tasks import read_task_set
 from auto_tool_agent.history.evals import EvalConfig, Evals, Outcome
 from auto_tool_agent.history.schema import open_history
@@ -33,7 +33,7 @@ _LIMITS = ("max_tokens", "max_cost", "token_budget", "deadline", "timeout", "mem
 @dataclass(frozen=True)
 class EvalPlan:
     file: Path
-    method: Method
+    solver_choice: SolverChoice
     limit: int | None = None
     parallel: int | None = None
     resume: bool = False
@@ -49,13 +49,15 @@ class _Workers:
 
 def evaluate(run: Run, plan: EvalPlan) -> Answer:
     tasks = read_task_set(plan.file)
-    method, config = plan.method, plan.method.config
+    solver_choice, config = plan.solver_choice, plan.solver_choice.config
     model = (run.options.model or "") if plan.cluster else choose_model(run.options.model, run.environment).name
     digest = hashlib.sha256(json.dumps([asdict(task) for task in tasks]).encode()).hexdigest()
     limits = {name: getattr(run.options, name) for name in _LIMITS} | {
         name: getattr(config, name) for name in SOLVER_LIMITS
     }
-    setup = EvalConfig(digest, method.solver, model, {**limits, "eval_timeout": float(method.eval_timeout)})
+    setup = EvalConfig(
+        digest, solver_choice.solver, model, {**limits, "eval_timeout": float(solver_choice.eval_timeout)}
+    )
     tasks = tasks[: plan.limit]
     with closing(open_history(run.options.data_dir)) as database, ExitStack() as exits:
         evals = Evals(database)
@@ -68,7 +70,7 @@ def evaluate(run: Run, plan: EvalPlan) -> Answer:
             evals.start(id, plan.file.name, setup, len(tasks))
             run.emit(Notice(f"Eval {id}: {len(left):,} of {len(tasks):,} tasks to do."))
             options = replace(run.options, model=workers.model, closed=(plan.file.resolve(),), output=None, report=None)
-            jobs = [Job(task, method, options) for task in left]
+            jobs = [Job(task, solver_choice, options) for task in left]
             _record(run, evals, id, as_finished(executor, workers.attempt, jobs, workers.at_once))
         summary = evals.find(id)
     if missing := summary.planned - summary.done:

@@ -11,13 +11,13 @@ from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, GaveUp, UsageError
 from auto_tool_agent.core.events import Event
 from auto_tool_agent.core.report import Report
-from auto_tool_agent.evals.attempt import Meter, Method, grade, solve_task, timestamp
+from auto_tool_agent.evals.attempt import Meter, SolverChoice, grade, solve_task, timestamp
 from auto_tool_agent.evals.tasks import GRADERS_LIMITS, Limits, Task, read_task_file
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.repo_copy import PATCH
 from auto_tool_agent.runner.run import Run
 from auto_tool_agent.runtime.runtime import Runtime
-from auto_tool_agent.solvers.fitness import Rights
+from auto_tool_agent.solvers.fitness import TrialRights
 from auto_tool_agent.solvers.problem import SolverConfig
 
 _TIME_FOR_WORK = 0.95  # the rest is for the last tests, the patch and the file
@@ -85,12 +85,12 @@ def solve_task_file(run: Run, file: Path, given: Sequence[Any], eval_timeout: fl
 
 def _write_function(model_pool: ModelPool, runtime: Runtime, task: Task, seconds: float, record: TaskRecord) -> Answer:
     steps = runtime.options.max_steps
-    method = Method(
+    solver_choice = SolverChoice(
         "fast", SolverConfig(candidates=1, agent_steps=steps, refinements=steps), seconds
     )  # "single" never mends
-    record.solution = solve_task(model_pool, runtime, task, method)
+    record.solution = solve_task(model_pool, runtime, task, solver_choice)
     if task.suite:
-        passed, said = grade(Rights.of(runtime.options, runtime.workspace), record.solution, task.suite, seconds)
+        passed, said = grade(TrialRights.of(runtime.options, runtime.workspace), record.solution, task.suite, seconds)
         if not passed:
             raise GaveUp(f"The best solution fails the task's tests. Try another --model.\n{said}")
     return Answer.of(record.solution)

@@ -150,7 +150,7 @@ def _undocumented(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -
 
 
 @dataclass(frozen=True)
-class Parts:
+class CellParts:
     drafts: list[Draft]
     rest: list[Statement]
     header: str = ""
@@ -182,7 +182,7 @@ def with_outdated_tools(code: str, drafts: Iterable[Draft]) -> str:
     return "\n".join([*outdated, code])
 
 
-def take_apart(code: str, earlier: Sequence[Statement], existing: Callable[[set[str]], Collection[str]]) -> Parts:
+def take_apart(code: str, earlier: Sequence[Statement], existing: Callable[[set[str]], Collection[str]]) -> CellParts:
     """`earlier` is what the run's earlier cells left in the jail. `existing` picks the tools out of some names."""
     cell = [statement for statement in statements_of(code) if not _is_provided(statement)]
     tools = _tools_in(cell, earlier)
@@ -200,7 +200,7 @@ def take_apart(code: str, earlier: Sequence[Statement], existing: Callable[[set[
     header = f"{found[0]}\n" if (found := HEADER.search(code)) else ""
     drafts = [replace(draft, source=draft.source and header + draft.source) for draft in drafts]
     loading = statements_of("\n".join(f"from sandbox.{name} import {name}" for name in tools if not name_fault(name)))
-    return Parts(drafts, [*loading, *_rest(cell, taken, scope)], header)
+    return CellParts(drafts, [*loading, *_rest(cell, taken, scope)], header)
 
 
 def _is_provided(statement: Statement) -> bool:

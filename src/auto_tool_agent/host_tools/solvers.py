@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from auto_tool_agent.agent.prompts import say
+from auto_tool_agent.agent.prompts import solver_text
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.core.events import Warned
 from auto_tool_agent.forge.checks import name_fault
@@ -45,7 +45,7 @@ def solve(
     if keep_as and (fault := name_fault(keep_as) or (ext not in (".py", "py") and "Only Python can be a tool.")):
         raise UsageError(f"keep_as cannot be used. {fault}")
     scorer = Scorer(Path(evaluator) if evaluator else None, test, float(eval_timeout), source or "")
-    problem = Problem(f"{task}\n{say('as_tool', name=keep_as)}" if keep_as else task, ext, scorer, initial)
+    problem = Problem(f"{task}\n{solver_text('as_tool', name=keep_as)}" if keep_as else task, ext, scorer, initial)
     caller.model_pool.has_worked_for_a_cell = True
     with tempfile.TemporaryDirectory(prefix="auto_tool_agent-solver-") as folder:
         method = solve_fast if solver == "fast" else evolve

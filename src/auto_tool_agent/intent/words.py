@@ -15,6 +15,10 @@ _DATA_STOP_WORDS = """
     account along also amazon aws been check count find had more most no none not number one only out per report still
     than they those total use was were when where who whose without you
 """
+# These say where to look or how to answer, not what is wanted.
+_ARCHIVE_STOP_WORDS = """
+    account across amazon aws csv current fetch find format json markdown name now output region table text
+"""
 _MOST_TERMS, _MOST_CHARACTERS = 100, 4000
 
 _WORD = re.compile(r"[^\W_]+")
@@ -35,6 +39,12 @@ def words_of(text: str) -> list[str]:
 def any_word_of(text: str) -> str:
     """A query for SQLite's full-text search, in which the text stays text."""
     return " OR ".join(f'"{word}"' for word in words_of(text)) or '""'
+
+
+def subject_words(text: str) -> set[str]:
+    """The search terms that say what is wanted, in the singular, to match with an archived tool's."""
+    singulars = {re.sub(r"(?<=ss)es$|(?<!s)s$", "", re.sub(r"ies$", "y", word)) for word in words_of(text)}
+    return singulars - {"", *_ARCHIVE_STOP_WORDS.split()}
 
 
 def stem(word: str) -> str:

@@ -143,6 +143,8 @@ def _holds_home(path: Path) -> bool:
 
 @dataclass(frozen=True)
 class Inbox:
+    """A running jail cannot be widened, so what a later turn names is copied to a folder that it can read."""
+
     folder: Path
     """No jail can write here, so none can plant a link for the host to follow."""
     options: Options

@@ -1,18 +1,15 @@
 """The archive: good tools that are switched off. The user's own come before the shipped ones."""
 
 import contextlib
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.options import SHIPPED
-from auto_tool_agent.intent.words import words_of
+from auto_tool_agent.intent.words import subject_words
 from auto_tool_agent.library.folder import ToolFolder
 from auto_tool_agent.library.version import Version
 
-# These say where to look or how to answer, not what is wanted.
-_STOP_WORDS = "account across amazon aws csv current fetch find format json markdown name now output region table text"
 _MOST_FITTING = 2
 
 
@@ -44,29 +41,24 @@ class Archive:
 
     def search(self, text: str) -> list[Version]:
         """The tools that share a word with the text, those that share most first."""
-        wanted = _stems(text)
-        shared = {version: len(wanted & _stems_of(version)) for version in self.readable(self.names())}
+        wanted = subject_words(text)
+        shared = {version: len(wanted & _words_about(version)) for version in self.readable(self.names())}
         return sorted(filter(shared.get, shared), key=lambda version: -shared[version])
 
     def fitting(self, request: str) -> list[Version]:
         """The request says half of such a tool's name or more, and asks for little that the tool does not mention."""
-        wanted = _stems(request)
-        named = [name for name in self._folder_of if _share(_stems(name), wanted) >= 1 / 2]
+        wanted = subject_words(request)
+        named = [name for name in self._folder_of if _share(subject_words(name), wanted) >= 1 / 2]
         fits = {
-            version: (_share(wanted, _stems_of(version)), _share(_stems(version.name), wanted))
+            version: (_share(wanted, _words_about(version)), _share(subject_words(version.name), wanted))
             for version in self.readable(named)
         }
         best = max(fits.values(), default=(0, 0))
         return [version for version, fit in fits.items() if fit == best and fit[0] > 2 / 3][:_MOST_FITTING]
 
 
-def _stems(text: str) -> set[str]:
-    singular = {re.sub(r"(?<=ss)es$|(?<!s)s$", "", re.sub(r"ies$", "y", word)) for word in words_of(text)}
-    return singular - {"", *_STOP_WORDS.split()}
-
-
-def _stems_of(version: Version) -> set[str]:
-    return _stems(f"{version.name} {version.description}")
+def _words_about(version: Version) -> set[str]:
+    return subject_words(f"{version.name} {version.description}")
 
 
 def _share(words: set[str], among: set[str]) -> float:

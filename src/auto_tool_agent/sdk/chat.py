@@ -24,14 +24,14 @@ MESSAGE_CHARACTERS = 200_000
 
 
 @dataclass(frozen=True)
-class Spent:
+class ChatUsage:
     requests: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = 0.0
 
-    def plus(self, report: Mapping[str, Any]) -> "Spent":
-        return Spent(
+    def plus(self, report: Mapping[str, Any]) -> "ChatUsage":
+        return ChatUsage(
             self.requests + report["model_requests"],
             self.input_tokens + report["input_tokens"],
             self.output_tokens + report["output_tokens"],
@@ -47,7 +47,7 @@ class Chat:
         if self.options.repo:
             raise UsageError("A run with --repo ends with its patch, so none can follow it. Use ask for it.")
         self.results: list[Result] = []
-        self.spent, self.has_just_failed = Spent(), False
+        self.spent, self.has_just_failed = ChatUsage(), False
         self._session, self._runs, self._busy = Session(), ActiveRuns(), threading.Lock()
         self._name = ""
 

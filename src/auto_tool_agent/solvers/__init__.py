@@ -1,1 +1,1 @@
-"""Several attempts at one task, the measuring of them, and sets of tasks."""
+"""Several attempts at one task, and the scoring that picks the best."""

@@ -10,7 +10,7 @@ from auto_tool_agent.agent.briefing import brief
 from auto_tool_agent.agent.conversation import Conversation, Step
 from auto_tool_agent.agent.loop import solve
 from auto_tool_agent.agent.model_pool import Budget, ModelPool
-from auto_tool_agent.agent.prompts import FACTS_CHARACTERS, say
+from auto_tool_agent.agent.prompts import FACTS_CHARACTERS, solver_text
 from auto_tool_agent.agent.strategies import strategy_for
 from auto_tool_agent.agent.strategies.base import Strategy
 from auto_tool_agent.agent.subagent import Role, Subagent
@@ -45,6 +45,8 @@ class Assignment:
 
 
 class CandidateReview:
+    """Takes the place of the answer checks: what an agent hands in is scored, and may be sent back."""
+
     def __init__(
         self,
         assignment: Assignment,
@@ -67,19 +69,19 @@ class CandidateReview:
         if step.cell and not step.answer:
             return step
         if not (text := self._submissions.handed_in(step.answer)):
-            return self._mistake(step, say("nothing", file=self._assignment.stem + self._ext))
+            return self._mistake(step, solver_text("nothing", file=self._assignment.stem + self._ext))
         try:
             candidate, is_new = self._enter(text)
         except BadEdit as error:
             return self._mistake(step, str(error))
         if not is_new and self._assignment.must_improve and not has_reached(self._pool.candidates, self._config.target):
-            return self._mistake(step, say("unchanged"))
+            return self._mistake(step, solver_text("unchanged"))
         if not self._wants_refining(candidate):
             return Step(step.reply, "", step.cell, answer=Answer.of(candidate.text))
         if not self._strategy.starts_afresh:  # else it starts from the same parents
             self._parents = (candidate,)
         said = prompts.feedback(candidate.score, self._strategy)
-        return self._send_back(step, say("refine", outcome=prompts.outcome(candidate.score), feedback=said))
+        return self._send_back(step, solver_text("refine", outcome=prompts.outcome(candidate.score), feedback=said))
 
     def stop_if_stuck(self) -> None:
         if self._stuck:

@@ -20,7 +20,7 @@ from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.solvers import lineage
 from auto_tool_agent.solvers.attempt import Assignment, attempt
 from auto_tool_agent.solvers.executors import open_executor
-from auto_tool_agent.solvers.fitness import Fitness, Rights
+from auto_tool_agent.solvers.fitness import Fitness, TrialRights
 from auto_tool_agent.solvers.lineage import chart
 from auto_tool_agent.solvers.problem import Candidate, Pool, Problem, Result, SolverConfig, has_reached, ranked
 from auto_tool_agent.solvers.prompts import judge
@@ -44,7 +44,7 @@ def open_contest(
     """Whatever is wrong with the set-up is found here, before any model request."""
     with nullcontext(executor) if executor else open_executor(None) as workers:
         fitness = Fitness(
-            Rights.of(runtime.options, runtime.workspace), runtime.deadline, problem.scorer, problem.ext, workers
+            TrialRights.of(runtime.options, runtime.workspace), runtime.deadline, problem.scorer, problem.ext, workers
         )
         fitness.check()
         for model in [*(config.models or [None]), config.final_model]:

@@ -7,7 +7,7 @@ from concurrent.futures import Executor
 from pathlib import Path
 
 from auto_tool_agent.agent.model_pool import ModelPool
-from auto_tool_agent.agent.prompts import say
+from auto_tool_agent.agent.prompts import solver_text
 from auto_tool_agent.agent.strategies import strategy_for
 from auto_tool_agent.agent.strategies.base import Strategy
 from auto_tool_agent.core.errors import AgentError
@@ -80,7 +80,7 @@ def _assignments(contest: Contest, generation: int, notes: list[str]) -> list[As
     """For the agents of this generation that have handed in nothing yet."""
     everyone, config = contest.pool.candidates, contest.config
     elders = [one for one in everyone if one.origin.generation < generation]
-    advice = [say("notes"), *(f"- {note}" for note in notes)] if notes else []
+    advice = [solver_text("notes"), *(f"- {note}" for note in notes)] if notes else []
     assignments = [
         Assignment(
             agent=f"g{generation}.{place + 1}",
@@ -88,7 +88,7 @@ def _assignments(contest: Contest, generation: int, notes: list[str]) -> list[As
             temperature=_TEMPERATURES[(generation + place) % len(_TEMPERATURES)],
             generation=generation,
             parents=parents,
-            instruction="\n".join([*advice, say("mix" if parents[1:] else "improve")] if parents else advice),
+            instruction="\n".join([*advice, solver_text("mix" if parents[1:] else "improve")] if parents else advice),
             must_improve=True,
         )
         for place, parents in enumerate(choose_parents(elders, config.candidates, random.Random(generation)))
@@ -111,7 +111,7 @@ def take_note(contest: Contest, generation: int, path: Path) -> None:
     before = ranked([one for one in everyone if one.origin.generation < generation])
     strategy = strategy_for(contest.model_pool.model(model), "code")
     attempts = [_told(one, before, strategy) for one in dict.fromkeys([newest[0], newest[-1]])]
-    question = say("advise", task=contest.problem.task, attempts="\n\n".join(attempts))
+    question = solver_text("advise", task=contest.problem.task, attempts="\n\n".join(attempts))
     try:
         note = " ".join(contest.model_pool.complete([Message("user", question)], model, _ONE_LINE).text.split())
     except AgentError as error:

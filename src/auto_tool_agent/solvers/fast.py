@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from auto_tool_agent.agent.model_pool import ModelPool
-from auto_tool_agent.agent.prompts import say
+from auto_tool_agent.agent.prompts import solver_text
 from auto_tool_agent.core.events import Notice
 from auto_tool_agent.core.files import write_atomically
 from auto_tool_agent.runtime.runtime import Runtime
@@ -38,7 +38,7 @@ def solve_fast(
         rivals = ranked(list(set(solutions.values())))
         if len(rivals) > 1 and not any(one.origin.agent == MERGE for one in contest.pool.candidates):
             merged = tuple(rivals[:_MERGED])
-            contest.run([Assignment(MERGE, "final_solution", config.final_model, 0, 1, merged, say("merge"))])
+            contest.run([Assignment(MERGE, "final_solution", config.final_model, 0, 1, merged, solver_text("merge"))])
         return contest.result(stopped or "done", *files)
 
 
@@ -50,7 +50,7 @@ def _solutions(contest: Contest) -> dict[str, Candidate]:
     ]
     found = {one.origin.agent: one for one in reversed(ranked(contest.pool.candidates)) if one.origin.agent in names}
     again = [
-        replace(assignment, temperature=max(assignment.temperature, _WARMER), instruction=say("second_chance"))
+        replace(assignment, temperature=max(assignment.temperature, _WARMER), instruction=solver_text("second_chance"))
         for assignment in assignments
     ]
     for chance in (assignments, again):

@@ -31,7 +31,7 @@ _HEAD_CHARACTERS, _TAIL_CHARACTERS = 500, 1000
 
 
 @dataclass(frozen=True)
-class Rights:
+class TrialRights:
     """What a scoring may read, and its limits. It holds no key."""
 
     options: Options
@@ -41,13 +41,13 @@ class Rights:
     """The process in which the view holds."""
 
     @classmethod
-    def of(cls, options: Options, workspace: Workspace) -> "Rights":
+    def of(cls, options: Options, workspace: Workspace) -> "TrialRights":
         return cls(options, workspace.backend, workspace.read_only_view, _THIS_PROCESS)
 
 
 @dataclass(frozen=True)
 class Trial:
-    rights: Rights
+    rights: TrialRights
     action: str
     """A function of `guest/scoring.py`."""
     arguments: Mapping[str, Any]
@@ -83,7 +83,7 @@ def worker_backend(wanted: str, environment: Environment) -> str:
     return choose_backend("auto" if refused else None, environment)
 
 
-def _on_this_worker(rights: Rights, files: Path) -> Rights:
+def _on_this_worker(rights: TrialRights, files: Path) -> TrialRights:
     """The same paths may hold other secrets here, so they are searched again."""
     given = rights.options
     options = Options(
@@ -96,7 +96,7 @@ def _on_this_worker(rights: Rights, files: Path) -> Rights:
     environment = Environment.load(options.working_dir, options.data_dir)
     view = view_for(options, environment, Intent(""), files, lambda _: None)
     view = replace(view, read=tuple(path for path in view.read if path in options.allow_read))
-    return Rights(options, worker_backend(rights.backend, environment), view, _THIS_PROCESS)
+    return TrialRights(options, worker_backend(rights.backend, environment), view, _THIS_PROCESS)
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ class Score:
 class Fitness:
     """Safe to use from several threads. The evaluator is read once, here, so no later change to its file counts."""
 
-    def __init__(self, rights: Rights, deadline: float, scorer: Scorer, ext: str, executor: Executor) -> None:
+    def __init__(self, rights: TrialRights, deadline: float, scorer: Scorer, ext: str, executor: Executor) -> None:
         if scorer.evaluator and scorer.test:
             raise UsageError("Give either --evaluator or --test, not both.")
         self._scorer, self._ext, self._executor, self._deadline = scorer, ext, executor, deadline

@@ -75,6 +75,7 @@ def _candidate(row: dict[str, Any]) -> Candidate:
 
 
 def chart(candidates: Sequence[Candidate]) -> Iterator[str]:
+    """Score by evaluation, as SVG. It is redrawn after each one, for which matplotlib is too slow."""
     values = [one.score.value for one in candidates if one.score.value is not None] or [0.0]
     low, high = min(values), max(values)
 

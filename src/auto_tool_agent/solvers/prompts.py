@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from auto_tool_agent.agent.model_pool import ModelPool
-from auto_tool_agent.agent.prompts import paragraphs, say
+from auto_tool_agent.agent.prompts import paragraphs, solver_text
 from auto_tool_agent.agent.strategies import strategy_for
 from auto_tool_agent.agent.strategies.base import Strategy
 from auto_tool_agent.core.background import in_background
@@ -22,7 +22,7 @@ _ONE_LETTER = 'root ::= "A" | "B"'
 def request_for(task: str, parents: Sequence[Candidate], instruction: str, language: str, strategy: Strategy) -> str:
     shown = [_shown(parent, language, strategy) for parent in parents]
     has_marks = bool(shown and blocks_of(shown[0]))
-    return paragraphs(task, *shown, instruction, say("marks") * has_marks)
+    return paragraphs(task, *shown, instruction, solver_text("marks") * has_marks)
 
 
 def outcome(score: Score) -> str:
@@ -51,7 +51,7 @@ def judge(model_pool: ModelPool, model: str | None, task: str, emit: Emit, chall
     room = strategy_for(opened, "code").excerpts.rival or opened.context_tokens * 2 // 3
 
     def ask(first: str, second: str) -> str:
-        question = say("judge", task=clip(task, room), first=clip(first, room), second=clip(second, room))
+        question = solver_text("judge", task=clip(task, room), first=clip(first, room), second=clip(second, room))
         return choice_in(model_pool.complete([Message("user", question)], model, _ONE_LETTER).text)
 
     swapped = in_background(ask, leader, challenger)

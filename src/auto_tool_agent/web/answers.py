@@ -44,7 +44,7 @@ _POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; frame-ancesto
 
 
 @dataclass(frozen=True)
-class Sheet:
+class GridPage:
     """One page of a grid. `sort` is the place of a column."""
 
     rows: list[list[Any]]
@@ -78,7 +78,7 @@ class Grid:
         self._orders: dict[tuple[int, bool], Sequence[int]] = {}
         self._reading = threading.Lock()
 
-    def sheet(self, page: int = 1, sort: int | None = None, descending: bool = False) -> Sheet:
+    def sheet(self, page: int = 1, sort: int | None = None, descending: bool = False) -> GridPage:
         """A page past either end gives that end."""
         if sort is not None and not 0 <= sort < len(self.columns):
             raise UsageError(f"The table has no column {sort}. Sort it by one of its headings.")
@@ -87,7 +87,7 @@ class Grid:
         with self._reading:
             order = range(self.length) if sort is None else self._order(sort, descending)
             rows = [self._row(place) for place in order[(page - 1) * PAGE_ROWS : page * PAGE_ROWS]]
-        return Sheet(rows, page, pages, sort, descending)
+        return GridPage(rows, page, pages, sort, descending)
 
     def _row(self, place: int) -> Any:
         self._spool.seek(self._starts[place])
@@ -115,7 +115,7 @@ def _key(value: Any) -> Any:
     return Decimal(text) if _NUMERAL.fullmatch(text) else text.casefold()
 
 
-class Shown:
+class AnswerView:
     """Slow to make for a large answer, so a job's thread makes it. Any thread may then read it."""
 
     def __init__(self, answer: Answer) -> None:

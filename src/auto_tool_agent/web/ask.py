@@ -20,7 +20,7 @@ from auto_tool_agent.models.catalog import Usage, look_up
 from auto_tool_agent.models.choice import choose_model
 from auto_tool_agent.sdk.chat import MESSAGE_CHARACTERS, Chat
 from auto_tool_agent.web.pages import counted, dollars, fragment, page, redirect, typed
-from auto_tool_agent.web.state import Site, TheSite
+from auto_tool_agent.web.state import AppState, AppStateDep
 
 _CHARACTERS_PER_TOKEN = 4
 _RUNS_SEARCHED, _RUNS_USED = 200, 20
@@ -35,7 +35,7 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class _Habit:
+class _ReplyStats:
     """How a model tends to answer."""
 
     steps: int = 2
@@ -50,7 +50,7 @@ def estimate(chat: Chat, request_characters: int) -> Estimate:
         return Estimate(choice.name, "nothing", "The embedded model runs on this machine.")
     tokens, habit = (
         (_characters_shown(chat) + request_characters) // _CHARACTERS_PER_TOKEN,
-        _habit(options.data_dir, choice.name),
+        _reply_stats(options.data_dir, choice.name),
     )
     listing = look_up(choice.provider, choice.model or "")
     # Each step is shown the replies before it.
@@ -77,50 +77,50 @@ def _characters_shown(chat: Chat) -> int:
     return FACTS_CHARACTERS + sum(message.characters for message in [*start, *earlier])
 
 
-def _habit(data_dir: Path, model: str) -> _Habit:
+def _reply_stats(data_dir: Path, model: str) -> _ReplyStats:
     with closing(open_history(data_dir)) as database:
         reports = [run.report for run in History(database).runs(limit=_RUNS_SEARCHED)]
     alike = [one for one in reports if one.model == model and one.steps and one.output_tokens][:_RUNS_USED]
     if not alike:
-        return _Habit()
+        return _ReplyStats()
     steps, tokens = sum(one.steps for one in alike), sum(one.output_tokens for one in alike)
-    return _Habit(round(steps / len(alike)), tokens // steps, f"the mean of its last {counted(len(alike), 'run')}")
+    return _ReplyStats(round(steps / len(alike)), tokens // steps, f"the mean of its last {counted(len(alike), 'run')}")
 
 
 @router.get("/")
-def show(request: Request, site: TheSite) -> Response:
-    return _page(request, site)
+def show(request: Request, app_state: AppStateDep) -> Response:
+    return _page(request, app_state)
 
 
 @router.post("/")
-def send(request: Request, site: TheSite, text: Annotated[str, Form()] = "") -> Response:
+def send(request: Request, app_state: AppStateDep, text: Annotated[str, Form()] = "") -> Response:
     try:
-        site.talk.send(typed(text))
+        app_state.conversation.send(typed(text))
     except UsageError as error:
-        return _page(request, site, text, status=400, error=str(error))
+        return _page(request, app_state, text, status=400, error=str(error))
     return redirect(request, "/")
 
 
 @router.post("/new")
-def new(request: Request, site: TheSite) -> Response:
-    site.talk.start_anew()
+def new(request: Request, app_state: AppStateDep) -> Response:
+    app_state.conversation.start_anew()
     return redirect(request, "/")
 
 
 @router.get("/estimate")
-def cost(request: Request, site: TheSite, characters: Annotated[int, Query(ge=0, le=10**9)] = 0) -> Response:
-    return HTMLResponse(fragment(request, "ask/estimate.html", estimate=_estimate(site, characters)))
+def cost(request: Request, app_state: AppStateDep, characters: Annotated[int, Query(ge=0, le=10**9)] = 0) -> Response:
+    return HTMLResponse(fragment(request, "ask/estimate.html", estimate=_estimate(app_state, characters)))
 
 
-def _page(request: Request, site: Site, text: str = "", **values: Any) -> Response:
-    talk = site.talk
-    others = [job for job in site.jobs.values() if not job.report and job not in talk.jobs]
-    values |= {"talk": talk, "others": others, "text": text, "most": MESSAGE_CHARACTERS}
-    return page(request, "ask/page.html", estimate=_estimate(site, len(text)), **values)
+def _page(request: Request, app_state: AppState, text: str = "", **values: Any) -> Response:
+    conversation = app_state.conversation
+    others = [job for job in app_state.jobs.values() if not job.report and job not in conversation.jobs]
+    values |= {"conversation": conversation, "others": others, "text": text, "most": MESSAGE_CHARACTERS}
+    return page(request, "ask/page.html", estimate=_estimate(app_state, len(text)), **values)
 
 
-def _estimate(site: Site, characters: int) -> Estimate:
+def _estimate(app_state: AppState, characters: int) -> Estimate:
     try:
-        return estimate(site.talk.chat, characters)
+        return estimate(app_state.conversation.chat, characters)
     except AgentError as error:
         return Estimate("", "unknown", str(error))

@@ -14,7 +14,7 @@ from auto_tool_agent.history.schema import open_history
 from auto_tool_agent.history.stats import Sums, last_day, totals
 from auto_tool_agent.web.pages import counted, dollars
 from auto_tool_agent.web.runs import duration, runs_page
-from auto_tool_agent.web.state import TheSite
+from auto_tool_agent.web.state import AppStateDep
 
 _UNKNOWN_SHARE = 10
 """The length of the mark that stands for an unknown amount."""
@@ -39,7 +39,7 @@ class Bar:
 
 
 @dataclass(frozen=True)
-class Measure:
+class Metric:
     title: str
     series: dict[str, str]
     """Each name, with the class that colours it."""
@@ -50,7 +50,7 @@ class Measure:
 
 @dataclass(frozen=True)
 class Chart:
-    measure: Measure
+    measure: Metric
     bars: dict[str, Bar]
     ticks: list[tuple[float, str]]
     top: float
@@ -64,7 +64,7 @@ class Chart:
         return any(bar.has_unknown for bar in self.bars.values())
 
 
-def chart_of(measure: Measure, bars: dict[str, Bar]) -> Chart:
+def chart_of(measure: Metric, bars: dict[str, Bar]) -> Chart:
     room = 1 - _UNKNOWN_SHARE / 100
     lengths = [sum(part.value for part in bar.parts) / (room if bar.has_unknown else 1) for bar in bars.values()]
     if not (longest := max(lengths, default=0)):
@@ -91,12 +91,12 @@ def _round_step(longest: float) -> float:
 @router.get("/runs/charts")
 def charts(
     request: Request,
-    site: TheSite,
+    app_state: AppStateDep,
     days: Annotated[int, Query(ge=1, le=max(_PERIODS))] = 30,
     until: Annotated[date | None, Query(ge=date(1970, 1, 1), le=date(9000, 1, 1))] = None,
     model: str = "",
 ) -> Response:
-    with closing(open_history(site.data_dir)) as database:
+    with closing(open_history(app_state.data_dir)) as database:
         newest = last_day(database)
         until = until or newest or datetime.now(UTC).date()
         found, models = totals(database, until, days, model), recent_models(database)
@@ -119,7 +119,7 @@ def charts(
     )
 
 
-def _chart(measure: Measure, bar_of: Callable[[Sums], Bar], groups: dict[str, Sums]) -> Chart:
+def _chart(measure: Metric, bar_of: Callable[[Sums], Bar], groups: dict[str, Sums]) -> Chart:
     return chart_of(measure, {label: bar_of(sums) for label, sums in groups.items()})
 
 
@@ -156,15 +156,15 @@ def _saved_time(sums: Sums) -> Bar:
 
 
 _ENDINGS = {"Answered": "good", "Incomplete": "warn", "Failed": "bad"}
-_SPENDING: list[tuple[Measure, Callable[[Sums], Bar]]] = [
-    (Measure("Cost", {"Cost": "first"}, lambda tick: f"${brief(tick)}"), _cost),
+_SPENDING: list[tuple[Metric, Callable[[Sums], Bar]]] = [
+    (Metric("Cost", {"Cost": "first"}, lambda tick: f"${brief(tick)}"), _cost),
     (
-        Measure("Tokens", {"Input": "first", "Output": "second"}, brief, "Total"),
+        Metric("Tokens", {"Input": "first", "Output": "second"}, brief, "Total"),
         lambda sums: _tokens(sums.input_tokens, sums.output_tokens),
     ),
-    (Measure("Success", _ENDINGS, "{:g}%".format, "Success"), _success),
+    (Metric("Success", _ENDINGS, "{:g}%".format, "Success"), _success),
 ]
-_SAVINGS: list[tuple[Measure, Callable[[Sums], Bar]]] = [
-    (Measure("Time saved", {"Time saved": "second"}, lambda tick: f"{brief(tick)} s"), _saved_time),
-    (Measure("Tokens saved", {"Tokens saved": "second"}, brief), lambda sums: _tokens(sums.saved_tokens)),
+_SAVINGS: list[tuple[Metric, Callable[[Sums], Bar]]] = [
+    (Metric("Time saved", {"Time saved": "second"}, lambda tick: f"{brief(tick)} s"), _saved_time),
+    (Metric("Tokens saved", {"Tokens saved": "second"}, brief), lambda sums: _tokens(sums.saved_tokens)),
 ]

@@ -10,75 +10,77 @@ from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.history.chats import ChatMessage, SavedChats
 from auto_tool_agent.sdk.chat import Chat
 from auto_tool_agent.web.pages import page, redirect, typed
-from auto_tool_agent.web.state import Site, TheSite
+from auto_tool_agent.web.state import AppState, AppStateDep
 
 router = APIRouter(prefix="/chats")
 Text = Annotated[str, Form()]
 
 
 @router.get("")
-def show(request: Request, site: TheSite) -> Response:
-    return _page(request, site)
+def show(request: Request, app_state: AppStateDep) -> Response:
+    return _page(request, app_state)
 
 
 @router.post("/save")
-def save(request: Request, site: TheSite, name: Text = "") -> Response:
+def save(request: Request, app_state: AppStateDep, name: Text = "") -> Response:
     try:
-        with site.talk.changing() as chat:
+        with app_state.conversation.changing() as chat:
             notice = chat.save(name)
-            site.talk.name = name.strip() or site.talk.name
+            app_state.conversation.name = name.strip() or app_state.conversation.name
     except UsageError as error:
-        return _page(request, site, status=400, error=str(error), name=name)
+        return _page(request, app_state, status=400, error=str(error), name=name)
     return redirect(request, "/chats", notice)
 
 
 @router.post("/load")
-def load(request: Request, site: TheSite, name: Text = "") -> Response:
-    site.talk.start_anew(name)
+def load(request: Request, app_state: AppStateDep, name: Text = "") -> Response:
+    app_state.conversation.start_anew(name)
     return redirect(request, "/")
 
 
 @router.post("/remove")
-def remove(request: Request, site: TheSite, name: Text = "") -> Response:
-    SavedChats(site.data_dir).remove(name)
+def remove(request: Request, app_state: AppStateDep, name: Text = "") -> Response:
+    SavedChats(app_state.data_dir).remove(name)
     return redirect(request, "/chats", f'Removed "{name}".')
 
 
 @router.post("/messages/{number}/edit")
-def edit(request: Request, site: TheSite, number: int, seen: Text = "", text: Text = "") -> Response:
+def edit(request: Request, app_state: AppStateDep, number: int, seen: Text = "", text: Text = "") -> Response:
     def change(chat: Chat) -> str:
         old = chat.messages[number - 1]
         notice = chat.edit(number, typed(text))
         if old.role == "assistant" and old != chat.messages[number - 1]:  # its answer no longer follows from it
-            site.talk.jobs = [job for job in site.talk.jobs if job.report and job.report.run_id != old.run_id]
+            app_state.conversation.jobs = [
+                job for job in app_state.conversation.jobs if job.report and job.report.run_id != old.run_id
+            ]
         return f"Message {number} is changed. Nothing was run. {notice}"
 
-    return _change(request, site, number, seen, change, draft=(number, seen, text))
+    return _change(request, app_state, number, seen, change, draft=(number, seen, text))
 
 
 @router.post("/messages/{number}/delete")
-def delete(request: Request, site: TheSite, number: int, seen: Text = "") -> Response:
-    return _change(request, site, number, seen, lambda chat: f"The message is deleted. {chat.delete(number)}")
+def delete(request: Request, app_state: AppStateDep, number: int, seen: Text = "") -> Response:
+    return _change(request, app_state, number, seen, lambda chat: f"The message is deleted. {chat.delete(number)}")
 
 
 @router.post("/messages/{number}/keep")
 def keep(
-    request: Request, site: TheSite, number: int, seen: Text = "", kept: Annotated[bool, Form()] = True
+    request: Request, app_state: AppStateDep, number: int, seen: Text = "", kept: Annotated[bool, Form()] = True
 ) -> Response:
     said = f"The model {'goes on seeing' if kept else 'will not keep'} the results of message {number}."
-    return _change(request, site, number, seen, lambda chat: chat.keep(number, kept) or said)
+    return _change(request, app_state, number, seen, lambda chat: chat.keep(number, kept) or said)
 
 
 def _change(
-    request: Request, site: Site, number: int, seen: str, change: Callable[[Chat], str], **kept: Any
+    request: Request, app_state: AppState, number: int, seen: str, change: Callable[[Chat], str], **kept: Any
 ) -> Response:
     try:
-        with site.talk.changing() as chat:
+        with app_state.conversation.changing() as chat:
             if not 0 < number <= len(chat.messages) or seen != _mark(chat.messages[number - 1]):
                 raise UsageError("The chat has changed since that page was shown, so nothing was done. Try again.")
             notice = change(chat)
     except UsageError as error:
-        return _page(request, site, status=400, error=str(error), **kept)
+        return _page(request, app_state, status=400, error=str(error), **kept)
     return redirect(request, "/chats", notice.strip())
 
 
@@ -87,7 +89,7 @@ def _mark(message: ChatMessage) -> str:
     return str(zlib.crc32(ascii((message.role, message.run_id, message.text)).encode()))
 
 
-def _page(request: Request, site: Site, **values: Any) -> Response:
-    messages = [(number, _mark(one), one) for number, one in enumerate(site.talk.chat.messages, 1)]
-    values = {"name": site.talk.name, "draft": None, **values}
-    return page(request, "chats/page.html", messages=messages, saved=SavedChats(site.data_dir).list(), **values)
+def _page(request: Request, app_state: AppState, **values: Any) -> Response:
+    messages = [(number, _mark(one), one) for number, one in enumerate(app_state.conversation.chat.messages, 1)]
+    values = {"name": app_state.conversation.name, "draft": None, **values}
+    return page(request, "chats/page.html", messages=messages, saved=SavedChats(app_state.data_dir).list(), **values)

@@ -9,7 +9,7 @@ from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.history.evals import Evals, Summary, have_the_same_tasks, task_grid
 from auto_tool_agent.history.schema import open_history
 from auto_tool_agent.web.runs import PageNumber, runs_page
-from auto_tool_agent.web.state import TheSite
+from auto_tool_agent.web.state import AppStateDep
 
 _EVALS, _TASKS = 25, 50  # on one page
 _SIDE_BY_SIDE = 6
@@ -20,15 +20,17 @@ router = APIRouter()
 
 
 @router.get("/runs/evals")
-def choose(request: Request, site: TheSite, ids: Chosen, number: PageNumber = 1) -> Response:
+def choose(request: Request, app_state: AppStateDep, ids: Chosen, number: PageNumber = 1) -> Response:
     """Its pager belongs to its form, so what was ticked comes along to the next page."""
-    with closing(open_history(site.data_dir)) as database:
+    with closing(open_history(app_state.data_dir)) as database:
         return _choice(request, Evals(database), ids, number)
 
 
 @router.get("/runs/evals/compare")
-def compare(request: Request, site: TheSite, ids: Chosen, differing: bool = False, number: PageNumber = 1) -> Response:
-    with closing(open_history(site.data_dir)) as database:
+def compare(
+    request: Request, app_state: AppStateDep, ids: Chosen, differing: bool = False, number: PageNumber = 1
+) -> Response:
+    with closing(open_history(app_state.data_dir)) as database:
         try:
             chosen = _summaries(Evals(database), ids)
         except UsageError as error:
@@ -38,8 +40,8 @@ def compare(request: Request, site: TheSite, ids: Chosen, differing: bool = Fals
 
 
 @router.get("/runs/evals/task")
-def solutions(request: Request, site: TheSite, ids: Chosen, task: str) -> Response:
-    with closing(open_history(site.data_dir)) as database:
+def solutions(request: Request, app_state: AppStateDep, ids: Chosen, task: str) -> Response:
+    with closing(open_history(app_state.data_dir)) as database:
         evals = Evals(database)
         chosen = _summaries(evals, ids)
         outcomes = {one.id: outcome for one in chosen for outcome in evals.outcomes(one.id, task)}

@@ -29,8 +29,8 @@ _TOO_LARGE = f"A request holds at most {MOST_BYTES:,} bytes. Go back; put data i
 
 
 @dataclass(frozen=True)
-class Door:
-    """Where the server listens, and the token that opens it."""
+class Endpoint:
+    """Where the server listens, and the token that a request must carry."""
 
     host: str
     port: int
@@ -69,8 +69,8 @@ class Door:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, door: Door) -> None:
-        self._app, self._door = app, door
+    def __init__(self, app: ASGIApp, endpoint: Endpoint) -> None:
+        self._app, self._door = app, endpoint
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -107,9 +107,9 @@ class Guard:
         await app(scope, receive_again, send)
 
     def _refusal(self, request: Request) -> Response | None:
-        headers, door = request.headers, self._door
+        headers, endpoint = request.headers, self._door
         host = headers.get("host", "")
-        if not door.is_named(host):
+        if not endpoint.is_named(host):
             return PlainTextResponse("This server has another name. Use the address that it printed.", 403)
         origin = f"http://{host}"
         # A page on another port of this machine is "same-site", and the browser gives it the cookie.
@@ -120,9 +120,11 @@ class Guard:
         ):
             return PlainTextResponse(_ELSEWHERE, 403)
         scheme, _, bearer = headers.get("authorization", "").partition(" ")
-        is_meant = scheme.lower() == "bearer" and door.opens_with(bearer)
+        is_meant = scheme.lower() == "bearer" and endpoint.opens_with(bearer)
         in_address = request.query_params.get("token", "") if request.method == "GET" else ""
-        if not (is_meant or door.opens_with(in_address) or door.opens_with(request.cookies.get(door.cookie, ""))):
+        if not (
+            is_meant or endpoint.opens_with(in_address) or endpoint.opens_with(request.cookies.get(endpoint.cookie, ""))
+        ):
             return PlainTextResponse(_NO_TOKEN, 401, {"www-authenticate": "Bearer"})
         if not is_meant and request.method not in ("GET", "HEAD") and "origin" not in headers:
             return PlainTextResponse(_ELSEWHERE, 403)

@@ -14,7 +14,7 @@ from auto_tool_agent.core.errors import AgentError, Interrupted, UsageError
 from auto_tool_agent.core.events import Notice
 from auto_tool_agent.core.report import Report, ending_of
 from auto_tool_agent.guest.preview import clip
-from auto_tool_agent.web.answers import Shown
+from auto_tool_agent.web.answers import AnswerView
 
 MOST_ENTRIES = 300
 _MOST_CHARACTERS = 50_000
@@ -126,7 +126,7 @@ class Job:
         self.question: Question | None = None
         self.report: Report | None = None
         """Set last of all, when the job is over."""
-        self.answer: Shown | None = None
+        self.answer: AnswerView | None = None
         self._on_stop, self._over = on_stop, threading.Event()
         self._numbers, self._asking, self._lock = itertools.count(1), threading.Lock(), threading.Lock()
 
@@ -171,7 +171,7 @@ class Job:
     def _run(self, work: Work) -> None:
         try:
             answer, report = work(self)
-            self.answer = Shown(answer)
+            self.answer = AnswerView(answer)
         except Exception as error:
             if not isinstance(error, AgentError | OSError):
                 logging.getLogger(__name__).exception("A run ended in a fault of auto_tool_agent.")

@@ -6,17 +6,17 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 
 from auto_tool_agent.output.formats import check_format
-from auto_tool_agent.web.answers import Shown, attachment, made_file
+from auto_tool_agent.web.answers import AnswerView, attachment, made_file
 from auto_tool_agent.web.job import Job
 from auto_tool_agent.web.pages import fragment, page, redirect
-from auto_tool_agent.web.state import TheSite
+from auto_tool_agent.web.state import AppStateDep
 
 router = APIRouter()
 _ENDINGS = {"text": "txt", "markdown": "md"}
 
 
-def _job_of(site: TheSite, id: str) -> Job:
-    if not (job := site.jobs.get(id)):
+def _job_of(app_state: AppStateDep, id: str) -> Job:
+    if not (job := app_state.jobs.get(id)):
         raise HTTPException(404, "The server no longer holds this run's answer. Its steps are under Runs.")
     return job
 
@@ -24,7 +24,7 @@ def _job_of(site: TheSite, id: str) -> Job:
 TheJob = Annotated[Job, Depends(_job_of)]
 
 
-def _answer_of(job: Job) -> Shown:
+def _answer_of(job: Job) -> AnswerView:
     if not (job.report and job.answer):
         raise HTTPException(404, "This run has no answer.")
     return job.answer

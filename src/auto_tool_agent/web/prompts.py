@@ -20,7 +20,7 @@ from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.options import SHIPPED
 from auto_tool_agent.library.catalog import brief
 from auto_tool_agent.web.pages import page, redirect, typed
-from auto_tool_agent.web.state import Site, TheSite
+from auto_tool_agent.web.state import AppState, AppStateDep
 
 router = APIRouter(prefix="/prompts")
 
@@ -28,60 +28,62 @@ _Text = Annotated[str, Form()]
 
 
 @router.get("")
-def index(request: Request, site: TheSite) -> Response:
-    return _list(request, site)
+def index(request: Request, app_state: AppStateDep) -> Response:
+    return _list(request, app_state)
 
 
 @router.post("")
-def create(request: Request, site: TheSite, name: _Text = "") -> Response:
+def create(request: Request, app_state: AppStateDep, name: _Text = "") -> Response:
     try:
-        if (taken := own_path(name.strip(), site.data_dir).name) in available_prompts(site.data_dir):
+        if (taken := own_path(name.strip(), app_state.data_dir).name) in available_prompts(app_state.data_dir):
             raise UsageError(f"There is a {taken} already. Edit that one, or choose another name.")
-        path = create_prompt(name.strip(), site.data_dir)
+        path = create_prompt(name.strip(), app_state.data_dir)
     except UsageError as error:
-        return _list(request, site, 400, name, error=str(error))
+        return _list(request, app_state, 400, name, error=str(error))
     return redirect(request, _url(path.name), f"Made {path.name}, as a copy of generic.md.")
 
 
 @router.get("/{name}")
-def edit(request: Request, site: TheSite, name: str) -> Response:
-    if name not in available_prompts(site.data_dir):  # `read_prompt` would take it for a path
+def edit(request: Request, app_state: AppStateDep, name: str) -> Response:
+    if name not in available_prompts(app_state.data_dir):  # `read_prompt` would take it for a path
         raise HTTPException(404, f'There is no prompt "{name}". Choose one on the Prompts page.')
-    text = read_prompt(name, site.data_dir)
-    return _editor(request, site, name, text, _digest(text))
+    text = read_prompt(name, app_state.data_dir)
+    return _editor(request, app_state, name, text, _digest(text))
 
 
 @router.post("/{name}")
-def save(request: Request, site: TheSite, name: str, text: _Text = "", basis: _Text = "") -> Response:
-    name, text = own_path(name, site.data_dir).name, typed(text)
+def save(request: Request, app_state: AppStateDep, name: str, text: _Text = "", basis: _Text = "") -> Response:
+    name, text = own_path(name, app_state.data_dir).name, typed(text)
     try:
-        now = read_prompt(name, site.data_dir) if name in available_prompts(site.data_dir) else None
+        now = read_prompt(name, app_state.data_dir) if name in available_prompts(app_state.data_dir) else None
         if now == text.strip():
             return redirect(request, _url(name), f"{name} is unchanged.")
         if now is not None and basis != _digest(now):
             stale = f"{name} was changed after this edit was begun, so the edit was not taken."
-            return _editor(request, site, name, text, _digest(now), 409, error=stale, newer=now)
-        save_prompt(name, text, site.data_dir)
+            return _editor(request, app_state, name, text, _digest(now), 409, error=stale, newer=now)
+        save_prompt(name, text, app_state.data_dir)
     except UsageError as error:
-        return _editor(request, site, name, text, basis, 400, error=str(error))
+        return _editor(request, app_state, name, text, basis, 400, error=str(error))
     return redirect(request, _url(name), f"Saved {name}. Recipes that were made with its old text are not replayed.")
 
 
-def _list(request: Request, site: Site, status: int = 200, name: str = "", **messages: Any) -> Response:
+def _list(request: Request, app_state: AppState, status: int = 200, name: str = "", **messages: Any) -> Response:
     rows = [
-        {"name": one, "origin": _origin(one, site.data_dir), "start": _start(one, site.data_dir)}
-        for one in sorted(available_prompts(site.data_dir))
+        {"name": one, "origin": _origin(one, app_state.data_dir), "start": _start(one, app_state.data_dir)}
+        for one in sorted(available_prompts(app_state.data_dir))
     ]
-    in_use = site.options.system_prompt.removesuffix(".md") + ".md"
+    in_use = app_state.options.system_prompt.removesuffix(".md") + ".md"
     values = {"prompts": rows, "in_use": in_use, "name": name, "longest": NAME_CHARACTERS}
     return page(request, "prompts/list.html", status, **values, **messages)
 
 
-def _editor(request: Request, site: Site, name: str, text: str, basis: str, status: int = 200, **more: Any) -> Response:
-    origin = _origin(name, site.data_dir)
+def _editor(
+    request: Request, app_state: AppState, name: str, text: str, basis: str, status: int = 200, **more: Any
+) -> Response:
+    origin = _origin(name, app_state.data_dir)
     values = {"name": name, "text": text, "basis": basis, "origin": origin, "most": MOST_CHARACTERS, "newer": None}
     shipped = read_prompt(name, SHIPPED) if origin == "own copy" else None
-    path = own_path(name, site.data_dir)
+    path = own_path(name, app_state.data_dir)
     return page(request, "prompts/edit.html", status, **values | more, path=path, shipped=shipped)
 
 

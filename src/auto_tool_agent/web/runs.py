@@ -34,7 +34,7 @@ from auto_tool_agent.library.recipes import Recipes
 from auto_tool_agent.library.sandbox import open_library
 from auto_tool_agent.runner.run import Run, read_options, recipe_key
 from auto_tool_agent.web.pages import page, redirect
-from auto_tool_agent.web.state import Site, TheSite
+from auto_tool_agent.web.state import AppState, AppStateDep
 
 PageNumber = Annotated[int, Query(alias="page")]
 _CANDIDATES = 100  # on one page
@@ -166,26 +166,26 @@ def _ancestry(candidates: Sequence[CandidateScored], winner: CandidateScored | N
 
 @router.get("/runs")
 def search(
-    request: Request, site: TheSite, q: str = "", status: str = "", model: str = "", number: PageNumber = 1
+    request: Request, app_state: AppStateDep, q: str = "", status: str = "", model: str = "", number: PageNumber = 1
 ) -> Response:
     if status not in ("", *_STATUSES):
         raise UsageError(f'There is no status "{status}". Choose one of: {", ".join(_STATUSES)}.')
     wanted = RunFilter(q.strip(), status, model)
-    with closing(open_history(site.data_dir)) as database:
+    with closing(open_history(app_state.data_dir)) as database:
         runs, models = search_runs(database, wanted, number, _RUNS), recent_models(database)
     return runs_page(request, "search", runs=runs, wanted=wanted, statuses=_STATUSES, models=models)
 
 
 @router.get("/runs/{run_id}")
-def show(request: Request, site: TheSite, run_id: str, number: PageNumber = 1) -> Response:
-    with _opened(site, run_id) as (database, run):
+def show(request: Request, app_state: AppStateDep, run_id: str, number: PageNumber = 1) -> Response:
+    with _opened(app_state, run_id) as (database, run):
         steps = steps_of(database, run.id, number, _STEPS)
         first = (steps.number - 1) * _STEPS + 1
         # One step further, for the calls of a cell that the run ended in.
         calls = calls_by_step(database, run.id, range(first, first + len(steps.items) + 1), _FIRST_CALLS)
         is_eval = Evals(database).get(run.id) is not None
         try:
-            replay_options(site, database, run)
+            replay_options(app_state, database, run)
             no_replay = ""
         except UsageError as error:
             no_replay = str(error)
@@ -195,20 +195,22 @@ def show(request: Request, site: TheSite, run_id: str, number: PageNumber = 1) -
 @router.get("/runs/{run_id}/calls")
 def calls(
     request: Request,
-    site: TheSite,
+    app_state: AppStateDep,
     run_id: str,
     step: Annotated[int, Query(ge=1, le=10**9)] = 1,
     failed: bool = False,
     number: PageNumber = 1,
 ) -> Response:
-    with _opened(site, run_id) as (database, run):
+    with _opened(app_state, run_id) as (database, run):
         found = calls_of(database, run.id, step, failed, number, _CALLS)
     return runs_page(request, "calls", run=run, step=step, failed=failed, calls=found)
 
 
 @router.get("/runs/{run_id}/lineage")
-def lineage(request: Request, site: TheSite, run_id: str, contest: str = "", number: PageNumber = 1) -> Response:
-    with _opened(site, run_id) as (_, run):
+def lineage(
+    request: Request, app_state: AppStateDep, run_id: str, contest: str = "", number: PageNumber = 1
+) -> Response:
+    with _opened(app_state, run_id) as (_, run):
         contests = contests_of(run.report)
     contest = contest or next(iter(contests), "")
     if contest not in contests:
@@ -218,22 +220,22 @@ def lineage(request: Request, site: TheSite, run_id: str, contest: str = "", num
 
 
 @router.post("/runs/{run_id}/replay")
-def replay(request: Request, site: TheSite, run_id: str) -> Response:
-    with _opened(site, run_id) as (database, run):
-        keywords = replay_options(site, database, run)
-    job = site.start_job(run.request, Run.answer, back=f"/runs/{run.id}", is_asked=True, **keywords)
+def replay(request: Request, app_state: AppStateDep, run_id: str) -> Response:
+    with _opened(app_state, run_id) as (database, run):
+        keywords = replay_options(app_state, database, run)
+    job = app_state.start_job(run.request, Run.answer, back=f"/runs/{run.id}", is_asked=True, **keywords)
     return redirect(request, job.url)
 
 
 @contextmanager
-def _opened(site: Site, run_id: str) -> Iterator[tuple[Database, PastRun]]:
-    with closing(open_history(site.data_dir)) as database:
+def _opened(app_state: AppState, run_id: str) -> Iterator[tuple[Database, PastRun]]:
+    with closing(open_history(app_state.data_dir)) as database:
         if not (run := History(database).get(run_id)):
             raise HTTPException(404, f'There is no run "{run_id}". It may have been pruned. Search for it under Runs.')
         yield database, run
 
 
-def replay_options(site: Site, database: Database, run: PastRun) -> dict[str, Any]:
+def replay_options(app_state: AppState, database: Database, run: PastRun) -> dict[str, Any]:
     """The keywords to lay over the page's own, whose rights stay. A UsageError says why there can be no replay."""
     ask, report = settings_of_run(database, run.id), run.report
     if ask is None:
@@ -245,10 +247,10 @@ def replay_options(site: Site, database: Database, run: PastRun) -> dict[str, An
     if not Path(ask.folder).is_dir():
         raise UsageError(f"Its folder, {ask.folder}, has gone. Put it back to replay this run.")
     keywords = {name: ask.options.get(name) for name in ("profile", "region")}
-    keywords["system_prompt"] = _prompt_of(ask, site.data_dir)
+    keywords["system_prompt"] = _prompt_of(ask, app_state.data_dir)
     # With no model named, the recipe holds whoever wrote it.
     keywords |= {"working_dir": ask.folder, "model": None, "replay_only": True, "fresh": False}
-    _check_recipe(run.request, site.keywords | keywords)
+    _check_recipe(run.request, app_state.keywords | keywords)
     return keywords
 
 

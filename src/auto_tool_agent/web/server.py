@@ -16,18 +16,18 @@ from starlette.exceptions import HTTPException
 
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.web import ask, charts, chats, evals, jobs, prompts, runs, settings, tool_form, tools
-from auto_tool_agent.web.guard import Door, Guard
+from auto_tool_agent.web.guard import Endpoint, Guard
 from auto_tool_agent.web.pages import page, templates
-from auto_tool_agent.web.state import Site
+from auto_tool_agent.web.state import AppState
 
 # Charts and evals come before runs, or their names would be taken for ids.
 _PAGES = (ask, jobs, chats, tools, tool_form, prompts, charts, evals, runs, settings)
 
 
-def make_app(site: Site) -> FastAPI:
+def make_app(app_state: AppState) -> FastAPI:
     """It is not guarded: `Server` puts the guard around all of it, its error pages too."""
     app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None)
-    app.state.site, app.state.templates = site, templates()
+    app.state.app_state, app.state.templates = app_state, templates()
     for module in _PAGES:
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
@@ -54,13 +54,13 @@ class Server:
     """It listens from the start, so its address works as soon as it is known."""
 
     def __init__(self, flags: Mapping[str, Any], host: str, port: int) -> None:
-        self.site = Site(flags)
+        self.app_state = AppState(flags)
         self._socket = _listen(host, port)
         # The token lives in this object alone: in no variable, argument or file that written code might read.
-        self.door = Door(host, self._socket.getsockname()[1], secrets.token_urlsafe(32))
-        self.app = make_app(self.site)
+        self.endpoint = Endpoint(host, self._socket.getsockname()[1], secrets.token_urlsafe(32))
+        self.app = make_app(self.app_state)
         config = uvicorn.Config(
-            Guard(self.app, self.door),
+            Guard(self.app, self.endpoint),
             log_config=None,
             access_log=False,  # it would hold the token
             lifespan="off",
@@ -73,7 +73,7 @@ class Server:
 
     def serve(self) -> None:
         """Until `stop`, or in the main thread until a signal."""
-        with self._socket, closing(self.site):
+        with self._socket, closing(self.app_state):
             self._uvicorn.run([self._socket])
 
     def stop(self) -> None:

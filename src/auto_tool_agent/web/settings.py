@@ -14,7 +14,7 @@ from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.preferences import PREFERENCES, change_preferences, read_preferences
 from auto_tool_agent.models.choice import LISTED, Provider, check_url, first_set, without_secrets
 from auto_tool_agent.web.pages import page, redirect
-from auto_tool_agent.web.state import Site, TheSite
+from auto_tool_agent.web.state import AppState, AppStateDep
 
 router = APIRouter(prefix="/settings")
 
@@ -45,25 +45,25 @@ async def _form(request: Request) -> dict[str, str]:
 
 
 @router.get("")
-def show(request: Request, site: TheSite) -> Response:
-    return _page(request, site, site.keywords)
+def show(request: Request, app_state: AppStateDep) -> Response:
+    return _page(request, app_state, app_state.keywords)
 
 
 @router.post("")
-def save(request: Request, site: TheSite, form: Annotated[dict[str, str], Depends(_form)]) -> Response:
+def save(request: Request, app_state: AppStateDep, form: Annotated[dict[str, str], Depends(_form)]) -> Response:
     try:
-        changes = {name: _value(name, text) for name, text in form.items() if name not in site.flags}
+        changes = {name: _value(name, text) for name, text in form.items() if name not in app_state.flags}
         Options.of(changes, label=lambda name: _LABELS.get(name, name))
-        with site.talk.changing() as chat:
-            before = dict.fromkeys(changes) | read_preferences(site.data_dir)
-            change_preferences(site.data_dir, changes)
+        with app_state.conversation.changing() as chat:
+            before = dict.fromkeys(changes) | read_preferences(app_state.data_dir)
+            change_preferences(app_state.data_dir, changes)
             try:
                 notice = chat.change(**changes)
             except UsageError:
-                change_preferences(site.data_dir, before)
+                change_preferences(app_state.data_dir, before)
                 raise
     except UsageError as error:
-        return _page(request, site, form | site.flags, status=400, error=f"Nothing was saved. {error}")
+        return _page(request, app_state, form | app_state.flags, status=400, error=f"Nothing was saved. {error}")
     return redirect(request, "/settings", f"Saved. {notice}".strip())
 
 
@@ -78,15 +78,15 @@ def _value(name: str, text: str) -> Any:
     return True if name == "confirm" else text
 
 
-def _page(request: Request, site: Site, chosen: Mapping[str, Any], **values: Any) -> Response:
-    environment = site.environment
+def _page(request: Request, app_state: AppState, chosen: Mapping[str, Any], **values: Any) -> Response:
+    environment = app_state.environment
     values |= {
         "chosen": {name: _spelt(chosen.get(name)) for name in PREFERENCES},
         "defaults": {name: _spelt(getattr(Options, name)) for name in PREFERENCES},
-        "prompts": list(available_prompts(site.data_dir)),
+        "prompts": list(available_prompts(app_state.data_dir)),
         "keys": [_key(provider, environment) for provider in LISTED if provider.key_variables],
     }
-    return page(request, "settings/page.html", limits=_LIMITS, flags=site.flags, **values)
+    return page(request, "settings/page.html", limits=_LIMITS, flags=app_state.flags, **values)
 
 
 def _spelt(value: Any) -> str:

@@ -23,7 +23,9 @@ from auto_tool_agent.web.job import Job
 _JOBS_KEPT, _JOBS_AT_ONCE = 30, 8
 
 
-class Talk:
+class ChatSession:
+    """The server's one conversation, with the job behind each of its turns."""
+
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.chat = Chat(options, self._ask)
         self.jobs: list[Job] = []
@@ -95,12 +97,14 @@ class Talk:
         return job.ask(question, choices)
 
 
-class Site:
+class AppState:
+    """The server's options, its conversation, and the runs that were started outside that."""
+
     def __init__(self, flags: Mapping[str, Any]) -> None:
         self.flags = dict(flags)
         """The keywords of `Agent` that the command was given."""
         self.data_dir: Path = find_data_dir(flags.get("data_dir"))
-        self.talk = Talk(self.keywords)
+        self.conversation = ChatSession(self.keywords)
         self._single: list[Job] = []
         self._lock = threading.Lock()
 
@@ -114,11 +118,11 @@ class Site:
 
     @property
     def environment(self) -> Environment:
-        return Environment.load(self.talk.chat.options.working_dir, self.data_dir)
+        return Environment.load(self.conversation.chat.options.working_dir, self.data_dir)
 
     @property
     def jobs(self) -> dict[str, Job]:
-        return {job.id: job for job in [*self.talk.jobs, *self._single]}
+        return {job.id: job for job in [*self.conversation.jobs, *self._single]}
 
     def start_job(
         self, request: str, work: Callable[[Run], Answer], back: str = "/runs", is_asked: bool = False, **keywords: Any
@@ -149,14 +153,14 @@ class Site:
         jobs = self.jobs.values()
         for job in jobs:
             job.stop()
-        self.talk.chat.close()
+        self.conversation.chat.close()
         for job in jobs:
             job.wait()
 
 
-def _site_of(request: Request) -> Site:
-    site: Site = request.app.state.site
-    return site
+def _app_state_of(request: Request) -> AppState:
+    app_state: AppState = request.app.state.app_state
+    return app_state
 
 
-TheSite = Annotated[Site, Depends(_site_of)]
+AppStateDep = Annotated[AppState, Depends(_app_state_of)]

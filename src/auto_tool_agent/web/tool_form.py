@@ -24,7 +24,7 @@ from auto_tool_agent.library.parameters import (
 from auto_tool_agent.library.version import Version
 from auto_tool_agent.runner.live_tools import answer_to
 from auto_tool_agent.web.pages import redirect, typed
-from auto_tool_agent.web.tools import Subject, TheVisit, Visit
+from auto_tool_agent.web.tools import ToolsContext, ToolsContextDep, ToolView
 
 OTHERS = "**"
 """The name of the field for a tool's `**others`."""
@@ -149,16 +149,16 @@ def _decoded(text: str) -> Any:
 
 
 @router.get("/run")
-def form(visit: TheVisit, name: str, texts: _Texts) -> Response:
-    with visit.catalog() as catalog:
-        tool, fields = Subject.find(catalog, name), fields_of(catalog.live(name))
-    return visit.page("run", tool=tool, fields=fields, texts=texts, mistakes={})
+def form(context: ToolsContextDep, name: str, texts: _Texts) -> Response:
+    with context.catalog() as catalog:
+        tool, fields = ToolView.find(catalog, name), fields_of(catalog.live(name))
+    return context.page("run", tool=tool, fields=fields, texts=texts, mistakes={})
 
 
 @router.post("/run")
-def run(visit: TheVisit, name: str, texts: _Texts) -> Response:
-    with visit.catalog() as catalog:
-        tool, version = Subject.find(catalog, name), catalog.live(name)
+def run(context: ToolsContextDep, name: str, texts: _Texts) -> Response:
+    with context.catalog() as catalog:
+        tool, version = ToolView.find(catalog, name), catalog.live(name)
     fields = fields_of(version)
     values, mistakes = read_fields(fields, texts)
     try:
@@ -166,18 +166,18 @@ def run(visit: TheVisit, name: str, texts: _Texts) -> Response:
             raise UsageError(f"{name} has changed, and takes no {min(gone)} now. Check the fields, and run it again.")
         if mistakes:
             raise UsageError(f"{name} was not run. Correct what is marked.")
-        url = _start(visit, Call(version, values), _form_url(tool, texts))
+        url = _start(context, Call(version, values), _form_url(tool, texts))
     except UsageError as error:
-        return visit.page("run", 400, tool=tool, fields=fields, texts=texts, mistakes=mistakes, error=str(error))
-    return redirect(visit.request, url)
+        return context.page("run", 400, tool=tool, fields=fields, texts=texts, mistakes=mistakes, error=str(error))
+    return redirect(context.request, url)
 
 
-def _start(visit: Visit, call: Call, back: str) -> str:
-    scope = [*visit.site.options.profile, *call.profiles]
-    return visit.site.start_job(call.request, lambda run: answer_to(call, run), back=back, profile=scope).url
+def _start(context: ToolsContext, call: Call, back: str) -> str:
+    scope = [*context.app_state.options.profile, *call.profiles]
+    return context.app_state.start_job(call.request, lambda run: answer_to(call, run), back=back, profile=scope).url
 
 
-def _form_url(tool: Subject, texts: dict[str, str]) -> str:
+def _form_url(tool: ToolView, texts: dict[str, str]) -> str:
     """It fills the form in again, if the values fit in an address."""
     query = urlencode({_PREFIX + name: text for name, text in texts.items() if text})
     return f"{tool.url}/run?{query}" if 0 < len(query) <= _LONGEST_QUERY else f"{tool.url}/run"

@@ -18,7 +18,7 @@ from auto_tool_agent.library.catalog import Catalog, brief, entries, health_of, 
 from auto_tool_agent.library.version import Version, dependencies_of
 from auto_tool_agent.runner.live_tools import LiveTools, in_forge
 from auto_tool_agent.web.pages import coloured, counted, differences, files_of, page, redirect, typed
-from auto_tool_agent.web.state import TheSite
+from auto_tool_agent.web.state import AppStateDep
 
 Result = TypeVar("Result")
 router = APIRouter()
@@ -30,16 +30,16 @@ _Text = Annotated[str, Form()]
 _Force = Annotated[bool, Form()]
 
 
-class Visit:
-    """It gathers the library's warnings, such as that a recipe is forgotten, for the page that ends it."""
+class ToolsContext:
+    """One request's use of the library. It gathers warnings, such as that a recipe is forgotten, for the page."""
 
-    def __init__(self, request: Request, site: TheSite) -> None:
-        self.request, self.site = request, site
+    def __init__(self, request: Request, app_state: AppStateDep) -> None:
+        self.request, self.app_state = request, app_state
         self.warnings: list[str] = []
         # Only a tool's tests run here, and those are never confirmed.
-        self._library = LiveTools(replace(site.options, confirm=False), site.environment, self.hear)
+        self._library = LiveTools(replace(app_state.options, confirm=False), app_state.environment, self.listen)
 
-    def hear(self, event: Event) -> None:
+    def listen(self, event: Event) -> None:
         if isinstance(event, Warned):
             self.warnings.append(event.text)
 
@@ -54,18 +54,18 @@ class Visit:
             del self.warnings[heard:]  # a forge opens by naming every faulty file, which the pages show anyway
             return work(forge, catalog)
 
-        return in_forge(self._library.options, self._library.environment, self.hear, begin)
+        return in_forge(self._library.options, self._library.environment, self.listen, begin)
 
     def page(self, template: str, /, status: int = 200, **values: Any) -> Response:
         shared = {"warnings": self.warnings, "faults": [], "health_of": health_of}
         return page(self.request, f"tools/{template}.html", status, **shared | values)
 
 
-TheVisit = Annotated[Visit, Depends(Visit)]
+ToolsContextDep = Annotated[ToolsContext, Depends(ToolsContext)]
 
 
 @dataclass(frozen=True)
-class Subject:
+class ToolView:
     """The tool that a page is about."""
 
     name: str
@@ -76,7 +76,7 @@ class Subject:
     is_archived: bool
 
     @classmethod
-    def find(cls, catalog: Catalog, name: str) -> "Subject":
+    def find(cls, catalog: Catalog, name: str) -> "ToolView":
         sandbox = catalog.sandbox
         live, fault = sandbox.current([name]).get(name), sandbox.faults().get(name)
         found = cls(name, live, fault, sandbox.versions.of(name), name in catalog.archive.names())
@@ -110,19 +110,19 @@ class Subject:
 
 @router.get("/tools")
 def index(
-    visit: TheVisit,
+    context: ToolsContextDep,
     q: Annotated[str, Query(max_length=_SEARCH_CHARACTERS)] = "",
     place: Literal["sandbox", "archive"] = "sandbox",
     page: int = 1,
 ) -> Response:
-    with visit.catalog() as catalog:
+    with context.catalog() as catalog:
         every = {"sandbox": sandbox_names(catalog), "archive": catalog.archive.names()}
         names = _matching(catalog, place, every[place], q.strip()) if q.strip() else every[place]
         last = max(math.ceil(len(names) / _PAGE_SIZE), 1)
         page = min(max(page, 1), last)
         shown = entries(catalog, names[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE])
     counts = {name: len(names) for name, names in every.items()}
-    return visit.page(
+    return context.page(
         "list",
         entries=shown,
         q=q,
@@ -136,16 +136,18 @@ def index(
 
 
 @router.get("/tools/{name}")
-def show(visit: TheVisit, name: str, version: int | None = None) -> Response:
-    return overview(visit, name, version)
+def show(context: ToolsContextDep, name: str, version: int | None = None) -> Response:
+    return overview(context, name, version)
 
 
-def overview(visit: Visit, name: str, number: int | None = None, status: int = 200, **messages: Any) -> Response:
-    with visit.catalog() as catalog:
-        tool = Subject.find(catalog, name)
+def overview(
+    context: ToolsContext, name: str, number: int | None = None, status: int = 200, **messages: Any
+) -> Response:
+    with context.catalog() as catalog:
+        tool = ToolView.find(catalog, name)
         shown = (tool.live or tool.newest(catalog)) if number is None else tool.version(number)
     files = {file: coloured(text) if text else [] for file, text in files_of(shown).items()}
-    return visit.page(
+    return context.page(
         "show",
         status,
         tool=tool,
@@ -158,13 +160,13 @@ def overview(visit: Visit, name: str, number: int | None = None, status: int = 2
 
 
 @router.get("/tools/{name}/versions")
-def versions(visit: TheVisit, name: str, old: int | None = None, new: int | None = None) -> Response:
-    with visit.catalog() as catalog:
-        tool = Subject.find(catalog, name)
+def versions(context: ToolsContextDep, name: str, old: int | None = None, new: int | None = None) -> Response:
+    with context.catalog() as catalog:
+        tool = ToolView.find(catalog, name)
     new = len(tool.history) if new is None else new
     old = max(new - 1, 1) if old is None else old
     changes = differences(tool.version(old), tool.version(new)) if tool.history else {}
-    return visit.page("versions", tool=tool, old=old, new=new, changes=changes, brief=brief)
+    return context.page("versions", tool=tool, old=old, new=new, changes=changes, brief=brief)
 
 
 def _matching(catalog: Catalog, place: str, names: list[str], text: str) -> list[str]:
@@ -177,102 +179,106 @@ def _matching(catalog: Catalog, place: str, names: list[str], text: str) -> list
 
 @dataclass(frozen=True)
 class _Editor:
-    tool: Subject
+    tool: ToolView
     draft: Version
     basis: str
 
-    def page(self, visit: Visit, status: int = 200, newer: Version | None = None, **messages: Any) -> Response:
+    def page(self, context: ToolsContext, status: int = 200, newer: Version | None = None, **messages: Any) -> Response:
         changed = differences(newer, self.draft) if newer else None
-        return visit.page("edit", status, **vars(self), most=_MOST_CHARACTERS, changes=changed, **messages)
+        return context.page("edit", status, **vars(self), most=_MOST_CHARACTERS, changes=changed, **messages)
 
 
 @router.get("/tools/{name}/edit")
-def edit(visit: TheVisit, name: str, version: int | None = None) -> Response:
-    with visit.catalog() as catalog, catalog.sandbox.database.transaction():  # so that the basis is that of the text
-        tool, basis = Subject.find(catalog, name), basis_of(catalog.sandbox, name)
+def edit(context: ToolsContextDep, name: str, version: int | None = None) -> Response:
+    with context.catalog() as catalog, catalog.sandbox.database.transaction():  # so that the basis is that of the text
+        tool, basis = ToolView.find(catalog, name), basis_of(catalog.sandbox, name)
         draft = tool.newest(catalog) if version is None else tool.version(version)
-    return _Editor(tool, draft, basis).page(visit)
+    return _Editor(tool, draft, basis).page(context)
 
 
 @router.post("/tools/{name}/edit")
-def save(visit: TheVisit, name: str, source: _Text = "", tests: _Text = "", basis: _Text = "") -> Response:
+def save(context: ToolsContextDep, name: str, source: _Text = "", tests: _Text = "", basis: _Text = "") -> Response:
     draft = Version(name, typed(source), typed(tests) if tests.strip() else "")
-    tool = _find(visit, name)
+    tool = _find(context, name)
     editor = _Editor(tool, draft, basis)
     if tool.live and tool.live.hash == draft.hash and not tool.fault:
-        return _done(visit, tool, f"{name} is unchanged.")
+        return _done(context, tool, f"{name} is unchanged.")
     try:
         if (longest := max(len(draft.source), len(draft.tests))) > _MOST_CHARACTERS:
             raise UsageError(f"A file may have {_MOST_CHARACTERS:,} characters, and one has {longest:,}. Shorten it.")
-        change = visit.in_forge(lambda forge, _: make_live(forge, draft, "edited", basis))
+        change = context.in_forge(lambda forge, _: make_live(forge, draft, "edited", basis))
     except StaleEdit as error:
-        return _ask_again(visit, draft, error)
+        return _ask_again(context, draft, error)
     except (AgentError, OSError) as error:
-        return editor.page(visit, 400, error=str(error))
+        return editor.page(context, 400, error=str(error))
     if faults := change.result.faults:
         stays = f" Version {tool.number_of(tool.live)} stays live." if tool.live else ""
-        return editor.page(visit, 400, error=f"The edit was turned down.{stays}", faults=faults)
-    return _done(visit, tool, _went_live(change))
+        return editor.page(context, 400, error=f"The edit was turned down.{stays}", faults=faults)
+    return _done(context, tool, _went_live(change))
 
 
 @router.post("/tools/{name}/rollback")
-def roll_back(visit: TheVisit, name: str, version: Annotated[int, Form()]) -> Response:
-    tool = _find(visit, name)
+def roll_back(context: ToolsContextDep, name: str, version: Annotated[int, Form()]) -> Response:
+    tool = _find(context, name)
     chosen = tool.version(version)
-    change = visit.in_forge(lambda forge, _: make_live(forge, chosen, "rolled back"))
+    change = context.in_forge(lambda forge, _: make_live(forge, chosen, "rolled back"))
     if faults := change.result.faults:
-        return overview(visit, name, version, 409, error=f"Version {version} was turned down.", faults=faults)
-    return _done(visit, tool, _went_live(change))
+        return overview(context, name, version, 409, error=f"Version {version} was turned down.", faults=faults)
+    return _done(context, tool, _went_live(change))
 
 
 @router.post("/tools/{name}/promote")
-def promote(visit: TheVisit, name: str, force: _Force = False) -> Response:
-    tool = _find(visit, name)
+def promote(context: ToolsContextDep, name: str, force: _Force = False) -> Response:
+    tool = _find(context, name)
     try:
-        moved = visit.in_forge(lambda forge, catalog: changes.promote(forge, catalog, name, force=force))
+        moved = context.in_forge(lambda forge, catalog: changes.promote(forge, catalog, name, force=force))
     except AgentError as error:
-        return overview(visit, name, None, 409, error=_for_the_page(str(error)))
-    visit.warnings += [f"{one} stays live as well, for {', '.join(users)}." for one, users in moved.still_live.items()]
+        return overview(context, name, None, 409, error=_for_the_page(str(error)))
+    context.warnings += [
+        f"{one} stays live as well, for {', '.join(users)}." for one, users in moved.still_live.items()
+    ]
     if moved.findings:
-        visit.warnings.append("\n".join(["ruff leaves these for you to mend:", *moved.findings]))
-    return _done(visit, tool, f"Archived {', '.join(result.version.name for result in moved.results)}.")
+        context.warnings.append("\n".join(["ruff leaves these for you to mend:", *moved.findings]))
+    return _done(context, tool, f"Archived {', '.join(result.version.name for result in moved.results)}.")
 
 
 @router.post("/tools/{name}/enable")
-def enable(visit: TheVisit, name: str, force: _Force = False) -> Response:
-    tool = _find(visit, name)
-    results = visit.in_forge(lambda forge, catalog: changes.enable(forge, catalog, name, force=force))
+def enable(context: ToolsContextDep, name: str, force: _Force = False) -> Response:
+    tool = _find(context, name)
+    results = context.in_forge(lambda forge, catalog: changes.enable(forge, catalog, name, force=force))
     if faults := [f"{one.version.name}: {_for_the_page(fault)}" for one in results for fault in one.faults]:
-        return overview(visit, name, None, 409, error=f"{name} was not enabled.", faults=faults)
-    return _done(visit, tool, f"Enabled {', '.join(result.version.name for result in results)}.")
+        return overview(context, name, None, 409, error=f"{name} was not enabled.", faults=faults)
+    return _done(context, tool, f"Enabled {', '.join(result.version.name for result in results)}.")
 
 
 @router.post("/tools/{name}/disable")
-def disable(visit: TheVisit, name: str) -> Response:
-    with visit.catalog() as catalog:
-        tool, archived = Subject.find(catalog, name), catalog.archived(name)
-        if tool.live and changes.take_out(catalog, name, None, visit.hear).hash != archived.hash:
+def disable(context: ToolsContextDep, name: str) -> Response:
+    with context.catalog() as catalog:
+        tool, archived = ToolView.find(catalog, name), catalog.archived(name)
+        if tool.live and changes.take_out(catalog, name, None, context.listen).hash != archived.hash:
             number = tool.number_of(tool.live)
-            visit.warnings.append(f"The archive's version is another one. Yours is kept as version {number}.")
-    return _done(visit, tool, f"Disabled {name}.")
+            context.warnings.append(f"The archive's version is another one. Yours is kept as version {number}.")
+    return _done(context, tool, f"Disabled {name}.")
 
 
-def _find(visit: Visit, name: str) -> Subject:
-    with visit.catalog() as catalog:
-        return Subject.find(catalog, name)
+def _find(context: ToolsContext, name: str) -> ToolView:
+    with context.catalog() as catalog:
+        return ToolView.find(catalog, name)
 
 
-def _ask_again(visit: Visit, draft: Version, error: StaleEdit) -> Response:
+def _ask_again(context: ToolsContext, draft: Version, error: StaleEdit) -> Response:
     """Shows what the edit would replace. Saving from that page replaces it."""
-    with visit.catalog() as catalog, catalog.sandbox.database.transaction():
-        tool, basis = Subject.find(catalog, draft.name), basis_of(catalog.sandbox, draft.name)
+    with context.catalog() as catalog, catalog.sandbox.database.transaction():
+        tool, basis = ToolView.find(catalog, draft.name), basis_of(catalog.sandbox, draft.name)
         newer = tool.newest(catalog)
-    return _Editor(tool, draft, basis).page(visit, 409, newer, error=str(error))
+    return _Editor(tool, draft, basis).page(context, 409, newer, error=str(error))
 
 
-def _done(visit: Visit, tool: Subject, notice: str) -> Response:
+def _done(context: ToolsContext, tool: ToolView, notice: str) -> Response:
     """Warnings may be too long to outlast a redirect."""
-    return overview(visit, tool.name, notice=notice) if visit.warnings else redirect(visit.request, tool.url, notice)
+    return (
+        overview(context, tool.name, notice=notice) if context.warnings else redirect(context.request, tool.url, notice)
+    )
 
 
 def _went_live(change: Change) -> str:

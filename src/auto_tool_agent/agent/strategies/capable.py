@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from auto_tool_agent.agent.briefing import Briefing, Offer
-from auto_tool_agent.agent.prompts import fill, paragraphs, say
+from auto_tool_agent.agent.prompts import fill, paragraphs, solver_text
 from auto_tool_agent.agent.strategies.base import Excerpts
 from auto_tool_agent.agent.strategies.examples import example_for, program_example
 from auto_tool_agent.intent.reading import Intent
@@ -36,8 +36,8 @@ class CapableStrategy:
         return ""
 
     def solver_opening(self, system_prompt: str, file: str, language: str, has_parent: bool) -> list[Message]:
-        form = say("system", file=file, shortcut=f" {say('shortcut')}" * (language == "python"))
-        return [Message("system", paragraphs(system_prompt, form, say("edits") * has_parent))]
+        form = solver_text("system", file=file, shortcut=f" {solver_text('shortcut')}" * (language == "python"))
+        return [Message("system", paragraphs(system_prompt, form, solver_text("edits") * has_parent))]
 
     def solver_grammar(self, language: str) -> str:
         return ""

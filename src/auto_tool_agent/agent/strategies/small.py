@@ -7,7 +7,7 @@ import json
 from dataclasses import replace
 
 from auto_tool_agent.agent.briefing import Briefing, Offer
-from auto_tool_agent.agent.prompts import fill, paragraphs, say
+from auto_tool_agent.agent.prompts import fill, paragraphs, solver_text
 from auto_tool_agent.agent.strategies.base import Excerpts
 from auto_tool_agent.agent.strategies.examples import example_for, program_example
 from auto_tool_agent.intent.reading import Intent
@@ -58,7 +58,7 @@ class SmallStrategy:
         return _ONE_TOOL.format(optional="?" * has_tools, reading=reading)
 
     def solver_opening(self, system_prompt: str, file: str, language: str, has_parent: bool) -> list[Message]:
-        form = say("small_code", language=language) if language else say("small_prose")
+        form = solver_text("small_code", language=language) if language else solver_text("small_prose")
         return [Message("system", paragraphs(system_prompt, form)), *_solver_example(language)]
 
     def solver_grammar(self, language: str) -> str:
@@ -67,7 +67,7 @@ class SmallStrategy:
 
 def _solver_example(language: str) -> list[Message]:
     if language == "python":
-        return _exchange(say("small_request"), say("small_reply"))
+        return _exchange(solver_text("small_request"), solver_text("small_reply"))
     example = example_for(f"in {language}", ["program"], tested=False)
     if f'run_code("{language}"' not in example.tool:
         return []

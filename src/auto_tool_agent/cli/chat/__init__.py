@@ -16,6 +16,6 @@ def build_parser() -> Parser:
 
 def main(arguments: list[str]) -> int:
     args = build_parser().parse_args(arguments)
-    from auto_tool_agent.cli.chat.loop import talk
+    from auto_tool_agent.cli.chat.loop import run_chat
 
-    return talk(args)
+    return run_chat(args)

@@ -43,7 +43,7 @@ _ALIASES = {"/quit": "/exit", "/": "/help"}
 _TOOLS_SHOWN, _LINE_CHARACTERS = 20, 90
 
 
-class Leave(Exception):
+class ExitChat(Exception):
     """The person has ended the chat."""
 
 
@@ -175,7 +175,7 @@ class Commands:
         return f'Removed the saved chat "{name}".'
 
     def exit(self, _: str) -> str:
-        raise Leave
+        raise ExitChat
 
     @property
     def _saved(self) -> SavedChats:

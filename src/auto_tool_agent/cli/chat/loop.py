@@ -18,7 +18,7 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.output import create_output
 
-from auto_tool_agent.cli.chat.commands import Commands, Leave, is_command
+from auto_tool_agent.cli.chat.commands import Commands, ExitChat, is_command
 from auto_tool_agent.cli.options import is_given
 from auto_tool_agent.cli.running import load_environment
 from auto_tool_agent.cli.terminal import Terminal
@@ -40,7 +40,7 @@ Completions = Callable[[str], Mapping[str, str]]
 """Given the command that is typed, or "" if there is none yet: each word that may follow, with its meaning."""
 
 
-def talk(args: argparse.Namespace) -> int:
+def run_chat(args: argparse.Namespace) -> int:
     given = {
         name: value
         for name, value in vars(args).items()
@@ -50,7 +50,7 @@ def talk(args: argparse.Namespace) -> int:
     chat = Chat(read_preferences(find_data_dir(args.data_dir)) | given, questions.put)
     load_environment(chat.options)
     with closing(chat), Terminal(args.verbose, args.quiet) as terminal:
-        lines = Lines()
+        lines = LineReader()
         commands = Commands(chat, lines.edit)
         news = commands.load(args.load) if args.load else ""
         chat.change()  # so that a wrong prompt is named now
@@ -72,7 +72,7 @@ def talk(args: argparse.Namespace) -> int:
                 news = f"Error: {error}"
             except KeyboardInterrupt:
                 continue
-            except (EOFError, Leave):
+            except (EOFError, ExitChat):
                 return 0
 
 
@@ -143,7 +143,7 @@ def _show(result: Result, format: str) -> None:
         print(f"These are the first {ROWS_SHOWN} of {count:,} rows. For all of them: /write FILE", flush=True)
 
 
-class Lines:
+class LineReader:
     def read(self, completions: Completions) -> str:
         """Raises EOFError on Ctrl-D."""
         return self._session.prompt([("bold", "> ")], completer=_Completer(completions)).strip()
