@@ -207,7 +207,9 @@ def test_a_region_that_is_not_enabled_is_no_bad_login(aws, site, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL_SNS", site.url)
     site.pages["/"] = error_page("InvalidClientTokenId")
 
-    assert "Is af-south-1 enabled" in Caller()("sns:ListTopics", region="af-south-1")["Error"]["Message"]
+    kind, message = Caller().failure("sns:ListTopics", region="af-south-1")
+
+    assert kind == "disabled" and "not in af-south-1" in message and "is not enabled" in message
 
 
 @pytest.mark.parametrize(

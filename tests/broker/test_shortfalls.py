@@ -17,7 +17,7 @@ from auto_tool_agent.core.grants import Grants
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.guest.wire import CHUNK_BYTES, CallFailed
 from auto_tool_agent.intent.reading import Intent
-from auto_tool_agent.tools.aws.absence import means_none_set
+from auto_tool_agent.tools.aws.errors import means_none_set
 
 
 class Cells:

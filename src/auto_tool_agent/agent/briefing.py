@@ -59,7 +59,8 @@ def _about(intent: Intent, system_prompt: str | None, interpreter: Interpreter, 
     urls, aws = intent.urls_to_sample, system_prompt is not None and (is_for_aws or intent.speaks_of_aws)
     if not (paths or urls or aws):
         return Briefing()
-    found = interpreter.sample(request=intent.request, paths=paths, urls=urls, aws=aws, room=room)
+    must_read = not (paths or intent.wants_general_knowledge or intent.wants_writing)
+    found = interpreter.sample(must_read, request=intent.request, paths=paths, urls=urls, aws=aws, room=room)
     sources = tuple(Source(**source) for source in found)
     text = "\n".join([HEADING, *(source.text for source in sources)])
     return Briefing(sources, clip(text, room - 50) if sources else "")

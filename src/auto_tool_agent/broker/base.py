@@ -13,8 +13,6 @@ from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.intent.reading import Intent
 
-_SHOWN = 3
-
 
 @dataclass(frozen=True)
 class Shortfall:
@@ -72,6 +70,10 @@ class Connector(Protocol):
         """Raises a UsageError for an option that cannot be meant, before a model has been paid."""
         return
 
+    def end_cell(self) -> None:
+        """Drops what it holds for the cell that has just run."""
+        return
+
     def narrowed(self, options: Options, tasks: Sequence[Intent]) -> Options:
         """The options of a subagent that has had these tasks: the same scope, or the part of it that they name."""
         return options
@@ -85,8 +87,8 @@ class Connector(Protocol):
         return
 
 
-def some_of(names: Iterable[str], separator: str = "; ") -> str:
+def some_of(names: Iterable[str], separator: str = "; ", shown: int = 3) -> str:
     """The first few, and how many more there are."""
     distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - _SHOWN} more" if len(distinct) > _SHOWN else ""
-    return separator.join(distinct[:_SHOWN]) + more
+    more = f" and {len(distinct) - shown} more" if len(distinct) > shown else ""
+    return separator.join(distinct[:shown]) + more

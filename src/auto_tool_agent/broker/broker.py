@@ -104,10 +104,18 @@ class Broker:
     def sampling(self) -> Iterator[list[Call]]:
         """For a briefing. Nobody is asked for a grant, and no answer rests on the calls, which end up in the list."""
         calls, first, sampled = self.call_log.calls, len(self.call_log.calls), list[Call]()
-        with self.grants.without_questions(), self.cassette.sampling():
-            yield sampled
+        self.call_log.is_sampling = True
+        try:
+            with self.grants.without_questions(), self.cassette.sampling():
+                yield sampled
+        finally:
+            self.call_log.is_sampling = False
         sampled += calls[first:]
         del calls[first:]
+
+    def end_cell(self) -> None:
+        for connector in self._connectors:
+            connector.end_cell()
 
     def shortfalls(self, cells: Collection[int], code: str, intent: Intent) -> list[Shortfall]:
         """What an answer lacks. `cells` are those that it rests on, and `code` holds them and their tools."""

@@ -1,39 +1,35 @@
 """The record of every call that left the jail, and what it means for the next cell."""
 
 import contextlib
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from auto_tool_agent.core.errors import NeedsGrant, UsageError
 from auto_tool_agent.core.grants import Grants
 from auto_tool_agent.guest.wire import CallFailed
-from auto_tool_agent.tools.aws.absence import means_none_set
+from auto_tool_agent.tools.aws.errors import is_beyond_code, means_none_set, means_not_there
 
-_BEYOND_CODE = re.compile(
-    r"^(refused|login|timeout|connection|40[1378]|429|5\d\d)$|Throttl|LimitExceeded|TooManyRequests|SlowDown"
-    r"|ThroughputExceeded|Timeout|Unavailable|Internal|Denied|Unauthorized|Forbidden|AuthFailure|AuthorizationError"
-)
-_NOT_THERE = re.compile(r"NoSuch\w+|[\w.]*(Not_?Found|NotExist|NonExistent)\w*|404|410")
 _CHANGES_SHOWN = 10
 
 
 @dataclass(frozen=True)
 class Page:
-    """One reply of an AWS operation that pages."""
+    """One reply of an AWS read."""
 
-    listing: int
-    """Equal for calls whose parameters differ only in token and limit."""
-    token: str
-    next_token: str
-    token_name: str
-    limit_name: str
-    is_probe: bool
+    request: Any
+    """With no token or limit, so that it is the same for all of a listing's pages."""
+    rows: int
+    token: str = ""
+    next_token: str = ""
+    token_name: str = ""
+    limit_name: str = ""
+    is_probe: bool = False
     """Whether it asked for one item, to see if there is any."""
-    is_ordered: bool
-    has_paginator: bool
+    has_paginator: bool = False
+    failures: str = ""
+    """The name of a list in which the reply tells of things that it could not read."""
 
 
 @dataclass
@@ -67,12 +63,12 @@ class Call:
     @property
     def is_beyond_code(self) -> bool:
         """Whether it failed for a reason that no rewriting mends: rights, the network, throttling or an outage."""
-        return bool(_BEYOND_CODE.search(self.error))
+        return is_beyond_code(self.error)
 
     @property
     def found_nothing(self) -> bool:
         """Whether its error says that what it asked for is not there, or not set."""
-        return bool(_NOT_THERE.fullmatch(self.error)) or means_none_set(self.error)
+        return means_not_there(self.error) or means_none_set(self.error)
 
 
 class CallLog:
@@ -80,6 +76,10 @@ class CallLog:
         self.calls: list[Call] = []
         self.cell = 0
         """The number of the cell that is running."""
+        self.writes = 0
+        """How many calls have changed something."""
+        self.is_sampling = False
+        """Whether the calls are a briefing's."""
 
     @contextlib.contextmanager
     def recording(self, call: Call) -> Iterator[None]:
@@ -90,6 +90,7 @@ class CallLog:
             call.error, call.message = error.kind if isinstance(error, CallFailed) else "invalid", str(error)
             raise
         finally:
+            self.writes += call.changed
             self.calls.append(call)
 
 
@@ -116,6 +117,8 @@ class Repeats:
 def stop_if_only_a_person_can_help(calls: Sequence[Call], error: str | None) -> None:
     for call in calls:
         if call.error == "login":
+            raise UsageError(call.message)
+        if call.error == "disabled" and call.message in (error or ""):
             raise UsageError(call.message)
         if call.kind != "aws" and call.flag and call.message in (error or ""):
             raise NeedsGrant(call.message, call.flag)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from auto_tool_agent.broker.base import Shortfall, some_of
 from auto_tool_agent.broker.call_log import Call
 from auto_tool_agent.intent.reading import Intent
-from auto_tool_agent.tools.aws.absence import means_none_set
+from auto_tool_agent.tools.aws.errors import means_none_set, means_not_offered
 
 # These answer "none is set" with the same code as "there is no such resource".
 _ASKS_FOR_A_SETTING = re.compile(r":(Get|Describe)\w*(Policy|Config|Configuration|LoginProfile|Tags|Contact)$")
@@ -23,6 +23,8 @@ def swallowed_failures(calls: Sequence[Call], intent: Intent) -> list[Shortfall]
     services = {_service(call): call.cell for call in calls if _was_answered(call)}
     by_remedy: dict[str, list[Call]] = {"": [], _MEND: [], _LOOK_UP: []}
     for call in failures:
+        if means_not_offered(call.error) and _source(call) in answered:  # another region has it, and this one no rows
+            continue
         if call.found_nothing:
             is_unset = _may_be_unset(call) and (not call.subject or _service(call) in services)
             if not (is_unset or intent.asks_whether_there or _source(call) in answered):

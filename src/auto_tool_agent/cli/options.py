@@ -84,9 +84,12 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--strict", action="store_true", help="an incomplete answer is no answer")
     add("-v", "--verbose", action="store_true", help="show each observation in full")
     add("-q", "--quiet", action="store_true", help="show only warnings and errors")
-    add = parser.add_argument_group("the AWS scope; each may be repeated").add_argument
+    add = parser.add_argument_group("the AWS scope; all but --org-role may be repeated").add_argument
     add("--profile", action="append", metavar="NAME|all", help="a profile to read; default: as for the AWS CLI")
     add("--region", action="append", metavar="NAME|all", help="default: the request's, else as for the AWS CLI")
+    add("--org-role", metavar="NAME", help="read every active account of the organisation, through this role")
+    add("--skip-region", action="append", metavar="NAME", help="a region to leave out")
+    add("--skip-account", action="append", metavar="ID", help="an account to leave out")
     add = parser.add_argument_group("rights of written code; each --allow may be repeated").add_argument
     add("--jail", choices=JAILS, help="how it is confined; default: auto")
     add("--allow-host", action="append", metavar="HOST[:PORT]", help="a host to reach; '*' reads any public one")
@@ -98,6 +101,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--allow-tool", action="append", metavar="NAME", help="a plug-in, or an MCP tool that is not read-only")
     add("--imports", action="extend", type=names, metavar="NAME,...", help="the only modules that a cell may import")
     add("--confirm", action="store_true", help="show each cell, and ask before it runs")
+    add("--dry-run", action="store_true", help="show the writes that would be made, and make none")
     add = parser.add_argument_group("MCP servers, whose tools a cell can call; each may be repeated").add_argument
     add("--mcp-stdio", action="append", metavar="COMMAND", help="start a server for the run")
     add("--mcp-server", action="append", metavar="URL", help="use a server over HTTP")

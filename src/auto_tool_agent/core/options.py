@@ -52,6 +52,9 @@ class Options:
     attach: tuple[Path, ...] = ()
     profile: tuple[str, ...] = ()
     region: tuple[str, ...] = ()
+    org_role: str | None = None
+    skip_region: tuple[str, ...] = ()
+    skip_account: tuple[str, ...] = ()
     max_iterations: int = 5
     max_steps: int = 30
     max_cost: float = 5.0
@@ -65,6 +68,7 @@ class Options:
     jail: str | None = None
     imports: tuple[str, ...] = ()
     confirm: bool = False
+    dry_run: bool = False
     relayed: bool = False
     """The request is another program's, so it grants no host or path by naming it, and finds no lasting grant."""
     allow_host: tuple[str, ...] = ()

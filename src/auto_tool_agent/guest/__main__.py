@@ -36,7 +36,8 @@ def serve(purpose: str) -> None:
         from auto_tool_agent.guest.cells import Cells, on_behalf_of_tool
 
         call = on_behalf_of_tool(channel.call)
-        after_import({**aws.adapters(call), **web.adapters(call), **database_adapters()})
+        gateway = aws.BrokerGateway(call)
+        after_import({**aws.adapters(gateway), **web.adapters(call), **database_adapters()})
         host.connect(call)
         run = Cells(channel).run
     else:
@@ -51,6 +52,9 @@ def serve(purpose: str) -> None:
             from auto_tool_agent.guest.profile import profile
 
             channel.finish(profile(**command["profile"]))
+        elif "renew_scope" in command:
+            aws.renew_scope(gateway)
+            channel.finish({})
         elif "brief" in command:
             from auto_tool_agent.guest.briefing import brief
 

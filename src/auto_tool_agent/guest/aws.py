@@ -1,29 +1,146 @@
-"""Makes boto3 send each operation to the broker, at the one method that clients, resources and waiters share."""
+"""Makes boto3 and `read_aws` send each operation to the broker.
+
+boto3 is adapted at the one method that clients, resources and waiters share. The jail holds no credentials: its
+"access key" is a profile's name, which tells the broker which of its sessions a client stands for.
+"""
 
 import functools
 import io
 import json
 import os
+import sys
+import threading
+from collections.abc import Mapping
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from auto_tool_agent.guest.adapters import Adapters
 from auto_tool_agent.guest.channel import Call
 from auto_tool_agent.guest.wire import CallFailed
 
-# The jail's "access key" is this and a profile's name. It tells the broker which of its sessions a client stands for.
+if TYPE_CHECKING:
+    from auto_tool_agent.tools.aws.places import Place, Scope
+
 _PROFILE_KEY = "profile:"
+_DEFAULT = "default"
 
 
-def adapters(call: Call) -> Adapters:
+class BrokerGateway:
+    """The jail's way to AWS. It makes no client, so a place costs it no time or memory."""
+
+    def __init__(self, call: Call) -> None:
+        self._call, self._accounts = call, dict[str, Mapping[str, str | None]]()
+        self._making = threading.Lock()
+
+    @functools.cached_property
+    def profiles(self) -> dict[str, str]:
+        """The default region of each."""
+        return dict(self._told["profiles"])
+
+    @functools.cached_property
+    def scope(self) -> "Scope":
+        from auto_tool_agent.tools.aws.places import Place, Scope
+
+        return Scope([Place(*pair) for pair in self._told["scopes"]], self._told["asked"], self._told["skipped"])
+
+    def regions(self, profile: str) -> list[str]:
+        return list(self._ask("aws_regions", profile=profile))
+
+    def account(self, profile: str) -> Mapping[str, str | None]:
+        """Every reply names it, and no row comes before a reply."""
+        return self._accounts[profile]
+
+    def call(self, place: "Place", operation: Any, params: dict[str, Any], errors: Any = None) -> dict[str, Any]:
+        """`errors` holds the classes of the errors to raise, as a client's `exceptions` does."""
+        from botocore.exceptions import ClientError
+
+        reply = self._ask(
+            "aws",
+            service=operation.service_model.service_name,
+            operation=operation.name,
+            params=_with_streamed_body(params, operation),
+            region=place.region,
+            profile=place.profile,
+        )
+        self._accounts[place.profile] = reply["account"]
+        if "error_class" in reply:
+            errors = errors or _errors_of(operation.service_model)
+            raise getattr(errors, reply["error_class"], ClientError)(reply["response"], operation.name)
+        return {name: _streamed(value) for name, value in reply["response"].items()}
+
+    def session(self, place: "Place") -> Any:
+        """All share one botocore session, so that a thousand cost no more than one."""
+        import copy
+
+        session = copy.copy(self._shared_session)
+        session.place = place
+        return session
+
+    def forget_scope(self) -> None:
+        """A later turn of the conversation has another."""
+        for name in ("_told", "profiles", "scope", "config_file", "_shared_session"):
+            vars(self).pop(name, None)
+
+    @functools.cached_property
+    def config_file(self) -> Path:
+        file = Path(os.environ["TMPDIR"], "aws-config")
+        file.write_text("".join(_section(name, region) for name, region in self.profiles.items()))
+        return file
+
+    @functools.cached_property
+    def _told(self) -> dict[str, Any]:
+        return dict(self._ask("aws_scope"))
+
+    @functools.cached_property
+    def _shared_session(self) -> Any:
+        import boto3
+
+        making = self._making
+
+        class Session(boto3.Session):  # type: ignore[misc]
+            place: "Place"
+            region_name = property(lambda self: self.place.region)
+            profile_name = property(lambda self: self.place.profile)
+
+            def client(self, service_name: str, region_name: str | None = None, *rest: Any, **named: Any) -> Any:
+                keys = {"aws_access_key_id": _PROFILE_KEY + self.place.profile, "aws_secret_access_key": "none"}
+                region = region_name or getattr(named.get("config"), "region_name", None) or self.place.region
+                with making:  # a botocore session is not safe to share between threads
+                    client = super().client(service_name, region, *rest[:4], **named | (keys if len(rest) < 5 else {}))
+                client.is_of_scopes = True
+                return client
+
+        return Session()
+
+    def _ask(self, function: str, **arguments: Any) -> Any:
+        try:
+            return self._call(function, **arguments)
+        except CallFailed as failure:
+            raise _as_botocore_error(failure, arguments.get("operation", "AWS")) from None
+
+
+def adapters(gateway: BrokerGateway) -> Adapters:
     paginating = ContextVar("paginating", default=False)
     return {
         "botocore.handlers": _drop_handlers,
-        "botocore.session": functools.partial(_adapt_session, call),
-        "botocore.client": functools.partial(_adapt_client, call, paginating),
+        "botocore.session": functools.partial(_adapt_session, gateway),
+        "botocore.client": functools.partial(_adapt_client, gateway, paginating),
         "botocore.paginate": functools.partial(_adapt_paginator, paginating),
+        "auto_tool_agent.tools.aws.places": lambda places: setattr(places, "gateway", lambda: gateway),
     }
+
+
+def renew_scope(gateway: BrokerGateway) -> None:
+    """Makes a running jail ask again for the scope, which a later turn has changed."""
+    from auto_tool_agent import tools
+
+    gateway.forget_scope()
+    if boto3 := sys.modules.get("boto3"):
+        vars(boto3)["DEFAULT_SESSION"] = None
+    for name, module in list(sys.modules.items()):
+        if (name == "__main__" or name.startswith("sandbox.")) and "SCOPES" in vars(module):
+            vars(module)["SCOPES"] = tools.SCOPES
 
 
 def _drop_handlers(handlers: Any) -> None:
@@ -39,23 +156,24 @@ def _refuse_to_sign(**_: Any) -> None:
     raise PermissionError("The jail holds no credentials, so it cannot make a presigned URL or a token.")
 
 
-def _adapt_session(call: Call, sessions: Any) -> None:
-    create = sessions.Session.__init__
+def _adapt_session(gateway: BrokerGateway, sessions: Any) -> None:
+    from auto_tool_agent.tools.aws.layout import loader
 
-    def configure() -> None:
-        if "AUTO_TOOL_AGENT_REGIONS" in os.environ:  # it is set last, and removed when the scope changes
-            return
-        scope = call("aws_scope")
-        config = Path(os.environ["TMPDIR"], "aws-config")
-        config.write_text("".join(_section(name, region) for name, region in scope["profiles"].items()))
-        os.environ.update(AWS_CONFIG_FILE=str(config), AUTO_TOOL_AGENT_SCOPES=json.dumps(scope["scopes"]))
-        os.environ["AUTO_TOOL_AGENT_REGIONS"] = " ".join(scope["asked"])
+    create, create_client = sessions.Session.__init__, sessions.Session.create_client
 
-    def create_configured(*arguments: Any, **options: Any) -> None:
-        configure()
-        create(*arguments, **options)
+    def create_configured(session: Any, *arguments: Any, **options: Any) -> None:
+        os.environ["AWS_CONFIG_FILE"] = str(gateway.config_file)
+        create(session, *arguments, **options)
+        session.register_component("data_loader", loader())  # else each session parses every model anew
 
-    sessions.Session.__init__ = create_configured
+    def create_noted(session: Any, service_name: str, region_name: str | None = None, *rest: Any, **named: Any) -> Any:
+        client = create_client(session, service_name, region_name, *rest, **named)
+        chosen = region_name or getattr(named.get("config"), "region_name", None)
+        client.has_own_region = bool(chosen or session.instance_variables().get("region"))
+        client.has_own_profile = bool(named.get("aws_access_key_id") or session.instance_variables().get("profile"))
+        return client
+
+    sessions.Session.__init__, sessions.Session.create_client = create_configured, create_noted
 
 
 def _section(profile: str, region: str) -> str:
@@ -64,44 +182,80 @@ def _section(profile: str, region: str) -> str:
 
 
 def _adapt_paginator(paginating: ContextVar[bool], paginate: Any) -> None:
-    from auto_tool_agent.guest.paging import notice_paginators
+    from auto_tool_agent.tools.aws.paging import notice_paginators
 
     notice_paginators(paginating, paginate)
 
 
-def _adapt_client(call: Call, paginating: ContextVar[bool], clients: Any) -> None:
-    from auto_tool_agent.guest.paging import merged_pages, paging_of
+def _adapt_client(gateway: BrokerGateway, paginating: ContextVar[bool], clients: Any) -> None:
+    from auto_tool_agent.tools.aws.paging import merged_pages, paging_of
 
-    def send(client: Any, model: Any, params: dict[str, Any]) -> dict[str, Any]:
-        key = getattr(client._request_signer._credentials, "access_key", "")
+    def make_api_call(client: Any, name: str, params: dict[str, Any]) -> Any:
+        from auto_tool_agent.tools.aws.layout import service_model
+
+        operation = service_model(client.meta.service_model.service_name).operation_model(name)
+        place, paging = _place_of(client, params), paging_of(operation)
+        params = client._emit_api_params(params, operation, {})  # DynamoDB's resource serialises here
+        can_merge = paging and not paginating.get() and paging.can_merge(params)
+        if paging and not paging.limit_in(params):
+            params = {**paging.page_size, **params}
         try:
-            reply = call(
-                "aws",
-                service=client.meta.service_model.service_name,
-                operation=model.name,
-                params=_with_streamed_body(params, model),
-                region=client.meta.region_name,
-                profile=key.removeprefix(_PROFILE_KEY) if key.startswith(_PROFILE_KEY) else "default",
-            )
-        except CallFailed as failure:
-            raise _as_botocore_error(failure, model.name) from None
-        if "error_class" in reply:
-            raise getattr(client.exceptions, reply["error_class"], clients.ClientError)(reply["response"], model.name)
-        return {name: _streamed(value) for name, value in reply["response"].items()}
-
-    def make_api_call(client: Any, operation: str, params: dict[str, Any]) -> Any:
-        model = client.meta.service_model.operation_model(operation)
-        params = client._emit_api_params(params, model, {})  # DynamoDB's resource serialises here
-        paging = None if paginating.get() else paging_of(client, operation)
-        if paging and paging.can_merge(params):
-            response = merged_pages(paging, lambda token: send(client, model, params | token))
-        else:
-            response = send(client, model, params)
-        event = f"after-call.{client.meta.service_model.service_id.hyphenize()}.{operation}"
-        client.meta.events.emit(event, http_response=None, parsed=response, model=model, context={})
+            if paging and can_merge:
+                response = merged_pages(
+                    paging, lambda token: gateway.call(place, operation, params | token, client.exceptions)
+                )
+            else:
+                response = gateway.call(place, operation, params, client.exceptions)
+        except Exception as error:
+            if (nothing := _nothing_instead(error, client, operation, gateway)) is None:
+                raise
+            response = nothing
+        event = f"after-call.{client.meta.service_model.service_id.hyphenize()}.{name}"
+        client.meta.events.emit(event, http_response=None, parsed=response, model=operation, context={})
         return response
 
     clients.BaseClient._make_api_call = make_api_call
+
+
+def _place_of(client: Any, params: dict[str, Any]) -> "Place":
+    """A client that was given no profile or region follows a value from a row of `read_aws` to that row's."""
+    from auto_tool_agent.tools.aws.places import GLOBAL, Place, origins_in
+
+    key = getattr(client._request_signer._credentials, "access_key", "")
+    profile = key.removeprefix(_PROFILE_KEY) if key.startswith(_PROFILE_KEY) else _DEFAULT
+    region, origins = client.meta.region_name, set(origins_in(params))
+    if len(profiles := {origin.profile for origin in origins}) == 1 and not client.has_own_profile:
+        (profile,) = profiles
+    regions = {origin.region for origin in origins} - {GLOBAL}
+    if len(regions) == 1 and not client.has_own_region and not region.endswith(GLOBAL):
+        (region,) = regions
+    return Place(profile, region)
+
+
+def _nothing_instead(error: Exception, client: Any, operation: Any, gateway: BrokerGateway) -> dict[str, Any] | None:
+    """In a loop over `SCOPES`, a place that cannot be listed costs only its own rows. The host has noted the loss."""
+    from auto_tool_agent.tools.aws.errors import code_of, is_beyond_code, means_not_offered
+    from auto_tool_agent.tools.aws.layout import layouts_of
+
+    code, layouts = code_of(error), layouts_of(operation)
+    is_listing = layouts and layouts[0].is_list and not getattr(operation.input_shape, "required_members", ())
+    is_of_the_place = code not in ("login", "refused") and (is_beyond_code(code) or means_not_offered(code))
+    if not (hasattr(client, "is_of_scopes") and len(gateway.scope.places) > 1 and is_listing and is_of_the_place):
+        return None
+    return _without_rows(operation.output_shape) if operation.name.startswith(("List", "Describe")) else None
+
+
+def _without_rows(shape: Any, depth: int = 2) -> dict[str, Any]:
+    lists: dict[str, Any] = {name: [] for name, one in shape.members.items() if one.type_name == "list"}
+    inner = [name for name, one in shape.members.items() if one.type_name == "structure" and depth > 1]
+    return lists | {name: _without_rows(shape.members[name], depth - 1) for name in inner}
+
+
+@functools.cache
+def _errors_of(service: Any) -> Any:
+    from botocore.errorfactory import ClientExceptionsFactory
+
+    return ClientExceptionsFactory().create_client_exceptions(service)
 
 
 def _with_streamed_body(params: dict[str, Any], model: Any) -> dict[str, Any]:
@@ -122,9 +276,13 @@ def _streamed(value: Any) -> Any:
 def _as_botocore_error(failure: CallFailed, operation: str) -> Exception:
     from botocore import exceptions
 
+    error: Any
     match failure.kind:
         case "parameters":
-            return exceptions.ParamValidationError(report=str(failure))  # type: ignore[no-any-return]
-        case "connection" | "timeout":
-            return exceptions.ConnectionError(error=f"{operation}: {failure}")  # type: ignore[no-any-return]
-    return (RuntimeError if failure.kind == "invalid" else PermissionError)(str(failure))
+            error = exceptions.ParamValidationError(report=str(failure))
+        case "connection" | "timeout" | "absent":
+            error = exceptions.ConnectionError(error=f"{operation}: {failure}")
+        case _:
+            error = (RuntimeError if failure.kind == "invalid" else PermissionError)(str(failure))
+    error.kind = failure.kind
+    return error  # type: ignore[no-any-return]

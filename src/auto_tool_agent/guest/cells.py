@@ -4,14 +4,15 @@ import ast
 import builtins
 import contextlib
 import io
+import itertools
 import os
 import sys
+import threading
 import traceback
 from collections.abc import Collection, Mapping
 from types import ModuleType
 from typing import Any, NoReturn
 
-from auto_tool_agent import tools
 from auto_tool_agent.guest import failure, known
 from auto_tool_agent.guest.channel import Call, Channel
 from auto_tool_agent.guest.preview import is_large, preview
@@ -141,27 +142,15 @@ def on_behalf_of_tool(call: Call) -> Call:
 
     def call_with_tool(function: str, /, **arguments: Any) -> Any:
         if function in ("aws", "http"):
-            files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+            own, main = sys._getframe(), sys._current_frames()[threading.main_thread().ident or 0]
+            frames = itertools.chain(traceback.walk_stack(own), traceback.walk_stack(main))  # a worker has no tool
+            files = (frame.f_code.co_filename for frame, _ in frames)
             arguments["tool"] = next(
                 (file[len("sandbox/") : -len(".py")] for file in files if file.startswith("sandbox/")), ""
             )
         return call(function, **arguments)
 
     return call_with_tool
-
-
-def renew_scope() -> None:
-    """Makes a running jail ask again for the AWS scope, which a later turn has changed."""
-    from auto_tool_agent.tools.aws import places
-
-    if os.environ.pop("AUTO_TOOL_AGENT_REGIONS", None) is None:
-        return
-    places.forget()
-    if boto3 := sys.modules.get("boto3"):
-        vars(boto3)["DEFAULT_SESSION"] = None
-    for name, module in list(sys.modules.items()):
-        if (name == "__main__" or name.startswith("sandbox.")) and "SCOPES" in vars(module):
-            vars(module)["SCOPES"] = tools.SCOPES
 
 
 def _imported(name: str) -> Any:

@@ -20,7 +20,10 @@ _TAG = "\0"
 
 
 class CallFailed(Exception):
-    """A call to the host failed. `kind` is refused, login, timeout, connection, parameters or invalid."""
+    """A call to the host failed.
+
+    `kind` is refused, login, disabled, absent, timeout, connection, parameters or invalid.
+    """
 
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(message)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from auto_tool_agent.intent.hosts import Host, hosts_named_in
 from auto_tool_agent.intent.paths import existing_paths, possible_names
-from auto_tool_agent.intent.regions import regions_named
+from auto_tool_agent.intent.regions import hints_at_regions, regions_named
 
 if TYPE_CHECKING:
     from auto_tool_agent.intent.form import Shape
@@ -43,6 +43,10 @@ class Intent:
     @cached_property
     def regions(self) -> tuple[str, ...]:
         return regions_named(self.request)
+
+    @cached_property
+    def hints_at_regions(self) -> bool:
+        return hints_at_regions(self.request)
 
     @cached_property
     def resource_ids(self) -> list[str]:

@@ -95,6 +95,10 @@ class Jail:
         """What the jail can find out about the sources that a request names."""
         return list(self._query({"brief": about}).get("sources", []))
 
+    def renew_scope(self) -> None:
+        """Makes the jail ask the broker again where it is to read."""
+        self._query({"renew_scope": True})
+
     def move_deadline(self, deadline: float) -> None:
         with self._starting:
             self._deadline = deadline

@@ -12,7 +12,7 @@ from auto_tool_agent.broker.base import Shortfall
 from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.broker.call_log import Call, changes_made, stop_if_only_a_person_can_help
 from auto_tool_agent.core.answer import Answer
-from auto_tool_agent.core.errors import AgentError
+from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.events import CallMade, Emit
 from auto_tool_agent.forge.statements import cells_behind
 from auto_tool_agent.intent.reading import Intent
@@ -53,6 +53,7 @@ class Interpreter:
         call_log.cell += 1
         first_call = len(call_log.calls)
         outcome = self._run_in(self.jail, code)
+        self.broker.end_cell()
         calls = call_log.calls[first_call:]
         self.used_folder |= outcome.used_folder
         if self.parent:
@@ -64,11 +65,13 @@ class Interpreter:
             self.forge.record(outcome.uses)
         return replace(outcome, error=outcome.error + changes_made(calls)) if outcome.error else outcome
 
-    def sample(self, **about: Any) -> list[dict[str, Any]]:
-        """The sources of a briefing."""
+    def sample(self, must_read: bool, **about: Any) -> list[dict[str, Any]]:
+        """The sources of a briefing. With `must_read`, a bad login ends the run before a model is paid."""
         with self.broker.sampling() as calls:
             sources = self.jail.brief(**about)
         self._announce(calls)
+        if must_read and calls and all(call.error in ("login", "disabled") for call in calls):
+            raise UsageError(calls[0].message)
         return sources
 
     def rehearse(self, cells: Sequence[str]) -> Answer | None:

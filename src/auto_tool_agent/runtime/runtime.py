@@ -21,8 +21,6 @@ from auto_tool_agent.runtime.interpreter import Interpreter
 from auto_tool_agent.runtime.workspace import Workspace
 from auto_tool_agent.tools.toolbox.places import WRITABLE
 
-_RENEW_SCOPE = "__import__('auto_tool_agent.guest.cells', fromlist=['_']).renew_scope()"
-
 
 class Runtime:
     """Only code that starts an agent takes one. All other code takes the part that it uses."""
@@ -102,7 +100,7 @@ class Runtime:
         self.deadline = deadline
         self.move_jails_deadline(deadline)
         if self.broker.scope != old_scope:
-            self.interpreter.jail.run(_RENEW_SCOPE, {}, [])
+            self.interpreter.jail.renew_scope()
 
     def _open_jail(self, folders: Folders, functions: Functions) -> Jail:
         lookups = {

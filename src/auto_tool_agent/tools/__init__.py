@@ -53,9 +53,9 @@ def tool(function: Any = "", /, **options: Any) -> Any:
 
 def __getattr__(name: str) -> Any:
     if name == "SCOPES":
-        from auto_tool_agent.tools.aws.places import scope
+        from auto_tool_agent.tools.aws.places import gateway
 
-        return [place.new_session() for place in scope()]
+        return [gateway().session(place) for place in gateway().scope.places]
     if name not in _HOME_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_HOME_OF[name]}"), name)

@@ -36,13 +36,18 @@ class AwsConnector(Connector):
 
     @property
     def functions(self) -> Mapping[str, Callable[..., Any]]:
-        return {"aws_scope": lambda: self._caller.scope(), "aws": lambda **call: self._caller.call(**call)}
+        return {
+            "aws_scope": lambda: self._caller.scope(),
+            "aws_regions": lambda profile: self._caller.regions(profile),
+            "aws": lambda **call: self._caller.call(**call),
+        }
 
     @staticmethod
     def recipe_key(options: Options, environment: Environment) -> list[object]:
         """The first profile and region are the default ones, so their order counts."""
         variables = sorted(item for item in environment.values.items() if item[0].startswith(_SCOPE_VARIABLES))
-        return [options.profile, options.region, variables]
+        wider = [options.org_role, sorted(options.skip_region), sorted(options.skip_account)]
+        return [options.profile, options.region, variables, *[wider] * any(wider)]
 
     @property
     def scope(self) -> object:
@@ -60,19 +65,33 @@ class AwsConnector(Connector):
         delegated = [call for call in everything if call.part_of and call.part_of in cells]
         if not any(call.account for call in calls + delegated):
             return []
-        from auto_tool_agent.broker.aws.coverage import unfinished_listings, unread_scopes, unsorted_buckets
+        from auto_tool_agent.broker.aws import coverage, listings
 
-        found, regions, profiles = unfinished_listings(calls, intent), self._options.region, self._options.profile
-        if regions or len(profiles) > 1 or ALL in profiles:  # else the code may read where it likes
-            found += unread_scopes(calls + delegated, self._sessions)
+        found = [
+            *listings.short_listings(calls, intent, code, self._caller.probe),
+            *coverage.lost_places(calls, self._sessions),
+            *coverage.misdirected(calls, self._sessions),
+        ]
+        regions = self._options.region
+        if regions or len(self._sessions.places) > 1:  # else the code may read where it likes
+            found += coverage.unread_scopes(calls + delegated, self._sessions)
+        if not regions and intent.hints_at_regions:
+            found += coverage.only_the_default_region(calls + delegated, self._sessions)
         if regions and ALL not in regions:
-            found += unsorted_buckets(self._context.cassette, cells, code, regions)
+            found += coverage.unsorted_buckets(self._context.cassette, cells, code, regions)
         return found
+
+    def end_cell(self) -> None:
+        if "_caller" in vars(self):
+            self._caller.end_cell()
 
     def is_own_word(self, text: str) -> bool:
         """Whether it is an enum's value in a service that the run has called."""
+        from auto_tool_agent.tools.aws.layout import service_model
+
         services = {call.target.partition(":")[0] for call in _sent(self._context.call_log.calls)}
-        return any(text in self._caller.enum_values(service) for service in services)
+        models = map(service_model, services)
+        return any(text in getattr(one.shape_for(name), "enum", ()) for one in models for name in one.shape_names)
 
     def report(self, report: Report, calls: Sequence[Call]) -> None:
         read = [call for call in _sent(calls) if not call.error or call.found_nothing]

@@ -1,19 +1,18 @@
-"""Whether the calls covered every page of their listings, and the accounts and regions that were asked for."""
+"""Whether the calls covered the accounts and regions that were asked for."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Literal
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 from auto_tool_agent.broker.aws.sessions import UNKNOWN_ACCOUNT, Sessions
 from auto_tool_agent.broker.base import Shortfall, some_of
-from auto_tool_agent.broker.call_log import Call, Page
+from auto_tool_agent.broker.call_log import Call
 from auto_tool_agent.broker.cassette import Cassette
-from auto_tool_agent.guest.paging import MOST_ITEMS, Paging
-from auto_tool_agent.intent.reading import Intent
+from auto_tool_agent.tools.aws.errors import means_not_offered
+from auto_tool_agent.tools.aws.layout import service_model
+from auto_tool_agent.tools.aws.places import endpoint_entry, home_of
 
-_ORDERING = re.compile(r"(sort|order)(by|order|criteria)?|descending|reverseorder|scanindexforward", re.I)
-# botocore's endpoints data has these in several regions or not at all, but each region gives the same answer.
-_SAME_EVERYWHERE = {"s3", "route53domains", "globalaccelerator", "pricing", "cur", "cost-optimization-hub", "freetier"}
 _FINDING_THE_WAY = {"sts:GetCallerIdentity", "ec2:DescribeRegions"}
 _MINDS_BUCKET_REGIONS = re.compile(r"""BucketRegion|["']Region["']|get_bucket_location|head_bucket|read_aws""")
 
@@ -23,74 +22,65 @@ _BUCKET_REGIONS = (
     's3.get_bucket_location(Bucket=name)["LocationConstraint"] or "us-east-1". '
     "Keep only the buckets of the regions that were asked for."
 )
+_MOST_NAMED = 40
 
 
-def page_of(paging: Paging, params: Mapping[str, Any], response: dict[str, Any]) -> Page:
-    limit = paging.limit_in(params)
-    listing = {name: value for name, value in params.items() if name != limit and name not in paging.inputs}
-    token, next_token = paging.token_in(params), paging.token_after(response)
-    return Page(
-        listing=hash(repr(sorted(listing.items()))),
-        token=repr(token) if token else "",
-        next_token=repr(next_token) if next_token else "",
-        token_name=paging.inputs[0],
-        limit_name=limit,
-        is_probe=bool(limit) and str(params[limit]) == "1" and not token,
-        is_ordered=any(map(_ORDERING.fullmatch, params)),
-        has_paginator=bool(paging.results),
-    )
-
-
-def unfinished_listings(calls: Sequence[Call], intent: Intent) -> list[Shortfall]:
-    """A listing is judged by its latest page, so reading it again in full mends it."""
-    latest: dict[tuple[str, str, str, int], tuple[Call, Page]] = {}
-    awaiting: dict[tuple[str, str, str, str], tuple[str, str, str, int]] = {}
-    for call in calls:
-        if (page := call.page) and not page.is_probe:
-            place = call.target, call.account, call.region
-            key = (*place, page.listing)
-            if key not in latest and (earlier := awaiting.get((*place, page.token))):
-                latest.pop(earlier, None)  # some operations take the token in place of the other parameters
-            latest[key] = call, page
-            if page.next_token:
-                awaiting[(*place, page.next_token)] = key
-    by_operation: dict[str, list[tuple[Call, Page]]] = {}
-    for call, page in latest.values():
-        if page.next_token and not intent.is_met_by_a_start(page.is_ordered):
-            by_operation.setdefault(call.target, []).append((call, page))
-    return [
-        Shortfall(
-            f"A listing has pages left that were not read: {some_of(call.description for call, _ in left)}.",
-            _remedy(target, left[0][1]),
-        )
-        for target, left in by_operation.items()
+def lost_places(calls: Sequence[Call], sessions: Sessions) -> list[Shortfall]:
+    """Names every account and region that gave nothing while others did, with the options that leave them out."""
+    answered = [call for call in calls if not call.is_beyond_code]
+    lost = [call for call in calls if call.is_beyond_code and not means_not_offered(call.error) and call.profile]
+    profiles = {call.profile for call in lost} - {call.profile for call in answered}
+    regions = {call.region for call in lost if call.profile not in profiles} - {call.region for call in answered}
+    accounts = sorted(_account(sessions, profile) for profile in profiles)
+    pairs = {
+        (call.profile, call.region) for call in lost if call.profile not in profiles and call.region not in regions
+    }
+    pairs -= {(call.profile, call.region) for call in answered}
+    places = [
+        *(f"the account {account}" for account in accounts),
+        *sorted(regions),
+        *sorted(f"{region} of the account {_account(sessions, profile)}" for profile, region in pairs),
     ]
-
-
-def _remedy(target: str, page: Page) -> str:
-    if not page.has_paginator:
-        return f"Call {target} again with the reply's {page.token_name}, until a reply has none."
-    if page.limit_name:
-        return f"Call {target} with no {page.limit_name}, PaginationConfig or break: one plain call gives every page."
-    return (
-        f"Read every page of the paginator of {target}, with no break and no MaxItems. "
-        f"A plain call gives every page too, up to {MOST_ITEMS:,} items."
-    )
+    if not (answered and places):
+        return []
+    flags = [*(f"--skip-account {one}" for one in accounts), *(f"--skip-region {one}" for one in sorted(regions))]
+    remedy = f" If that is always so, add: {_named(flags, ' ')}" if flags else ""
+    return [Shortfall(f"Nothing could be read from {_named(places, ', ')}.{remedy}")]
 
 
 def unread_scopes(calls: Sequence[Call], sessions: Sessions) -> list[Shortfall]:
     """A call that failed counts as made: that it failed is a shortfall of its own."""
-    by_service: dict[str, set[tuple[str, str]]] = {}
-    for call in calls:
-        if call.kind == "aws" and call.account and not call.changed and call.target not in _FINDING_THE_WAY:
-            read = by_service.setdefault(call.target.partition(":")[0], set())
-            read.add((_account(sessions, call.profile), call.region))
-    lacking = [
-        f"{service} in {some_of(places, ', ')}"
-        for service, read in by_service.items()
-        if (places := _unread(service, read, sessions))
-    ]
+    by_service = defaultdict(list)
+    for call in _reads(calls):
+        by_service[call.target.partition(":")[0]].append(call)
+    unread = {service: _unread(own, sessions) for service, own in by_service.items()}
+    if not all(unread.values()):  # calls about the rows of a whole listing go only where those rows are
+        unread = {service: places for service, places in unread.items() if any(map(_lists, by_service[service]))}
+    lacking = [f"{service} in {some_of(places, ', ')}" for service, places in unread.items() if places]
     return [Shortfall(f"This was asked for but not read: {some_of(lacking)}.", _EVERY_SCOPE)] if lacking else []
+
+
+def only_the_default_region(calls: Sequence[Call], sessions: Sessions) -> list[Shortfall]:
+    """For a request that speaks of regions in a way that we do not understand."""
+    read = {call.region for call in _reads(calls) if not home_of(_operation(call), call.region)}
+    if not read or read - {region for _, region in sessions.places}:
+        return []
+    text = (
+        f"The request speaks of regions, and only the default one, {', '.join(sorted(read))}, was read. "
+        "Say which with --region NAME or --region all."
+    )
+    return [Shortfall(text, 'Give read_aws region="all", or region=[...] with the names of those that are meant.')]
+
+
+def misdirected(calls: Sequence[Call], sessions: Sessions) -> list[Shortfall]:
+    """Calls about single things that all went to the first account, though the code had listed those of others."""
+    first, reads = sessions.name_in_scope("default"), _reads(calls)
+    others = [call for call in reads if call.profile not in ("default", first)]
+    listed = {call.target.partition(":")[0] for call in others if call.page and call.page.rows}
+    strays = {call.target for call in reads if call.profile == "default" and not _lists(call)}
+    strays = {target for target in strays if target.partition(":")[0] in listed} - {call.target for call in others}
+    text = f"{some_of(sorted(strays))} went only to the first account, though the rows came from several."
+    return [Shortfall(text, "Make that call with read_aws, and give it the row's value as it is.")] if strays else []
 
 
 def unsorted_buckets(cassette: Cassette, cells: Collection[int], code: str, regions: Sequence[str]) -> list[Shortfall]:
@@ -108,39 +98,53 @@ def unsorted_buckets(cassette: Cassette, cells: Collection[int], code: str, regi
     return []
 
 
-def _unread(service: str, read: set[tuple[str, str]], sessions: Sessions) -> list[str]:
-    scopes = sessions.scope["scopes"]
-    has_several_profiles = len({profile for profile, _ in scopes}) > 1
-    accounts = {account for account, _ in read}
+def _reads(calls: Sequence[Call]) -> list[Call]:
+    made = [call for call in calls if call.profile and (call.account or call.is_beyond_code)]
+    return [call for call in made if not call.changed and call.target not in _FINDING_THE_WAY]
+
+
+def _lists(call: Call) -> bool:
+    """Whether it asks for all that there is, and not for things that it names."""
+    if not call.page:
+        return not call.subject
+    return not any(
+        re.search(r"(Id|Name|Arn|Url|Identifier)s?$|^Bucket$", name, re.I) for name in call.page.request.params
+    )
+
+
+def _unread(calls: Sequence[Call], sessions: Sessions) -> list[str]:
+    read = {(_account(sessions, call.profile), call.region) for call in calls}
+    accounts, operations = {account for account, _ in read}, {_operation(call) for call in calls}
+    has_several_profiles = len({profile for profile, _ in sessions.places}) > 1
     places = []
-    for profile, region in scopes:
+    for profile, region in sessions.places:
         account = _account(sessions, profile)
         if (account, region) in read:
             continue
-        reach = _reach(sessions, service, region)
-        if reach == "regional":
+        if all(home_of(operation, region) for operation in operations):
+            places += [f"the profile {profile}"] * (account not in accounts)
+        elif _is_offered(next(iter(operations)), region):
             places.append(f"{region} of the profile {profile}" if has_several_profiles else region)
-        elif reach == "global" and account not in accounts:
-            places.append(f"the profile {profile}")
     return places
 
 
-def _reach(sessions: Sessions, service: str, region: str) -> Literal["global", "regional", "absent"]:
-    """A service or a region that botocore's endpoints data lacks counts as regional."""
-    if service in _SAME_EVERYWHERE:
-        return "global"
-    client = sessions.client("default", service, sessions.region("default"))
-    for partition in client._loader.load_data("endpoints")["partitions"]:
-        entry = partition["services"].get(client.meta.service_model.endpoint_prefix)
-        if entry and region in partition["regions"]:
-            if not entry.get("isRegionalized", entry["endpoints"].keys() & partition["regions"].keys()):
-                return "global"
-            return "regional" if region in entry["endpoints"] else "absent"
-    return "regional"
+def _is_offered(operation: Any, region: str) -> bool:
+    """A service or a region that botocore's table lacks counts as offered."""
+    partition, entry = endpoint_entry(operation.service_model, region)
+    return not entry or region not in partition["regions"] or region in entry["endpoints"]
+
+
+def _operation(call: Call) -> Any:
+    service, _, name = call.target.partition(":")
+    return service_model(service).operation_model(name)
 
 
 def _account(sessions: Sessions, profile: str) -> str:
     """Two profiles of one account are one. Where it is unknown, the profile stands for it."""
-    name = sessions.scope["scopes"][0][0] if profile == "default" else profile
+    name = sessions.name_in_scope(profile)
     account = sessions.account(name)
     return name if account == UNKNOWN_ACCOUNT else account
+
+
+def _named(names: Iterable[str], separator: str) -> str:
+    return some_of(names, separator, _MOST_NAMED)

@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import Any
 
 import botocore.session
-from botocore import exceptions
+from botocore import exceptions, xform_name
 from botocore.config import Config
 from botocore.exceptions import UnknownServiceError
-from botocore.model import OperationModel, ServiceModel
+from botocore.model import OperationModel
 from botocore.parsers import ResponseParserError
 from botocore.session import Session
 
@@ -20,6 +20,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import did_you_mean
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.guest.wire import CallFailed
+from auto_tool_agent.tools.aws.layout import loader, service_model
 
 UNKNOWN_ACCOUNT = "unknown"
 
@@ -77,7 +78,24 @@ class Sessions:
             "profiles": {profile: self.region(profile) for profile in ("default", *profiles)},
             "scopes": [[profile, region] for profile in profiles for region in self._regions(profile)],
             "asked": [] if ALL in self._options.region else list(self._options.region),
+            "skipped": list(self._options.skip_region),
         }
+
+    @cached_property
+    def places(self) -> list[tuple[str, str]]:
+        return [(profile, region) for profile, region in self.scope["scopes"]]
+
+    def name_in_scope(self, profile: str) -> str:
+        return self._profiles[0] if profile == "default" and self._profiles else profile
+
+    def columns(self, profile: str) -> dict[str, str | None]:
+        """What a row says of its account."""
+        account = self.account(profile)
+        return {"Account": None if account == UNKNOWN_ACCOUNT else account}
+
+    def send(self, profile: str, operation: OperationModel, region: str, params: dict[str, Any]) -> dict[str, Any]:
+        client = self.client(profile, operation.service_model.service_name, region)
+        return dict(getattr(client, xform_name(operation.name))(**params))
 
     def operation(self, profile: str, service: str, operation: str) -> OperationModel:
         with self._lock:
@@ -135,6 +153,9 @@ class Sessions:
     def _regions(self, profile: str) -> list[str]:
         if ALL not in self._options.region:
             return list(self._options.region or [self.region(profile)])
+        return self.enabled_regions(profile)
+
+    def enabled_regions(self, profile: str) -> list[str]:
         with self.sorted_errors(profile):
             try:
                 enabled = self.client(profile, "ec2", self.region(profile)).describe_regions()["Regions"]
@@ -159,8 +180,7 @@ class Sessions:
         with self._lock:
             if (name := self._real_name(profile)) not in self._sessions:
                 session = botocore.session.Session(profile=name)
-                if first := next(iter(self._sessions.values()), None):  # else each profile parses every API anew
-                    session.register_component("data_loader", first.get_component("data_loader"))
+                session.register_component("data_loader", loader())  # else each profile parses every API anew
                 self._sessions[name] = self._with_file_keys(session)
             return self._sessions[name]
 
@@ -209,7 +229,7 @@ def login_failure(profile: str | None, error: Exception) -> CallFailed:
 def find_operation(session: Session, service: str, operation: str) -> OperationModel:
     """Takes no alias and no other spelling, since the policy and the grants go by name. Raises LookupError."""
     try:
-        model = ServiceModel(session.get_component("data_loader").load_service_model(service, "service-2"), service)
+        model = service_model(service)
     except UnknownServiceError:
         nearest = _nearest(service, session.get_available_services())
         raise LookupError(f'boto3 has no service "{service}".{nearest}') from None

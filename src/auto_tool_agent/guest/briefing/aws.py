@@ -18,20 +18,14 @@ from auto_tool_agent.intent.services import (
     services_named,
 )
 from auto_tool_agent.intent.words import Words, stems
-from auto_tool_agent.tools.aws.layout import Layout, layouts_of, loader, noun_of, paginators
-from auto_tool_agent.tools.aws.places import regions_asked
-from auto_tool_agent.tools.aws.reading import read_pages
+from auto_tool_agent.tools.aws import places
+from auto_tool_agent.tools.aws.layout import Layout, layouts_of, noun_of, paginators, service_model
+from auto_tool_agent.tools.aws.reading import Reader
 from auto_tool_agent.tools.aws.rows import Rows
 
 _LISTINGS, _DETAILS_TRIED, _ROWS_TRIED, _KEYS = 2, 3, 10, 12
 _SAMPLE_CHARACTERS = 480
 _ENOUGH_ROWS, _PAGES = 50, 10
-# Left to themselves, these list what every account has published.
-_OWNED_BY_THE_ACCOUNT: dict[str, dict[str, Any]] = {
-    "ec2:DescribeImages": {"Owners": ["self"]},
-    "ec2:DescribeSnapshots": {"OwnerIds": ["self"]},
-    "iam:ListPolicies": {"Scope": "Local"},
-}
 _READS = re.compile(r"List|Describe|Get")
 _ALSO_FIELDS = set(stems("key tag version alias"))  # "the keys of the objects" are none of KMS
 _IDENTIFIER_ENDINGS = ("Name", "Id", "Identifier", "Arn", "ARN", "Url")
@@ -142,19 +136,16 @@ def needing_parameters(service: str, words: Words) -> list[Operation]:
 
 
 def reads_of(service: str) -> Iterator[Operation]:
-    from botocore.model import ServiceModel
-
-    model = ServiceModel(loader().load_service_model(service, "service-2"), service)
+    model = service_model(service)
     operations = (model.operation_model(name) for name in model.operation_names if _READS.match(name))
     return (Operation(service, operation) for operation in operations if not operation.deprecated)
 
 
 def _describe_listing(listing: Operation, words: Words, room: int) -> tuple[Source, list[Any]] | None:
     """None for one that needs a parameter after all, which the models do not always say."""
-    params = _OWNED_BY_THE_ACCOUNT.get(f"{listing.service}:{listing.model.name}", {})
-    call = listing.call({name: repr(value) for name, value in params.items()})
+    call = listing.call()
     try:
-        rows = read_pages(listing.service, listing.method, dict(params), _PAGES, _ENOUGH_ROWS)
+        rows = Reader(places.gateway(), _PAGES, _ENOUGH_ROWS).read(listing.model, {})
     except Exception as error:
         is_about_parameters = re.search(
             "NotFound|Validation|Invalid(Arg|Param|Req)|Missing", type(error).__name__ + str(error)
@@ -162,9 +153,10 @@ def _describe_listing(listing: Operation, words: Words, room: int) -> tuple[Sour
         return None if is_about_parameters else (Source("aws", _from_the_model(listing, words, call)), [])
     if not rows:
         return Source("aws", _from_the_model(listing, words, call), 0), []
-    count = len(rows) if len(rows) < _ENOUGH_ROWS else None
+    count = len(rows) if len(rows) < _ENOUGH_ROWS and not rows.is_cut else None
     sample = sample_of(rows, words, room, listing.noun, is_partial=count is None)
-    where = f" the rows of {', '.join(regions_asked())}," if regions_asked() else " rows"
+    asked = places.gateway().scope.asked
+    where = f" the rows of {', '.join(asked)}," if asked else " rows"
     text = f"{call} returns{where} such as\n{sample.text}"
     return Source("aws", text, count, sample.names, call, listing.method.partition("_")[2], choices_in(rows)), rows
 
@@ -200,7 +192,7 @@ def _replies(call: str, operation: Operation, replies: list[Rows | None], words:
         return f"{call} returns tags{ending}.\ntags.get({name!r}) is {' or '.join(values[:4]) if tags else None}"
     assert operation.layout
     for item in items:
-        item.pop("Account"), item.pop("Region")
+        item.pop("Account"), item.pop("Region"), item.pop("AccountName", None)
     name, plural = ("item", "items") if operation.layout.is_list else ("info", "info")
     return (
         f"{call} returns {plural} such as{ending and ' this' + ending}\n{sample_of(items, words, room, name=name).text}"
@@ -223,7 +215,7 @@ def _placeholder(shape: Any) -> str:
 
 def _first_page(operation: Operation, params: Mapping[str, Any]) -> Rows | None:
     with contextlib.suppress(Exception):
-        return read_pages(operation.service, operation.method, dict(params), most_pages=1)
+        return Reader(places.gateway(), most_pages=1).read(operation.model, dict(params))
     return None
 
 

@@ -84,8 +84,12 @@ class _Module:
 
     def data_files(self) -> dict[Path, str]:
         """The tables that a built-in module reads from beside itself."""
-        beside = (_ROOT / self.path).parent.glob("*.toml") if self.path.parts[0] == _PRODUCT else ()
-        return {file.relative_to(_ROOT): file.read_text("utf-8") for file in beside if file.name in self.source}
+        if self.path.parts[0] != _PRODUCT:
+            return {}
+        folder = (_ROOT / self.path).parent
+        files = [file for file in folder.glob("*.toml") if file.name in self.source]
+        files += [file for file in folder.glob("*/*.toml") if f'with_name("{file.parent.name}")' in self.source]
+        return {file.relative_to(_ROOT): file.read_text("utf-8") for file in files}
 
 
 def export_skill(tool: Version, find: Callable[[str], Version], folder: Path) -> Path:

@@ -1,35 +1,32 @@
-"""The accounts and regions that a read goes to."""
+"""The accounts and regions that a read goes to, and how a call gets there."""
 
 import contextlib
 import functools
-import json
-import os
-from collections.abc import Mapping
+import re
+import threading
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from auto_tool_agent.tools.aws.layout import loader
+from auto_tool_agent.tools.aws.quirks import quirks_of
+
+ALL, GLOBAL = "all", "global"
 
 
 @dataclass(frozen=True)
 class Place:
-    profile: str | None
-    region: str | None
-
-    def new_session(self) -> Any:
-        import boto3
-
-        return boto3.Session(profile_name=self.profile, region_name=self.region)
-
-    def client(self, service: str) -> Any:
-        return _client(self.profile, service, self.region)
-
-    @property
-    def account(self) -> str | None:
-        return _account(self.profile)
+    profile: str
+    region: str
 
     def mark(self, value: Any) -> Any:
-        return _located_type(self)(value) if type(value) is str else value
+        """Makes each text in a row remember this place. Containers are changed in place."""
+        if type(value) is str:
+            return _located_type(self)(value)
+        if isinstance(value, dict | list):
+            for key, item in list(dict.items(value) if isinstance(value, dict) else enumerate(value)):
+                value[key] = self.mark(item)
+        return value
 
 
 class Located(str):
@@ -42,62 +39,165 @@ class Located(str):
         return str, (str.__str__(self),)
 
 
+@dataclass(frozen=True)
+class Scope:
+    places: Sequence[Place]
+    asked: Sequence[str] = ()
+    """The regions that were named. Empty where the scope is only the profile's default, or every region."""
+    skipped: Sequence[str] = ()
+    """The regions that were left out."""
+
+
+class Gateway(Protocol):
+    """The way to AWS: the broker in a jail, and boto3 itself in a tool's tests or an exported skill."""
+
+    @property
+    def scope(self) -> Scope: ...
+
+    def __hash__(self) -> int: ...
+
+    def regions(self, profile: str) -> list[str]:
+        """All that are enabled, less those that are skipped."""
+        ...
+
+    def account(self, profile: str) -> Mapping[str, str | None]:
+        """The columns that say which account a row is from."""
+        ...
+
+    def call(self, place: Place, operation: Any, params: dict[str, Any]) -> dict[str, Any]:
+        """Gives one page, or raises as boto3 does."""
+        ...
+
+
+class SessionGateway(Gateway, Protocol):
+    def session(self, place: Place) -> Any:
+        """An item of `SCOPES`."""
+        ...
+
+
+class Boto3Gateway:
+    """One account and region: those that boto3 finds for itself."""
+
+    def __init__(self) -> None:
+        import boto3
+        import botocore.session
+
+        core = botocore.session.Session()
+        core.register_component("data_loader", loader())
+        self._session, self._clients = boto3.Session(botocore_session=core), dict[tuple[str, str], Any]()
+        self.scope = Scope([Place("default", self._session.region_name or "us-east-1")])
+        self._making = threading.Lock()
+
+    def regions(self, profile: str) -> list[str]:
+        enabled = self._client("ec2", self.scope.places[0].region).describe_regions()["Regions"]
+        return sorted(region["RegionName"] for region in enabled)
+
+    def account(self, profile: str) -> Mapping[str, str | None]:
+        return {"Account": self._account}
+
+    def call(self, place: Place, operation: Any, params: dict[str, Any]) -> dict[str, Any]:
+        client = self._client(operation.service_model.service_name, place.region)
+        return dict(client._make_api_call(operation.name, params))
+
+    def session(self, place: Place) -> Any:
+        import boto3
+
+        return boto3.Session()
+
+    @functools.cached_property
+    def _account(self) -> str | None:
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        with contextlib.suppress(BotoCoreError, ClientError):  # stores that only imitate S3 have no STS
+            return str(self._client("sts", self.scope.places[0].region).get_caller_identity()["Account"])
+        return None
+
+    def _client(self, service: str, region: str) -> Any:
+        with self._making:
+            if (service, region) not in self._clients:
+                self._clients[service, region] = self._session.client(service, region)
+            return self._clients[service, region]
+
+
 @functools.cache
-def scope() -> list[Place]:
-    _session(None)  # in the jail, the first session makes the broker name the scope
-    pairs = json.loads(os.environ.get("AUTO_TOOL_AGENT_SCOPES", "[]"))
-    return [Place(*pair) for pair in pairs] or [Place(None, None)]
+def _own_gateway() -> SessionGateway:
+    return Boto3Gateway()
 
 
-def forget() -> None:
-    for cached in (scope, _session, _client):
-        cached.cache_clear()
+gateway = _own_gateway
+"""Gives the gateway. A jail puts its own here."""
 
 
-def regions_asked() -> list[str]:
-    """Empty where the scope is only the profile's default, or every region."""
-    return os.environ.get("AUTO_TOOL_AGENT_REGIONS", "").split()
+def places_for(
+    operation: Any, params: dict[str, Any], regions: Sequence[str], way: Gateway
+) -> dict[Place, dict[str, Any]]:
+    """Where a read goes, with its parameters there. A value that came from a row goes only to that row's place."""
+    everywhere, origins = way.scope.places, list(dict.fromkeys(origins_in(params)))
+    sources: Sequence[Place] = origins or everywhere
+    if origins and not isinstance(_holder(params), list):
+        sources = origins[:1]
+    found: dict[Place, dict[str, Any]] = {}
+    for source in sources:
+        own = _for_place(params, source) if len(sources) > 1 and origins else params
+        if ALL in regions:
+            wanted: Sequence[str] = way.regions(source.profile)
+        elif source.region == GLOBAL:
+            wanted = regions or [place.region for place in everywhere if place.profile == source.profile]
+        else:
+            wanted = regions or [source.region]
+        for region in wanted:
+            found.setdefault(Place(source.profile, region), own)
+    if origins and len(sources) > 1:
+        return found
+    at_home: dict[object, tuple[Place, dict[str, Any]]] = {}
+    for place, own in found.items():
+        home = home_of(operation, place.region)
+        served = place if home in ("", "any") else Place(place.profile, home)
+        at_home.setdefault((place.profile, home or place.region), (served, own))
+    return dict(at_home.values())
 
 
-def places_for(service: str, params: Mapping[str, Any], region: str | None) -> list[Place]:
-    """One for each account and endpoint, so a global service is read once an account."""
-    located = [value.place for value in params.values() if isinstance(value, Located)]
-    places = [Place(place.profile, region or place.region) for place in located[:1] or scope()]
-    if len(places) == 1:
-        return places
-    unique: dict[tuple[str | None, str], Place] = {}
-    for place in places:
-        unique.setdefault((place.account or place.profile, region_of(place, service)), place)
-    return list(unique.values())
-
-
-def region_of(place: Place, service: str) -> str:
-    region: str = place.client(service).meta.region_name
-    return "global" if service == "s3" or region.endswith("-global") else region
+def origins_in(value: Any) -> Iterator[Place]:
+    """The places of the rows that these parameters came from."""
+    if isinstance(value, Located):
+        yield value.place
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from origins_in(item)
 
 
 @functools.cache
-def _session(profile: str | None) -> Any:
-    import boto3
-    import botocore.session
-
-    core = botocore.session.Session(profile=profile)
-    core.register_component("data_loader", loader())
-    return boto3.Session(botocore_session=core)
-
-
-@functools.cache
-def _client(profile: str | None, service: str, region: str | None) -> Any:
-    return _session(profile).client(service, region)
+def home_of(operation: Any, region: str) -> str:
+    """The region that serves a global operation, or "any". Empty for a regional one."""
+    partition, entry = endpoint_entry(operation.service_model, region)
+    stated = quirks_of(operation).home.region
+    if stated and (stated == "any" or partition["partition"] == "aws"):
+        return stated
+    is_regional = entry.get("isRegionalized", not entry or entry["endpoints"].keys() & partition["regions"].keys())
+    return "any" if stated else "" if is_regional else str(entry.get("partitionEndpoint", "any"))
 
 
-@functools.cache
-def _account(profile: str | None) -> str | None:
-    from botocore.exceptions import BotoCoreError, ClientError
+def endpoint_entry(service: Any, region: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The region's partition in botocore's table of endpoints, and the service's entry there, if it has one."""
+    partitions = loader().load_data("endpoints")["partitions"]
+    partition = next((one for one in partitions if re.fullmatch(one["regionRegex"], region)), partitions[0])
+    return partition, partition["services"].get(service.endpoint_prefix, {})
 
-    with contextlib.suppress(BotoCoreError, ClientError, RuntimeError):  # stores that only imitate S3 have no STS
-        return str(_client(profile, "sts", None).get_caller_identity()["Account"])
-    return None
+
+def _holder(value: Any) -> Any:
+    """The innermost part that holds all the values from rows."""
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
+    holding = [part for part in parts if next(origins_in(part), None)]
+    return _holder(holding[0]) if len(holding) == 1 else list(value) if isinstance(value, tuple) else value
+
+
+def _for_place(value: Any, place: Place) -> Any:
+    """Of a list of ids from several places, those of this one."""
+    if isinstance(value, dict):
+        return {name: _for_place(item, place) for name, item in value.items()}
+    if not isinstance(value, list | tuple):
+        return value
+    return [_for_place(item, place) for item in value if place in {*origins_in(item)} or not any(origins_in(item))]
 
 
 @functools.cache

@@ -1,8 +1,11 @@
 """Rows that know their API's keys. AWS omits what is empty, and a misspelt key must not pass for an omitted one."""
 
+import copy
 import difflib
-from collections.abc import ItemsView, Mapping
+from collections.abc import Callable, ItemsView, Mapping
 from typing import Any
+
+from auto_tool_agent.tools.aws.places import Place
 
 _TAG_KEYS = (("Key", "Value"), ("key", "value"), ("TagKey", "TagValue"))
 _POLICY_LISTS, _PRINCIPALS = {"Action", "NotAction", "Resource", "NotResource"}, {"Principal", "NotPrincipal"}
@@ -11,18 +14,39 @@ _POLICY_LISTS, _PRINCIPALS = {"Action", "NotAction", "Resource", "NotResource"},
 class Row(dict[str, Any]):
     """A key that the API has and this row lacks is empty. Any other raises, in `get` too."""
 
-    __slots__ = ("members",)
+    __slots__ = ("kind", "members", "omitted", "place")
     members: Mapping[str, Any]
+    omitted: Mapping[str, Callable[["Row"], Mapping[str, Any]]]
+    """For each field that the listing never fills, what fetches it. That happens when code first reads it."""
+    place: Place
+    kind: str
+    """The reply's list that it is from. Only the rows of a read have these two, and none nested in them."""
 
     def __missing__(self, key: str) -> Any:
         name = self._real_name(key)
         return self[name] if name in self else empty(self.members[name])
 
+    def __contains__(self, key: object) -> bool:
+        if isinstance(key, str) and not super().__contains__(key) and (fetch := self.omitted.get(key)):
+            self.update(fetch(self))
+            self.omitted = {name: other for name, other in self.omitted.items() if other is not fetch}
+        return super().__contains__(key)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def __deepcopy__(self, _: object) -> "Row":
+        row = row_of(copy.deepcopy(dict(self)), self.members, self.omitted)
+        if self.omitted:
+            row.place = self.place
+        return row
+
     def get(self, key: str, default: Any = None) -> Any:
-        return super().get(self._real_name(key), default)
+        name = self._real_name(key)
+        return self[name] if name in self else default  # noqa: SIM401
 
     def _real_name(self, key: str) -> str:
-        if key in self or key in self.members:
+        if key in self.members or key in self:
             return key
         names = {_plain(name): name for name in [*self.members, *self]}
         if _plain(key) in names:
@@ -45,8 +69,12 @@ class UnknownKey(KeyError):
 class Rows(list[Any]):
     """A list. Tags can also be read by their names, and the only row of a reply by its keys."""
 
-    __slots__ = ("is_tags",)
+    __slots__ = ("beside", "is_cut", "is_tags")
     is_tags: bool
+    beside: Mapping[str, Any]
+    """The reply's lists that hold no rows, which are read by their names."""
+    is_cut: bool
+    """Whether it is a sample that stopped short."""
 
     def __getitem__(self, key: Any) -> Any:
         return self._as_mapping(key)[key] if isinstance(key, str) else super().__getitem__(key)
@@ -55,12 +83,14 @@ class Rows(list[Any]):
         return key in self._as_mapping(key) if isinstance(key, str) else super().__contains__(key)
 
     def get(self, key: str, default: Any = None) -> Any:
-        return self._as_mapping(key).get(key, default) if self else default
+        return self._as_mapping(key).get(key, default) if self or key in self.beside else default
 
     def items(self) -> ItemsView[str, Any]:
         return self._as_mapping("items").items()
 
     def _as_mapping(self, wanted: str) -> Mapping[str, Any]:
+        if wanted in self.beside:
+            return self.beside
         if self.is_tags:
             return {tag[key]: tag[value] for tag in self for key, value in _TAG_KEYS if key in tag}
         raise TypeError(
@@ -72,12 +102,12 @@ class OneRow(Rows):
     __slots__ = ()
 
     def _as_mapping(self, wanted: str) -> Mapping[str, Any]:
-        return self[0] if len(self) == 1 else super()._as_mapping(wanted)
+        return self[0] if len(self) == 1 and wanted not in self.beside else super()._as_mapping(wanted)
 
 
-def row_of(values: Mapping[str, Any], members: Mapping[str, Any]) -> Row:
-    row = Row({key: _shaped(value, members.get(key)) for key, value in values.items()})
-    row.members = members
+def row_of(values: Mapping[str, Any], members: Mapping[str, Any], omitted: Mapping[str, Any] = {}) -> Row:
+    row = Row({key: shaped(value, members.get(key)) for key, value in values.items()})
+    row.members, row.omitted = members, omitted
     return row
 
 
@@ -85,13 +115,14 @@ def rows_of(items: list[Any], shape: Any, kind: type[Rows] = Rows) -> Rows:
     rows = kind(items)
     members = getattr(shape, "members", {}).keys()
     rows.is_tags = any(members >= set(pair) for pair in _TAG_KEYS)
+    rows.beside, rows.is_cut = {}, False
     return rows
 
 
 def empty(shape: Any) -> Any:
     match getattr(shape, "type_name", None):
         case "list":
-            return _shaped([], shape)
+            return shaped([], shape)
         case "structure":
             return row_of({}, shape.members)
         case "map":
@@ -99,12 +130,12 @@ def empty(shape: Any) -> Any:
     return None
 
 
-def _shaped(value: Any, shape: Any) -> Any:
+def shaped(value: Any, shape: Any) -> Any:
     kind = getattr(shape, "type_name", None)
     if kind == "structure" and isinstance(value, dict) and not shape.is_document_type:
         return row_of(value, shape.members)
     if kind == "list" and isinstance(value, list) and shape.member.type_name == "structure":
-        return rows_of([_shaped(item, shape.member) for item in value], shape.member)
+        return rows_of([shaped(item, shape.member) for item in value], shape.member)
     if kind == "string" and isinstance(value, dict) and "Statement" in value:  # botocore has parsed a policy
         return {**value, "Statement": [*map(_with_lists, _listed(value["Statement"]))]}
     return value

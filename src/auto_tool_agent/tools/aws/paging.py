@@ -1,18 +1,21 @@
 """How an AWS operation pages, by botocore's models, and the merging of its pages into one reply."""
 
+import functools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+from auto_tool_agent.tools.aws.layout import paginators
+from auto_tool_agent.tools.aws.quirks import quirks_of
 
 MOST_ITEMS, MOST_PAGES = 100_000, 5_000
 
 Response = dict[str, Any]
 
 _LIMIT = re.compile(r"limit|pagesize|max(results|items|records|keys)", re.I)
-# Streams and logs:GetLogEvents, whose tokens never end, give them other names.
-_PLAIN_TOKENS = ("NextToken", "nextToken", "NextPageToken", "nextPageToken")
+_TOKEN = re.compile(r"(next|continuation|pagination)_?(page)?(token|marker)|(page)?(token|marker)", re.I)
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Paging:
     """Empty if botocore has no paginator. Such pages are not merged."""
     more: str = ""
     limit: str = ""
+    page_size: Mapping[str, Any] = field(default_factory=dict)
+    """Parameters without which AWS cuts the listing short, and sends no token."""
 
     def limit_in(self, params: Mapping[str, Any]) -> str:
         """The name of the parameter that limits this call, if any."""
@@ -43,16 +48,31 @@ class Paging:
         return bool(self.results) and not self.limit_in(params) and params.keys().isdisjoint(self.inputs)
 
 
-def paging_of(client: Any, operation: str) -> Paging | None:
-    from botocore import xform_name
+@functools.cache
+def paging_of(operation: Any) -> Paging | None:
+    """By what we state of it, or else by botocore's paginator, or else by the names of its fields."""
+    stated = quirks_of(operation).tokens
+    config = paginators(operation.service_model.service_name).get(operation.name, {})
+    inputs, outputs, results = (_as_tuple(config.get(key, ())) for key in ("input_token", "output_token", "result_key"))
+    more = config.get("more_results", "")
+    if stated.inputs:
+        inputs, outputs, more = tuple(stated.inputs), tuple(stated.outputs), stated.more
+    elif not config:
+        inputs, outputs = _tokens_by_name(operation)
+    if stated.endless or not inputs:
+        return None
+    return Paging(inputs, outputs, results, more, config.get("limit_key", ""), stated.page_size)
 
-    if client.can_paginate(method := xform_name(operation)):
-        config = client.get_paginator(method)._pagination_cfg
-        inputs, outputs, results = (_as_tuple(config[key]) for key in ("input_token", "output_token", "result_key"))
-        return Paging(inputs, outputs, results, config.get("more_results", ""), config.get("limit_key", ""))
-    model = client.meta.service_model.operation_model(operation)
-    takes, gives = (getattr(shape, "members", {}) for shape in (model.input_shape, model.output_shape))
-    return next((Paging((name,), (name,)) for name in _PLAIN_TOKENS if name in takes and name in gives), None)
+
+def pages_of(paging: Paging | None, fetch: Callable[[dict[str, Any]], Response]) -> Iterator[Response]:
+    """Every page. A token that comes a second time ends them, as it does a stream of log events."""
+    token: dict[str, Any] = {}
+    seen = set[str]()
+    while True:
+        yield (page := fetch(token))
+        seen.add(repr(token))
+        if not paging or not (token := paging.token_after(page)) or repr(token) in seen:
+            return
 
 
 def merged_pages(paging: Paging, fetch: Callable[[dict[str, Any]], Response]) -> Response:
@@ -88,6 +108,17 @@ def notice_paginators(paginating: ContextVar[bool], paginate: Any) -> None:
             paginating.reset(before)
 
     paginate.PageIterator._make_request = request_one_page
+
+
+def _tokens_by_name(operation: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """A reply that has both echoes Marker, and gives the next page's as NextMarker."""
+    takes = getattr(operation.input_shape, "members", {})
+    gives = {name.lower(): name for name in getattr(operation.output_shape, "members", {})}
+    for name in filter(_TOKEN.fullmatch, takes):
+        is_plain = name.lower() == "token"  # alone, that is more often a credential
+        if given := gives.get(f"next{name.lower()}") or (not is_plain and gives.get(name.lower())):
+            return (name,), (given,)
+    return (), ()
 
 
 def _as_tuple(names: str | list[str]) -> tuple[str, ...]:

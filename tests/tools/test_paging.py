@@ -5,7 +5,8 @@ import copy
 import botocore.session
 import pytest
 
-from auto_tool_agent.guest import paging
+from auto_tool_agent.tools.aws import paging
+from auto_tool_agent.tools.aws.layout import service_model
 from auto_tool_agent.tools.next_page import next_page
 
 
@@ -13,7 +14,7 @@ from auto_tool_agent.tools.next_page import next_page
 def paging_of():
     session = botocore.session.Session()
     session.set_credentials("a", "b")
-    return lambda service, operation: paging.paging_of(session.create_client(service, "us-east-1"), operation)
+    return lambda service, operation: paging.paging_of(service_model(service).operation_model(operation))
 
 
 def merge(how, *pages):
@@ -77,7 +78,7 @@ def test_what_is_not_merged(paging_of):
     given = [{"logGroupNamePrefix": "a"}, {"limit": 5}, {"nextToken": "t"}]
 
     assert [groups.can_merge(params) for params in given] == [True, False, False]
-    assert (paging_of("logs", "GetLogEvents"), paging_of("kinesis", "GetRecords")) == (None, None)
+    assert not paging_of("logs", "GetLogEvents").can_merge({}) and paging_of("kinesis", "GetRecords") is None
 
 
 @pytest.mark.parametrize(

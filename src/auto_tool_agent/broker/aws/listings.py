@@ -1,0 +1,191 @@
+"""Whether each listing that the code read is whole: all its pages, and no rows that a default hid or added.
+
+`read_aws` sees to that. Plain boto3 keeps AWS's meaning, so where a call may have fallen short, the same listing is
+read as `read_aws` would read it, and the rows are counted.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from botocore import xform_name
+from botocore.exceptions import ClientError
+
+from auto_tool_agent.broker.aws.request import Request
+from auto_tool_agent.broker.aws.transport import Reply
+from auto_tool_agent.broker.base import Shortfall, some_of
+from auto_tool_agent.broker.call_log import Call, Page
+from auto_tool_agent.intent.reading import Intent
+from auto_tool_agent.tools.aws.layout import failure_lists, layouts_of
+from auto_tool_agent.tools.aws.paging import MOST_ITEMS, paging_of
+from auto_tool_agent.tools.aws.parameters import parent_to_walk, widened
+from auto_tool_agent.tools.aws.places import Place, Scope
+from auto_tool_agent.tools.aws.quirks import quirks_of
+from auto_tool_agent.tools.aws.reading import Reader, side_by_side
+
+_ORDERING = re.compile(r"(sort|order)(by|order|criteria)?|descending|reverseorder|scanindexforward", re.I)
+Probe = Callable[[Request], Reply]
+
+
+@dataclass
+class _Listing:
+    """The pages of one listing in one place. It is judged by its latest page, so reading it again mends it."""
+
+    call: Call
+    last: Page
+    rows: int = 0
+
+    @property
+    def is_finished(self) -> bool:
+        return self.last.next_token in ("", self.last.token)
+
+    @property
+    def lacks_parameters(self) -> bool:
+        operation, params = self.last.request.operation, self.last.request.params
+        is_narrow = [whole for whole, _, _ in widened(operation, params)] != [params]
+        starts_late = not params.keys() >= quirks_of(operation).tokens.set.keys()
+        return is_narrow or starts_late or bool(parent_to_walk(operation, params))
+
+
+def page_of(request: Request, response: dict[str, Any]) -> Page:
+    operation, params = request.operation, request.params
+    rows = sum(len(layout.items_in(response)) for layout in layouts_of(operation))
+    failures = next((name for name in failure_lists(operation) if response.get(name)), "")
+    if not (paging := paging_of(operation)):
+        return Page(request, rows, failures=failures)
+    limit, token, next_token = paging.limit_in(params), paging.token_in(params), paging.token_after(response)
+    listing = {name: value for name, value in params.items() if name != limit and name not in paging.inputs}
+    return Page(
+        replace(request, params=listing),
+        rows,
+        token=repr(token) if token else "",
+        next_token=repr(next_token) if next_token else "",
+        token_name=paging.inputs[0],
+        limit_name=limit,
+        is_probe=bool(limit) and str(params[limit]) == "1" and not token,
+        has_paginator=bool(paging.results),
+        failures=failures,
+    )
+
+
+def short_listings(calls: Sequence[Call], intent: Intent, code: str, probe: Probe) -> Iterator[Shortfall]:
+    by_operation: dict[str, list[_Listing]] = {}
+    for listing in _listings(calls):
+        by_operation.setdefault(listing.call.target, []).append(listing)
+    for listings in by_operation.values():
+        left = [one for one in listings if not one.is_finished and not _is_enough(one, intent)]
+        if left and not quirks_of(left[0].last.request.operation).tokens.token_after_last:
+            yield _pages_left(left)
+        else:
+            yield from _miscounted(listings, left, code, probe)
+        yield from _omitted_fields(listings[0], code, by_operation)
+        failed = [one for one in listings if one.last.failures and one.last.failures not in code]
+        if failed and not intent.asks_whether_there:
+            described = some_of(one.call.description for one in failed)
+            remedy = f"Look at {failed[0].last.failures!r} in its reply, and mend the call."
+            yield Shortfall(f"A reply names things that it could not read: {described}.", remedy)
+
+
+def _listings(calls: Sequence[Call]) -> list[_Listing]:
+    found: dict[object, _Listing] = {}
+    awaiting: dict[tuple[str, ...], _Listing] = {}
+    for call in calls:
+        if (page := call.page) and not page.is_probe:
+            place = page.request.key[:3]
+            # Some operations take the token in place of the other parameters.
+            earlier = page.token and (found.get(page.request.key) or awaiting.get((*place, page.token)))
+            if not (listing := earlier):
+                listing = found[page.request.key] = _Listing(call, page)
+            listing.last, listing.rows = replace(page, request=listing.last.request), listing.rows + page.rows
+            awaiting[(*place, page.next_token)] = listing
+    return list(found.values())
+
+
+def _is_enough(listing: _Listing, intent: Intent) -> bool:
+    return intent.is_met_by_a_start(is_ordered=any(map(_ORDERING.fullmatch, listing.last.request.params)))
+
+
+def _pages_left(left: Sequence[_Listing]) -> Shortfall:
+    text = f"A listing has pages left that were not read: {some_of(one.call.description for one in left)}."
+    return Shortfall(text, _remedy(left[0].call.target, left[0].last))
+
+
+def _remedy(target: str, page: Page) -> str:
+    if not page.has_paginator:
+        return f"Call {target} again with the reply's {page.token_name}, until a reply has none."
+    if page.limit_name:
+        return f"Call {target} with no {page.limit_name}, PaginationConfig or break: one plain call gives every page."
+    return (
+        f"Read every page of the paginator of {target}, with no break and no MaxItems. "
+        f"A plain call gives every page too, up to {MOST_ITEMS:,} items."
+    )
+
+
+def _miscounted(listings: list[_Listing], left: list[_Listing], code: str, probe: Probe) -> Iterator[Shortfall]:
+    """`left` holds those that ended on a token, of an operation whose last page has one too."""
+    operation = listings[0].last.request.operation
+    done_right = {one.last.request.key[:3] for one in listings if not one.lacks_parameters}
+    narrow = [one for one in listings if one.is_finished and one.lacks_parameters]
+    doubtful = [*left, *(one for one in narrow if one.last.request.key[:3] not in done_right)]
+    strangers = quirks_of(operation).strangers
+    sorts_owners = strangers and re.search(
+        rf"""{strangers.owner_field}["'][\])]+\s*([=!]=|(not )?in |\.starts)""", code
+    )
+    for listing, outcome in side_by_side(lambda one: _rows_in_all(one.last.request, probe), doubtful):
+        whole = None if outcome.exception() else outcome.result()
+        if whole == listing.rows or (whole is not None and whole < listing.rows and sorts_owners):
+            continue
+        if whole is None:
+            fault = "may leave rows out"
+        elif whole > listing.rows:
+            fault = f"gave {listing.rows:,} of {whole:,} rows"
+        else:
+            fault = f"gave {listing.rows:,} rows, of which only {whole:,} are the account's own"
+        remedy = f"Use {_reading(operation)}, which gives each of the account's rows once."
+        yield Shortfall(f"As it was called, {listing.call.description} {fault}.", remedy)
+        return
+
+
+def _omitted_fields(listing: _Listing, code: str, called: Mapping[str, object]) -> Iterator[Shortfall]:
+    """`read_aws` fetches such a field when code reads it. From plain boto3 it is simply missing."""
+    operation = listing.last.request.operation
+    is_plain = re.search(rf"""\.{xform_name(operation.name)}\(|paginator\(\s*["']{xform_name(operation.name)}""", code)
+    for omission in quirks_of(operation).omits if is_plain and listing.rows else ():
+        read = [
+            name
+            for name in omission.fields
+            if re.search(rf"""(\[|get\()["']{name}["']|["']{name}["'] (not )?in""", code)
+        ]
+        if read and f"{operation.service_model.service_name}:{omission.call}" not in called:
+            remedy = f"Use {_reading(operation)}, or call {xform_name(omission.call)} for each row."
+            yield Shortfall(f"The code reads {read[0]}, which {listing.call.target} never gives.", remedy)
+
+
+def _reading(operation: Any) -> str:
+    return f'read_aws("{operation.service_model.service_name}", "{xform_name(operation.name)}")'
+
+
+def _rows_in_all(request: Request, probe: Probe) -> int:
+    place = Place(request.profile, request.region)
+    return len(Reader(_ProbingGateway(probe, Scope([place]))).read_in(request.operation, {place: request.params})[0])
+
+
+@dataclass(frozen=True, eq=False)
+class _ProbingGateway:
+    """Lets the reader run on the host, in one place."""
+
+    probe: Probe
+    scope: Scope
+
+    def account(self, profile: str) -> Mapping[str, str | None]:
+        return {}
+
+    def call(self, place: Place, operation: Any, params: dict[str, Any]) -> dict[str, Any]:
+        reply = self.probe(Request(operation, params, place.region, place.profile))
+        if "error_class" in reply:
+            raise ClientError(reply["response"], operation.name)
+        return dict(reply["response"])
+
+    def regions(self, profile: str) -> list[str]:
+        return [place.region for place in self.scope.places]

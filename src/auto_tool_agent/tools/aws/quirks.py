@@ -1,0 +1,119 @@
+"""What is odd about each AWS service, as `services/NAME.toml` states it. `services/README.md` gives the format."""
+
+import functools
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+FOLDER = Path(__file__).with_name("services")
+EVERY_VALUE = "*"
+
+
+@dataclass(frozen=True)
+class Widening:
+    """Parameters that bring back hidden rows, or that keep strangers' rows out."""
+
+    set: Mapping[str, Any] = field(default_factory=dict)
+    each: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """A parameter that takes one value at a time, so that the listing is read once for each."""
+    only_in: Mapping[str, str] = field(default_factory=dict)
+    """For a value of `each` that only one region serves, that region."""
+    unless: Sequence[str] = ()
+    owner_field: str = ""
+
+
+@dataclass(frozen=True)
+class Parent:
+    listing: str
+    params: Mapping[str, Any]
+    """For each parameter, the key of the parent's row that feeds it. A key in a list feeds a list of one."""
+    unless: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Omission:
+    fields: Sequence[str]
+    call: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+    """As for a parent. With none, the call cannot be made for the code, and an error names it."""
+
+
+@dataclass(frozen=True)
+class Tokens:
+    inputs: Sequence[str] = ()
+    outputs: Sequence[str] = ()
+    more: str = ""
+    page_size: Mapping[str, Any] = field(default_factory=dict)
+    set: Mapping[str, Any] = field(default_factory=dict)
+    token_after_last: bool = False
+    endless: bool = False
+
+
+@dataclass(frozen=True)
+class Lists:
+    rows: Sequence[str] = ()
+    failures: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Home:
+    region: str = ""
+    """The one region that serves the operation, or "any" if each gives the same rows."""
+    identity: str = ""
+    """For resources that several regions list: the key that tells one from another."""
+    region_field: str = ""
+
+
+@dataclass(frozen=True)
+class Quirks:
+    """Those of one operation."""
+
+    hides: Widening | None = None
+    strangers: Widening | None = None
+    parent: Parent | None = None
+    omits: Sequence[Omission] = ()
+    tokens: Tokens = field(default_factory=Tokens)
+    lists: Lists | None = None
+    home: Home = field(default_factory=Home)
+    is_metadata: bool = False
+    """Whether a call costs next to nothing and gives no contents, so that it may be made before it is asked for."""
+
+
+def quirks_of(operation: Any) -> Quirks:
+    """`operation` is botocore's model of one."""
+    return _quirks(operation.service_model.service_name, operation.name)
+
+
+@functools.cache
+def entries_of(service: str) -> dict[str, list[dict[str, Any]]]:
+    """By kind."""
+    file = FOLDER / f"{service}.toml"
+    return tomllib.loads(file.read_text(encoding="utf-8")) if file.is_file() else {}
+
+
+@functools.cache
+def _quirks(service: str, operation: str) -> Quirks:
+    def all_of(kind: str) -> list[dict[str, Any]]:
+        """An entry that names no operations holds for all but those under `but`."""
+        entries = [
+            entry
+            for entry in entries_of(service).get(kind, [])
+            if operation in entry.get("operations", [operation]) and operation not in entry.get("but", [])
+        ]
+        return [{key: entry[key] for key in entry.keys() - {"operations", "but", "reason"}} for entry in entries]
+
+    def first(kind: str, make: Any) -> Any:
+        return next((make(**entry) for entry in all_of(kind)), None)
+
+    return Quirks(
+        first("hides", Widening),
+        first("strangers", Widening),
+        first("parent", Parent),
+        [Omission(**entry) for entry in all_of("omits")],
+        first("tokens", Tokens) or Tokens(),
+        first("lists", Lists),
+        first("home", Home) or Home(),
+        bool(all_of("metadata")),
+    )
