@@ -110,6 +110,17 @@ def aws(moto_url, monkeypatch, data_dir):
 
 
 @pytest.fixture
+def fake_aws(monkeypatch, data_dir):
+    """The fake as the user's own AWS. It has three regions, and serves what the test gives it."""
+    from fake_aws import FakeAws
+
+    with FakeAws() as fake:
+        for name, value in fake.env.items():
+            monkeypatch.setenv(name, value)
+        yield fake
+
+
+@pytest.fixture
 def fitness(tmp_path):
     with ExitStack() as exits:
 
