@@ -5,6 +5,7 @@ import string
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.core.files import write_atomically
@@ -33,6 +34,19 @@ def read_prompt(name: str, data_dir: Path) -> str:
         return path.read_text(encoding="utf-8-sig").strip()
     except (OSError, UnicodeDecodeError) as error:
         raise UsageError(f"Cannot read {path}: {error}. Save it as UTF-8 text that you may read.") from error
+
+
+def former_texts(system_prompt: str) -> list[str]:
+    """Those of the shipped prompt that has this text, newest first.
+
+    It goes by the text, not by the file: in a clone, the shipped files are also the ones that the user edits.
+    """
+    return next((texts[-2::-1] for texts in shipped_texts().values() if texts[-1] == system_prompt), [])
+
+
+def shipped_texts() -> dict[str, list[str]]:
+    """Every text that each shipped prompt has had, oldest first."""
+    return _read_toml("shipped_prompts")
 
 
 def tool_list(always: Sequence[str], others: Sequence[str], room: int = FACTS_CHARACTERS) -> str:
@@ -88,7 +102,7 @@ def save_prompt(name: str, text: str, data_dir: Path) -> Path:
 
 def solver_text(name: str, /, **values: str) -> str:
     """One of the solvers' short texts. A missing value raises."""
-    return string.Template(_solver_texts()[name]).substitute(values).strip()
+    return string.Template(_read_toml("solvers")[name]).substitute(values).strip()
 
 
 def paragraphs(*parts: str) -> str:
@@ -96,7 +110,7 @@ def paragraphs(*parts: str) -> str:
 
 
 @cache
-def _solver_texts() -> dict[str, str]:
+def _read_toml(name: str) -> dict[str, Any]:
     import tomllib
 
-    return tomllib.loads((Path(__file__).parent / "templates" / "solvers.toml").read_text(encoding="utf-8"))
+    return tomllib.loads((Path(__file__).parent / "templates" / f"{name}.toml").read_text(encoding="utf-8"))

@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,25 +19,38 @@ class Key:
 
     setting: str
     folder: str
+    former_settings: tuple[str, ...] = ()
+    """The same setting under each former text of a shipped prompt, newest first."""
 
     @classmethod
     def of(
         cls,
         request: str,
-        system_prompt: str,
+        system_prompts: Sequence[str],
         scope: Iterable[object],
         options: Options,
         functions: Iterable[HostFunction] = (),
     ) -> "Key":
-        """`scope` is what the connectors say of where they read."""
-        setting = [request.split(), system_prompt, *scope]
+        """The present text of the prompt comes first. `scope` is what the connectors say of where they read."""
+        setting = list(scope)
         setting += [str(options.repo.resolve())] if options.repo else []
         # No recipe calls a plug-in, so adding one forgets none.
         setting += sorted([one.heading, one.origin] for one in functions if one.origin != PLUGIN)
-        return cls(json.dumps(setting), str(options.working_dir.resolve()))
+        present, *former = (json.dumps([request.split(), text, *setting]) for text in system_prompts)
+        return cls(present, str(options.working_dir.resolve()), tuple(former))
+
+    @property
+    def ids(self) -> list[str]:
+        """All that its recipe may be stored under. One made in this folder comes before one that holds anywhere."""
+        settings = (self.setting, *self.former_settings)
+        return [_id(setting, folder) for folder in (self.folder, "") for setting in settings]
 
     def id(self, folder: str) -> str:
-        return hashlib.sha256(json.dumps([self.setting, folder]).encode()).hexdigest()[:16]
+        return _id(self.setting, folder)
+
+
+def _id(setting: str, folder: str) -> str:
+    return hashlib.sha256(json.dumps([setting, folder]).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -63,17 +76,15 @@ class Recipes:
         self._database = database
 
     def find(self, key: Key) -> Recipe | None:
-        """One made in this folder comes before one that holds anywhere."""
-        found = self._select("WHERE id IN (?, ?) ORDER BY folder DESC", key.id(key.folder), key.id(""))
-        return found[0] if found else None
+        return next((found for one in key.ids for found in self._select("WHERE id = ?", one)), None)
 
     def all(self) -> list[Recipe]:
         return self._select("ORDER BY created, rowid")
 
     def replace(self, key: Key, recipe: Recipe | None) -> None:
         with self._database.transaction():
-            self.forget(key.id(key.folder))
-            self.forget(key.id(""))
+            for recipe_id in key.ids:
+                self.forget(recipe_id)
             if recipe:
                 self._database.query(
                     "INSERT INTO recipes (id, request, folder, model, cells, pins, shapes, seconds, tokens)"

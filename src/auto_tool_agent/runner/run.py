@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from auto_tool_agent.agent.model_pool import ModelPool
-from auto_tool_agent.agent.prompts import read_prompt
+from auto_tool_agent.agent.prompts import former_texts, read_prompt
 from auto_tool_agent.broker.broker import Broker, scope_key
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.environment import Environment
@@ -244,5 +244,6 @@ def recipe_key(
     environment: Environment,
     functions: Mapping[str, HostFunction] = {},
 ) -> Key:
-    told = system_prompt + (options.schema.text if options.schema else "")
+    schema = options.schema.text if options.schema else ""
+    told = [text + schema for text in (system_prompt, *former_texts(system_prompt))]
     return Key.of(request, told, scope_key(options, environment), options, functions.values())
