@@ -166,7 +166,7 @@ class FakeAws:
 
     def _answer(self, method, path, headers, body):
         key, region, signer = _CREDENTIAL.search(headers["Authorization"]).groups()
-        url = urlsplit(path)
+        region, url = region.replace("aws-global", "us-east-1"), urlsplit(path)  # where global services are served
         is_form = "urlencoded" in headers.get("Content-Type", "")
         values = MultiDict(parse_qsl(body.decode() if is_form else url.query, keep_blank_values=True))
         request = {"method": method, "values": values, "headers": headers, "body": body, "url_path": url.path}
