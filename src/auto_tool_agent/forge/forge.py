@@ -38,6 +38,7 @@ class Forge:
         """The tools that this run's model has written."""
         self._rejected: dict[str, Version] = {}
         self._unproven: dict[str, Version] = {}
+        """Loaded for this run's cells, and saved once a test has passed or a call has returned."""
         self._reported: dict[str, str] = {}
 
     def latest(self, names: Collection[str]) -> dict[str, Version]:

@@ -113,6 +113,7 @@ class Run:
         return read_prompt(self.options.system_prompt, self.options.data_dir)
 
     def answer(self) -> Answer:
+        """Replays the request's recipe, or else asks the model."""
         _ = self.system_prompt  # so that a wrong name starts no jail
         return self.in_runtime(self.replay_or_ask)
 

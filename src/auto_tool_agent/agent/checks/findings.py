@@ -88,9 +88,8 @@ class Evidence:
 
 
 def findings_about(evidence: Evidence) -> Iterator[Finding]:
-    of_data = [_error, _unread, _typed, _unused_id, _blank_column, _unlabelled, _none_or_all]
-    checks = [_unread] if evidence.is_prose else of_data
-    return (finding for check in [*checks, _fixed_date] if (finding := check(evidence)))
+    checks = _FOR_PROSE if evidence.is_prose else _FOR_DATA
+    return (finding for check in checks if (finding := check(evidence)))
 
 
 def _error(evidence: Evidence) -> Finding | None:
@@ -289,3 +288,7 @@ class ProgramChecks:
             check = f"__import__('{_CHECKER}', fromlist=['']).check_compiles({language.name!r}, {source!r})"
             if error := self._jail.run(check, {}, []).error:
                 yield Finding("source", error.rpartition("ProgramFailed: ")[2], remedy, send_backs=2)
+
+
+_FOR_DATA = [_error, _unread, _typed, _unused_id, _blank_column, _unlabelled, _none_or_all, _fixed_date]
+_FOR_PROSE = [_unread, _fixed_date]

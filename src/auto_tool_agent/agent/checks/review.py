@@ -152,7 +152,7 @@ class Review:
         if (unmet := self._spec.unmet(evidence.answer)) and not is_a_program(evidence):
             yield Finding("form", f"It does not have the form that was asked for. {unmet}", send_backs=_SEND_BACKS)
         cells = {cell.number: cell.code for cell in since_last_start(self.executor.executed) if cell.code}
-        for shortfall in self.interpreter.shortfalls(cells, self.intent):
+        for shortfall in self.interpreter.shortfalls(cells, self.intent):  # those with one remedy are of one kind
             yield Finding(shortfall.remedy, shortfall.text, shortfall.remedy, send_backs=1 if shortfall.remedy else 0)
         yield from findings_about(evidence)
 
