@@ -83,15 +83,28 @@ class Verdict:
         return not self.objection
 
 
+_CHANGING_QUERY = Verdict("is not one reading statement, so it may change something", writes=True)
+
+
 def judge(operation: OperationModel, params: Mapping[str, Any]) -> Verdict:
     for entry in read_table("operations").get(operation.service_model.service_name, ()):
         if operation.name in entry.names and entry.holds_for(params):
+            if entry.ruling == "query":
+                return Verdict(entry.reason) if _only_reads(params) else _CHANGING_QUERY
             return Verdict() if entry.ruling == "admit" else Verdict(entry.reason, writes=entry.ruling == "effect")
     if not _READING_VERB.match(operation.name):
         return Verdict("is not a plain read", writes=True)
     if (level := access_level(operation)) and level not in _READING_LEVELS:
         return Verdict(f'has the access level "{level}" in IAM', writes=True)
     return Verdict()
+
+
+def _only_reads(query: Mapping[str, Any]) -> bool:
+    """Athena reads each of the ExecutionParameters as SQL too."""
+    from auto_tool_agent.broker.statements import is_reading_statement
+
+    values = [f"SELECT {value}" for value in query.get("ExecutionParameters") or ()]
+    return all(is_reading_statement(text, "trino") for text in [str(query.get("QueryString", "")), *values])
 
 
 @functools.cache
