@@ -74,6 +74,10 @@ class Connector(Protocol):
         """Drops what it holds for the cell that has just run."""
         return
 
+    def close(self) -> None:
+        """Stops what it has left running at the source. The run, or the turn, is over."""
+        return
+
     def narrowed(self, options: Options, tasks: Sequence[Intent]) -> Options:
         """The options of a subagent that has had these tasks: the same scope, or the part of it that they name."""
         return options

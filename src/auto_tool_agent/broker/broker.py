@@ -40,6 +40,7 @@ class Broker:
         self.cassette, self.host_functions = Cassette(self.call_log), HostFunctions(self.call_log, grants)
         self.host_tools: Functions = {}
         """What the built-in tools call, by name."""
+        self._connectors: list[Connector] = []
         self._connect(Context(options, environment, [grants.intent], grants, self.call_log, self.cassette, emit))
 
     @property
@@ -117,6 +118,10 @@ class Broker:
         for connector in self._connectors:
             connector.end_cell()
 
+    def close(self) -> None:
+        for connector in self._connectors:
+            connector.close()
+
     def shortfalls(self, cells: Collection[int], code: str, intent: Intent) -> list[Shortfall]:
         """What an answer lacks. `cells` are those that it rests on, and `code` holds them and their tools."""
         failures = swallowed_failures([call for call in self.call_log.calls if call.cell in cells], intent)
@@ -132,6 +137,7 @@ class Broker:
             connector.report(report, calls)
 
     def _connect(self, context: Context) -> None:
+        self.close()
         self._context, self._connectors = context, [kind(context) for kind in CONNECTORS]
         self._served: Functions = {
             "host": lambda name, arguments: self.host_tools[name](**arguments),

@@ -92,6 +92,7 @@ class Runtime:
             self.exits.close()
         finally:
             self.interpreter.jail.close()
+            self.broker.close()
             self.toolchains.close()
             if self._parent:
                 self._parent._subagents.discard(self)
