@@ -87,9 +87,9 @@ class Cassette:
         twins, played = sampled | twins, set[Entry]()
 
         def play(**arguments: Any) -> Any:
-            alike = twins.get(_exactly(arguments)) or [
-                e for e in entries if _roughly(e.arguments) == _roughly(arguments)
-            ]
+            if not (alike := twins.get(_exactly(arguments))):
+                alike = [e for e in entries if _roughly(e.arguments) == _roughly(arguments)]
+                alike = [e for e in alike if _texts(e.arguments) == _texts(arguments)] or alike
             if not alike:
                 raise wire.CallFailed("refused", "The run made no such call.")
             entry = next((entry for entry in alike if entry not in played), alike[-1])
@@ -147,6 +147,12 @@ def _value_of(reply: wire.Message) -> Any:
 
 def _exactly(arguments: dict[str, Any]) -> str:
     return json.dumps(arguments | {"tool": ""}, sort_keys=True, default=lambda v: "" if hasattr(v, "read") else repr(v))
+
+
+def _texts(arguments: dict[str, Any]) -> dict[str, str]:
+    """They tell one query from another, where the times of both have moved on."""
+    params = arguments.get("params")
+    return {name: one for name, one in params.items() if isinstance(one, str)} if isinstance(params, dict) else {}
 
 
 def _roughly(arguments: dict[str, Any]) -> list[str]:
