@@ -59,6 +59,7 @@ def paging_of(operation: Any) -> Paging | None:
         inputs, outputs, more = tuple(stated.inputs), tuple(stated.outputs), stated.more
     elif not config:
         inputs, outputs = _tokens_by_name(operation)
+    results = tuple(stated.results) or results
     if stated.endless or not inputs:
         return None
     return Paging(inputs, outputs, results, more, config.get("limit_key", ""), stated.page_size)

@@ -45,6 +45,7 @@ class Tokens:
     inputs: Sequence[str] = ()
     outputs: Sequence[str] = ()
     more: str = ""
+    results: Sequence[str] = ()
     page_size: Mapping[str, Any] = field(default_factory=dict)
     set: Mapping[str, Any] = field(default_factory=dict)
     token_after_last: bool = False
