@@ -74,6 +74,11 @@ class Reader:
         }
         named = next((wanted.pop(name) for name in _REGION if name in wanted), None) or ()
         regions = [named] if isinstance(named, str) else list(named)
+        if operation.name in ("StartQuery", "StartQueryExecution"):
+            from auto_tool_agent.tools.aws import queries
+
+            if operation.service_model.service_name in queries.ENGINES:
+                return queries.run_query(self._gateway, operation, params, regions)
         rows, beside = self.read_in(operation, places_for(operation, params, regions, self._gateway), bool(regions))
         if _lists_buckets(operation):
             rows = self._in_scope(rows, regions)
