@@ -7,6 +7,7 @@ from typing import Any
 
 from auto_tool_agent.broker.aws.listings import page_of
 from auto_tool_agent.broker.aws.policy import MASK, Verdict, holds_mask, judge, mask_secrets
+from auto_tool_agent.broker.aws.queries import Queries
 from auto_tool_agent.broker.aws.read_ahead import ReadAhead
 from auto_tool_agent.broker.aws.request import START_OF_AN_UPLOAD, Request
 from auto_tool_agent.broker.aws.sessions import Sessions
@@ -22,6 +23,7 @@ class AwsCaller:
         self._sessions, self._call_log, self._grants, self._emit = sessions, call_log, grants, emit
         self._transport = Transport(sessions)
         self._read_ahead = ReadAhead(self._transport, call_log, lambda: sessions.places)
+        self.queries = Queries(sessions, self._transport, call_log, emit)
         self._repeats = Repeats(call_log, grants)
         self._uploads: set[str] = set()
         self._masked: set[str] = set()
@@ -40,13 +42,8 @@ class AwsCaller:
         call = Call("aws", f"{service}:{operation}", region=region, subject=_briefly(params), profile=profile)
         with self._call_log.recording(call), self._sessions.sorted_errors(profile):
             request = Request(self._sessions.operation(profile, service, operation), params, region, profile, tool)
-            verdict = judge(request.operation, params)
-            if verdict.objection:
-                self._require_grant(request, verdict.objection, call)
-            reply = self._write(request, call) if verdict.writes else self._read(request, verdict, call)
+            reply = self.queries.serve(request, call, self._judge_and_send)
             call.account = self._sessions.account(profile)
-            if verdict.passes and not self._grants.holds(Right("aws", request.name, call.account)):
-                self._mask(request, reply["response"])
             return reply | {"account": self._sessions.columns(profile)}
 
     def probe(self, request: Request) -> Reply:
@@ -58,8 +55,19 @@ class AwsCaller:
         return reply
 
     def end_cell(self) -> None:
+        self.queries.end_cell()
         for request, error in self._read_ahead.end_cell():
             self._announce(request, error)
+
+    def _judge_and_send(self, request: Request, call: Call) -> Reply:
+        verdict = judge(request.operation, request.params)
+        if verdict.objection:
+            self._require_grant(request, verdict.objection, call)
+        reply = self._write(request, call) if verdict.writes else self._read(request, verdict, call)
+        account = self._sessions.account(request.profile)
+        if verdict.passes and not self._grants.holds(Right("aws", request.name, account)):
+            self._mask(request, reply["response"])
+        return reply
 
     def _read(self, request: Request, verdict: Verdict, call: Call) -> Reply:
         request = replace(request, profile=self._sessions.name_in_scope(request.profile))

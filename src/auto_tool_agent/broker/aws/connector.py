@@ -69,6 +69,7 @@ class AwsConnector(Connector):
 
         found = [
             *listings.short_listings(calls, intent, code, self._caller.probe),
+            *self._caller.queries.shortfalls(cells, intent),
             *coverage.lost_places(calls, self._sessions),
             *coverage.misdirected(calls, self._sessions),
         ]
@@ -84,6 +85,10 @@ class AwsConnector(Connector):
     def end_cell(self) -> None:
         if "_caller" in vars(self):
             self._caller.end_cell()
+
+    def close(self) -> None:
+        if "_caller" in vars(self):
+            self._caller.queries.close()
 
     def is_own_word(self, text: str) -> bool:
         """Whether it is an enum's value in a service that the run has called."""

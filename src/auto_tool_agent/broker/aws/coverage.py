@@ -14,6 +14,8 @@ from auto_tool_agent.tools.aws.layout import service_model
 from auto_tool_agent.tools.aws.places import endpoint_entry, home_of
 
 _FINDING_THE_WAY = {"sts:GetCallerIdentity", "ec2:DescribeRegions"}
+# A table is in one place, and a query is billed wherever it is run.
+_OF_AN_ATHENA_QUERY = re.compile(r"athena:(Start|Stop|Get|BatchGet)Query\w+")
 _MINDS_BUCKET_REGIONS = re.compile(r"""BucketRegion|["']Region["']|get_bucket_location|head_bucket|read_aws""")
 
 _EVERY_SCOPE = "Use read_aws, or loop over SCOPES."
@@ -52,7 +54,8 @@ def unread_scopes(calls: Sequence[Call], sessions: Sessions) -> list[Shortfall]:
     """A call that failed counts as made: that it failed is a shortfall of its own."""
     by_service = defaultdict(list)
     for call in _reads(calls):
-        by_service[call.target.partition(":")[0]].append(call)
+        if not _OF_AN_ATHENA_QUERY.fullmatch(call.target):
+            by_service[call.target.partition(":")[0]].append(call)
     unread = {service: _unread(own, sessions) for service, own in by_service.items()}
     if not all(unread.values()):  # calls about the rows of a whole listing go only where those rows are
         unread = {service: places for service, places in unread.items() if any(map(_lists, by_service[service]))}

@@ -29,5 +29,6 @@ def _sources(words: Words, paths: list[str], urls: list[str], aws: bool, room: i
                 yield (describe_url if name in urls else describe_file)(name, words, share)
     if aws:
         from auto_tool_agent.guest.briefing.aws import describe_aws
+        from auto_tool_agent.guest.briefing.queries import describe_queries
 
-        yield from describe_aws(words, share, must_be_named=bool(paths or urls))
+        yield from list(describe_queries(words.text)) or describe_aws(words, share, must_be_named=bool(paths or urls))
