@@ -318,7 +318,20 @@ def test_a_tools_test_runs_a_query_under_moto(ask, engines):
     '''
     result = ask(cell(code), request="In Athena, run SELECT n FROM t", options=GRANT)
     assert result.value == [{"n": 1}, {"n": 2}]
-    assert "waits, and returns" in json.dumps(result.requests[0])
+    assert "after waiting for it" in json.dumps(result.requests[0])
+
+
+@pytest.mark.parametrize(
+    ("request_", "query"),
+    [
+        ("In Athena, run SELECT n FROM t", SELECT),
+        ("Use Logs Insights on app", f'read_aws("logs", "start_query", queryString="fields n", {LAST_HOUR})'),
+    ],
+)
+def test_the_call_that_the_briefing_shows_keeps_a_recipe(ask, engines, request_, query):
+    first = ask(cell(f"import time\nfinal_answer({query})"), request=request_, options=GRANT)
+    assert ask(request=request_, options=GRANT).value == first.value
+    assert engines.count("StartQueryExecution") + engines.count("StartQuery") == 2
 
 
 @pytest.mark.parametrize(

@@ -17,9 +17,9 @@ _INSIGHTS_OWN_RESOURCES = re.compile(r"\b(queries|query definitions)\b", re.I)
 def describe_queries(request: str) -> Iterator[Source]:
     if _ATHENA.search(request) and (_SQL.search(request) or not _ATHENAS_OWN_RESOURCES.search(request)):
         call = 'read_aws("athena", "start_query_execution", QueryString=sql)'
-        yield Source("aws", f"{call} waits, and returns the query's typed rows.")
+        yield Source("aws", f"{call} returns the typed result, after waiting for it.")
     if _INSIGHTS.search(request) and not _INSIGHTS_OWN_RESOURCES.search(request):
         call = (
             'read_aws("logs", "start_query", queryString=..., logGroupName=..., startTime=datetime, endTime=datetime)'
         )
-        yield Source("aws", f"{call} waits, and returns the query's typed rows.")
+        yield Source("aws", f"{call} returns the typed result, after waiting for it.")
