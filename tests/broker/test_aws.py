@@ -144,6 +144,7 @@ def test_put_object_does_not_cover_an_upload_that_another_began(aws):
 
 
 def test_all_profiles_and_all_enabled_regions_with_an_assumed_role(aws, site, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
     role = "role_arn=arn:aws:iam::222222222222:role/audit\nsource_profile=base\n"
     (tmp_path / "aws-config").write_text(f"[profile base]\nregion=eu-west-1\n{KEYS}[profile audit]\n{role}")
     enabled = ["eu-west-1", "us-east-2"]
@@ -162,6 +163,7 @@ def test_all_profiles_and_all_enabled_regions_with_an_assumed_role(aws, site, tm
 
 
 def test_an_expired_sso_token_names_the_login_command(site, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
     sso = "sso_start_url=https://corp.invalid\nsso_region=us-east-1\nsso_account_id=1\nsso_role_name=r\n"
     (tmp_path / "aws-config").write_text(f"[profile corp]\n{sso}")
     monkeypatch.setenv("AWS_ENDPOINT_URL", site.url)
@@ -193,6 +195,7 @@ def test_a_bad_login_is_named_without_awss_own_words(aws, site, monkeypatch, cod
 
 
 def test_a_role_that_cannot_be_assumed_is_a_bad_login(site, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
     role = "role_arn=arn:aws:iam::222222222222:role/audit\nsource_profile=base\n"
     (tmp_path / "aws-config").write_text(f"[profile base]\n{KEYS}[profile audit]\n{role}")
     monkeypatch.setenv("AWS_ENDPOINT_URL", site.url)

@@ -208,8 +208,9 @@ def test_a_swallowed_bad_parameter_is_named(aws):
     assert 'Unknown parameter in input: "Nope"' in cells.lacks()
 
 
-def test_a_regional_service_is_read_in_each_region_and_a_global_one_in_each_account(aws, tmp_path):
+def test_a_regional_service_is_read_in_each_region_and_a_global_one_in_each_account(aws, tmp_path, monkeypatch):
     keys = "aws_access_key_id=a\naws_secret_access_key=b\n"
+    monkeypatch.setenv("HOME", str(tmp_path))
     role = "role_arn=arn:aws:iam::222222222222:role/audit\nsource_profile=base\n"
     (tmp_path / "aws-config").write_text(f"[profile base]\n{keys}[profile twin]\n{keys}[profile audit]\n{role}")
     cells = Cells(profile=("all",), region=("us-east-1", "eu-west-1"))

@@ -43,6 +43,8 @@ def brief(
     intent: Intent, system_prompt: str | None, interpreter: Interpreter, room: int, earlier: Sequence[str] = ()
 ) -> Briefing:
     """A follow-up is about the sources of the `earlier` requests. With no system prompt, no account is looked at."""
+    if system_prompt is not None:
+        interpreter.broker.check_logins()
     oldest = intent
     for before in reversed(earlier[-_REQUESTS_BACK:]):
         if not oldest.refers_back and (found := _about(intent, system_prompt, interpreter, room)).sources:

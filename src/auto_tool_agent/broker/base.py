@@ -70,6 +70,10 @@ class Connector(Protocol):
         """Raises a UsageError for an option that cannot be meant, before a model has been paid."""
         return
 
+    def check_login(self) -> None:
+        """Raises a UsageError if the request needs this source and its login is bad. A replay does not call it."""
+        return
+
     def end_cell(self) -> None:
         """Drops what it holds for the cell that has just run."""
         return

@@ -81,6 +81,10 @@ class Broker:
         for connector in self._connectors:
             connector.check_options()
 
+    def check_logins(self) -> None:
+        for connector in self._connectors:
+            connector.check_login()
+
     def start_turn(self, intents: Sequence[Intent], options: Options) -> None:
         """`intents` ends with the new request. The scope may be another, and an earlier write may be meant again."""
         self.grants.start_run(options, intents[-1])

@@ -1,7 +1,7 @@
 """`auto_tool_agent doctor`: what a run would use here, and the remedy for each lack."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from botocore.config import Config
@@ -9,7 +9,7 @@ from botocore.exceptions import BotoCoreError
 from botocore.parsers import ResponseParserError
 
 from auto_tool_agent.broker.aws.connector import check_aws_options
-from auto_tool_agent.broker.aws.sessions import Sessions
+from auto_tool_agent.broker.aws.sessions import Sessions, profiles_named
 from auto_tool_agent.cli.options import Parser, add_data_dir
 from auto_tool_agent.cli.running import load_environment, options_from
 from auto_tool_agent.core import JAILS
@@ -100,25 +100,27 @@ def _model(options: Options, environment: Environment) -> Diagnosis:
 
 
 def _aws(options: Options, environment: Environment) -> Iterator[Diagnosis]:
-    sessions = Sessions(options, environment, _IMPATIENT)
+    """Each profile is tried alone, so that none hides behind another of its account."""
     try:
         check_aws_options(options)
-        scopes = sessions.scope["scopes"]
-    except (UsageError, CallFailed) as error:
+    except UsageError as error:
         yield Diagnosis("AWS", False, str(error))
         return
-    for profile, region in scopes:
-        whose = f"profile {profile}: " if options.profile else ""
-        try:
-            identity = sessions.identity(profile)
-            yield Diagnosis("AWS", True, f"{whose}{identity['Arn']}, account {identity['Account']}, in {region}")
-        except CallFailed as failure:
-            remedy = " Check the network, the proxy and AWS_ENDPOINT_URL." if failure.kind == "connection" else ""
-            yield Diagnosis("AWS", False, f"{whose}{str(failure).rstrip('.')}.{remedy}")
-        except (BotoCoreError, ResponseParserError, KeyError, ValueError):
-            yield Diagnosis(
-                "AWS", False, f"{whose}STS gave no identity. Check AWS_ENDPOINT_URL and the region, {region}."
-            )
+    for profile in profiles_named(options) or [""]:
+        alone = replace(options, profile=(profile,) if profile else ())
+        is_good, text = _identity(Sessions(alone, environment, _IMPATIENT))
+        yield Diagnosis("AWS", is_good, f"profile {profile}: {text}" if profile else text)
+
+
+def _identity(sessions: Sessions) -> tuple[bool, str]:
+    try:
+        region, identity = sessions.region("default"), sessions.identity("default")
+        return True, f"{identity['Arn']}, account {identity['Account']}, in {region}"
+    except CallFailed as failure:
+        remedy = " Check the network, the proxy and AWS_ENDPOINT_URL." if failure.kind == "connection" else ""
+        return False, f"{str(failure).rstrip('.')}.{remedy}"
+    except (BotoCoreError, ResponseParserError, KeyError, ValueError):
+        return False, f"STS gave no identity. Check AWS_ENDPOINT_URL and the region, {sessions.region('default')}."
 
 
 def _compilers(data_dir: Path) -> Iterator[Diagnosis]:

@@ -29,6 +29,8 @@ def serve(purpose: str) -> None:
     from auto_tool_agent.guest.channel import Channel
     from auto_tool_agent.tools import host
 
+    # Only the host's logins need it. It is slow to import, and boto3 would let it move S3's files without the broker.
+    sys.modules["awscrt"] = None  # type: ignore[assignment]
     channel = Channel()
     after_import(chart_adapters())
     run: Callable[..., dict[str, Any]]

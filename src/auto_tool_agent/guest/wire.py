@@ -22,7 +22,8 @@ _TAG = "\0"
 class CallFailed(Exception):
     """A call to the host failed.
 
-    `kind` is refused, login, disabled, absent, timeout, connection, parameters or invalid.
+    `kind` is refused, login, disabled, absent, timeout, connection, parameters or invalid. One account of several
+    that cannot be entered is RoleDenied, LoginDenied or RegionsDenied, which count as AWS's own denials do.
     """
 
     def __init__(self, kind: str, message: str) -> None:

@@ -15,6 +15,8 @@ from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import Report, ending_of
 from auto_tool_agent.history.schema import open_history, storable
 
+SCOPE_OPTIONS = ("profile", "region", "org_role", "skip_region", "skip_account")
+
 _UNFINISHED = "unfinished"
 
 
@@ -30,7 +32,7 @@ class RunSettings:
 
     @classmethod
     def of(cls, options: Options, follows: str = "") -> "RunSettings":
-        kept = {name: getattr(options, name) for name in ("system_prompt", "profile", "region", "style")}
+        kept = {name: getattr(options, name) for name in ("system_prompt", *SCOPE_OPTIONS, "style")}
         kept["model"] = None if options.chat_model else options.model
         return cls(str(options.working_dir), {name: value for name, value in kept.items() if value}, follows)
 

@@ -64,6 +64,16 @@ class Intent:
     def names_a_text_file(self) -> bool:
         return bool(re.search(_TEXT_FILE, self.request))
 
+    @cached_property
+    def asks_only_aws(self) -> bool:
+        """Whether it names an AWS service and no file or address, and wants more than what a model knows."""
+        if self._names_a_source or self.speaks_of_files or self.wants_writing:
+            return False
+        from auto_tool_agent.intent.services import services_named
+        from auto_tool_agent.intent.words import Words
+
+        return bool(services_named(Words.of(self.request))) and not self.wants_general_knowledge
+
     speaks_of_aws = _says(r"\baws\b")
     speaks_of_files = _says(r"\b(files?|folders?|director(y|ies))\b")
     speaks_of_errors = _says(r"error|exception|fail")

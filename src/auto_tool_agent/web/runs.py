@@ -16,7 +16,7 @@ from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import CandidateScored
 from auto_tool_agent.core.report import Report, Status
 from auto_tool_agent.history.evals import Evals
-from auto_tool_agent.history.recorder import RunSettings, settings_of_run
+from auto_tool_agent.history.recorder import SCOPE_OPTIONS, RunSettings, settings_of_run
 from auto_tool_agent.history.runs import (
     History,
     Page,
@@ -246,7 +246,7 @@ def replay_options(app_state: AppState, database: Database, run: PastRun) -> dic
         raise UsageError(f"It left no recipe to replay: {report.recipe or 'it gave no answer'}.")
     if not Path(ask.folder).is_dir():
         raise UsageError(f"Its folder, {ask.folder}, has gone. Put it back to replay this run.")
-    keywords = {name: ask.options.get(name) for name in ("profile", "region")}
+    keywords = {name: ask.options.get(name) for name in SCOPE_OPTIONS}
     keywords["system_prompt"] = _prompt_of(ask, app_state.data_dir)
     # With no model named, the recipe holds whoever wrote it.
     keywords |= {"working_dir": ask.folder, "model": None, "replay_only": True, "fresh": False}

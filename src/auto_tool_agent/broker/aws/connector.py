@@ -12,6 +12,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import Report
+from auto_tool_agent.guest.wire import CallFailed
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.intent.regions import narrowed
 
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 ALL = "all"
 
 _REGION = re.compile(r"[a-z]{2,4}(-[a-z]+)+-\d+")
+_ACCOUNT = re.compile(r"[0-9]{12}")
+_ROLE = re.compile(r"/?([\w+=,.@-]+/)*[\w+=,.@-]{1,64}", re.ASCII)
 _SCOPE_VARIABLES = ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL")
 
 
@@ -54,7 +57,18 @@ class AwsConnector(Connector):
         return self._options.region
 
     def check_options(self) -> None:
+        """Also asks for MFA codes, before anything else is on the screen."""
         check_aws_options(self._options)
+        if self._is_meant:
+            self._sessions.ask_for_codes()
+
+    def check_login(self) -> None:
+        try:
+            if self._is_meant:
+                self._sessions.check_login()
+        except CallFailed as failure:
+            if failure.kind == "login":  # an outage may pass
+                raise UsageError(str(failure)) from None
 
     def narrowed(self, options: Options, tasks: Sequence[Intent]) -> Options:
         return replace(options, region=narrowed(self._options.region, _latest_regions(tasks)))
@@ -104,10 +118,20 @@ class AwsConnector(Connector):
         report.aws_scope = {"accounts": sorted(accounts), "regions": sorted(regions)}
 
     @cached_property
+    def _is_meant(self) -> bool:
+        """Whether the run is sure to need a login."""
+        options, intent = self._options, self._context.intents[-1]
+        if options.profile or options.org_role:
+            return True
+        if options.attach or options.repo or not (intent.speaks_of_aws or options.system_prompt == "aws.md"):
+            return False
+        return intent.asks_only_aws and not intent.paths(options.working_dir)
+
+    @cached_property
     def _sessions(self) -> "Sessions":
         from auto_tool_agent.broker.aws.sessions import Sessions
 
-        return Sessions(self._options, self._context.environment)
+        return Sessions(self._options, self._context.environment, emit=self._context.emit)
 
     @cached_property
     def _caller(self) -> "AwsCaller":
@@ -125,9 +149,14 @@ def _sent(calls: Sequence[Call]) -> list[Call]:
 
 
 def check_aws_options(options: Options) -> None:
-    """Raises a UsageError for an --allow-aws, a --profile or a --region that cannot be meant."""
+    """Raises a UsageError for a grant or an option of the scope that cannot be meant."""
+    _check_org_role(options)
     odd_regions = [region for region in options.region if region != ALL and not _REGION.fullmatch(region)]
-    if not (options.allow_aws or options.profile or odd_regions):
+    odd_skips = [region for region in options.skip_region if not _REGION.fullmatch(region)]
+    odd_accounts = [account for account in options.skip_account if not _ACCOUNT.fullmatch(account)]
+    if options.region and not odd_skips and {*options.region} <= {*options.skip_region}:
+        raise UsageError("--skip-region leaves no region to read. Skip fewer, or name another with --region.")
+    if not (options.allow_aws or options.profile or odd_regions or odd_skips or odd_accounts):
         return
     from botocore.session import Session
 
@@ -136,13 +165,29 @@ def check_aws_options(options: Options) -> None:
         _check_operation(session, subject)
     for profile in options.profile:
         _check_profile(session, profile)
-    if odd_regions:
+    for account in odd_accounts:
+        # A profile that cannot log in has no id to go by.
+        if options.org_role or not options.profile or account not in session.available_profiles:
+            raise UsageError(f"--skip-account {account}: give an account's id of 12 digits, or a profile in scope.")
+    if odd := odd_regions or odd_skips:
         partitions = session.get_data("partitions")["partitions"]
-        nearest = did_you_mean(odd_regions[0].lower(), (name for part in partitions for name in part["regions"]))
-        raise UsageError(
-            f'"{odd_regions[0]}" is not an AWS region.{nearest} --region takes one name such as us-east-1, or all. '
-            "For a store that only imitates AWS, set AWS_REGION."
+        nearest = did_you_mean(odd[0].lower(), (name for part in partitions for name in part["regions"]))
+        form = (
+            "--region takes one name such as us-east-1, or all. For a store that only imitates AWS, set AWS_REGION."
+            if odd_regions
+            else "--skip-region takes one name such as us-east-1."
         )
+        raise UsageError(f'"{odd[0]}" is not an AWS region.{nearest} {form}')
+
+
+def _check_org_role(options: Options) -> None:
+    if not options.org_role:
+        return
+    if not _ROLE.fullmatch(options.org_role):
+        form = "give the name that the role has in every account, such as OrganizationAccountAccessRole, and no ARN"
+        raise UsageError(f"--org-role {options.org_role}: {form}.")
+    if len(options.profile) > 1 or ALL in options.profile:
+        raise UsageError("--org-role starts from one login. Give one --profile, or none.")
 
 
 def _check_operation(session: "Session", subject: str) -> None:

@@ -1,229 +1,333 @@
-"""The user's AWS identities, as botocore sessions on the host, and what to say of a login that does not work."""
+"""The accounts and regions that a run reads, and who it is in each. Nothing is looked up before it is needed."""
 
 import contextlib
-import shlex
-import threading
+import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-import botocore.session
-from botocore import exceptions, xform_name
+from botocore import exceptions
 from botocore.config import Config
-from botocore.exceptions import UnknownServiceError
+from botocore.credentials import Credentials
+from botocore.exceptions import ClientError, UnknownServiceError
 from botocore.model import OperationModel
 from botocore.parsers import ResponseParserError
 from botocore.session import Session
 
+from auto_tool_agent.broker.aws.clients import CONFIG, Clients
 from auto_tool_agent.broker.aws.connector import ALL
+from auto_tool_agent.broker.aws.logins import LOGIN_CODES, LOGIN_ERRORS, NETWORK_ERRORS, UNKNOWN_KEY_CODES, Login
+from auto_tool_agent.broker.aws.organization import active_accounts, assume_role
+from auto_tool_agent.broker.aws.waiting import Once, error_code, for_each, in_background, patiently
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import did_you_mean
+from auto_tool_agent.core.events import Emit, Notice
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.guest.wire import CallFailed
 from auto_tool_agent.tools.aws.layout import loader, service_model
+from auto_tool_agent.tools.aws.places import home_of
 
 UNKNOWN_ACCOUNT = "unknown"
 
-# The policy reads parameters by their declared names and types, so a profile may not turn validation off.
-_CONFIG = Config(retries={"mode": "standard"}, connect_timeout=10, max_pool_connections=32, parameter_validation=True)
-LOGIN_ERRORS = (
-    exceptions.ConfigParseError,
-    exceptions.CredentialRetrievalError,
-    exceptions.InvalidConfigError,
-    exceptions.LoginError,
-    exceptions.NoCredentialsError,
-    exceptions.PartialCredentialsError,
-    exceptions.ProfileNotFound,
-    exceptions.RefreshWithMFAUnsupportedError,
-    exceptions.SSOError,
-    exceptions.TokenRetrievalError,
-)
+_DEFAULT = "default"
+# An account must enable any region of the main partition that opened after March 2019, so this list cannot grow.
+_ALWAYS_ENABLED = """
+    us-east-1 us-east-2 us-west-2 us-west-1 eu-west-1 eu-central-1 eu-west-2 eu-west-3 eu-north-1 ca-central-1 sa-east-1
+    ap-southeast-1 ap-southeast-2 ap-northeast-1 ap-northeast-2 ap-northeast-3 ap-south-1
+""".split()  # noqa: SIM905
 
-LOGIN_CODES = {
-    "ExpiredToken",
-    "ExpiredTokenException",
-    "IncompleteSignature",
-    "IncompleteSignatureException",
-    "InvalidSignatureException",
-    "RequestExpired",
-    "SignatureDoesNotMatch",
-    "TokenRefreshRequired",
-}
 
-UNKNOWN_KEY_CODES = {
-    "AuthFailure",
-    "InvalidAccessKeyId",
-    "InvalidClientTokenId",
-    "InvalidToken",
-    "UnrecognizedClientException",
-}
-"""A good login gets these too, from a region that the account has not enabled."""
+@dataclass(frozen=True)
+class _Profile:
+    """What the jail calls a profile: one of the user's, or an account of the organisation."""
+
+    login: Login
+    account: str = ""
+    """Known beforehand only in an organisation."""
+    account_name: str | None = None
+    role_partition: str = ""
+    """Set if it is reached from the login through --org-role."""
 
 
 class Sessions:
-    """The jail calls the run's first profile "default", whatever its name."""
+    """The jail's "default" is the profile of that name if it is in scope, else the first, or the caller's account."""
 
-    def __init__(self, options: Options, environment: Environment, config: Config = _CONFIG) -> None:
-        self._options, self._environment, self._config = options, environment, config
-        self._lock = threading.RLock()  # botocore's sessions are not safe to share between threads; its clients are
-        self._sessions: dict[str | None, Any] = {}
-        self._clients: dict[tuple[str | None, str, str], Any] = {}
-        self._accounts: dict[str, str] = {}
+    def __init__(
+        self, options: Options, environment: Environment, config: Config = CONFIG, emit: Emit = lambda _: None
+    ) -> None:
+        self._options, self._environment, self._emit, self._once = options, environment, emit, Once()
+        endpoint = None if "AWS_ENDPOINT_URL" in environment.process else environment.get("AWS_ENDPOINT_URL")
+        self._clients = Clients(endpoint, config)
+        self._without_regions: dict[str, CallFailed] = {}
 
-    @cached_property
+    @property
     def scope(self) -> dict[str, Any]:
         """The default region of each profile that the jail may name, and the pairs that make up SCOPES."""
-        profiles = self._profiles or ["default"]
         return {
-            "profiles": {profile: self.region(profile) for profile in ("default", *profiles)},
-            "scopes": [[profile, region] for profile in profiles for region in self._regions(profile)],
-            "asked": [] if ALL in self._options.region else list(self._options.region),
+            "profiles": {profile: self.region(profile) for profile in (_DEFAULT, *self._profiles)},
+            "scopes": [list(place) for place in self.places],
+            "asked": [] if ALL in self._options.region else self._unskipped(self._options.region),
             "skipped": list(self._options.skip_region),
         }
 
-    @cached_property
+    @property
     def places(self) -> list[tuple[str, str]]:
-        return [(profile, region) for profile, region in self.scope["scopes"]]
+        return self._once.get("places", self._find_places)
 
     def name_in_scope(self, profile: str) -> str:
-        return self._profiles[0] if profile == "default" and self._profiles else profile
+        return next(iter(self._profiles)) if profile == _DEFAULT and profile not in self._profiles else profile
 
     def columns(self, profile: str) -> dict[str, str | None]:
         """What a row says of its account."""
         account = self.account(profile)
-        return {"Account": None if account == UNKNOWN_ACCOUNT else account}
+        named = {"AccountName": self._profile(profile).account_name} if self._options.org_role else {}
+        return {"Account": None if account == UNKNOWN_ACCOUNT else account} | named
 
     def send(self, profile: str, operation: OperationModel, region: str, params: dict[str, Any]) -> dict[str, Any]:
-        client = self.client(profile, operation.service_model.service_name, region)
-        return dict(getattr(client, xform_name(operation.name))(**params))
+        if (failure := self._without_regions.get(self.name_in_scope(profile))) and not home_of(operation, region):
+            raise CallFailed(failure.kind, str(failure))  # the rows of one region would pass for those of all
+        return self._send(self._profile(profile), operation, region, params)
 
     def operation(self, profile: str, service: str, operation: str) -> OperationModel:
-        with self._lock:
-            return find_operation(self._session(profile), service, operation)
+        return self._operation(self._profile(profile), service, operation)
 
-    def client(self, profile: str, service: str, region: str) -> Any:
-        with self._lock:
-            if (key := (self._real_name(profile), service, region)) not in self._clients:
-                endpoint = None if "AWS_ENDPOINT_URL" in self._environment.process else self._get("AWS_ENDPOINT_URL")
-                create = self._session(profile).create_client
-                self._clients[key] = create(service, region, endpoint_url=endpoint, config=self._config)
-            return self._clients[key]
+    def ask_for_codes(self) -> None:
+        """Logs in, one by one, where that may need an MFA code. A failure comes up when that login is used."""
+        with contextlib.suppress(CallFailed):
+            for login in [login for login in self._logins.values() if login.has_mfa]:
+                with contextlib.suppress(CallFailed), _sorted_errors(login):
+                    self._credentials(_Profile(login))
+
+    def check_login(self) -> None:
+        """Raises CallFailed if nothing can be read. Where several profiles are in scope, one that works will do."""
+        if self.places and len(self._profiles) == 1:  # to find the places of several is to try them
+            self._known_account(self._profile(_DEFAULT))
 
     def identity(self, profile: str) -> dict[str, str]:
         """Asks STS anew."""
         with self.sorted_errors(profile):
-            return dict(self.client(profile, "sts", self.region(profile)).get_caller_identity())
+            return self._ask_where_enabled(self._profile(profile), "sts", "GetCallerIdentity")
 
     def account(self, profile: str) -> str:
-        with self._lock:
-            if profile not in self._accounts:
-                self._accounts[profile] = self.present_account(profile)
-            return self._accounts[profile]
+        try:
+            return self._known_account(self._profile(profile))
+        except CallFailed:
+            return UNKNOWN_ACCOUNT
 
     def present_account(self, profile: str) -> str:
+        """Unknown unless the login works now."""
         try:
-            return self.identity(profile).get("Account", UNKNOWN_ACCOUNT)
-        except (CallFailed, exceptions.BotoCoreError, ResponseParserError, KeyError):
-            return UNKNOWN_ACCOUNT  # stores that only imitate S3 have no STS
+            return self._ask_for_account(self._profile(profile))
+        except CallFailed:
+            return UNKNOWN_ACCOUNT
 
     def region(self, profile: str) -> str:
-        named = next((region for region in self._options.region if region != ALL), None)
-        chosen = named or self._get("AWS_REGION") or self._get("AWS_DEFAULT_REGION")
-        with self.sorted_errors(profile):
-            return chosen or self._session(profile).get_config_variable("region") or "us-east-1"
+        """Where a call goes that names none."""
+        login = self._profile(profile).login
+        first = self._first_region(login)
+        return self._enabled_region(login) if first in self._options.skip_region else first
+
+    def enabled_regions(self, profile: str) -> list[str]:
+        """Less those that are skipped. One profile of several that cannot tell gets one, where its calls are denied."""
+        profile, names = self._name(profile), list(self._profiles)
+        found = self._once.get("regions", lambda: for_each(self._describe_regions, names))
+        if not isinstance(regions := found[profile], CallFailed):
+            return self._unskipped(regions)
+        if regions.kind == "login" or all(isinstance(one, CallFailed) for one in found.values()):
+            raise CallFailed("connection" if regions.kind == "connection" else "login", str(regions))
+        self._without_regions[profile] = regions
+        return [self._enabled_region(self._profile(profile).login)]
 
     @contextlib.contextmanager
     def sorted_errors(self, profile: str) -> Iterator[None]:
-        """Turns botocore's errors into CallFailed. A ClientError that gets this far is a bad login."""
+        """Turns botocore's errors into CallFailed. One bad login of several is a denial, which ends no run."""
+        found = self._profile(profile)
         try:
-            yield
-        except (*LOGIN_ERRORS, exceptions.ClientError) as error:
-            raise login_failure(self._real_name(profile), error) from None
-        except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
-            raise CallFailed("connection", str(error)) from None
-        except exceptions.ParamValidationError as error:
-            raise CallFailed("parameters", error.kwargs["report"]) from None
+            with _sorted_errors(found.login):
+                yield
+        except CallFailed as failure:
+            is_one_of_several = found.role_partition or (len(self._profiles) > 1 and not self._options.org_role)
+            if failure.kind != "login" or not is_one_of_several:
+                raise
+            whose = f"The account {found.account}" if found.account else f'The profile "{found.login.profile}"'
+            raise CallFailed("LoginDenied", whose + str(failure).removeprefix("AWS")) from None
 
-    @cached_property
-    def _profiles(self) -> list[str]:
-        named = [profile for profile in self._options.profile if profile != ALL]
-        others = botocore.session.Session().available_profiles if ALL in self._options.profile else []
-        return list(dict.fromkeys(named + others))
+    # The accounts
+
+    @property
+    def _logins(self) -> dict[str, Login]:
+        return self._once.get("logins", self._find_logins)
+
+    @property
+    def _profiles(self) -> dict[str, _Profile]:
+        return self._once.get("profiles", self._find_members if self._options.org_role else self._find_profiles)
+
+    def _find_logins(self) -> dict[str, Login]:
+        make = partial(Login, environment=self._environment, announce=lambda text: self._emit(Notice(text)))
+        logins = {name: make(name) for name in profiles_named(self._options)} or {_DEFAULT: make(None)}
+        skipped = () if self._options.org_role else self._options.skip_account
+        return {name: one for name, one in logins.items() if not (skipped and {name, one.stated_account} & {*skipped})}
+
+    def _find_profiles(self) -> dict[str, _Profile]:
+        profiles, skipped = {name: _Profile(login) for name, login in self._logins.items()}, self._options.skip_account
+        if len(profiles) > 1 or skipped:
+            self.ask_for_codes()
+            accounts = for_each(lambda name: self._known_account(profiles[name]), profiles)
+            profiles = {name: one for name, one in profiles.items() if accounts[name] not in skipped}
+            failures = [failure for name in profiles if isinstance(failure := accounts[name], CallFailed)]
+            if failures and len(failures) == len(profiles):
+                raise failures[0]
+        if not profiles:
+            raise _nothing_left("--skip-account", "account")
+        return profiles
+
+    def _find_members(self) -> dict[str, _Profile]:
+        """The caller's own account comes first, and is here even if it is skipped."""
+        (login,) = self._logins.values()
+        with _sorted_errors(login):
+            identity = self._ask_where_enabled(_Profile(login), "sts", "GetCallerIdentity")
+            names = active_accounts(partial(self._ask_as_caller, login))
+        own, partition = identity["Account"], identity["Arn"].split(":")[1]
+        others = [account for account in names if account not in (own, *self._options.skip_account)]
+        members = {account: _Profile(login, account, names[account], partition) for account in others}
+        return {own: _Profile(login, own, names.get(own))} | members
+
+    def _name(self, profile: str) -> str:
+        if (name := self.name_in_scope(profile)) not in self._profiles:
+            remedy = "Each account's profile is its id." if self._options.org_role else f"Add: --profile {profile}"
+            raise CallFailed("refused", f'The AWS profile "{profile}" is not in scope. {remedy}')
+        return name
+
+    def _profile(self, profile: str) -> _Profile:
+        return self._profiles[self._name(profile)]
+
+    def _known_account(self, profile: _Profile) -> str:
+        return profile.account or self._once.get(("account", profile), partial(self._ask_for_account, profile))
+
+    def _ask_for_account(self, profile: _Profile) -> str:
+        """Raises only if the login is bad. Stores that only imitate S3 have no STS."""
+        with _sorted_errors(profile.login):
+            self._credentials(profile)
+            try:
+                return str(self._ask_where_enabled(profile, "sts", "GetCallerIdentity")["Account"])
+            except ClientError as error:
+                if error_code(error) in LOGIN_CODES | UNKNOWN_KEY_CODES and not profile.login.has_another_store:
+                    raise
+            except (exceptions.BotoCoreError, ResponseParserError, KeyError, ValueError):
+                pass
+        return UNKNOWN_ACCOUNT
+
+    # The regions
+
+    def _find_places(self) -> list[tuple[str, str]]:
+        """A second profile of an account adds its regions to the first."""
+        names = [name for name, one in self._profiles.items() if one.account not in self._options.skip_account]
+        if not names:
+            raise _nothing_left("--skip-account", "account")
+        if len(names) == 1:  # nothing here depends on its account, but the first reply must name it
+            self.ask_for_codes()
+            in_background(partial(self.account, names[0]))
+        firsts, places = dict[str, str](), list[tuple[str, str]]()
+        for name in names:
+            account = self.account(name) if len(names) > 1 else UNKNOWN_ACCOUNT
+            regions = self._regions(name)
+            stands_alone = account == UNKNOWN_ACCOUNT or name in self._without_regions
+            places += [(name if stands_alone else firsts.setdefault(account, name), region) for region in regions]
+        if not places:
+            raise _nothing_left("--skip-region", "region")
+        covered = {name for name in self._without_regions if self.account(name) in firsts}
+        return [place for place in dict.fromkeys(places) if place[0] not in covered]
 
     def _regions(self, profile: str) -> list[str]:
-        if ALL not in self._options.region:
-            return list(self._options.region or [self.region(profile)])
-        return self.enabled_regions(profile)
+        if ALL in self._options.region:
+            return self.enabled_regions(profile)
+        return self._unskipped(self._options.region or [self._first_region(self._profile(profile).login)])
 
-    def enabled_regions(self, profile: str) -> list[str]:
-        with self.sorted_errors(profile):
+    def _describe_regions(self, name: str) -> list[str]:
+        if self._profiles[name].account in self._options.skip_account:
+            return [self.region(name)]
+        with self.sorted_errors(name):
             try:
-                enabled = self.client(profile, "ec2", self.region(profile)).describe_regions()["Regions"]
-            except exceptions.ClientError as error:
+                enabled = self._ask_where_enabled(self._profiles[name], "ec2", "DescribeRegions")["Regions"]
+            except ClientError as error:
                 if error.operation_name != "DescribeRegions" or error_code(error) in LOGIN_CODES | UNKNOWN_KEY_CODES:
                     raise
-                cause = f'--region all needs ec2:DescribeRegions, and the profile "{profile}" got {error_code(error)}'
-                raise CallFailed("login", f"{cause}. Name each region with --region.") from None
+                cause = f'--region all needs ec2:DescribeRegions, and the profile "{name}" got {error_code(error)}'
+                raise CallFailed("RegionsDenied", f"{cause}. Name each region with --region.") from None
         return sorted(region["RegionName"] for region in enabled)
 
-    def _real_name(self, profile: str) -> str | None:
-        if profile in self._profiles:
-            return profile
-        if profile != "default":
-            raise CallFailed("refused", f'The AWS profile "{profile}" is not in scope. Add: --profile {profile}')
-        if self._profiles:
-            return self._profiles[0]
-        # Keys in the environment come before a profile that a variable names, as in the AWS CLI.
-        return None if "AWS_ACCESS_KEY_ID" in self._environment.process else self._get("AWS_PROFILE")
+    def _first_region(self, login: Login) -> str:
+        named = self._unskipped(region for region in self._options.region if region != ALL)
+        with _sorted_errors(login):
+            return named[0] if named else login.region or _ALWAYS_ENABLED[0]
 
-    def _session(self, profile: str) -> Any:
-        with self._lock:
-            if (name := self._real_name(profile)) not in self._sessions:
-                session = botocore.session.Session(profile=name)
-                session.register_component("data_loader", loader())  # else each profile parses every API anew
-                self._sessions[name] = self._with_file_keys(session)
-            return self._sessions[name]
+    def _enabled_region(self, login: Login) -> str:
+        """One that every account of the partition has, and if possible one that the user works in."""
+        first = self._first_region(login)
+        (main, *_) = loader().load_data("partitions")["partitions"]
+        if not re.fullmatch(main["regionRegex"], first):
+            return first
+        wanted = [region for region in (first, login.region) if region in _ALWAYS_ENABLED]
+        return next(iter(self._unskipped([*filter(None, wanted), *_ALWAYS_ENABLED])), _ALWAYS_ENABLED[0])
 
-    def _with_file_keys(self, session: Any) -> Any:
-        """botocore sees the process's variables by itself, but not those of a `.env` file."""
-        environment = self._environment
-        if environment.is_from_working_file("AWS_ENDPOINT_URL"):
-            keys = environment.working_file
-            if "AWS_ACCESS_KEY_ID" not in keys:
-                remedy = "Put AWS keys in that file, or set AWS_ENDPOINT_URL in your environment."
-                raise CallFailed("login", f"The working folder's .env names an AWS endpoint but no keys. {remedy}")
-        elif self._options.profile or environment.process.keys() & {"AWS_ACCESS_KEY_ID", "AWS_PROFILE"}:
-            return session
-        else:
-            keys = (
-                environment.working_file if "AWS_ACCESS_KEY_ID" in environment.working_file else environment.data_file
-            )
-        if "AWS_ACCESS_KEY_ID" in keys:
-            secret, token = keys.get("AWS_SECRET_ACCESS_KEY", ""), keys.get("AWS_SESSION_TOKEN")
-            session.set_credentials(keys["AWS_ACCESS_KEY_ID"], secret, token)
-        return session
+    def _unskipped(self, regions: Iterable[str]) -> list[str]:
+        return [region for region in regions if region not in self._options.skip_region]
 
-    def _get(self, name: str) -> str | None:
-        return self._environment.get(name)
+    # The calls
+
+    def _credentials(self, profile: _Profile) -> Credentials:
+        login, role = profile.login, self._options.org_role
+        if not (role and profile.role_partition):
+            return login.credentials(lambda: login.region or self._enabled_region(login))
+        ask = partial(self._ask_as_caller, login)
+        return self._once.get(profile, lambda: assume_role(ask, profile.role_partition, profile.account, role))
+
+    def _operation(self, profile: _Profile, service: str, name: str) -> OperationModel:
+        """Else each of the threads that first want an API would parse it, at a great cost in memory."""
+        return self._once.get(("api", service, name), partial(find_operation, profile.login.session, service, name))
+
+    def _send(
+        self, profile: _Profile, operation: OperationModel, region: str, params: dict[str, Any]
+    ) -> dict[str, Any]:
+        return self._clients.call(profile.login.session, self._credentials(profile), operation, region, params)
+
+    def _ask(self, profile: _Profile, region: str, service: str, operation: str, **params: Any) -> dict[str, Any]:
+        return patiently(partial(self._send, profile, self._operation(profile, service, operation), region, params))
+
+    def _ask_as_caller(self, login: Login, service: str, operation: str, **params: Any) -> dict[str, Any]:
+        """A role can be assumed only in a region that both accounts have enabled."""
+        return self._ask(_Profile(login), self._enabled_region(login), service, operation, **params)
+
+    def _ask_where_enabled(self, profile: _Profile, service: str, operation: str) -> dict[str, Any]:
+        """The user's own region comes first, since a private network may reach no other."""
+        first, enabled = self._first_region(profile.login), self._enabled_region(profile.login)
+        if first not in (enabled, *self._options.skip_region):
+            with contextlib.suppress(ClientError):
+                return self._ask(profile, first, service, operation)
+        return self._ask(profile, enabled, service, operation)
 
 
-def error_code(error: exceptions.ClientError) -> str:
-    return error.response.get("Error", {}).get("Code") or "Error"
+def profiles_named(options: Options) -> list[str]:
+    named = [profile for profile in options.profile if profile != ALL]
+    return list(dict.fromkeys(named + (Session().available_profiles if ALL in options.profile else [])))
 
 
-def login_failure(profile: str | None, error: Exception) -> CallFailed:
-    """Gives AWS's code and not its message, which may quote the key or the session token."""
-    cause = str(error).rstrip(".")
-    if isinstance(error, exceptions.ClientError):
-        cause = f"{error.operation_name} failed with {error_code(error)}"
-    flag = f" --profile {shlex.quote(profile)}" if profile else ""
-    if isinstance(error, exceptions.SSOError | exceptions.TokenRetrievalError):
-        remedy = f"Log in with `aws sso login{flag}`."
-    elif isinstance(error, exceptions.LoginError):
-        remedy = f"Log in with `aws login{flag}`."
-    else:
-        remedy = f"Log in with `aws sso login{flag}`, or set keys with `aws configure{flag}`."
-    return CallFailed("login", f"AWS cannot be used: {cause}. {remedy}")
+@contextlib.contextmanager
+def _sorted_errors(login: Login) -> Iterator[None]:
+    """A ClientError that gets this far is a bad login."""
+    try:
+        yield
+    except (*LOGIN_ERRORS, ClientError) as error:
+        raise login.failure(error) from None
+    except NETWORK_ERRORS as error:
+        raise CallFailed("connection", str(error)) from None
+    except exceptions.ParamValidationError as error:
+        raise CallFailed("parameters", error.kwargs["report"]) from None
+
+
+def _nothing_left(flag: str, kind: str) -> CallFailed:
+    return CallFailed("login", f"{flag} leaves no {kind} to read. Skip fewer, or widen the scope.")
 
 
 def find_operation(session: Session, service: str, operation: str) -> OperationModel:

@@ -8,10 +8,11 @@ from typing import Any
 
 from botocore.eventstream import EventStream
 from botocore.exceptions import ClientError, EndpointConnectionError
-from botocore.retries.standard import ThrottledRetryableChecker
 
+from auto_tool_agent.broker.aws.logins import LOGIN_CODES, UNKNOWN_KEY_CODES
 from auto_tool_agent.broker.aws.request import Request
-from auto_tool_agent.broker.aws.sessions import LOGIN_CODES, UNKNOWN_ACCOUNT, UNKNOWN_KEY_CODES, Sessions, error_code
+from auto_tool_agent.broker.aws.sessions import UNKNOWN_ACCOUNT, Sessions
+from auto_tool_agent.broker.aws.waiting import THROTTLING_CODES, error_code
 from auto_tool_agent.guest.wire import CallFailed
 from auto_tool_agent.tools.aws.places import endpoint_entry, home_of
 
@@ -20,7 +21,6 @@ Reply = dict[str, Any]
 
 THROTTLED_SECONDS = 300
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 8.0
-_THROTTLING = {*ThrottledRetryableChecker._THROTTLED_ERROR_CODES, "429"}
 
 
 class Transport:
@@ -80,7 +80,7 @@ def _is_throttled(reply: Reply, request: Request) -> bool:
     """Of a write, "limit exceeded" more often means a quota, which no waiting lifts."""
     code = error_in(reply)
     is_quota = code == "LimitExceededException" and not request.operation.name.startswith(("Describe", "Get", "List"))
-    return code in _THROTTLING and not is_quota
+    return code in THROTTLING_CODES and not is_quota
 
 
 @contextlib.contextmanager
