@@ -8,6 +8,7 @@ from harness import cell
 
 from auto_tool_agent.broker.call_log import CallLog
 from auto_tool_agent.broker.host_functions import HostFunctions
+from auto_tool_agent.broker.writes import WriteLog
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.grants import Grants
@@ -29,7 +30,7 @@ def function(name, call, **options):
 
 
 def given_of(*functions, ask_person=None):
-    given = HostFunctions(CallLog(), Grants(Options(), Intent("do it"), ask_person))
+    given = HostFunctions(CallLog(), Grants(Options(), Intent("do it"), ask_person), WriteLog(is_dry=False))
     given.add(functions)
     return given
 

@@ -12,7 +12,7 @@ from auto_tool_agent.library.sandbox import open_library
 
 # Add a digest for each new text. Recipes are stored under the others, so none may go.
 DIGESTS = {
-    "aws": ["74b57ae4"],
+    "aws": ["74b57ae4", "00c07bbc"],
     "coder": ["7316a66d"],
     "generic": ["18af3ca8"],
     "web": ["8eca71ae"],

@@ -1,19 +1,20 @@
 """Sets the loop up for each request: the model and its strategy, the briefing, the first messages and the checks."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from auto_tool_agent.agent.briefing import brief, offer_for
 from auto_tool_agent.agent.call_executor import FunctionCallExecutor
 from auto_tool_agent.agent.checks.findings import ProgramChecks
 from auto_tool_agent.agent.checks.review import Review
-from auto_tool_agent.agent.conversation import Conversation
+from auto_tool_agent.agent.conversation import Conversation, Step
 from auto_tool_agent.agent.executor import CodeExecutor
 from auto_tool_agent.agent.loop import solve
 from auto_tool_agent.agent.model_pool import Budget, ModelPool
 from auto_tool_agent.agent.prompts import FACTS_CHARACTERS, paragraphs
 from auto_tool_agent.agent.strategies import check_choice, check_strategy, strategy_for
 from auto_tool_agent.agent.transcript import earlier_turns, results_shown
+from auto_tool_agent.broker.base import some_of
 from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.errors import GaveUp
 from auto_tool_agent.core.events import Briefed, Notice, Warned
@@ -23,10 +24,29 @@ from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.library.archive import Archive
 from auto_tool_agent.models.base import Attachment, Model, check_supported
 from auto_tool_agent.recipes.keeping import Solution
+from auto_tool_agent.runtime.interpreter import Interpreter
 from auto_tool_agent.runtime.runtime import Runtime
 
-_FAILURE_CHARACTERS = 400
+_FAILURE_CHARACTERS, _RIGHTS_SHOWN = 400, 40
 _VARIABLES_GONE = "The variables of earlier requests are gone, so get the data again. The tools remain."
+
+
+@dataclass(frozen=True)
+class _DryRunReview:
+    """Ends a dry run where it cannot tell what comes next. Sent back, the model would mend code that is right."""
+
+    review: Review
+    interpreter: Interpreter
+
+    def judge(self, step: Step) -> Step:
+        last = self.interpreter.last_answer_of_a_dry_run(step.answer)
+        return replace(step, answer=last) if last else self.review.judge(step)
+
+    def stop_if_stuck(self) -> None:
+        self.review.stop_if_stuck()
+
+    def last_resort(self) -> Step | None:
+        return self.review.last_resort()
 
 
 class CodeAgent:
@@ -92,11 +112,12 @@ class CodeAgent:
         review = Review(intent, briefing, options, strategy, programs, executor, interpreter)
         budget = Budget(self._model_pool.spending, options.max_steps, None if runtime.depth else options.max_iterations)
 
-        step = solve(conversation, model, executor, review, budget, runtime.emit)
+        reviewer = _DryRunReview(review, interpreter) if options.dry_run else review
+        step = solve(conversation, model, executor, reviewer, budget, runtime.emit)
 
         self._cells_answered = len(executor.executed)
         assert step.answer
-        if options.schema and (unmet := options.schema.unmet(step.answer)):
+        if options.schema and not runtime.broker.writes.unknown and (unmet := options.schema.unmet(step.answer)):
             raise GaveUp(f"{unmet} The model did not mend it. Loosen the schema, or try another --model.")
         shown_first, delegated = f"{briefing.data}\n{replay_failure}", self._model_pool.has_worked_for_a_cell
         return Solution(intent, step.answer, executor.executed, not step.cell, shown_first, delegated)
@@ -126,4 +147,16 @@ class CodeAgent:
         rules = {"Import only": options.imports, "For web requests, os.environ holds": secrets}
         if options.schema:
             rules["The value of final_answer must fit this JSON Schema"] = [options.schema.text]
-        return "".join(f"\n{rule}: {', '.join(names)}." for rule, names in rules.items() if names)
+        lines = [self._rights(), *(f"{rule}: {', '.join(names)}." for rule, names in rules.items() if names)]
+        return "".join(f"\n{line}" for line in lines)
+
+    def _rights(self) -> str:
+        runtime = self._runtime
+        if runtime.options.dry_run:
+            return "This is a dry run. Write the code that makes the changes asked for: they are listed, not made."
+        allowed = runtime.interpreter.may_change() + ["the working folder"] * runtime.workspace.is_a_copy
+        granted = f"You may make changes with or in: {some_of(allowed, ', ', _RIGHTS_SHOWN)}. " if allowed else ""
+        if runtime.broker.grants.can_ask:
+            which = "other changes" if allowed else "changes"
+            return f"{granted}Change only what the request asks for. The user is asked to approve {which}."
+        return f"{granted}Change nothing else." if allowed else "Access is read-only."

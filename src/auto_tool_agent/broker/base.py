@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from auto_tool_agent.broker.call_log import Call, CallLog
 from auto_tool_agent.broker.cassette import Cassette
+from auto_tool_agent.broker.writes import WriteLog
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.events import Emit
 from auto_tool_agent.core.grants import Grants
@@ -35,6 +36,7 @@ class Context:
     call_log: CallLog
     cassette: Cassette
     emit: Emit
+    writes: WriteLog
 
 
 class Connector(Protocol):
@@ -73,6 +75,10 @@ class Connector(Protocol):
     def check_login(self) -> None:
         """Raises a UsageError if the request needs this source and its login is bad. A replay does not call it."""
         return
+
+    def may_change(self) -> list[str]:
+        """What the rights that are held now let code change at this source, as a person would name it."""
+        return []
 
     def end_cell(self) -> None:
         """Drops what it holds for the cell that has just run."""

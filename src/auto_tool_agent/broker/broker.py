@@ -14,6 +14,7 @@ from auto_tool_agent.broker.cassette import Cassette
 from auto_tool_agent.broker.failures import swallowed_failures
 from auto_tool_agent.broker.host_functions import HostFunctions
 from auto_tool_agent.broker.http.connector import HttpConnector
+from auto_tool_agent.broker.writes import WriteLog
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.events import Emit
 from auto_tool_agent.core.grants import Grants
@@ -35,13 +36,18 @@ def scope_key(options: Options, environment: Environment) -> list[object]:
 
 
 class Broker:
-    def __init__(self, options: Options, environment: Environment, grants: Grants, emit: Emit) -> None:
+    def __init__(
+        self, options: Options, environment: Environment, grants: Grants, emit: Emit, writes: WriteLog | None = None
+    ) -> None:
+        self.writes = writes or WriteLog(options.dry_run)
         self.call_log, self.grants = CallLog(), grants
-        self.cassette, self.host_functions = Cassette(self.call_log), HostFunctions(self.call_log, grants)
+        self.cassette, self.host_functions = Cassette(self.call_log), HostFunctions(self.call_log, grants, self.writes)
         self.host_tools: Functions = {}
         """What the built-in tools call, by name."""
         self._connectors: list[Connector] = []
-        self._connect(Context(options, environment, [grants.intent], grants, self.call_log, self.cassette, emit))
+        self._connect(
+            Context(options, environment, [grants.intent], grants, self.call_log, self.cassette, emit, self.writes)
+        )
 
     @property
     def options(self) -> Options:
@@ -70,7 +76,8 @@ class Broker:
     def functions(self) -> Functions:
         """What a jail may call."""
         recorded = {name: self.cassette.recording(name, partial(self._serve, name)) for name in self._served}
-        return recorded | {"socket": _refuse_socket}
+        of_a_dry_run: Functions = {"withhold_file": self.writes.note_file, "lose_track": self.writes.lose_track}
+        return recorded | {"socket": _refuse_socket} | (of_a_dry_run if self.writes.is_dry else {})
 
     @property
     def playback(self) -> Functions:
@@ -92,10 +99,21 @@ class Broker:
 
     def for_subagent(self, emit: Emit) -> "Broker":
         # A copy shares what has been granted and denied, but not the silence of a briefing.
-        broker = Broker(self.options, self._context.environment, copy.copy(self.grants), emit)
+        broker = Broker(self.options, self._context.environment, copy.copy(self.grants), emit, self.writes)
         broker.host_functions.add(self.host_functions.functions.values())
         broker.follow(self, ())
         return broker
+
+    def for_dry_pass(self, emit: Emit) -> "Broker":
+        """One that reads where this one does, withholds every write and asks nobody. It has no host tools."""
+        broker = Broker(self.options, self._context.environment, self.grants.silent_copy(), emit, WriteLog(is_dry=True))
+        broker.host_functions.add(self.host_functions.functions.values())
+        broker._connect(replace(broker._context, intents=self.intents))
+        return broker
+
+    def may_change(self) -> list[str]:
+        """With the rights that are held now."""
+        return [*(one for kind in self._connectors for one in kind.may_change()), *self.host_functions.may_change()]
 
     def follow(self, parent: "Broker", tasks: Sequence[Intent]) -> None:
         """A subagent's catches up with its parent's turn. Their grants are shared already."""

@@ -1,6 +1,7 @@
 """The record of every call that left the jail, and what it means for the next cell."""
 
 import contextlib
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from auto_tool_agent.guest.wire import CallFailed
 from auto_tool_agent.tools.aws.errors import is_beyond_code, means_none_set, means_not_there
 
 _CHANGES_SHOWN = 10
+_SERVER_ERROR = re.compile(r"^5\d\d$|Internal")
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Call:
     message: str = ""
     changed: bool = False
     """Whether it was a write that succeeded."""
+    withheld: bool = False
+    """Whether it was a write that a dry run answered with a stand-in."""
     flag: str = ""
     """On a refusal, the option that would allow it, ready for a shell."""
     subject: str = ""
@@ -64,6 +68,10 @@ class Call:
     def is_beyond_code(self) -> bool:
         """Whether it failed for a reason that no rewriting mends: rights, the network, throttling or an outage."""
         return is_beyond_code(self.error)
+
+    @property
+    def is_server_error(self) -> bool:
+        return bool(_SERVER_ERROR.search(self.error))
 
     @property
     def found_nothing(self) -> bool:

@@ -1,12 +1,14 @@
 """Serves the host functions that this run was given, and notes each call in the call log."""
 
+import contextlib
 import keyword
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from auto_tool_agent.broker.call_log import Call, CallLog
+from auto_tool_agent.broker.writes import WriteLog
 from auto_tool_agent.core.errors import UsageError
-from auto_tool_agent.core.grants import Grants, Right
+from auto_tool_agent.core.grants import Grants, PendingCall, Right
 from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.guest import wire
 from auto_tool_agent.guest.known import CELL_FUNCTIONS
@@ -15,11 +17,11 @@ _SUBJECT_CHARACTERS = 120
 
 
 class HostFunctions:
-    def __init__(self, call_log: CallLog, grants: Grants) -> None:
+    def __init__(self, call_log: CallLog, grants: Grants, writes: WriteLog) -> None:
         self.functions: dict[str, HostFunction] = {}
         self.may_have_changed = False
         """Whether one that changes things has been called, even if it then failed."""
-        self._call_log, self._grants = call_log, grants
+        self._call_log, self._grants, self._writes = call_log, grants, writes
 
     def add(self, functions: Iterable[HostFunction]) -> None:
         for function in functions:
@@ -30,6 +32,9 @@ class HostFunctions:
                 raise UsageError(f'There is already a function named "{name}". Give this one another name.')
             self.functions[name] = function
 
+    def may_change(self) -> list[str]:
+        return [name for name, function in self.functions.items() if function.changes and self._is_granted(function)]
+
     def call(self, name: str, positional: list[Any], named: dict[str, Any]) -> Any:
         shown = ", ".join([*map(repr, positional), *(f"{key}={value!r}" for key, value in named.items())])
         call = Call("function", name, subject=shown[:_SUBJECT_CHARACTERS])
@@ -38,14 +43,25 @@ class HostFunctions:
                 raise wire.CallFailed("refused", f"This run was not given the function {name}. Do without it.")
             if function.schema is not None:
                 positional, named = [], _by_name(function, positional, named)
-            right = Right("tool", name)
-            if function.needs_grant and not self._grants.obtain(right, f"{name}({shown})", name):
+            self._writes.check_arguments(name, shown, function.changes)
+            right, description = Right("tool", name), f"{name}({shown})"
+            if function.changes and self._writes.is_dry:
+                self._writes.withhold(
+                    call, {}, PendingCall(right, description, description), self._is_granted(function)
+                )
+                return wire.STAND_IN
+            if function.needs_grant and not self._grants.obtain(right, description, name, description):
                 call.flag = right.flag
                 raise wire.CallFailed("refused", f"{name} may change things, so it needs a grant: {right.flag}")
             self.may_have_changed |= function.changes
-            value = _called(function, positional, named)
-            call.changed = function.changes
+            asked_for = None if self._is_granted(function) else right
+            with self._writes.making(call, asked_for, {}) if function.changes else contextlib.nullcontext():
+                value = _called(function, positional, named)
+                call.changed = function.changes
             return _sendable(value, name)
+
+    def _is_granted(self, function: HostFunction) -> bool:
+        return not function.needs_grant or self._grants.holds(Right("tool", function.name))
 
 
 def _by_name(function: HostFunction, positional: list[Any], named: dict[str, Any]) -> dict[str, Any]:

@@ -117,7 +117,7 @@ class _Session:
                 interpreter.emit(Warned(shortfall.text, incomplete=True))
             if not (shortfalls and self._args.strict):
                 output = self._args.output
-                deliver(outcome.answer, self._args.format or format_for(output), output)
+                deliver(outcome.answer, self._args.format or format_for(output), None if self._args.dry_run else output)
 
     @contextlib.contextmanager
     def _passing_on_interrupts(self, interpreter: Interpreter) -> Iterator[None]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from auto_tool_agent.core import events
 from auto_tool_agent.core.events import CandidateScored
-from auto_tool_agent.core.report import Report, cost_in_words
+from auto_tool_agent.core.report import Report, cost_in_words, writes_in_words
 from auto_tool_agent.output.escaping import terminal_safe
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 COLUMNS = ("Candidate", "Agent", "Parents", "Score", "")
 _ROWS = 10
+_WRITES_SHOWN, _IDS_SHOWN = 5, 5  # in the closing line; the history has them all
 _OBSERVATION_LINES = 8
 
 
@@ -85,7 +86,7 @@ class Terminal:
         self._end_reply()
         if report.error:
             self._line(f"Error: {report.error}", "red")
-        if not self._quiet and (report.status != "usage" or report.steps):
+        if not self._quiet and (report.status != "usage" or report.steps or report.writes):
             for file in report.files:
                 self._line(f"Made {file}")
             self._line(closing_line(report), "dim")
@@ -191,17 +192,29 @@ def describe_check(check: events.ToolChecked) -> str:
 
 def closing_line(report: Report) -> str:
     scope = report.aws_scope
+    verb = "called" if not report.dry_run and any(write["kind"] == "aws" for write in report.writes) else "read"
     parts = [
         report.status.capitalize(),
         report.model,
         report.tools_written and f"wrote {', '.join(report.tools_written)}",
         report.tools_used and f"used {', '.join(report.tools_used)}",
-        scope["accounts"] and f"read AWS {', '.join(scope['accounts'])} in {', '.join(scope['regions'])}",
+        scope["accounts"] and f"{verb} AWS {', '.join(scope['accounts'])} in {', '.join(scope['regions'])}",
+        *_changes(report),
         *(_savings(report) if report.replayed and not report.model else _spending(report)),
         f"{report.seconds:.1f} s",
         report.recipe and ("recipe kept" if report.recipe == "kept" else f"no recipe: {report.recipe}"),
     ]
     return " | ".join(part for part in parts if isinstance(part, str))
+
+
+def _changes(report: Report) -> list[str]:
+    if report.dry_run:
+        return ["dry run: changed nothing"]
+    writes = [f"{label.lower()}: {text}" for label, text in writes_in_words(report.writes, _IDS_SHOWN)]
+    more = [f"{len(writes) - _WRITES_SHOWN:,} more: auto_tool_agent runs show"] * (len(writes) > _WRITES_SHOWN)
+    allowed = [f"allowed: {', '.join(report.allowed)}"] if report.allowed else []
+    is_known = allowed and not any("--jail none" in one for one in report.allowed)
+    return [*allowed, *(writes[:_WRITES_SHOWN] or ["changed nothing"] * bool(is_known)), *more]
 
 
 def _spending(report: Report) -> list[str]:

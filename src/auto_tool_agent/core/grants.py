@@ -1,10 +1,13 @@
 """What written code may be allowed to do, and how a person allows it: by a flag, by an answer, or for always."""
 
 import contextlib
+import copy
+import functools
 import re
 import shlex
 import threading
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,6 +86,24 @@ class Right:
         return same_use and Host.parse(self.subject).covers(Host.parse(wanted.subject))
 
 
+@dataclass(frozen=True)
+class PendingCall:
+    """A write that has not been made yet."""
+
+    right: Right
+    description: str
+    fingerprint: str
+    """Equal only for calls with the same target, place, parameters and body. Empty if that cannot be told."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The writes that a cell has yet to make."""
+
+    calls: Sequence[PendingCall] = ()
+    is_whole: bool = True
+
+
 def check_allowed_host(text: str) -> None:
     try:
         if text != ANY_PUBLIC_HOST:
@@ -152,6 +173,7 @@ class Grants:
         self._denied: set[Right] = set()
         self._asking = threading.Lock()
         self.start_run(options, intent)
+        self.start_cell(Batch)
 
     def start_run(self, options: Options, intent: Intent) -> None:
         """Each turn of a conversation is a run, so no answer to a question outlasts it. Copies share the change."""
@@ -165,20 +187,55 @@ class Grants:
             *(grant.right for grant in self._lasting.for_request(intent.request) if not options.relayed),
         ]
 
+    def start_cell(self, find_batch: Callable[[], Batch]) -> None:
+        """`find_batch` is called at most once, and only for a question. A yes to a batch ends with its cell."""
+        self._find_batch = functools.cache(find_batch)
+        self._asked, self._approved = Counter[str](), Counter[str]()
+
+    @property
+    def held(self) -> list[Right]:
+        return list(self._held)
+
+    @property
+    def can_ask(self) -> bool:
+        return self._ask_person is not None
+
+    def silent_copy(self) -> "Grants":
+        """For work that is done while a question waits."""
+        silent = copy.copy(self)
+        silent._ask_person, silent._asking = None, threading.Lock()
+        return silent
+
     def holds(self, right: Right) -> bool:
         """Whether it has been granted already. Asks nobody."""
         return any(held.covers(right) for held in self._held)
 
-    def obtain(self, right: Right, call: str, tool: str = "") -> bool:
-        """Whether it has been granted, or is now, by a question that shows the call, the tool and the account."""
+    def obtain(self, right: Right, call: str, tool: str = "", fingerprint: str = "") -> bool:
+        """Whether it has been granted, or is now, by a question that shows the call, the tool and the account.
+
+        A write that has a `fingerprint` can be approved along with the others of its cell.
+        """
         if self.holds(right):
             return True
         with self._asking:
             if self.holds(right):  # another thread's question settled it while this one waited
                 return True
+            if self._approved[fingerprint]:
+                self._approved[fingerprint] -= 1
+                return True
             if self._ask_person is None or right in self._denied:
                 return False
-            return self._accept(right, self._ask_person(*_question(right, call, tool)))
+            batch = self._batch_with(fingerprint) if fingerprint else Batch()
+            answer = self._ask_person(*_question(right, call, tool, batch))
+            self._asked[fingerprint] += 1
+            if answer == "batch" and batch.calls:
+                shown = Counter(one.fingerprint for one in batch.calls) - Counter([fingerprint])
+                self._approved += shown
+                self._asked += shown
+                return True
+            if answer == "no":
+                self._denied.update(one.right for one in batch.calls)
+            return self._accept(right, answer)
 
     @contextlib.contextmanager
     def without_questions(self) -> Iterator[None]:
@@ -194,6 +251,16 @@ class Grants:
         with self._asking:
             return self._ask_person is not None and self._ask_person(question, ["yes", "no"]) == "yes"
 
+    def _batch_with(self, fingerprint: str) -> Batch:
+        """The cell's writes that are still open. Empty unless this is one of several."""
+        found, asked, calls = self._find_batch(), self._asked.copy(), []
+        for call in found.calls:
+            asked[call.fingerprint] -= 1
+            if asked[call.fingerprint] < 0 and not self.holds(call.right) and call.right not in self._denied:
+                calls.append(call)
+        is_one_of_several = len(calls) > 1 and any(call.fingerprint == fingerprint for call in calls)
+        return Batch(calls, found.is_whole) if is_one_of_several else Batch()
+
     def _accept(self, right: Right, answer: str) -> bool:
         if answer not in ("once", "run", "always"):
             self._denied.add(right)
@@ -205,13 +272,21 @@ class Grants:
         return True
 
 
-def _question(right: Right, call: str, tool: str) -> tuple[str, list[str]]:
+def _question(right: Right, call: str, tool: str, batch: Batch) -> tuple[str, list[str]]:
     facts = {"Call": call, "Tool": tool or "none; the cell's own code", "Account": right.account}
     lines = [f"Allow {right}?", *(f"  {label + ':':9}{_one_line(text)}" for label, text in facts.items() if text)]
+    if batch.calls:
+        lines.append(f"With this one, the cell would make these {len(batch.calls):,} calls:")
+        lines += [f"  {number}. {' '.join(one.description.split())}" for number, one in enumerate(batch.calls, 1)]
+        lines += (
+            [] if batch.is_whole else ["It may make more, which cannot be known yet. You will be asked about those."]
+        )
+        lines.append('"batch" allows exactly these. The other choices are about the first line.')
+    choices = ["once", *["batch"] * bool(batch.calls), "run"]
     if right.kind == "aws" and not right.account:  # "always" must not spread to other accounts
-        return "\n".join([*lines, "Once, or for this run?"]), ["once", "run", "no"]
+        return "\n".join([*lines, "Once, or for this run?"]), [*choices, "no"]
     lines.append(f"Once, for this run, or always for this request{' in this account' if right.account else ''}?")
-    return "\n".join(lines), ["once", "run", "always", "no"]
+    return "\n".join(lines), [*choices, "always", "no"]
 
 
 def _one_line(text: str) -> str:

@@ -2,8 +2,9 @@
 
 import os
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from auto_tool_agent.core.errors import AgentError, Interrupted, UsageError
 from auto_tool_agent.core.events import CandidateScored, Event, StepStarted, ToolSaved, ToolUsed, Warned
@@ -11,6 +12,21 @@ from auto_tool_agent.core.events import CandidateScored, Event, StepStarted, Too
 Status = Literal["answered", "incomplete", "failed", "usage", "interrupted"]
 
 EXIT_STATUS: dict[Status, int] = {"answered": 0, "failed": 1, "usage": 2, "incomplete": 3, "interrupted": 130}
+
+
+WriteOutcome = Literal["made", "unknown", "withheld"]
+_WRITE_LABELS = {"made": "Changed", "unknown": "May have changed", "withheld": "Would change"}
+
+
+class Write(TypedDict):
+    """One change outside the run's own folders. It holds ids, and never a value or a body."""
+
+    kind: str
+    target: str
+    account: str
+    region: str
+    resources: dict[str, list[str]]
+    outcome: WriteOutcome
 
 
 def _new_run_id() -> str:
@@ -41,6 +57,12 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     candidates: list[dict[str, Any]] = field(default_factory=list)
     """Of the solvers: the fields of each `CandidateScored`."""
+    dry_run: bool = False
+    allowed: list[str] = field(default_factory=list)
+    """What the run was allowed to change: operations, hosts, tools and paths."""
+    writes: list[Write] = field(default_factory=list)
+    flags_needed: list[str] = field(default_factory=list)
+    """After a dry run, those that a real one would need besides."""
 
 
 def note_event(report: Report, event: Event) -> None:
@@ -60,6 +82,29 @@ def note_event(report: Report, event: Event) -> None:
 
 def cost_in_words(cost_usd: float | None) -> str:
     return "cost unknown" if cost_usd is None else f"${cost_usd:.4f}"
+
+
+def writes_in_words(writes: Sequence[Write], most_ids: int | None = None) -> list[tuple[str, str]]:
+    """A label, such as "Changed", and a text for each operation in each place."""
+    groups: dict[tuple[str, str, str], list[Write]] = {}
+    for write in writes:
+        place = " ".join(filter(None, [write["account"], write["region"]]))
+        groups.setdefault((_WRITE_LABELS[write["outcome"]], write["target"], place), []).append(write)
+    lines = []
+    for (label, target, place), group in groups.items():
+        ids = list(dict.fromkeys(one for write in group for some in write["resources"].values() for one in some))
+        shown = ids[:most_ids]
+        named = ", ".join(shown) + (f" and {len(ids) - len(shown):,} more" if shown != ids else "")
+        times = f"({len(group):,} times)" if len(group) > 1 else ""
+        lines.append((label, " ".join(filter(None, [target, times, named, place and f"in {place}"]))))
+    return lines
+
+
+def dry_run_in_words(report: Report) -> str:
+    lines = [f"  {label}: {text}" for label, text in writes_in_words(report.writes)]
+    needs = f" A real run needs: {' '.join(report.flags_needed)}" if report.flags_needed else ""
+    found = "" if lines else " The code came to no write."
+    return "\n".join([f"This was a dry run, so nothing was changed.{found}{needs}", *lines])
 
 
 def check_whole(report: Report, strict: bool) -> None:

@@ -27,6 +27,7 @@ def serve(purpose: str) -> None:
     from auto_tool_agent.guest import aws, web
     from auto_tool_agent.guest.adapters import after_import, chart_adapters, database_adapters
     from auto_tool_agent.guest.channel import Channel
+    from auto_tool_agent.guest.wire import DRY_RUN
     from auto_tool_agent.tools import host
 
     # Only the host's logins need it. It is slow to import, and boto3 would let it move S3's files without the broker.
@@ -38,7 +39,13 @@ def serve(purpose: str) -> None:
         from auto_tool_agent.guest.cells import Cells, on_behalf_of_tool
 
         call = on_behalf_of_tool(channel.call)
-        gateway = aws.BrokerGateway(call)
+        if DRY_RUN in os.environ:
+            from auto_tool_agent.guest.dry_run import DryRun
+
+            dry_run = DryRun(call, json.loads(os.environ[DRY_RUN]))
+            dry_run.watch(gateway := aws.BrokerGateway(call := dry_run.call))
+        else:
+            gateway = aws.BrokerGateway(call)
         after_import({**aws.adapters(gateway), **web.adapters(call), **database_adapters()})
         host.connect(call)
         run = Cells(channel).run

@@ -10,6 +10,10 @@ from typing import IO, Any
 Message = dict[str, Any]
 
 MAX_MESSAGE_BYTES = 64 * 2**20
+STAND_IN = "DRY-RUN-STAND-IN"
+"""Takes the place of each text in the reply to a write that a dry run has withheld."""
+DRY_RUN = "AUTO_TOOL_AGENT_DRY_RUN"
+"""Set in a dry run's jail. It lists, in JSON, the places that a real run could change."""
 CHUNK_BYTES = 256 * 2**10
 
 # Written to the output after each command, so that the host knows when it has read all that the command printed.

@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 from auto_tool_agent.core.database import Database
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import CallMade
-from auto_tool_agent.core.report import Report, cost_in_words
+from auto_tool_agent.core.report import Report, cost_in_words, writes_in_words
 
 T = TypeVar("T")
 _RUN_COLUMNS = "id, started, request, status, report"
@@ -231,10 +231,12 @@ def _heading(run: PastRun) -> Iterator[str]:
         ("Wrote", ", ".join(report.tools_written)),
         ("Used", ", ".join(report.tools_used)),
         ("Recipe", report.recipe),
+        ("Allowed", ", ".join(report.allowed)),
+        *(() if report.dry_run else writes_in_words(report.writes)),  # a dry run's are in its warning
         *(("Made", file) for file in report.files),
         *(("Warning", warning) for warning in report.warnings),
     ]
-    return (f"{label + ':':9}{fact}".replace("\n", "\n" + " " * 9) for label, fact in facts if fact)
+    return (f"{label + ':':8} {fact}".replace("\n", "\n" + " " * 9) for label, fact in facts if fact)
 
 
 def _spending(spent: Report | PastStep) -> str:

@@ -44,12 +44,15 @@ def replay(recipe: Recipe, intent: Intent, spec: "OutputSpec | Schema", interpre
     interpreter.forge.table.fix(sandbox.versions.with_hashes(recipe.pins.values()))
     _check_files(recipe, interpreter.jail)
     answer = _run_cells(recipe, interpreter)
+    if interpreter.broker.writes.unknown:
+        return answer
     _check_shapes(recipe, reply_profiles(interpreter.broker.cassette, interpreter.jail))
     if unmet := spec.unmet(answer):
         raise RecipeFailed(unmet)
     for shortfall in interpreter.shortfalls(dict(enumerate(recipe.cells, 1)), intent):
         interpreter.emit(Warned(shortfall.text, incomplete=True))
-    sandbox.recipes.count_replay(recipe)
+    if not interpreter.broker.writes.is_dry:
+        sandbox.recipes.count_replay(recipe)
     return spec.applied(answer)
 
 
@@ -68,6 +71,8 @@ def _run_cells(recipe: Recipe, interpreter: Interpreter) -> Answer:
         interpreter.confirm(cell)
         outcome = interpreter.run(cell)
         interpreter.emit(StepFinished(number, "", cell, outcome.output + (outcome.error or ""), failed=False))
+        if last := interpreter.last_answer_of_a_dry_run(outcome.answer):
+            return last
         if outcome.error:
             raise _failure(outcome, interpreter.broker.call_log.calls)
     if outcome.answer is None:

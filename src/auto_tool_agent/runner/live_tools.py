@@ -77,6 +77,8 @@ def answer_to(call: Call, run: Run) -> Answer:
         interpreter.confirm(call.code)
         outcome = interpreter.run(call.code)
         runtime.emit(StepFinished(1, "", call.code, outcome.output, failed=False))
+        if last := interpreter.last_answer_of_a_dry_run(outcome.answer):
+            return last
         if outcome.error or outcome.answer is None:
             raise AgentError(f"{call.tool.name} failed.\n{outcome.error}")
         for shortfall in interpreter.shortfalls({1: call.code}, run.intent):

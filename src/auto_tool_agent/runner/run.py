@@ -18,7 +18,7 @@ from auto_tool_agent.core.events import Emit, Event, Progress, StepFinished, War
 from auto_tool_agent.core.grants import AskPerson, Grants
 from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.core.options import Options
-from auto_tool_agent.core.report import Report, check_whole, note_event
+from auto_tool_agent.core.report import Report, check_whole, dry_run_in_words, note_event
 from auto_tool_agent.history.recorder import RunSettings, recorded
 from auto_tool_agent.host_tools.registry import add_configured, add_host_tools
 from auto_tool_agent.intent.reading import Intent
@@ -65,6 +65,7 @@ def start_run(
     conversation, or empty. `parts` are the optional fields of `Run`.
     """
     report, report_file = report or Report(), None
+    report.dry_run = options.dry_run
     try:
         with recorded(report, listener) as recorder:
             if options.report:
@@ -72,6 +73,10 @@ def start_run(
                 report_file = options.report
             if options.output:
                 check_destination(options.output)
+            if options.dry_run:  # -o and --files-dir name the user's files too
+                options = replace(
+                    options, output=None, files_dir=None, format=options.format or format_for(options.output)
+                )
             environment = environment or Environment.load(options.working_dir, options.data_dir)
             if is_recorded:
                 recorder.start(request, options.data_dir, None if follows is None else RunSettings.of(options, follows))
@@ -151,7 +156,9 @@ class Run:
 
         asked = agent() if agent else CodeAgent(model_pool, runtime)
         solution = asked.solve(self.intent, self.system_prompt, failure, attachments)
-        if attachments:  # they are no part of the key, so the recipe of the same words is left alone
+        if options.dry_run:
+            report.recipe = "it is a dry run"
+        elif attachments:  # they are no part of the key, so the recipe of the same words is left alone
             report.recipe = "the request has an attachment"
         else:
             report.recipe = keep_recipe(key, solution, spec, interpreter, report, self._seconds())
@@ -171,7 +178,8 @@ class Run:
         try:
             with self.opened(files.folder, self.emit) as (runtime, model_pool):
                 report.status = "answered"  # until a check says otherwise
-                answer = work(runtime, model_pool)
+                with self.reporting_changes(runtime):
+                    answer = work(runtime, model_pool)
         finally:
             report.files = [str(path) for path in files.collect()]
         answer = self.outside_the_copy(answer, runtime.options.working_dir)
@@ -201,6 +209,17 @@ class Run:
                     yield runtime, model_pool
         finally:
             broker.report(self.report)
+
+    @contextmanager
+    def reporting_changes(self, runtime: Runtime) -> Iterator[None]:
+        """However the work ends, the report says what it was allowed to change, and what it did."""
+        runtime.broker.writes.start_run(self.report)
+        try:
+            yield
+        finally:
+            runtime.interpreter.report_changes()
+            if self.options.dry_run and self.intent.request:
+                self.emit(Warned(dry_run_in_words(self.report)))
 
     def outside_the_copy(self, answer: Answer, working_dir: Path) -> Answer:
         repo = self.options.repo

@@ -84,9 +84,10 @@ class Session:
             first_call, behind = len(parts.runtime.broker.call_log.calls), set[int]()
             try:
                 report.status = "answered"  # until a check says otherwise
-                answer, behind = (
-                    self._go_on(run, parts) if self.transcript.messages else (self._begin(run, parts), behind)
-                )
+                with run.reporting_changes(parts.runtime):
+                    answer, behind = (
+                        self._go_on(run, parts) if self.transcript.messages else (self._begin(run, parts), behind)
+                    )
             finally:
                 if is_spoilt := self.transcript.is_outdated and not run.options.repo:
                     run.emit(Notice(f"A cell that was not used may have changed a variable. {VARIABLES_GONE}"))

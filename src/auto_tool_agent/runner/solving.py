@@ -26,6 +26,8 @@ def solve(run: Run, solver: str, keywords: Mapping[str, Any]) -> Result:
     given, options = {name: value for name, value in keywords.items() if value is not None}, run.options
     if options.repo:
         raise UsageError("A solver makes one file, so it takes no --repo. Name the folder in the task.")
+    if options.dry_run:
+        raise UsageError("A solver cannot score its candidates on stand-ins, so it takes no --dry-run. Leave it out.")
     problem, outputs = _problem(run, given), options.working_dir / "outputs"
     steps: dict[str, Any] = {"agent_steps": options.max_steps} if "max_steps" in given else {}
     config = SolverConfig(

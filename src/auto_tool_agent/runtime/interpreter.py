@@ -2,9 +2,10 @@
 
 import re
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,18 +14,24 @@ from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.broker.call_log import Call, changes_made, stop_if_only_a_person_can_help
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.core.events import CallMade, Emit
+from auto_tool_agent.core.events import CallMade, Emit, Event, Warned
+from auto_tool_agent.core.grants import Batch
 from auto_tool_agent.forge.statements import cells_behind
+from auto_tool_agent.guest.wire import STAND_IN
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.jail import CellResult, Jail
 from auto_tool_agent.jail.link import Functions
 from auto_tool_agent.jail.process import Folders
+from auto_tool_agent.jail.view import is_within
 from auto_tool_agent.library.packages import PackageError
 from auto_tool_agent.output.delivery import stamps_in, with_moved_paths
+from auto_tool_agent.runtime.dry_pass import DryPass
 from auto_tool_agent.runtime.workspace import LOOKS_AT_PATHS, Workspace
 
 if TYPE_CHECKING:
     from auto_tool_agent.forge.forge import Forge
+
+_FILE_REFUSED = re.compile(r"Read-only file system|Permission denied|readonly database|unable to open database")
 
 
 @dataclass(eq=False)
@@ -33,7 +40,7 @@ class Interpreter:
     workspace: Workspace
     broker: Broker
     forge: "Forge"
-    open_jail: Callable[[Folders, Functions], Jail]
+    open_jail: Callable[[Folders, Functions, Sequence[Path] | None], Jail]
     """Gives another jail with the same limits."""
     emit: Emit
     parent: "Interpreter | None" = None
@@ -42,7 +49,9 @@ class Interpreter:
     """Whether any cell has used the working folder."""
 
     def __post_init__(self) -> None:
-        self._writable_before = stamps_in(self.workspace.writable)
+        self._writable_before = self._writable_noted = stamps_in(self.workspace.writable)
+        self._ran: list[str] = []
+        """The cells that have run since the jail last started."""
 
     def confirm(self, cell: str) -> None:
         if self.broker.options.confirm and not self.broker.grants.confirm(f"{cell}\n\nRun this cell?"):
@@ -52,7 +61,12 @@ class Interpreter:
         call_log = self.broker.call_log
         call_log.cell += 1
         first_call = len(call_log.calls)
-        outcome = self._run_in(self.jail, code)
+        self.broker.grants.start_cell(partial(self._find_batch, code))
+        try:
+            outcome = self._run_in(self.jail, code)
+        finally:
+            self.broker.grants.start_cell(Batch)
+        self._ran = [] if outcome.stopped else [*self._ran, code]
         self.broker.end_cell()
         calls = call_log.calls[first_call:]
         self.used_folder |= outcome.used_folder
@@ -61,7 +75,9 @@ class Interpreter:
         else:
             self._announce(calls)
         stop_if_only_a_person_can_help(calls, outcome.error)
-        if not any(call.is_beyond_code for call in calls) or not outcome.error:  # an outage breaks no tool
+        if self.broker.writes.is_dry:  # a stand-in neither breaks a tool nor proves it
+            self._check_dry_run(outcome)
+        elif not any(call.is_beyond_code for call in calls) or not outcome.error:  # an outage breaks no tool
             self.forge.record(outcome.uses)
         return replace(outcome, error=outcome.error + changes_made(calls)) if outcome.error else outcome
 
@@ -76,19 +92,42 @@ class Interpreter:
 
     def rehearse(self, cells: Sequence[str]) -> Answer | None:
         """Runs the cells in a fresh jail that changes nothing, with the broker's replies played back."""
-        own = self.workspace.folders
-        with tempfile.TemporaryDirectory(prefix="auto_tool_agent-files-") as name:
-            files = Path(name).resolve()
-            folders = Folders(own.working, files, replace(self.workspace.read_only_view, write=(files,)))
-            with closing(self.open_jail(folders, self.broker.playback)) as jail:
-                for cell in cells:
-                    if (outcome := self._run_in(jail, cell)).error:
-                        return None
-        return outcome.answer and with_moved_paths(outcome.answer, files, own.files)
+        with self._second_jail(self.broker.playback) as (jail, files):
+            for cell in cells:
+                if (outcome := self._run_in(jail, cell)).error:
+                    return None
+        return outcome.answer and with_moved_paths(outcome.answer, files, self.workspace.folders.files)
+
+    def last_answer_of_a_dry_run(self, answer: Answer | None) -> Answer | None:
+        """None while the run can go on. Past that, it is the cell's answer, or else the writes up to there."""
+        writes = self.broker.writes
+        return (answer or Answer.of(writes.report.writes)) if writes.unknown else None
+
+    def may_change(self) -> list[str]:
+        """All that the rights which are held now let code change, outside the run's own folders."""
+        workspace = self.workspace
+        paths = map(str, workspace.users_paths) if workspace.is_confined else ["anything (--jail none)"]
+        return [*self.broker.may_change(), *paths]
+
+    def report_changes(self) -> None:
+        """At the end of a run, adds the rights and the changed files. Calls are noted as they are made."""
+        workspace, writes = self.workspace, self.broker.writes
+        writes.allow(self.may_change())
+        if writes.is_dry or not workspace.users_paths:
+            return
+        before, self._writable_noted = self._writable_noted, stamps_in(workspace.writable)
+        old, new = dict(before), dict(self._writable_noted)
+        for path in sorted({path for path, _ in before ^ self._writable_noted}):
+            real = path.parent.resolve() / path.name
+            is_users = is_within(real, workspace.users_paths) and not is_within(real, [workspace.folders.files])
+            if is_users and not (path in old and path.is_dir()):
+                action = "delete" if path not in new else "make folder" if path.is_dir() else "write"
+                writes.note_file(action, str(real))
 
     def start_over(self) -> None:
         """Forgets the variables, the pinned tools and what has been read."""
         self.jail.restart()
+        self._ran = []
         self.forge.table.fix(None)
         self.broker.cassette.entries.clear()
 
@@ -116,6 +155,46 @@ class Interpreter:
         wrote = broker.host_functions.may_have_changed or any(call.changed for call in broker.call_log.calls)
         return wrote or stamps_in(self.workspace.writable) != self._writable_before
 
+    def _check_dry_run(self, outcome: CellResult) -> None:
+        """Any failure after a withheld write may be the stand-in's doing, so no model is asked to mend it."""
+        writes, error = self.broker.writes, (outcome.error or "").strip()
+        if error and (writes.report.writes or (self.workspace.users_paths and _FILE_REFUSED.search(error))):
+            writes.lose_track(f"the code then failed, perhaps only because no write was made:\n{error}")
+        if outcome.answer and writes.report.writes and any(STAND_IN in str(one) for one in outcome.answer.items()):
+            writes.lose_track("the answer holds a part of a write's reply")
+        if writes.unknown and not self.parent:
+            unknown = "This dry run is not whole: what a real run would do next is not known, since"
+            self.emit(Warned(f"{unknown} {writes.unknown}", incomplete=True))
+
+    def _find_batch(self, cell: str) -> Batch:
+        """With no jail, nothing would keep a second pass from making changes."""
+        if not (self.workspace.is_confined and self.broker.cassette.is_whole):
+            return Batch()
+
+        def pass_on_calls(event: Event) -> None:
+            if isinstance(event, CallMade):
+                self.emit(event)
+
+        dry = self.broker.for_dry_pass(pass_on_calls)
+        dry_pass = DryPass(self.broker, dry)
+        with closing(dry), self._second_jail(dry_pass.functions, self.workspace.writable) as (jail, _):
+            batch = dry_pass.batch(self._ran, cell, partial(self._run_in, jail))
+            dry.end_cell()
+        self._announce([call for call in dry.call_log.calls if not call.withheld])
+        return batch
+
+    @contextmanager
+    def _second_jail(self, functions: Functions, withheld: Sequence[Path] | None = None) -> Iterator[tuple[Jail, Path]]:
+        """It reads what the run's own does, and writes only to a `FILES` of its own."""
+        with tempfile.TemporaryDirectory(prefix="auto_tool_agent-files-") as name:
+            files = Path(name).resolve()
+            view = replace(self.workspace.read_only_view, write=(files,))
+            with closing(
+                self.open_jail(Folders(self.workspace.folders.working, files, view), functions, withheld)
+            ) as jail:
+                jail.is_cancelled = self.jail.is_cancelled
+                yield jail, files
+
     def _run_in(self, jail: Jail, code: str) -> CellResult:
         sources = self.forge.table.sources_for(code)
         functions = sorted(self.broker.host_functions.functions.keys() & re.findall(r"\w+", code))
@@ -132,4 +211,6 @@ class Interpreter:
 
     def _announce(self, calls: Sequence[Call]) -> None:
         for call in calls:
-            self.emit(CallMade(call.kind, call.target, call.account, call.region, call.error))
+            self.emit(
+                CallMade(call.kind, call.target, call.account, call.region, "dry run" if call.withheld else call.error)
+            )

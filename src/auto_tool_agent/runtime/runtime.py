@@ -9,6 +9,7 @@ from pathlib import Path
 from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.core.events import Emit
 from auto_tool_agent.core.options import Options
+from auto_tool_agent.guest.wire import DRY_RUN
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.jail import Jail
 from auto_tool_agent.jail.link import Functions
@@ -48,7 +49,7 @@ class Runtime:
         self._plan = self.toolchains.added_to(
             JailConfig(workspace.backend, options.timeout, options.memory, readable, variables)
         )
-        jail = self._open_jail(workspace.folders, broker.functions)
+        jail = self._open_jail(workspace.folders, broker.functions, workspace.users_paths if options.dry_run else None)
         from auto_tool_agent.forge.forge import Forge  # imported here, while the jail starts
 
         table = SubagentToolTable(sandbox, parent.forge.table) if parent else ToolTable(sandbox)
@@ -103,9 +104,12 @@ class Runtime:
         if self.broker.scope != old_scope:
             self.interpreter.jail.renew_scope()
 
-    def _open_jail(self, folders: Folders, functions: Functions) -> Jail:
+    def _open_jail(self, folders: Folders, functions: Functions, withheld: Sequence[Path] | None) -> Jail:
+        """With `withheld`, it is a dry run's jail, and changes to those paths are only listed."""
+        dry = {} if withheld is None else {DRY_RUN: json.dumps([str(path.resolve()) for path in withheld])}
+        plan = replace(self._plan, variables={**self._plan.variables, **dry})
         lookups = {
             "tool_source": lambda name: self.forge.tool_source(name),
             "search_tools": lambda query: self.forge.search_tools(query),
         }
-        return Jail(self._plan, folders, {**functions, **lookups}, self.deadline)
+        return Jail(plan, folders, {**functions, **lookups}, self.deadline)

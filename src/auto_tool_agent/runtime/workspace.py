@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import Emit, Warned
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.intent.reading import Intent
@@ -32,21 +33,37 @@ class Workspace:
     """Whether the working folder is the private copy of `--repo`."""
     attached: frozenset[Path] = frozenset()
     """The model reads these, and code does not."""
+    users_paths: tuple[Path, ...] = ()
+    """The real paths of `--allow-write`. A dry run can only read them."""
 
     @classmethod
     def of(cls, options: Options, environment: Environment, intent: Intent, files_dir: Path, emit: Emit) -> Self:
         backend, view = choose_backend(options.jail, environment), View()
+        if not BACKENDS[backend].confines and options.dry_run:
+            raise UsageError(
+                "--dry-run needs a jail: with --jail none, nothing stops written code from making changes. "
+                "To see which jails work here: auto_tool_agent doctor"
+            )
         if not BACKENDS[backend].confines:
             emit(Warned("--jail none: written code is not confined, and can read your keys and change your files."))
         else:
             view = view_for(options, environment, intent, files_dir, emit)
+        copy = options.working_dir if options.repo else None
+        users_paths = tuple(path.resolve() for path in options.allow_write if path != copy)
+        if options.dry_run:
+            own = tuple(tree for tree in view.write if tree in (files_dir, copy))
+            view = View((*view.read, *(tree for tree in view.write if tree not in own)), own, view.hidden)
         attached = frozenset(path.resolve() for path in options.attach)
         folders = Folders(options.working_dir, files_dir, view)
-        return cls(backend, folders, options.relayed, options.allow_write, bool(options.repo), attached)
+        return cls(backend, folders, options.relayed, options.allow_write, bool(options.repo), attached, users_paths)
 
     @property
     def view(self) -> View:
         return self.folders.view
+
+    @property
+    def is_confined(self) -> bool:
+        return BACKENDS[self.backend].confines
 
     @property
     def read_only_view(self) -> View:
@@ -62,7 +79,7 @@ class Workspace:
     def named_paths(self, intent: Intent) -> list[Path]:
         """A delegated request learns of none that its jail cannot read, not even by a pattern."""
         paths, view = intent.paths(self.folders.working), self.view
-        if not self.is_delegated or not BACKENDS[self.backend].confines:
+        if not self.is_delegated or not self.is_confined:
             return [path for path in paths if not self.attached or path.resolve() not in self.attached]
         trees = [tree.resolve() for tree in (*view.read, *view.write)]
         return [path for path in paths if is_within(real := path.resolve(), trees) and not is_within(real, view.hidden)]

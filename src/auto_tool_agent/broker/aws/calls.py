@@ -1,10 +1,12 @@
 """Makes one AWS call for the jail, if the policy or a person allows it."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from auto_tool_agent.broker.aws import resources
 from auto_tool_agent.broker.aws.listings import page_of
 from auto_tool_agent.broker.aws.policy import MASK, Verdict, holds_mask, judge, mask_secrets
 from auto_tool_agent.broker.aws.queries import Queries
@@ -13,13 +15,17 @@ from auto_tool_agent.broker.aws.request import START_OF_AN_UPLOAD, Request
 from auto_tool_agent.broker.aws.sessions import Sessions
 from auto_tool_agent.broker.aws.transport import Reply, Transport, error_in
 from auto_tool_agent.broker.call_log import Call, CallLog, Repeats
+from auto_tool_agent.broker.writes import WriteLog
 from auto_tool_agent.core.events import CallMade, Emit, Warned
-from auto_tool_agent.core.grants import Grants, Right
-from auto_tool_agent.guest.wire import CallFailed
+from auto_tool_agent.core.grants import Grants, PendingCall, Right
+from auto_tool_agent.guest.wire import STAND_IN, CallFailed
+
+_PAGE_TOKEN = re.compile(r"(Token|Marker|StartKey)$")
 
 
 class AwsCaller:
-    def __init__(self, sessions: Sessions, call_log: CallLog, grants: Grants, emit: Emit) -> None:
+    def __init__(self, sessions: Sessions, call_log: CallLog, grants: Grants, emit: Emit, writes: WriteLog) -> None:
+        self._writes = writes
         self._sessions, self._call_log, self._grants, self._emit = sessions, call_log, grants, emit
         self._transport = Transport(sessions)
         self._read_ahead = ReadAhead(self._transport, call_log, lambda: sessions.places)
@@ -61,48 +67,91 @@ class AwsCaller:
 
     def _judge_and_send(self, request: Request, call: Call) -> Reply:
         verdict = judge(request.operation, request.params)
-        if verdict.objection:
-            self._require_grant(request, verdict.objection, call)
-        reply = self._write(request, call) if verdict.writes else self._read(request, verdict, call)
+        if self._writes.is_dry:
+            self._check_for_dry_run(request, verdict)
+        reply = self._write(request, verdict, call) if verdict.writes else self._read(request, verdict, call)
         account = self._sessions.account(request.profile)
         if verdict.passes and not self._grants.holds(Right("aws", request.name, account)):
             self._mask(request, reply["response"])
         return reply
 
     def _read(self, request: Request, verdict: Verdict, call: Call) -> Reply:
+        if verdict.objection:
+            self._require_grant(request, verdict.objection, call)
         request = replace(request, profile=self._sessions.name_in_scope(request.profile))
         reply = _noted(self._read_ahead.read(request) if verdict.passes else self._transport.send(request), call)
         if not call.error:
             call.page = page_of(request, reply["response"])
         return reply
 
-    def _require_grant(self, request: Request, objection: str, call: Call) -> None:
-        """As in IAM, s3:PutObject covers a multipart upload. Its parts go on under the grant that started it."""
+    def _right_for(self, request: Request) -> tuple[Right, bool]:
+        """Also whether it is held. As in IAM, s3:PutObject covers a multipart upload, with all of its parts."""
         right = Right("aws", request.name, self._sessions.account(request.profile))
         if request.upload_id in self._uploads or self._grants.holds(right):
-            return
+            return right, True
         if request.name == START_OF_AN_UPLOAD:
             right = Right("aws", "s3:PutObject", right.account)
-        if not self._grants.obtain(right, request.description, request.tool):
+        return right, self._grants.holds(right)
+
+    def _require_grant(self, request: Request, objection: str, call: Call, fingerprint: str = "") -> None:
+        right, is_held = self._right_for(request)
+        if not (is_held or self._grants.obtain(right, request.description, request.tool, fingerprint)):
             call.flag = right.flag
             raise CallFailed("refused", f"{request.name} is refused: it {objection}. To allow it: {right.flag}")
 
-    def _write(self, request: Request, call: Call) -> Reply:
+    def _write(self, request: Request, verdict: Verdict, call: Call) -> Reply:
+        account, operation = self._sessions.account(request.profile), request.operation
+        fingerprint = request.fingerprint(account) or ""
+        if not self._writes.is_dry:
+            self._require_grant(request, verdict.objection, call, fingerprint)
         if self._masked and holds_mask(request.params):
             flags = " ".join(Right("aws", name).flag for name in sorted(self._masked))
             danger = f'it would write "{MASK}" over a real value'
             raise CallFailed("refused", f"{request.name} is refused: {danger}. To read the values: {flags}")
-        fingerprint = request.fingerprint(self._sessions.account(request.profile))
+        call.account = account
+        if self._writes.is_dry:
+            return self._withhold(request, call, fingerprint)
         if fingerprint:
             self._repeats.check(fingerprint, request.description)
         self._read_ahead.drop()
-        reply = _noted(self._transport.send(request), call)
-        call.changed = not call.error
+        right, is_held = self._right_for(request)
+        named = resources.named_in(operation, request.params)
+        # The errors are sorted within, so that the record can tell a lost reply from a call that was never sent.
+        with self._writes.making(call, None if is_held else right, named) as write:
+            with self._sessions.sorted_errors(request.profile):
+                reply = _noted(self._transport.send(request), call)
+            call.changed = not call.error
+            if call.changed:
+                write["resources"] = resources.changed_by(operation, request.params, reply["response"])
         if call.changed and fingerprint:
             self._repeats.record(fingerprint)
         if call.changed and request.name == START_OF_AN_UPLOAD:
             self._uploads.add(reply["response"]["UploadId"])
         return reply
+
+    def _withhold(self, request: Request, call: Call, fingerprint: str) -> Reply:
+        operation, call.withheld = request.operation, True
+        if request.upload_id != STAND_IN:  # else its upload has been listed already
+            resources.check_parameters(operation, request.params)
+            named, (right, is_held) = resources.named_in(operation, request.params), self._right_for(request)
+            ids, description = _flat(named), request.description
+            unshown = "".join(f", {one}" for one in ids if one not in description)  # a description cuts lists short
+            pending = PendingCall(right, f"{description} of {call.account}{unshown}", fingerprint)
+            self._writes.withhold(call, named, pending, is_held)
+            self._writes.touch(self._place_of(request), [*ids, resources.subject_of(operation)])
+        return {"response": resources.stand_in_for(operation)}
+
+    def _check_for_dry_run(self, request: Request, verdict: Verdict) -> None:
+        """A later page belongs to a listing that began before the writes which lie between its pages."""
+        if request.upload_id != STAND_IN:
+            self._writes.check_arguments(request.name, request.params, verdict.writes)
+        if self._writes.withheld and not verdict.writes and not any(map(_PAGE_TOKEN.search, request.params)):
+            ids = _flat(resources.named_in(request.operation, request.params))
+            names = ids or [resources.subject_of(request.operation)]
+            self._writes.check_read(request.name, self._place_of(request), names)
+
+    def _place_of(self, request: Request) -> str:
+        return f"{request.name.partition(':')[0]} {self._sessions.account(request.profile)} {request.region}"
 
     def _mask(self, request: Request, response: dict[str, Any]) -> None:
         fields = mask_secrets(request.operation, response)
@@ -131,6 +180,10 @@ def _noted(reply: Reply, call: Call) -> Reply:
     if call.error and not call.is_beyond_code and (said := reply["response"].get("Error", {}).get("Message")):
         call.message = f"{call.error}: {said:.200}"
     return reply
+
+
+def _flat(named: resources.Resources) -> list[str]:
+    return [one for ids in named.values() for one in ids]
 
 
 def _briefly(params: dict[str, Any]) -> str:

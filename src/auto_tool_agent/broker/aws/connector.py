@@ -96,6 +96,15 @@ class AwsConnector(Connector):
             found += coverage.unsorted_buckets(self._context.cassette, cells, code, regions)
         return found
 
+    def may_change(self) -> list[str]:
+        """A grant may also be for a read, such as that of a secret."""
+        names = [right.subject for right in self._context.grants.held if right.kind == "aws"]
+        if not names:
+            return []
+        from auto_tool_agent.broker.aws.policy import may_write
+
+        return [name for name in dict.fromkeys(names) if may_write(name)]
+
     def end_cell(self) -> None:
         if "_caller" in vars(self):
             self._caller.end_cell()
@@ -137,7 +146,9 @@ class AwsConnector(Connector):
     def _caller(self) -> "AwsCaller":
         from auto_tool_agent.broker.aws.calls import AwsCaller
 
-        return AwsCaller(self._sessions, self._context.call_log, self._context.grants, self._context.emit)
+        return AwsCaller(
+            self._sessions, self._context.call_log, self._context.grants, self._context.emit, self._context.writes
+        )
 
 
 def _latest_regions(intents: Sequence[Intent]) -> tuple[str, ...]:

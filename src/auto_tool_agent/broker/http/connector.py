@@ -11,7 +11,7 @@ from auto_tool_agent.broker.call_log import Repeats
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.grants import check_allowed_host
-from auto_tool_agent.intent.hosts import Host
+from auto_tool_agent.intent.hosts import ANY_PUBLIC_HOST, Host
 from auto_tool_agent.intent.reading import Intent
 
 if TYPE_CHECKING:
@@ -49,6 +49,10 @@ class HttpConnector(Connector):
     def variables(self) -> Mapping[str, str]:
         return {secret.variable: secret.placeholder for secret in self._secrets}
 
+    def may_change(self) -> list[str]:
+        writing = [right for right in self._context.grants.held if right.kind == "host" and right.use in ("", "write")]
+        return [right.subject for right in writing if right.subject != ANY_PUBLIC_HOST]
+
     def shortfalls(self, cells: Collection[int], code: str, intent: Intent) -> list[Shortfall]:
         if not any(call.kind == "http" for call in self._context.call_log.calls):
             return []
@@ -67,7 +71,9 @@ class HttpConnector(Connector):
         named = {host for intent in granting for host in intent.hosts(options.working_dir)}
         policy = HostPolicy(frozenset(named | {secret.host for secret in self._secrets}), context.grants)
         repeats = Repeats(context.call_log, context.grants)
-        return HttpClient(policy, self._secrets, Transport(context.environment), repeats, context.call_log)
+        return HttpClient(
+            policy, self._secrets, Transport(context.environment), repeats, context.call_log, context.writes
+        )
 
 
 def read_secret(option: str, environment: Environment) -> Secret:

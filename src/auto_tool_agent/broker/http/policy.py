@@ -23,11 +23,11 @@ class HostPolicy:
     asks: bool = True
     """Whether a missing right is worth a question."""
 
-    def admit(self, host: Host, writes: bool, call: Call, tool: str) -> list[str]:
+    def admit(self, host: Host, writes: bool, call: Call, tool: str, fingerprint: str = "") -> list[str]:
         """Gives the addresses that were checked, none if the name has none, or refuses."""
         is_named = any(named.covers(host) for named in self.named)
         if writes:
-            self._require("write", host, call, tool)
+            self._require("write", host, call, tool, fingerprint)
         elif not is_named:
             self._require("private" if host.is_plainly_private else "read", host, call, tool)
         addresses = resolve(host)  # only now, since a lookup alone can carry data out in the name
@@ -36,18 +36,22 @@ class HostPolicy:
             self._require("private", host, call, tool)
         return addresses
 
-    def _require(self, use: ToolCallCounts, host: Host, call: Call, tool: str) -> None:
+    def _require(self, use: ToolCallCounts, host: Host, call: Call, tool: str, fingerprint: str = "") -> None:
         if self.grants.holds(Right("host", str(host), use=use)):
             return
-        # One answer then serves both sides of a redirect from http to https.
-        is_usual = host.port in (80, 443) and use != "private" and not host.is_plainly_private
-        right = Right("host", str(Host(host.name) if is_usual else host), use=use)
-        if not (self.asks and self.grants.obtain(right, call.target, tool)):
+        right = right_to(use, host)
+        if not (self.asks and self.grants.obtain(right, call.target, tool, fingerprint)):
             call.flag = right.flag
             reason = _REASONS[use].format(right.subject)
             if self.grants.relayed and use != "write":
                 reason = "another program cannot grant a host by naming it"
             raise CallFailed("refused", f"{call.target} was refused: {reason}. The user can allow it: {right.flag}")
+
+
+def right_to(use: ToolCallCounts, host: Host) -> Right:
+    """The one to ask for. It has no usual port, so that it serves both sides of a redirect from http to https."""
+    is_usual = host.port in (80, 443) and use != "private" and not host.is_plainly_private
+    return Right("host", str(Host(host.name) if is_usual else host), use=use)
 
 
 def resolve(host: Host) -> list[str]:

@@ -24,7 +24,7 @@ from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, NeedsGrant, UsageError
 from auto_tool_agent.core.options import Options
-from auto_tool_agent.core.report import Report
+from auto_tool_agent.core.report import Report, writes_in_words
 from auto_tool_agent.library.call import Call
 from auto_tool_agent.library.version import Version
 from auto_tool_agent.output.delivery import deliver
@@ -234,6 +234,7 @@ def _notes(report: Report) -> list[str]:
     return [
         *["The answer is incomplete."] * (report.status == "incomplete"),
         *_some([f"Warning: {warning}" for warning in report.warnings]),
+        *_some([f"{label}: {text}" for label, text in writes_in_words(report.writes)]),
         *_some([f"Made {file}" for file in report.files]),
         *(f"The tool {name} was written, and can now be called." for name in report.tools_written),
     ]
