@@ -113,8 +113,10 @@ def notice_paginators(paginating: ContextVar[bool], paginate: Any) -> None:
 
 def _tokens_by_name(operation: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """A reply that has both echoes Marker, and gives the next page's as NextMarker."""
-    takes = getattr(operation.input_shape, "members", {})
-    gives = {name.lower(): name for name in getattr(operation.output_shape, "members", {})}
+    takes, members = getattr(operation.input_shape, "members", {}), getattr(operation.output_shape, "members", {})
+    gives = {name.lower(): name for name in members}
+    if len(members) == 1:  # the whole page may be wrapped in one structure
+        gives |= {name.lower(): f"{key}.{name}" for key in members for name in getattr(members[key], "members", {})}
     for name in filter(_TOKEN.fullmatch, takes):
         is_plain = name.lower() == "token"  # alone, that is more often a credential
         if given := gives.get(f"next{name.lower()}") or (not is_plain and gives.get(name.lower())):

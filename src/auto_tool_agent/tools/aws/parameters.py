@@ -1,29 +1,36 @@
 """The parameters that make a listing whole: those that bring back hidden rows, and those that keep strangers' out."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from auto_tool_agent.tools.aws.quirks import EVERY_VALUE, Parent, quirks_of
 
 
-def widened(operation: Any, params: Mapping[str, Any]) -> list[tuple[dict[str, Any], dict[str, Any], str]]:
+def widened(
+    operation: Any, params: Mapping[str, Any], filters: Collection[str] = ()
+) -> list[tuple[dict[str, Any], dict[str, Any], str]]:
     """The calls that together give every row. Each has its parameters, the columns that tell its rows from the
-    others', and the one region that serves it, if only one does. What the caller gave is never changed.
+    others', and the one region that serves it, if only one does. What the caller gave is never changed, and a caller
+    who `filters` the rows by their owner is not narrowed to the account's own.
     """
     quirks, whole = quirks_of(operation), dict(params)
     entries = [one for one in (quirks.hides, quirks.strangers) if one and params.keys().isdisjoint(one.unless)]
+    entries = [entry for entry in entries if entry.owner_field not in filters]
     for entry in entries:
         whole = _merged(_spelt_out(entry.set, operation.input_shape), whole)
     calls: list[tuple[dict[str, Any], dict[str, Any], str]] = [(whole, {}, "")]
     for entry in entries:
         for name, values in entry.each.items():
-            if name not in params:
-                every = operation.input_shape.members[name].enum if values == EVERY_VALUE else values
-                calls = [
-                    (call | {name: value}, columns | {name: value}, entry.only_in.get(str(value), region))
-                    for call, columns, region in calls
-                    for value in every
-                ]
+            every = operation.input_shape.members[name].enum if values == EVERY_VALUE else values
+            calls = [
+                (
+                    call | ({name: value} if value else {}),
+                    columns | ({name: value} if isinstance(value, str) and name not in params else {}),
+                    entry.only_in.get(str(value), region),
+                )
+                for call, columns, region in calls
+                for value in ([params[name]] if name in params else every)
+            ]
     return calls
 
 

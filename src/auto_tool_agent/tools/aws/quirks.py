@@ -4,6 +4,7 @@ import functools
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -82,28 +83,14 @@ class Quirks:
     """Whether a call costs next to nothing and gives no contents, so that it may be made before it is asked for."""
 
 
+@functools.cache
 def quirks_of(operation: Any) -> Quirks:
     """`operation` is botocore's model of one."""
-    return _quirks(operation.service_model.service_name, operation.name)
 
-
-@functools.cache
-def entries_of(service: str) -> dict[str, list[dict[str, Any]]]:
-    """By kind."""
-    file = FOLDER / f"{service}.toml"
-    return tomllib.loads(file.read_text(encoding="utf-8")) if file.is_file() else {}
-
-
-@functools.cache
-def _quirks(service: str, operation: str) -> Quirks:
     def all_of(kind: str) -> list[dict[str, Any]]:
-        """An entry that names no operations holds for all but those under `but`."""
-        entries = [
-            entry
-            for entry in entries_of(service).get(kind, [])
-            if operation in entry.get("operations", [operation]) and operation not in entry.get("but", [])
-        ]
-        return [{key: entry[key] for key in entry.keys() - {"operations", "but", "reason"}} for entry in entries]
+        entries = entries_of(operation.service_model.service_name).get(kind, [])
+        fitted = (_fitted(entry, operation) for entry in entries if holds_for(entry, operation.name))
+        return [entry for entry in fitted if entry is not None]
 
     def first(kind: str, make: Any) -> Any:
         return next((make(**entry) for entry in all_of(kind)), None)
@@ -118,3 +105,39 @@ def _quirks(service: str, operation: str) -> Quirks:
         first("home", Home) or Home(),
         bool(all_of("metadata")),
     )
+
+
+@functools.cache
+def entries_of(service: str) -> dict[str, list[dict[str, Any]]]:
+    """By kind."""
+    file = FOLDER / f"{service}.toml"
+    return tomllib.loads(file.read_text(encoding="utf-8")) if file.is_file() else {}
+
+
+def holds_for(entry: Mapping[str, Any], operation: str) -> bool:
+    """An entry that names no operations holds for all but those under `but`."""
+
+    def is_among(patterns: Sequence[str]) -> bool:
+        return any(fnmatchcase(operation, pattern) for pattern in patterns)
+
+    return is_among(entry.get("operations", ["*"])) and not is_among(entry.get("but", []))
+
+
+def _fitted(entry: Mapping[str, Any], operation: Any) -> dict[str, Any] | None:
+    """The part of an entry that the installed botocore knows, which may be older or newer than the entry."""
+    model, fitted = operation.service_model, {key: entry[key] for key in entry.keys() - {"operations", "but", "reason"}}
+    if not all(entry[key] in model.operation_names for key in entry.keys() & {"listing", "call"}):
+        return None
+    takes = (model.operation_model(entry["call"]) if "call" in entry else operation).input_shape
+    if not {*entry.get("params", ()), *entry.get("inputs", ())} <= getattr(takes, "members", {}).keys():
+        return None
+    return fitted | {key: _known(entry[key], takes) for key in entry.keys() & {"set", "each", "page_size"}}
+
+
+def _known(params: Mapping[str, Any], shape: Any) -> dict[str, Any]:
+    members = getattr(shape, "members", {})
+    return {
+        name: _known(value, members[name]) if members[name].type_name == "structure" else value
+        for name, value in params.items()
+        if name in members
+    }

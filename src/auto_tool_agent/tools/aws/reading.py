@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -79,7 +79,8 @@ class Reader:
 
             if operation.service_model.service_name in queries.ENGINES:
                 return queries.run_query(self._gateway, operation, params, regions)
-        rows, beside = self.read_in(operation, places_for(operation, params, regions, self._gateway), bool(regions))
+        targets = places_for(operation, params, regions, self._gateway)
+        rows, beside = self.read_in(operation, targets, bool(regions), wanted)
         if _lists_buckets(operation):
             rows = self._in_scope(rows, regions)
         first = layouts[0] if layouts else None
@@ -89,10 +90,14 @@ class Reader:
         return result
 
     def read_in(
-        self, operation: Any, targets: Mapping[Place, dict[str, Any]], is_elsewhere: bool = False
+        self,
+        operation: Any,
+        targets: Mapping[Place, dict[str, Any]],
+        is_elsewhere: bool = False,
+        filters: Collection[str] = (),
     ) -> tuple[list[Row], dict[str, Any]]:
         """The rows, and the replies' other lists. A place that fails costs only its own rows, unless all fail."""
-        calls = self._calls(operation, targets)
+        calls = self._calls(operation, targets, filters)
         must_mark = is_elsewhere or len(self._gateway.scope.places) > 1
         rows: list[Row] = []
         beside: dict[str, Any] = {}
@@ -115,12 +120,12 @@ class Reader:
             raise min(failures, key=lambda error: means_not_offered(code_of(error)))
         return _told_apart(_once_each(rows, operation)), beside
 
-    def _calls(self, operation: Any, targets: Mapping[Place, dict[str, Any]]) -> list[_Call]:
+    def _calls(self, operation: Any, targets: Mapping[Place, dict[str, Any]], filters: Collection[str]) -> list[_Call]:
         calls: dict[object, _Call] = {}
         for place, params in targets.items():
-            for whole, columns, only_in in widened(operation, params):
+            for whole, columns, only_in in widened(operation, params, filters):
                 served = Place(place.profile, only_in or place.region)
-                calls.setdefault((served, repr(columns)), _Call(served, whole, columns))
+                calls.setdefault((served, repr(whole)), _Call(served, whole, columns))
         if not calls or not (parent := parent_to_walk(operation, next(iter(targets.values())))):
             return list(calls.values())
         return [child for same in _by_columns(calls.values()) for child in self._under(parent, operation, same)]
@@ -135,8 +140,9 @@ class Reader:
             parents, self._is_cut = parents[:_MOST_PARENTS_SAMPLED], True
         for row in parents:
             call, fed = by_place.get(row.place, calls[0]), fed_from(row, parent.params)
-            columns = {name: value for name, value in fed.items() if not isinstance(value, list)}
-            yield _Call(row.place, fed | call.params, {**call.columns, **columns}, is_of_a_parent=True)
+            params = fed | call.params
+            columns = {name: params[name] for name in fed if not isinstance(params[name], list)}
+            yield _Call(row.place, params, {**call.columns, **columns}, is_of_a_parent=True)
 
     def _fetch(self, operation: Any, must_mark: bool, call: _Call) -> tuple[list[Row], dict[str, Any]]:
         layouts, paging, params = layouts_of(operation), paging_of(operation), call.params
@@ -161,7 +167,7 @@ class Reader:
         values = item if isinstance(item, dict) else {_key_of_names(operation, layout): item}
         row, region = row_of(values, _members_of(operation), _fetchers(self._gateway, operation)), call.place.region
         row.update({name: value for name, value in call.columns.items() if not dict.__contains__(row, name)})
-        home = row.get(key) if (key := quirks_of(operation).home.region_field) else None
+        home = values.get(quirks_of(operation).home.region_field)
         if _lists_buckets(operation):
             region = home = values.get("BucketRegion") or self._region_of_bucket(call.place, values["Name"])
         elif home_of(operation, region):
@@ -262,7 +268,7 @@ def _once_each(rows: list[Row], operation: Any) -> list[Row]:
         return rows
     first: dict[object, Row] = {}
     for row in rows:
-        first.setdefault((row.place.profile, row[identity] or id(row)), row)
+        first.setdefault((row.place.profile, dict.get(row, identity) or id(row)), row)
     return list(first.values())
 
 
