@@ -5,6 +5,7 @@ import sys
 from dataclasses import dataclass
 from statistics import median, quantiles
 
+import aws
 import ours
 import peers
 from trials import Trial
@@ -25,6 +26,7 @@ _UNITS = {
 class Sizes:
     tools: tuple[int, int] = (1000, 10_000)
     rows: tuple[int, int] = (100_000, 1_000_000)
+    accounts: tuple[int, int] = (10, 100)
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,27 @@ def _confinement(sizes):
             yield Comparison(f"a first ask under {backend}, to `--jail none`", *trials, 1.05)
 
 
+def _aws(sizes):
+    title = "a replay over 17 regions at 300 ms, to a boto3 loop"
+    yield Comparison(title, aws.regions_replay(), aws.regions_loop(), 0.4)
+    for cell in aws.ROW_CELLS:
+        title = f"a replay of 200 rows with one call each at 50 ms, by {cell}, to a boto3 loop"
+        yield Comparison(title, aws.rows_replay(cell), aws.rows_loop(), 0.3)
+
+
+def _organisation(sizes):
+    few, many = sizes.accounts
+    title, replay = f"a replay over {many} accounts and 17 regions at 300 ms", aws.organisation_replay(many)
+    yield Comparison(f"{title}, to one over {few}", replay, aws.organisation_replay(few), many // few)
+    yield Comparison(f"{title}: peak MB", aws.watched_organisation(many), None, measure="megabytes")
+
+
+def _organisation_loop(sizes):
+    many = sizes.accounts[1]
+    title = f"a replay over {many} accounts and 17 regions at 300 ms, to a boto3 loop"
+    yield Comparison(title, aws.organisation_replay(many), aws.organisation_loop(many), 0.1)
+
+
 GROUPS = {
     "replay": _replay,
     "first-ask": _first_ask,
@@ -93,7 +116,11 @@ GROUPS = {
     "tools": _tools,
     "rows": _rows,
     "confinement": _confinement,
+    "aws": _aws,
+    "organisation": _organisation,
+    "organisation-loop": _organisation_loop,
 }
+BY_DEFAULT = [name for name in GROUPS if name != "organisation-loop"]
 
 
 def table(comparisons, samples):
@@ -105,6 +132,8 @@ def table(comparisons, samples):
 def _row(comparison, samples):
     series = [[getattr(one, comparison.measure) for one in samples[trial].values()] for trial in comparison.trials]
     figures = [_UNITS[comparison.measure](median(values)) for values in series]
+    if comparison.baseline and len(series[1]) == 1:  # too slow to repeat, so each round is held to its one run
+        series[1] *= len(series[0])
     judged = [one / other for one, other in zip(*series, strict=True)] if comparison.baseline else series[0]
     low, high = _interval_of_median(judged)
     spread = f"{low:.3f} to {high:.3f}" if len(judged) > 1 else "one run"

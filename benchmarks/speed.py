@@ -18,7 +18,11 @@ Method:
   that the model is shown is full at each size. Prompt size is the characters of the first request's messages.
 - Rows have four columns and come from a generator, in a first ask. Memory is the peak of the summed resident memory
   of the command and all its descendants, sampled every 20 ms in a run that is not timed.
-- Confinement gets twice the rounds, and rows half. A verdict is "unresolved" if the range holds the limit.
+- AWS is the tests' fake, which waits before each reply. It runs in this process, which is idle meanwhile. A loop is
+  a plain boto3 script that makes the same calls one at a time. The loop over 100 accounts takes about ten minutes,
+  so it runs once, and only with `--only organisation-loop`.
+- Confinement gets twice the rounds, and rows and organisations half.
+  A verdict is "unresolved" if the range holds the limit.
 """
 
 import argparse
@@ -33,7 +37,7 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests"))
 
 import psutil  # noqa: E402
-from comparisons import GROUPS, Sizes, table  # noqa: E402
+from comparisons import BY_DEFAULT, GROUPS, Sizes, table  # noqa: E402
 from peers import PINS  # noqa: E402
 from scripted import ScriptedModel  # noqa: E402
 from trials import run_rounds  # noqa: E402
@@ -44,11 +48,11 @@ from auto_tool_agent.jail.backends import faults  # noqa: E402
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--only", nargs="+", choices=GROUPS, default=list(GROUPS), metavar="NAME", help="%(choices)s")
+    parser.add_argument("--only", nargs="+", choices=GROUPS, default=BY_DEFAULT, metavar="NAME", help="%(choices)s")
     parser.add_argument("--repeats", type=above_zero(int), default=5, metavar="N", help="rounds; default: 5")
-    parser.add_argument("--small", action="store_true", help="few tools and rows, to try the benchmark itself")
+    parser.add_argument("--small", action="store_true", help="few tools, rows and accounts, to try the benchmark")
     options = parser.parse_args()
-    sizes = Sizes(tools=(20, 40), rows=(100, 1000)) if options.small else Sizes()
+    sizes = Sizes(tools=(20, 40), rows=(100, 1000), accounts=(1, 3)) if options.small else Sizes()
     comparisons = [comparison for name in dict.fromkeys(options.only) for comparison in GROUPS[name](sizes)]
     trials = list(dict.fromkeys(trial for comparison in comparisons for trial in comparison.trials))
     load = os.getloadavg()[0]

@@ -6,7 +6,7 @@ import random
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +37,8 @@ class Trial:
     every: int = 2
     """It runs in one round of this many. There are twice as many rounds as repeats."""
     watches_memory: bool = False
+    variables: Callable[[], Mapping[str, str]] = dict
+    """More for its environment."""
 
     def __eq__(self, other):
         return self.name == other.name
@@ -71,8 +73,9 @@ class Stage:
         out, err = self._folder / "stdout", self._folder / "stderr"
         with out.open("wb") as stdout, err.open("wb") as stderr:
             streams = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr}
+            environment = {**self._environment, **trial.variables()}
             started = time.perf_counter()
-            process = subprocess.Popen(trial.command, cwd=self._folder / "work", env=self._environment, **streams)
+            process = subprocess.Popen(trial.command, cwd=self._folder / "work", env=environment, **streams)
             megabytes = _peak_megabytes(process) if trial.watches_memory else 0
             status = process.wait()
             seconds = time.perf_counter() - started

@@ -32,6 +32,8 @@ class Page:
     has_paginator: bool = False
     failures: str = ""
     """The name of a list in which the reply tells of things that it could not read."""
+    identities: tuple[str, ...] = ()
+    """What tells its rows apart, for resources that several regions list."""
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """What a request's words say: the sources that it names, and the kind of answer that it wants."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -44,9 +45,8 @@ class Intent:
     def regions(self) -> tuple[str, ...]:
         return regions_named(self.request)
 
-    @cached_property
-    def hints_at_regions(self) -> bool:
-        return hints_at_regions(self.request)
+    def hints_at_regions(self, read: Collection[str]) -> bool:
+        return hints_at_regions(self.request, read)
 
     @cached_property
     def resource_ids(self) -> list[str]:

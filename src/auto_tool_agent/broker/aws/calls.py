@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from auto_tool_agent.broker.aws import resources
+from auto_tool_agent.broker.aws.coverage import refuse_after_a_loss
 from auto_tool_agent.broker.aws.listings import page_of
 from auto_tool_agent.broker.aws.policy import MASK, Verdict, holds_mask, judge, mask_secrets
 from auto_tool_agent.broker.aws.queries import Queries
@@ -100,6 +101,7 @@ class AwsCaller:
             raise CallFailed("refused", f"{request.name} is refused: it {objection}. To allow it: {right.flag}")
 
     def _write(self, request: Request, verdict: Verdict, call: Call) -> Reply:
+        refuse_after_a_loss(request.name, self._call_log.calls)
         account, operation = self._sessions.account(request.profile), request.operation
         fingerprint = request.fingerprint(account) or ""
         if not self._writes.is_dry:

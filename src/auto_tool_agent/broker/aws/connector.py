@@ -85,13 +85,14 @@ class AwsConnector(Connector):
             *listings.short_listings(calls, intent, code, self._caller.probe),
             *self._caller.queries.shortfalls(cells, intent),
             *coverage.lost_places(calls, self._sessions),
-            *coverage.misdirected(calls, self._sessions),
+            *coverage.misdirected(calls, self._sessions, code),
+            *coverage.counted_twice(calls, self._sessions, code),
         ]
         regions = self._options.region
         if regions or len(self._sessions.places) > 1:  # else the code may read where it likes
             found += coverage.unread_scopes(calls + delegated, self._sessions)
-        if not regions and intent.hints_at_regions:
-            found += coverage.only_the_default_region(calls + delegated, self._sessions)
+        if not (self._context.options.region or ALL in regions):
+            found += coverage.unmet_hint(calls + delegated, self._sessions, intent)
         if regions and ALL not in regions:
             found += coverage.unsorted_buckets(self._context.cassette, cells, code, regions)
         return found

@@ -1,14 +1,19 @@
 """Whether the calls covered the accounts and regions that were asked for."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+from botocore import xform_name
+
+from auto_tool_agent.broker.aws.listings import called_plainly
 from auto_tool_agent.broker.aws.sessions import UNKNOWN_ACCOUNT, Sessions
 from auto_tool_agent.broker.base import Shortfall, some_of
 from auto_tool_agent.broker.call_log import Call
 from auto_tool_agent.broker.cassette import Cassette
+from auto_tool_agent.guest.wire import CallFailed
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.tools.aws.errors import means_not_offered
 from auto_tool_agent.tools.aws.layout import service_model
 from auto_tool_agent.tools.aws.places import endpoint_entry, home_of
@@ -17,6 +22,12 @@ _FINDING_THE_WAY = {"sts:GetCallerIdentity", "ec2:DescribeRegions"}
 # A table is in one place, and a query is billed wherever it is run.
 _OF_AN_ATHENA_QUERY = re.compile(r"athena:(Start|Stop|Get|BatchGet)Query\w+")
 _MINDS_BUCKET_REGIONS = re.compile(r"""BucketRegion|["']Region["']|get_bucket_location|head_bucket|read_aws""")
+
+_DEFAULT_CLIENT = re.compile(r"""boto3\.(client|resource)\(\s*["'][\w-]+["']\s*\)""")
+_DROPS_REPEATS = re.compile(
+    r"\bset\(|\bfor\b[^{}]*\}|\] = |\bnot in\b|\bbreak\b|setdefault|fromkeys|unique|drop_duplicates|HomeRegion"
+    r"|region_name [=!]=|[=!]= \w+\.region_name"
+)
 
 _EVERY_SCOPE = "Use read_aws, or loop over SCOPES."
 _BUCKET_REGIONS = (
@@ -63,27 +74,70 @@ def unread_scopes(calls: Sequence[Call], sessions: Sessions) -> list[Shortfall]:
     return [Shortfall(f"This was asked for but not read: {some_of(lacking)}.", _EVERY_SCOPE)] if lacking else []
 
 
-def only_the_default_region(calls: Sequence[Call], sessions: Sessions) -> list[Shortfall]:
-    """For a request that speaks of regions in a way that we do not understand."""
+def unmet_hint(calls: Sequence[Call], sessions: Sessions, intent: Intent) -> list[Shortfall]:
+    """For a request that speaks of regions in a way that we do not understand. A cell that widened them has judged."""
     read = {call.region for call in _reads(calls) if not home_of(_operation(call), call.region)}
-    if not read or read - {region for _, region in sessions.places}:
+    if not read or read - {region for _, region in sessions.places} or not intent.hints_at_regions(read):
         return []
     text = (
-        f"The request speaks of regions, and only the default one, {', '.join(sorted(read))}, was read. "
+        f"The request speaks of regions, and only {', '.join(sorted(read))} was read. "
         "Say which with --region NAME or --region all."
     )
     return [Shortfall(text, 'Give read_aws region="all", or region=[...] with the names of those that are meant.')]
 
 
-def misdirected(calls: Sequence[Call], sessions: Sessions) -> list[Shortfall]:
-    """Calls about single things that all went to the first account, though the code had listed those of others."""
+def misdirected(calls: Sequence[Call], sessions: Sessions, code: str) -> list[Shortfall]:
+    """Calls about single things that all went to the first place, though the code had listed those of others.
+
+    In the first account's other regions, a name from elsewhere is not found unless it is in both, and so comes twice.
+    """
     first, reads = sessions.name_in_scope("default"), _reads(calls)
-    others = [call for call in reads if call.profile not in ("default", first)]
-    listed = {call.target.partition(":")[0] for call in others if call.page and call.page.rows}
-    strays = {call.target for call in reads if call.profile == "default" and not _lists(call)}
-    strays = {target for target in strays if target.partition(":")[0] in listed} - {call.target for call in others}
-    text = f"{some_of(sorted(strays))} went only to the first account, though the rows came from several."
-    return [Shortfall(text, "Make that call with read_aws, and give it the row's value as it is.")] if strays else []
+    about_one = [call for call in reads if call.profile == "default" and not _lists(call)]
+    times = Counter((call.cell, call.description) for call in about_one if not (call.page and call.page.token))
+    repeated = [call for call in about_one if times[call.cell, call.description] > 1 and _DEFAULT_CLIENT.search(code)]
+    repeated = [call for call in repeated if call.subject and not home_of(_operation(call), call.region)]
+    suspects = {
+        "account": (about_one, [call for call in reads if call.profile not in ("default", first)]),
+        "region": (repeated, [call for call in reads if repeated and call.region != repeated[0].region]),
+    }
+    for kind, (here, elsewhere) in suspects.items():
+        listed = {call.target.partition(":")[0] for call in elsewhere if call.page and call.page.rows}
+        strays = {call.target for call in here if call.target.partition(":")[0] in listed}
+        if strays := strays - {call.target for call in elsewhere}:
+            text = f"{some_of(sorted(strays))} went only to the first {kind}, though the rows came from several."
+            return [Shortfall(text, "Make that call with read_aws, and give it the row's value as it is.")]
+    return []
+
+
+def counted_twice(calls: Sequence[Call], sessions: Sessions, code: str) -> list[Shortfall]:
+    """A loop over `SCOPES` that got the same rows in each region, in code that shows no sign of dropping repeats."""
+    if "SCOPES" not in code or _DROPS_REPEATS.search(code):
+        return []
+    regions, times = Counter(profile for profile, _ in sessions.places), Counter[tuple[int, str, str, str]]()
+    for call in _reads(calls):
+        if (page := call.page) and page.rows and _lists(call):
+            is_global = home_of(page.request.operation, call.region) and not page.token
+            seen = [page.request.key[-1]] if is_global else page.identities
+            times.update((call.cell, call.profile, call.target, one) for one in seen)
+    for (_, profile, target, _), count in times.items():
+        service, _, name = target.partition(":")
+        if count >= regions[profile] > 1 and called_plainly(name, code):
+            remedy = f'Use read_aws("{service}", "{xform_name(name)}"), which gives each row once.'
+            return [Shortfall(f"{target} gave the same rows in each of {regions[profile]} regions.", remedy)]
+    return []
+
+
+def refuse_after_a_loss(name: str, calls: Sequence[Call]) -> None:
+    """Code is not told that a listing lacks a place, and may take what it did not see for unused. `name` is a write."""
+    if not any(call.error for call in calls):
+        return
+    latest = {(call.target, call.profile, call.region): call for call in calls if call.kind == "aws"}.values()
+    answered = {call.target for call in latest if call.page}
+    for call in latest:
+        if call.is_beyond_code and not means_not_offered(call.error) and call.target in answered and _lists(call):
+            cause = f"{call.description} failed ({call.error}), so the code has seen only some of the rows"
+            remedy = "Leave out what cannot be read, with --skip-region or --skip-account."
+            raise CallFailed("refused", f"{name} is refused: {cause}. {remedy}")
 
 
 def unsorted_buckets(cassette: Cassette, cells: Collection[int], code: str, regions: Sequence[str]) -> list[Shortfall]:

@@ -25,6 +25,7 @@ from auto_tool_agent.tools.aws.quirks import quirks_of
 from auto_tool_agent.tools.aws.reading import Reader, side_by_side
 
 _ORDERING = re.compile(r"(sort|order)(by|order|criteria)?|descending|reverseorder|scanindexforward", re.I)
+_COPIES_ROWS = re.compile(r"[{,]\s*\*\*\w+\s*[,}]|\bdict\(\w+[,)]|DataFrame\(|json_normalize\(|json\.loads\(")
 Probe = Callable[[Request], Reply]
 
 
@@ -50,10 +51,12 @@ class _Listing:
 
 def page_of(request: Request, response: dict[str, Any]) -> Page:
     operation, params = request.operation, request.params
-    rows = sum(len(layout.items_in(response)) for layout in layouts_of(operation))
+    items = [item for layout in layouts_of(operation) for item in layout.items_in(response)]
+    rows, identity = len(items), quirks_of(operation).home.identity
+    identities = tuple(item[identity] for item in items if identity and identity in item)
     failures = next((name for name in failure_lists(operation) if response.get(name)), "")
     if not (paging := paging_of(operation)):
-        return Page(request, rows, failures=failures)
+        return Page(request, rows, failures=failures, identities=identities)
     limit, token, next_token = paging.limit_in(params), paging.token_in(params), paging.token_after(response)
     listing = {name: value for name, value in params.items() if name != limit and name not in paging.inputs}
     return Page(
@@ -66,6 +69,7 @@ def page_of(request: Request, response: dict[str, Any]) -> Page:
         is_probe=bool(limit) and str(params[limit]) == "1" and not token,
         has_paginator=bool(paging.results),
         failures=failures,
+        identities=identities,
     )
 
 
@@ -148,9 +152,9 @@ def _miscounted(listings: list[_Listing], left: list[_Listing], code: str, probe
 
 
 def _omitted_fields(listing: _Listing, code: str, called: Mapping[str, object]) -> Iterator[Shortfall]:
-    """`read_aws` fetches such a field when code reads it. From plain boto3 it is simply missing."""
+    """A row of `read_aws` fetches such a field when code reads it. From a plain dict it is simply missing."""
     operation = listing.last.request.operation
-    is_plain = re.search(rf"""\.{xform_name(operation.name)}\(|paginator\(\s*["']{xform_name(operation.name)}""", code)
+    is_plain = called_plainly(operation.name, code) or _COPIES_ROWS.search(code)
     for omission in quirks_of(operation).omits if is_plain and listing.rows else ():
         read = [
             name
@@ -158,8 +162,14 @@ def _omitted_fields(listing: _Listing, code: str, called: Mapping[str, object]) 
             if re.search(rf"""(\[|get\()["']{name}["']|["']{name}["'] (not )?in""", code)
         ]
         if read and f"{operation.service_model.service_name}:{omission.call}" not in called:
-            remedy = f"Use {_reading(operation)}, or call {xform_name(omission.call)} for each row."
+            remedy = f"Read it from the rows of {_reading(operation)} themselves, or call {xform_name(omission.call)}."
             yield Shortfall(f"The code reads {read[0]}, which {listing.call.target} never gives.", remedy)
+
+
+def called_plainly(operation: str, code: str) -> bool:
+    """Whether the code makes the call through a client or a paginator of its own."""
+    method = xform_name(operation)
+    return bool(re.search(rf"""\.{method}\(|paginator\(\s*["']{method}["']""", code))
 
 
 def _reading(operation: Any) -> str:
@@ -168,7 +178,7 @@ def _reading(operation: Any) -> str:
 
 def _rows_in_all(request: Request, probe: Probe) -> int:
     place = Place(request.profile, request.region)
-    return len(Reader(_ProbingGateway(probe, Scope([place]))).read_in(request.operation, {place: request.params})[0])
+    return len(Reader(_ProbingGateway(probe, Scope([place]))).read_in(request.operation, [(place, request.params)])[0])
 
 
 @dataclass(frozen=True, eq=False)

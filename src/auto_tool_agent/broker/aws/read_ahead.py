@@ -20,6 +20,7 @@ from auto_tool_agent.broker.call_log import CallLog
 from auto_tool_agent.core.background import in_background
 from auto_tool_agent.tools.aws.errors import is_beyond_code
 from auto_tool_agent.tools.aws.layout import layouts_of
+from auto_tool_agent.tools.aws.paging import paging_of
 from auto_tool_agent.tools.aws.quirks import quirks_of
 
 MOST_AHEAD, SAMPLE_SECONDS = 16, 300
@@ -116,7 +117,9 @@ class ReadAhead:
 
     def _look_ahead(self, request: Request, was_ready: bool) -> None:
         """Nothing follows a first call. Then the distance doubles while the guesses are used, and halves if not."""
-        if not quirks_of(request.operation).is_metadata or request.operation.has_streaming_output:
+        operation, paging = request.operation, paging_of(request.operation)
+        is_later_page = paging and paging.token_in(request.params)
+        if not quirks_of(operation).is_metadata or operation.has_streaming_output or is_later_page:
             return
         before = self._ahead.get(request.name)
         ahead = 0 if before is None else min(2 * max(before, 2), MOST_AHEAD) if was_ready else max(before // 2, 2)
@@ -184,9 +187,11 @@ def _error_of(reply: Future[Reply]) -> str:
 
 
 def _texts_in(value: Any, path: Path = (), depth: int = 4) -> dict[Path, str]:
+    """A list of several is left out, since a batch is not about one row."""
     if isinstance(value, str):
         return {path: value}
-    parts = value.items() if isinstance(value, dict) else enumerate(value[:1]) if isinstance(value, list) else ()
+    is_list_of_one = isinstance(value, list) and len(value) == 1
+    parts = value.items() if isinstance(value, dict) else enumerate(value if is_list_of_one else ())
     return {at: text for key, part in parts if depth for at, text in _texts_in(part, (*path, key), depth - 1).items()}
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import re
+import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,7 @@ from auto_tool_agent.tools.aws.quirks import quirks_of
 TOKEN = re.compile(r"(next|continuation|pagination)\w*(token|marker)|marker|istruncated", re.I)
 _FAILURES = re.compile(r"fail|error|unprocessed|unsuccessful|notfound|unidentified|invalid", re.I)
 _VERB = re.compile(r"^(Batch)?[A-Z][a-z]+")
+_loading = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +75,13 @@ def failure_lists(operation: Any) -> list[str]:
     return failures if len(failures) < len(lists) else []
 
 
-@functools.cache
 def service_model(service: str) -> Any:
+    with _loading:  # else calls to many regions at once would each parse it
+        return _service_model(service)
+
+
+@functools.cache
+def _service_model(service: str) -> Any:
     from botocore.model import ServiceModel
 
     return ServiceModel(loader().load_service_model(service, "service-2"), service)

@@ -38,6 +38,9 @@ class Located(str):
     def __reduce__(self) -> tuple[type[str], tuple[str]]:
         return str, (str.__str__(self),)
 
+    def __deepcopy__(self, _: object) -> "Located":
+        return self
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -130,13 +133,15 @@ gateway = _own_gateway
 
 def places_for(
     operation: Any, params: dict[str, Any], regions: Sequence[str], way: Gateway
-) -> dict[Place, dict[str, Any]]:
+) -> list[tuple[Place, dict[str, Any]]]:
     """Where a read goes, with its parameters there. A value that came from a row goes only to that row's place."""
     everywhere, origins = way.scope.places, list(dict.fromkeys(origins_in(params)))
     sources: Sequence[Place] = origins or everywhere
     if origins and not isinstance(_holder(params), list):
         sources = origins[:1]
-    found: dict[Place, dict[str, Any]] = {}
+    if regions and not origins:  # they replace the scope's, so each profile is needed once
+        sources = list({place.profile: place for place in everywhere}.values())
+    found: dict[object, tuple[Place, dict[str, Any]]] = {}
     for source in sources:
         own = _for_place(params, source) if len(sources) > 1 and origins else params
         if ALL in regions:
@@ -146,15 +151,10 @@ def places_for(
         else:
             wanted = regions or [source.region]
         for region in wanted:
-            found.setdefault(Place(source.profile, region), own)
-    if origins and len(sources) > 1:
-        return found
-    at_home: dict[object, tuple[Place, dict[str, Any]]] = {}
-    for place, own in found.items():
-        home = home_of(operation, place.region)
-        served = place if home in ("", "any") else Place(place.profile, home)
-        at_home.setdefault((place.profile, home or place.region), (served, own))
-    return dict(at_home.values())
+            home = home_of(operation, region)
+            served = Place(source.profile, region if home in ("", "any") else home)
+            found.setdefault((served, repr(own)) if home != "any" else (source.profile, repr(own)), (served, own))
+    return list(found.values())
 
 
 def origins_in(value: Any) -> Iterator[Place]:

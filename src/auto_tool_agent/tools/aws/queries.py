@@ -84,7 +84,7 @@ def run_query(gateway: Gateway, operation: Any, params: Values, regions: Sequenc
     engine = ENGINES[operation.service_model.service_name]
     if engine is INSIGHTS:
         params = with_limit(params | {name: _epoch_seconds(params[name]) for name in params.keys() & set(WINDOW)})
-    targets = places_for(operation, params, regions, gateway)
+    targets = dict(places_for(operation, params, regions, gateway))
     _check_places(engine, params, list(targets), regions)
     found: list[_Result] = []
     failures: list[Exception] = []

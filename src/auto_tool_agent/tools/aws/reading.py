@@ -1,7 +1,6 @@
 """`read_aws`: every row once, from every page, parent, account and region in scope."""
 
 import functools
-import itertools
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,6 +18,8 @@ from auto_tool_agent.tools.aws.rows import OneRow, Row, Rows, UnknownKey, row_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Targets = Sequence[tuple[Place, dict[str, Any]]]
+"""Where to read, with the parameters for each place."""
 AT_ONCE = 32
 KIND = "Kind"
 _REGION = ("region", "region_name", "Region")
@@ -32,7 +33,11 @@ def read_aws(service: str, operation: str, **params: Any) -> list[dict[str, Any]
     A listing that needs a parent, such as a cluster or a user, is read for all of them unless one is given.
     A keyword that is a key of the rows, and no parameter of the operation, keeps the rows with that value.
     """
-    return Reader(places.gateway()).read(find_operation(service, operation), params)
+    gateway = places.gateway()
+    with ThreadPoolExecutor(1) as pool:  # the host finds the scope while botocore and the model load here
+        scope, found = pool.submit(lambda: gateway.scope), find_operation(service, operation)
+    scope.result()
+    return Reader(gateway).read(found, params)
 
 
 def find_operation(service: str, operation: str) -> Any:
@@ -73,7 +78,7 @@ class Reader:
             name: params.pop(name) for name in params.keys() - inputs if name in _REGION or _is_plain(members, name)
         }
         named = next((wanted.pop(name) for name in _REGION if name in wanted), None) or ()
-        regions = [named] if isinstance(named, str) else list(named)
+        regions = [region for region in ([named] if isinstance(named, str) else named) if region != GLOBAL]
         if operation.name in ("StartQuery", "StartQueryExecution"):
             from auto_tool_agent.tools.aws import queries
 
@@ -90,11 +95,7 @@ class Reader:
         return result
 
     def read_in(
-        self,
-        operation: Any,
-        targets: Mapping[Place, dict[str, Any]],
-        is_elsewhere: bool = False,
-        filters: Collection[str] = (),
+        self, operation: Any, targets: Targets, is_elsewhere: bool = False, filters: Collection[str] = ()
     ) -> tuple[list[Row], dict[str, Any]]:
         """The rows, and the replies' other lists. A place that fails costs only its own rows, unless all fail."""
         calls = self._calls(operation, targets, filters)
@@ -120,21 +121,24 @@ class Reader:
             raise min(failures, key=lambda error: means_not_offered(code_of(error)))
         return _told_apart(_once_each(rows, operation)), beside
 
-    def _calls(self, operation: Any, targets: Mapping[Place, dict[str, Any]], filters: Collection[str]) -> list[_Call]:
+    def _calls(self, operation: Any, targets: Targets, filters: Collection[str]) -> list[_Call]:
         calls: dict[object, _Call] = {}
-        for place, params in targets.items():
+        for place, params in targets:
             for whole, columns, only_in in widened(operation, params, filters):
                 served = Place(place.profile, only_in or place.region)
                 calls.setdefault((served, repr(whole)), _Call(served, whole, columns))
-        if not calls or not (parent := parent_to_walk(operation, next(iter(targets.values())))):
+        if not calls or not (parent := parent_to_walk(operation, targets[0][1])):
             return list(calls.values())
-        return [child for same in _by_columns(calls.values()) for child in self._under(parent, operation, same)]
+        alike: dict[str, list[_Call]] = {}
+        for call in calls.values():
+            alike.setdefault(repr(call.columns), []).append(call)
+        return [child for same in alike.values() for child in self._under(parent, operation, same)]
 
     def _under(self, parent: Parent, operation: Any, calls: Sequence[_Call]) -> Iterator[_Call]:
         """Each call, once for each of the parents in its place."""
         listing = operation.service_model.operation_model(parent.listing)
         shared = parent.params.keys() & getattr(listing.input_shape, "members", {}).keys()
-        targets = {call.place: {name: call.params[name] for name in shared & call.params.keys()} for call in calls}
+        targets = [(call.place, {name: call.params[name] for name in shared & call.params.keys()}) for call in calls]
         parents, by_place = self.read_in(listing, targets)[0], {call.place: call for call in calls}
         if self._most_pages and len(parents) > _MOST_PARENTS_SAMPLED:
             parents, self._is_cut = parents[:_MOST_PARENTS_SAMPLED], True
@@ -203,7 +207,7 @@ def _fetchers(gateway: Gateway, operation: Any) -> dict[str, Callable[[Row], Map
             lacking = f"{xform_name(operation.name)} never gives {', '.join(omission.fields)}"
             raise UnknownKey(f'{lacking}.\nUse read_aws("{service}", "{method}", ...) for each row.')
         detail = operation.service_model.operation_model(omission.call)
-        found, beside = Reader(gateway).read_in(detail, {row.place: fed_from(row, omission.params)})
+        found, beside = Reader(gateway).read_in(detail, [(row.place, fed_from(row, omission.params))])
         layout = layouts_of(detail)[0]
         if layout.is_list and not layout.members.keys() & set(omission.fields):  # a list of tags, say
             own = [{key: one[key] for key in one if key in layout.members} for one in found]
@@ -234,11 +238,6 @@ def _done_here(work: Callable[[Item], Result], item: Item) -> Future[Result]:
     except Exception as error:
         future.set_exception(error)
     return future
-
-
-def _by_columns(calls: Any) -> list[list[_Call]]:
-    key = lambda call: repr(call.columns)  # noqa: E731
-    return [list(same) for _, same in itertools.groupby(sorted(calls, key=key), key)]
 
 
 def _add_items(items: list[tuple[Layout, Any]], page: dict[str, Any], layouts: Sequence[Layout]) -> None:

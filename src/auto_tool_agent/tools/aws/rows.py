@@ -1,8 +1,8 @@
 """Rows that know their API's keys. AWS omits what is empty, and a misspelt key must not pass for an omitted one."""
 
-import copy
 import difflib
 from collections.abc import Callable, ItemsView, Mapping
+from copy import deepcopy
 from typing import Any
 
 from auto_tool_agent.tools.aws.places import Place
@@ -35,10 +35,24 @@ class Row(dict[str, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)
 
-    def __deepcopy__(self, _: object) -> "Row":
-        row = row_of(copy.deepcopy(dict(self)), self.members, self.omitted)
-        if self.omitted:
-            row.place = self.place
+    def copy(self) -> "Row":
+        """A copy can still fetch what the listing omitted."""
+        row = Row(self)
+        for name in self.__slots__:
+            if hasattr(self, name):
+                setattr(row, name, getattr(self, name))
+        return row
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Row":
+        row = self.copy()
+        row.update(deepcopy(dict(self), memo))
+        return row
+
+    def __or__(self, other: Any) -> Any:
+        row = self.copy()
+        row.update(other)
         return row
 
     def get(self, key: str, default: Any = None) -> Any:
