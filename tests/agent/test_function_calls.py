@@ -12,7 +12,7 @@ from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.library.version import Version
 from auto_tool_agent.models.base import FunctionCall, Message
 
-FIXED = ["write_tool", "run_python", "search_tools", "final_answer"]
+FIXED = ["write_tool", "run_python", "search_tools", "final_answer", "give_up"]
 HEAVY = '''@tool
 def heavy_pets(path: str, least: int) -> list[dict]:
     """List the pets of at least some weight."""

@@ -74,8 +74,10 @@ def names_in(lines: Iterable[str]) -> list[str]:
 
 def functions_for(names: Iterable[str], forge: Forge) -> list[Function]:
     """The order stays, since a prompt cache and signed reasoning hold only while the list does."""
-    tools = [tool for name in dict.fromkeys(names) if name not in FIXED and (tool := find_tool(name, forge))]
-    return [*FIXED.values(), *map(_declared, tools[-_MOST_OFFERED:])]
+    give_up, *tools = [
+        tool for name in dict.fromkeys(["give_up", *names]) if name not in FIXED and (tool := find_tool(name, forge))
+    ]
+    return [*FIXED.values(), *map(_declared, [give_up, *tools[-_MOST_OFFERED:]])]
 
 
 def _declared(tool: Tool) -> Function:

@@ -23,6 +23,8 @@ class Step:
     observation: str
     cell: str = ""
     error: str | None = None
+    gave_up: bool = False
+    """Its error is the reason, and ends the run."""
     wrote_tool: bool = False
     wrote_files: bool = False
     answer: Answer | None = None

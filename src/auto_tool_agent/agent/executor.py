@@ -110,7 +110,10 @@ class CodeExecutor:
             "" if outcome.answer else self.go_on if output else f"The cell printed nothing. {self.go_on}"
         )
         lines = [step.observation, output, ending, VARIABLES_GONE if outcome.stopped else ""]
-        return replace(step, observation="\n".join(filter(None, lines)), error=outcome.error, answer=outcome.answer)
+        observation = "\n".join(filter(None, lines))
+        return replace(
+            step, observation=observation, error=outcome.error, gave_up=outcome.gave_up, answer=outcome.answer
+        )
 
     def _adopt_edits(self) -> None:
         self._news += [f"A person added or changed the tool {version.line}" for version in self._forge.adopt_edits()]

@@ -22,6 +22,8 @@ def solve(
             emit(StepFinished(number, step.reply, step.cell, step.shown, step.error is not None, step.sent_back))
             if step.answer:
                 return step
+            if step.gave_up:
+                break
             review.stop_if_stuck()
             if step.ends_iteration:
                 budget.end_iteration()
@@ -30,6 +32,7 @@ def solve(
         if held := review.last_resort():
             return held
         raise
+    raise GaveUp(step.error)  # the model has disowned any answer that was held back
 
 
 def _ask(model: Model, conversation: Conversation, budget: Budget, emit: Emit) -> Reply:

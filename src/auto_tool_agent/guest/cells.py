@@ -15,12 +15,14 @@ from typing import Any, NoReturn
 
 from auto_tool_agent.guest import failure, known
 from auto_tool_agent.guest.channel import Call, Channel
-from auto_tool_agent.guest.preview import is_large, preview
+from auto_tool_agent.guest.preview import clip, is_large, preview
 from auto_tool_agent.guest.tool_loader import ToolLoader
 from auto_tool_agent.guest.wire import Message
+from auto_tool_agent.tools import giving_up
 
 _TAKE_A_PATH = {"open", "os.listdir", "os.scandir", "os.chdir", "sqlite3.connect"}
 _START_A_PROGRAM = {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"}
+_REASON_CHARACTERS = 2000
 
 
 class _Answered(BaseException):
@@ -40,6 +42,7 @@ class Cells:
 
     def run(self, code: str, tools: Mapping[str, str], functions: Collection[str] = ()) -> Message:
         self._answer, error, self._folder_use.seen = None, None, False
+        giving_up.reasons.clear()
         try:
             self._provide_functions(functions)
             self._channel.is_in_a_cell = True
@@ -53,8 +56,15 @@ class Cells:
             if isinstance(value, io.IOBase):  # a file that the cell left open would be cut short when the jail ends
                 with contextlib.suppress(OSError, ValueError):
                     value.flush()
-        uses = self._tools.take_uses()
-        return {"answer": self._answer, "error": error, "uses": uses, "used_folder": self._folder_use.seen}
+        if gave_up := bool(giving_up.reasons) and not self._answer:
+            error = f"Gave up: {clip(giving_up.reasons[0], _REASON_CHARACTERS)}"
+        return {
+            "answer": self._answer,
+            "error": error,
+            "gave_up": gave_up,
+            "uses": self._tools.take_uses(),
+            "used_folder": self._folder_use.seen,
+        }
 
     def _execute(self, code: str, tools: Mapping[str, str]) -> None:
         self._count += 1
@@ -113,7 +123,7 @@ class Cells:
         given = [*values, *named.values()]  # models call it `answer`, `value` or `result`
         if len(given) != 1:
             raise TypeError("final_answer takes one value. Put several in a dict, each under its label.")
-        if self._answer is None:
+        if self._answer is None and not giving_up.reasons:
             listed, lines = to_lines(given[0])
             self._answer = {"listed": listed, "spool": self._channel.upload(lines)}
         raise _Answered

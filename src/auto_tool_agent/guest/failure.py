@@ -6,6 +6,7 @@ import re
 import traceback
 
 from auto_tool_agent.guest.preview import clip
+from auto_tool_agent.tools.giving_up import GivenUp
 
 _FRAMES, _MESSAGE_CHARACTERS = 4, 900
 _ALL_CHOICES = r"(, must be one of: |\. Valid service names are: ).*|\nThe available resources are:[\s\S]*"
@@ -59,8 +60,10 @@ def _hint_from_values(error: BaseException) -> str:
 def _hint_from_kind(error: BaseException) -> str:
     if isinstance(error, EOFError):
         return "Nobody can type here, so input() gets nothing. Put the values in the code."
+    if isinstance(error, GivenUp):  # only a test fails by it
+        return "A test expects give_up with pytest.raises(SystemExit)."
     if isinstance(error, SystemExit):
-        return "Do not exit. End with final_answer(value)."
+        return "Do not exit. End with final_answer(value), or give_up(reason)."
     if isinstance(error, ModuleNotFoundError) and not (error.name or "").startswith("sandbox."):
         return 'Do without it, or start the block with these lines:\n# /// script\n# dependencies = ["NAME"]\n# ///'
     if isinstance(error, OSError) and error.filename and error.errno in (errno.EACCES, errno.EROFS):

@@ -19,6 +19,7 @@ Schema = Mapping[str, Any]
 
 _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None", "object": "dict"}
 _DEPTH, _MEMBERS_SHOWN = 5, 8
+_ADDED_LATER = {"give_up"}  # a user's function that had such a name before we did keeps it
 
 
 def python_name(text: str, taken: Collection[str] = ()) -> str:
@@ -34,7 +35,7 @@ def python_name(text: str, taken: Collection[str] = ()) -> str:
 
 def is_reserved(name: str) -> bool:
     """Whether a function of this name would hide something that a cell needs."""
-    return bool(name_fault(name)) or name in built_ins()
+    return bool(name_fault(name)) or name in built_ins().keys() - _ADDED_LATER
 
 
 def function_from_schema(

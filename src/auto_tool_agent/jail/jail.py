@@ -35,6 +35,8 @@ class CellResult:
     stopped: bool = False
     """The process has gone, and the variables with it."""
     used_folder: bool = False
+    gave_up: bool = False
+    """It called `give_up`, and `error` has the reason."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,14 @@ class Jail:
         sent = result["answer"]
         answer = Answer(process.link.take_upload(sent["spool"]), sent["listed"]) if sent else None
         uses = {name: ToolCallCounts(**use) for name, use in result["uses"].items()}
-        return CellResult(process.output.take(), result["error"], answer, uses, used_folder=result["used_folder"])
+        return CellResult(
+            process.output.take(),
+            result["error"],
+            answer,
+            uses,
+            used_folder=result["used_folder"],
+            gave_up=result["gave_up"],
+        )
 
     def profile(self, **source: Any) -> dict[str, Any]:
         """The shape of the file `name`, or of some web `replies`. One that the profiler cannot bear has no parts."""

@@ -16,7 +16,7 @@ from auto_tool_agent.library.version import Version
 
 _FUNCTION = re.compile(r"^def (\w+)\(.*\n(?:[ )].*\n|\n)*", re.M)
 _FITTING = 3
-_SHOWN_BY_THE_BRIEFING = {"read_aws", "read_table"}
+_SHOWN_ELSEWHERE = {"read_aws", "read_table", "give_up"}  # by the briefing and the prompts
 # What any question about data may say. Such a word never makes a built-in fit.
 _PLAIN_WORDS = """
     file folder directory line size count number name text string data table row read load list path info date time now
@@ -49,7 +49,7 @@ def named_built_ins(request: str, system_prompt: str) -> list[Version]:
         found = re.findall(r"\b(\w+_\w+|\w+(?=[(`]| tool\b| function\b)|mkdir|subassistant)", text)
         return [name for name in found if name in built_ins()]
 
-    advised = [name for name in names_in(system_prompt) if name not in _SHOWN_BY_THE_BRIEFING]
+    advised = [name for name in names_in(system_prompt) if name not in _SHOWN_ELSEWHERE]
     return [built_ins()[name] for name in dict.fromkeys(names_in(request) + advised)]
 
 
@@ -58,7 +58,7 @@ def fitting_built_ins(intent: Intent) -> list[Version]:
     words = [word for word in words_of(intent.request) if not word.endswith("ed")]  # "deleted files" deletes none
     text = " ".join(words + ["file"] * intent.names_a_text_file)
     with closing(_index()) as index:
-        ranked = [tool for tool in _ranked(index, text) if tool.name not in _SHOWN_BY_THE_BRIEFING]
+        ranked = [tool for tool in _ranked(index, text) if tool.name not in _SHOWN_ELSEWHERE]
         index.executemany("INSERT INTO words VALUES (?, ?, '')", [("<asked>", text), ("<plain>", _PLAIN_WORDS)])
         stems = _stems(index)
     asked, plain = stems["<asked>", "name"], set(stems["<plain>", "name"])

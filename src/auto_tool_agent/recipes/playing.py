@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from auto_tool_agent.broker.call_log import Call
 from auto_tool_agent.broker.cassette import Cassette
 from auto_tool_agent.core.answer import Answer
-from auto_tool_agent.core.errors import AgentError
+from auto_tool_agent.core.errors import AgentError, GaveUp
 from auto_tool_agent.core.events import Emit, Notice, StepFinished, Warned
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.guest.outline import lost_parts
@@ -88,6 +88,8 @@ def _check_shapes(recipe: Recipe, profiles: dict[str, Any]) -> None:
 
 def _failure(outcome: CellResult, calls: Sequence[Call]) -> Exception:
     """Only a fault of the code is worth a model's time."""
+    if outcome.gave_up:
+        return GaveUp(f"{outcome.error}\nThe recipe is kept. To ask the model again, use --fresh.")
     outside = [call for call in calls if call.is_beyond_code]
     last_line = (outcome.error or "").rpartition("\nIn ")[2]
     of_the_world = any(f"{kind}:" in last_line for kind in ("FileNotFoundError", "PermissionError", "ConnectionError"))

@@ -11,6 +11,7 @@ HOMES = {
         summarize_local_file get_relevant_info_from_file get_relevant_info_from_url fast_solver
         evolutive_problem_solver""",
     "aws.reading": "read_aws",
+    "giving_up": "give_up",
     "languages.running": "run_os_command compile_and_run_pascal_code run_php_file run_code",
     "tables": "read_table",
     "toolbox.bundles": "source_code_to_string string_to_source_code",
