@@ -29,6 +29,8 @@ class Strategy(Protocol):
     """Whether, after a mistake, it is shown the lesson alone and none of its earlier steps."""
     needs_agreement: bool
     """Whether an answer that follows a mistake stands only if a second attempt gives the same."""
+    looks_again: bool
+    """Whether an answer of no rows, or of all of them, is questioned though nothing else speaks against it."""
     excerpts: Excerpts
 
     def opening(self, system_prompt: str, intent: Intent, kinds: list[str]) -> list[Message]:

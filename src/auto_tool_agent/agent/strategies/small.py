@@ -31,7 +31,7 @@ rest ::= [^\n]* "\n"
 class SmallStrategy:
     calls_functions = False
     sees_last_results = False  # it would type them into its answer
-    replies_in_one_block = starts_afresh = needs_agreement = True
+    replies_in_one_block = starts_afresh = needs_agreement = looks_again = True
     excerpts = Excerpts(feedback=300, changes=400, rival=1500)
 
     def opening(self, system_prompt: str, intent: Intent, kinds: list[str]) -> list[Message]:
