@@ -26,7 +26,7 @@ def findings(value, code="final_answer(rows())", request="list the things", may_
     ("kinds", "case"),
     [
         ([], {"value": ROWS}),
-        (["typed"], {"value": ["alpha", "beta"], "code": 'rows = ["alpha", "beta"]\nfinal_answer(rows)'}),
+        (["typed", "sample"], {"value": ["alpha", "beta"], "code": 'rows = ["alpha", "beta"]\nfinal_answer(rows)'}),
         (["typed"], {"value": 17, "code": "final_answer(17)"}),
         (["sample"], {"value": 40, "code": 'final_answer(size_of("alpha"))'}),
         ([], {"value": 40, "code": 'final_answer(size_of("alpha"))', "request": "how large is alpha?"}),
@@ -82,7 +82,7 @@ def test_rows_typed_from_a_preview_are_sent_back_and_then_exit_3(ask, sales):
     assert "computes from all of it" in result.seen(2)
 
 
-def test_an_empty_answer_is_questioned_once_at_the_cost_of_a_step_and_then_stands(ask, sales):
+def test_the_embedded_models_empty_answer_is_questioned_once_and_then_stands(ask, sales, embedded):
     reply = cell('''
         @tool
         def refunds() -> list:

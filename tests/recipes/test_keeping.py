@@ -149,13 +149,13 @@ def test_fresh_replaces_the_recipe_and_drops_it_if_the_new_work_cannot_be_kept(a
         ("since = 1793491200000", ["1793491200000"]),
         ("line.startswith('01/Nov/2026'), f'{prefix}/2026/11/'", ["Nov/2026", "2026/11"]),
         (
-            "'''Since 2026-11-01.'''\nsize = 2 * 1073741824 + 2_000_000_000 + 2048; f = '%Y-%m-%d'; day = '2025-03-04'",
+            "'''Since 2026-11-01.'''\nsize = 2 * 1073741824 + 2_000_000_000 + 2048; f = '%Y-%m-%d'; day = '2023-03-04'",
             [],
         ),
     ],
 )
 def test_dates_and_timestamps(code, dates):
-    assert dates_in(code, "the day 2025-03-04") == dates
+    assert dates_in(code, "the day 2023-03-04") == dates
 
 
 @pytest.mark.parametrize(

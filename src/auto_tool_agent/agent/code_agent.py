@@ -120,7 +120,7 @@ class CodeAgent:
         if options.schema and not runtime.broker.writes.unknown and (unmet := options.schema.unmet(step.answer)):
             raise GaveUp(f"{unmet} The model did not mend it. Loosen the schema, or try another --model.")
         shown_first, delegated = f"{briefing.data}\n{replay_failure}", self._model_pool.has_worked_for_a_cell
-        return Solution(intent, step.answer, executor.executed, not step.cell, shown_first, delegated)
+        return Solution(intent, step.answer, executor.executed, not step.cell, shown_first, delegated, briefing.sources)
 
     def _check_attachments(self, attachments: Sequence[Attachment], model: Model) -> None:
         if model.takes is not None:

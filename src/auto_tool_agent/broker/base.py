@@ -96,6 +96,10 @@ class Connector(Protocol):
         """Whether the source's API defines this value, so that code which holds it has copied no data."""
         return False
 
+    def record_keys(self) -> Iterable[Collection[str]]:
+        """The keys of each kind of record that the run's calls can give, where the source's API defines them."""
+        return ()
+
     def report(self, report: Report, calls: Sequence[Call]) -> None:
         """Notes what these calls have read."""
         return

@@ -152,6 +152,9 @@ class Broker:
     def is_word_of_an_api(self, text: str) -> bool:
         return any(connector.is_own_word(text) for connector in self._connectors)
 
+    def record_keys(self) -> list[Collection[str]]:
+        return [keys for connector in self._connectors for keys in connector.record_keys()]
+
     def report(self, report: Report, since: int = 0, cells: Container[int] = ()) -> None:
         """Notes what was read by the calls from that place on, and by those that these cells made before it."""
         calls = [call for place, call in enumerate(self.call_log.calls) if place >= since or call.cell in cells]

@@ -141,7 +141,7 @@ class Intent:
 
     def is_met_by_a_start(self, is_ordered: bool) -> bool:
         """Whether a listing's first pages will do. For a ranking they do only if the source was asked to sort."""
-        return self._wants_so_many and not self._counts_all and (is_ordered or not self._ranks)
+        return self._wants_so_many and not self._counts_all and (is_ordered or not self.ranks)
 
     _wants_so_many = _says(
         rf"\b(first|any|top|last|latest|newest|oldest|limit(ed)?( it)?( to)?) {_NUMBER}"
@@ -151,7 +151,7 @@ class Intent:
         within="_words",
     )
     _counts_all = _says(r"\b(how many|in total|in all|total number)\b", within="_words")
-    _ranks = _says(
+    ranks = _says(
         r"(?<![\w./-])(top|bottom|last|most|least|best|worst|(sort|order|rank)(ed)?|alphabetical(ly)?|by"
         r"|(larg|bigg|small|high|low|long|short|new|old|lat|earli|cheap|few|heavi|busi|slow|fast|great|costli)est)"
         r"(?![\w/-]|\.\w)",

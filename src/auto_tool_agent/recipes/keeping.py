@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,17 +12,38 @@ from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.forge.statements import cells_behind
+from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.library.recipes import Key, Recipe
 from auto_tool_agent.library.version import Version
 from auto_tool_agent.output.spec import OutputSpec
-from auto_tool_agent.recipes.literals import copied_values, dates_in, is_mostly_written, is_typed, literals_of, parts_of
+from auto_tool_agent.recipes.literals import (
+    copied_values,
+    dates_in,
+    is_mostly_written,
+    is_typed,
+    literals_of,
+    looks_like_an_id,
+    parts_of,
+)
 from auto_tool_agent.recipes.playing import file_profiles, is_url, reply_profiles
+from auto_tool_agent.recipes.roles import Role
 from auto_tool_agent.runtime.interpreter import Interpreter
 from auto_tool_agent.runtime.workspace import LOOKS_AT_PATHS
 
 if TYPE_CHECKING:
     from auto_tool_agent.output.schema import Schema
+
+# Code that ranks, tallies or selects prints a result, where other code prints the data as it is.
+_WORKS_OUT = re.compile(
+    r"\b(max|min|sum|Counter|most_common|nlargest|nsmallest|idxmax|idxmin|value_counts|groupby|sort_values|sort)\("
+    r"|\bkey=|\+=|\bif\b|(?i:\b(where|group by|order by)\b)"
+)
+_TAKES_A_FEW = re.compile(r"\[:?\d+\]|\.head\(")
+_LISTS_KINDS = re.compile(r"\bset\(|\bunique\(|\{[^{}:]+ for |(?i:\bdistinct\b)")
+_A_TOTAL = re.compile(r"\b(sub)?(totals?|totale|totaal|sum|summe|gesamt\w*)\b", re.I)
+_UNITS_AND_PORTS = {10, 12, 24, 60, 100, 365, 1000, 1024, 3600, 86400, 21, 22, 23, 80, 443, 3306, 3389, 5432, 65535}
+_SAMPLED = ("aws", "table", "sqlite")
 
 
 @dataclass(frozen=True)
@@ -51,6 +73,8 @@ class Solution:
     """The data that the model saw before its first cell."""
     called_a_model: bool = False
     """Whether a cell has had a model work for it."""
+    sources: Sequence[Source] = ()
+    """Those of the briefing."""
 
     @cached_property
     def cells(self) -> list[str]:
@@ -121,9 +145,11 @@ def _objections(
         yield "the model composed the answer"
     for date in (date for text in code for date in dates_in(text, solution.intent.request)):
         yield f"its code holds the date {date}"
-    written = [*solution.cells, *(tool.source for tool in tools if tool.name in interpreter.forge.written)]
-    for value in _copied_values(solution, written, profiles):
-        if not interpreter.broker.is_word_of_an_api(value):
+    written = [tool for tool in tools if tool.name in interpreter.forge.written]
+    inherited = {literal for tool in written for literal in _inherited_literals(tool, solution, interpreter)}
+    code = [*solution.cells, *(tool.source for tool in written)]
+    for value, roles in _copied_values(solution, code, profiles, inherited).items():
+        if not _is_a_term(value, roles, solution) and not interpreter.broker.is_word_of_an_api(value):
             yield f'its code holds the data value "{value}"'
     if len(solution.executed) > 1 and not interpreter.broker.cassette.is_whole:
         yield "its replies were too large to check it against"
@@ -133,10 +159,20 @@ def _objections(
             yield "its cells give another answer when they run again"
 
 
-def _copied_values(solution: Solution, code: list[str], profiles: dict[str, Any]) -> list[str]:
+def _inherited_literals(tool: Version, solution: Solution, interpreter: Interpreter) -> set[object]:
+    """A model that mends a tool is shown its source, whose constants are no data."""
+    versions = interpreter.forge.sandbox.versions.of(tool.name)
+    earlier = [one for one in versions if one.request != solution.intent.request and one.function]
+    return literals_of(earlier[-1].source) if earlier else set()
+
+
+def _copied_values(
+    solution: Solution, code: list[str], profiles: dict[str, Any], inherited: set[object]
+) -> dict[str, set[Role]]:
     """A literal that the model wrote before it saw the value cannot have been copied."""
     columns = {name for one in profiles.values() for part in one["outline"]["present"] for name in part.split(".")}
-    request, shown, own, guessed = solution.intent.request, solution.shown_first, {*columns}, set()
+    request, shown, guessed = solution.intent.request, solution.shown_first, set()
+    own = {*columns, *inherited, *solution.intent.regions}
     for cell in solution.executed:
         with contextlib.suppress(SyntaxError, ValueError):
             copied = copied_values(cell.written, shown, request, own)
@@ -144,7 +180,35 @@ def _copied_values(solution: Solution, code: list[str], profiles: dict[str, Any]
             # A compiler quotes a program's own lines, and the mended program holds them again.
             own |= guessed | {part for text in guessed if "\n" in str(text) for part in parts_of(str(text))}
         shown += f"\n{cell.shown}" if cell is not solution.executed[-1] else ""
-    return [value for text in code for value in copied_values(text, shown, request, own)]
+    return copied_values("\n".join(code), shown, request, own)
+
+
+def _is_a_term(value: str, roles: set[Role], solution: Solution) -> bool:
+    """Whether it is how the data spells a part of the question, as "open" is for "unresolved".
+
+    If not, the model may have done a step by eye, such as finding the oldest, and a replay would not do it again.
+    """
+    if not roles <= {"condition", "exclusion", "label", "setting"}:
+        return False
+    if roles == {"exclusion"} and _A_TOTAL.search(value):
+        return True
+    whole = rf"(?<![\w.-]){re.escape(value)}(?![\w-])"
+    looks = [cell for cell in solution.executed[:-1] if re.search(whole, cell.shown.replace(",", " "))]
+    if looks_like_an_id(value) or any(_may_be_a_result(cell, solution.intent) for cell in looks):
+        return False
+    if value.isdigit():
+        is_bare = any(re.search(rf"(?<!: ){whole}", cell.shown) for cell in looks)  # as a count is
+        return int(value) in _UNITS_AND_PORTS and not is_bare
+    sampled = [source for source in solution.sources if source.kind.startswith(_SAMPLED) and value in source.text]
+    if any(value in source.names for source in sampled):
+        return roles == {"exclusion"} and not looks
+    seen = [solution.shown_first, *(cell.shown for cell in looks)]
+    is_shared = any(len(re.findall(whole, text)) > 1 for text in seen)
+    return bool(sampled) or is_shared or any(_LISTS_KINDS.search(cell.code) for cell in looks)
+
+
+def _may_be_a_result(cell: ExecutedCell, intent: Intent) -> bool:
+    return bool(_WORKS_OUT.search(cell.written)) or (intent.ranks and not _TAKES_A_FEW.search(cell.written))
 
 
 def _are_equal(first: Answer, second: Answer) -> bool:

@@ -7,6 +7,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.intent.reading import Intent
+from auto_tool_agent.intent.words import stem
+from auto_tool_agent.recipes.roles import Role, constants_in, roles_in
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
@@ -16,17 +19,14 @@ _DATE = re.compile(
 )
 _DATE_TYPES = {"date", "datetime", "Timestamp"}
 _TOKEN = re.compile(r"\w(?:[\w.:/@+-]*\w)?")
-_KEY_METHODS = {
-    "get",
-    "pop",
-    "setdefault",
-    "itemgetter",
-    "groupby",
-    "sort_values",
-    "client",
-    "resource",
-    "get_paginator",
-}
+_WORD = re.compile(r"[^\W_]+")
+_AN_ID = re.compile(r"[0-9a-f]{8}|\d{5}|\w@\w")
+# Each means the same in every account and on every day.
+_FIXED_NAME = re.compile(
+    r"default|primary|AwsDataCatalog|\$LATEST|<root_account>|0\.0\.0\.0(/0)?|::/0|2012-10-17|Allow|Deny|tcp|udp|icmp"
+    r"|(?i:true|false|none|null|n/a)|AWS/\w+|[a-z0-9-]+\.amazonaws\.com|arn:aws:iam::aws:policy/\S+|alias/aws/\S*"
+)
+_SHORTEST_ABBREVIATION = 3
 _PROSE_CHARACTERS = 60
 _KEEP_CONSTANT = {"strip", "lstrip", "rstrip", "join", "format", "dedent", "dumps", "str", "list", "dict", "sorted"}
 
@@ -46,28 +46,59 @@ def dates_in(code: str, request: str) -> list[str]:
             found += _DATE.findall(value)
         elif _is_year(value) or _is_timestamp(value):
             found.append(str(int(value)))
-    return [date for date in dict.fromkeys(found) if date.lower() not in request.lower()]
+    dates = [date for date in dict.fromkeys(found) if not _FIXED_NAME.fullmatch(date)]
+    return [date for date in dates if date.lower() not in request.lower() and not _is_of_a_named_year(date, request)]
 
 
-def copied_values(code: str, shown: str, request: str, exempt: Collection[object]) -> list[str]:
-    """The data values in the code that the model was shown and that the request does not give."""
-    shown = re.sub(r"(?<=\d),(?=\d{3}\b)", "", shown)
-    tokens, asked = set(_TOKEN.findall(shown)), re.sub(r"(?<=\d),(?=\d{3}\b)", "", request.lower())
-    tree = ast.parse(code)
-    keys = {*_keys(tree), *exempt, *_keys_shown(shown)}
-    found = []
-    for value in _values(tree):
+def _is_of_a_named_year(date: str, request: str) -> bool:
+    """ "March 2025" gives 2025-03-01 and 2025-04-01, and "in 2025" gives 2026-01-01. Nothing gives today's date."""
+    named = set(map(int, re.findall(r"(?<!\d)20\d\d(?!\d)", request)))
+    year = re.search(r"(?<!\d)20\d\d(?!\d)", date)
+    if not year or date == datetime.date.today().isoformat():
+        return False
+    starts_a_year, moves = bool(re.fullmatch(r"20\d\d(-01){0,2}", date)), Intent(request).depends_on_today
+    if int(year[0]) in named:
+        return starts_a_year or not moves
+    return int(year[0]) - 1 in named and starts_a_year and not moves
+
+
+def copied_values(code: str, shown: str, request: str, exempt: Collection[object]) -> dict[str, set[Role]]:
+    """The data values in the code that the model was shown and that the request does not give, with their roles."""
+    shown, asked = (re.sub(r"(?<=\d),(?=\d{3}\b)", "", text) for text in (shown, request.lower()))
+    tokens, roles = set(_TOKEN.findall(shown)), roles_in(code)
+    keys = {*exempt, *_keys_shown(shown), *(value for value in roles if "key" in roles[value])}
+    found: dict[str, set[Role]] = defaultdict(set)
+    for value, its_roles in roles.items():
         text = str(value).strip()
-        if value in keys or not re.search(r"\w.", text) or _stands_in(text.lower(), asked):
+        harmless = {"heading", "setting"} if looks_like_an_id(text) else {"heading", "setting", "label"}
+        if value in keys or its_roles <= harmless or not re.search(r"\w.", text) or _is_given(text, asked):
             continue
         if text in tokens or (isinstance(value, str) and _stands_in(text, shown)):
-            found.append(text)
+            found[text] |= its_roles
         elif isinstance(value, str):  # a value inside a sentence, a query or a URL
-            inner = parts_of(text)
-            found += [
-                part for part in inner if part in tokens and part not in keys and not _stands_in(part.lower(), asked)
-            ]
-    return list(dict.fromkeys(found))
+            for part in parts_of(text):
+                if part in tokens and part not in keys and not _is_given(part, asked):
+                    found[part] |= its_roles
+    return found
+
+
+def looks_like_an_id(text: str) -> bool:
+    return bool(_AN_ID.search(text))
+
+
+def _is_given(text: str, asked: str) -> bool:
+    """As it stands, or word by word: "high-urgency" gives "high", "production" "prod", and "failures" "FAILED"."""
+    if _stands_in(text.lower(), asked) or _FIXED_NAME.fullmatch(text):
+        return True
+    said, words = _WORD.findall(asked), _WORD.findall(text.lower())
+    return all(any(_is_a_form_of(word, one) for one in said) for word in words)
+
+
+def _is_a_form_of(word: str, said: str) -> bool:
+    if not (word.isalpha() and said.isalpha()):
+        return word == said
+    root = stem(word)
+    return root == stem(said) or (len(root) >= _SHORTEST_ABBREVIATION and said.startswith(root))
 
 
 def parts_of(text: str) -> list[str]:
@@ -80,26 +111,12 @@ def literals_of(code: str) -> set[object]:
 
 
 def _values(tree: ast.AST) -> Iterator[str | float]:
-    """Every text and number, less docstrings."""
-    notes = {id(node.value) for node in ast.walk(tree) if isinstance(node, ast.Expr)}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Constant) and id(node) not in notes and type(node.value) in (str, int, float):
-            yield node.value  # type: ignore[misc]
-
-
-def _keys(tree: ast.AST) -> Iterator[object]:
-    for node in ast.walk(tree):
-        match node:
-            case ast.Subscript(slice=ast.Constant(value=str(key))):
-                yield key
-            case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name), args=[ast.Constant(value=str(key)), *_]):
-                if name in _KEY_METHODS:
-                    yield key
-            case ast.Dict(keys=keys):
-                yield from (key.value for key in keys if isinstance(key, ast.Constant) and isinstance(key.value, str))
+    return (value for _, value in constants_in(tree))
 
 
 def _keys_shown(shown: str) -> set[str]:
+    """Those of a tally, such as {'red': 4, 'blue': 2}, are data."""
+    shown = re.sub(r"""\{(["'][^"'\n]+["']: [\d.]+(, )?){2,}\}""", "", shown)
     listed = [key for keys in re.findall(r"with keys (.+?):?$", shown, re.M) for key in keys.split(", ")]
     return {*listed, *re.findall(r"""["']([^"'\n]+)["']: """, shown)}
 

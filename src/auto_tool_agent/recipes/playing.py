@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 from auto_tool_agent.broker.call_log import Call
@@ -119,6 +119,19 @@ def reply_profiles(cassette: Cassette, jail: Jail) -> dict[str, Any]:
         if was_read and (kind in kinds or len(kinds) < _KINDS_OF_REPLY) and len(kinds[kind]) < _REPLIES_OF_A_KIND:
             kinds[kind].append(reply)
     return {kind: jail.profile(replies=replies) for kind, replies in kinds.items()}
+
+
+def record_keys(intent: Intent, interpreter: Interpreter) -> list[Collection[str]]:
+    """The keys of each kind of record in the run's sources."""
+    broker, jail = interpreter.broker, interpreter.jail
+    profiles = file_profiles(intent, interpreter.workspace, jail) | reply_profiles(broker.cassette, jail)
+    records: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for source, profile in profiles.items():
+        for holder, _, key in (part.rpartition(".") for part in profile["outline"]["present"]):
+            records[source, holder].add(key)
+        for name, table in profile.get("tables", {}).items():
+            records[source, name].update(table["columns"])
+    return [*records.values(), *broker.record_keys()]
 
 
 def is_url(source: str) -> bool:

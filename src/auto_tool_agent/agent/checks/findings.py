@@ -3,7 +3,7 @@
 import ast
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from auto_tool_agent.agent.briefing import Briefing
+from auto_tool_agent.agent.checks.columns import is_read_soundly
 from auto_tool_agent.agent.conversation import Step
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.guest.preview import preview
@@ -49,6 +50,8 @@ class Finding:
     send_backs: int = 1
     is_fault: bool = True
     """Whether an answer that stays so is incomplete. If not, it stands."""
+    is_a_doubt: bool = False
+    """Whether nothing speaks against the answer but that wrong ones often look so."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,8 @@ class Evidence:
     shown: str
     """The data that the model has seen."""
     may_have_read: bool
+    record_keys: Callable[[], Collection[Collection[str]]] = tuple
+    """Gives the keys of each kind of record in the run's sources. That takes time, and few answers need it."""
 
     @cached_property
     def items(self) -> list[Any]:
@@ -113,20 +118,29 @@ def _unread(evidence: Evidence) -> Finding | None:
 
 
 def _typed(evidence: Evidence) -> Finding | None:
-    copied = {
-        value for code in evidence.code for value in copied_values(code, evidence.shown, evidence.intent.request, ())
-    }
+    copied = copied_values("\n".join(evidence.code), evidence.shown, evidence.intent.request, ())
     values = {str(value) for item in evidence.items for value in _values_in(item)}
-    is_all_typed = len(values) > 1 and values <= set(map(str, evidence.literals)) and len(values & copied) > 1
+    is_all_typed = len(values) > 1 and values <= set(map(str, evidence.literals)) and len(values & copied.keys()) > 1
     is_constant = (
-        bool(evidence.cells) and is_typed(evidence.cells) and bool(values & (copied | _figures_shown(evidence)))
+        bool(evidence.cells) and is_typed(evidence.cells) and bool(values & (copied.keys() | _figures_shown(evidence)))
     )
     if is_all_typed or is_constant:
         remedy = "You have seen only a part of the data. Give final_answer what the code computes from all of it."
         return Finding("typed", "Its values were typed from a preview.", remedy, send_backs=2)
-    names = [name for source in evidence.briefing.sources for name in source.names if name in copied]
-    if names:
-        return Finding("sample", f"The code holds {names[0]!r}, which is only a sample.", "Go through all the rows.")
+    return None
+
+
+def _sample(evidence: Evidence) -> Finding | None:
+    """Code may leave the sample's row out, and a request may name it loosely: "the orders table" is prod-orders."""
+    copied = copied_values("\n".join(evidence.code), evidence.shown, evidence.intent.request, ())
+    asked = Words.of(evidence.intent.request).telling
+    for source in evidence.briefing.sources:
+        naming = asked - set(stems(source.call))
+        for name in source.names if source.rows != 1 else ():
+            if name in copied and copied[name] != {"exclusion"} and naming.isdisjoint(stems(name)):
+                return Finding(
+                    "sample", f"The code holds {name!r}, which is only a sample.", "Go through all the rows."
+                )
     return None
 
 
@@ -147,7 +161,8 @@ def _blank_column(evidence: Evidence) -> Finding | None:
     expected = Words.of(evidence.intent.request).telling if evidence.intent.wants_what_is_absent else set()
     for column in rows[0]:
         is_chosen = column in evidence.literals and not expected & set(stems(column))
-        if is_chosen and len(rows) > 1 and all(_is_blank(row.get(column)) for row in rows):
+        is_blank = is_chosen and len(rows) > 1 and all(_is_blank(row.get(column)) for row in rows)
+        if is_blank and not is_read_soundly(column, evidence.code, evidence.record_keys(), evidence.shown):
             remedy = "Read it from a key that the data has, or leave it out."
             return Finding("blank", f"The column {column!r} is empty in every row.", remedy)
     return None
@@ -171,10 +186,11 @@ def _none_or_all(evidence: Evidence) -> Finding | None:
     remedy = "Check the condition against the sample's keys and values. If it is right, answer the same."
     of_all = f" of the {count} rows" if count else " of the rows"
     if evidence.items in ([], [{}]) or (evidence.items == [0] and not evidence.answer.listed):
-        return _impossible(evidence) or Finding("none or all", f"It found none{of_all}.", remedy, is_fault=False)
+        none = Finding("none or all", f"It found none{of_all}.", remedy, is_fault=False, is_a_doubt=True)
+        return _impossible(evidence) or none
     kept = len(evidence.items) if evidence.answer.listed else evidence.items[0]
     if count and count > 2 and kept == count and any(map(_has_a_filter, evidence.code)):
-        all_kept = Finding("none or all", f"Its condition kept all{of_all}.", remedy, is_fault=False)
+        all_kept = Finding("none or all", f"Its condition kept all{of_all}.", remedy, is_fault=False, is_a_doubt=True)
         return _impossible(evidence) or all_kept
     return None
 
@@ -290,5 +306,5 @@ class ProgramChecks:
                 yield Finding("source", error.rpartition("ProgramFailed: ")[2], remedy, send_backs=2)
 
 
-_FOR_DATA = [_error, _unread, _typed, _unused_id, _blank_column, _unlabelled, _none_or_all, _fixed_date]
+_FOR_DATA = [_error, _unread, _typed, _sample, _unused_id, _blank_column, _unlabelled, _none_or_all, _fixed_date]
 _FOR_PROSE = [_unread, _fixed_date]

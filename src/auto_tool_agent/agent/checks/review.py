@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cache, partial
 from typing import Any
 
 from auto_tool_agent.agent.briefing import Briefing
@@ -22,6 +23,7 @@ from auto_tool_agent.forge.statements import cells_behind
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.output.spec import output_spec
 from auto_tool_agent.recipes.keeping import since_last_start
+from auto_tool_agent.recipes.playing import record_keys
 from auto_tool_agent.runtime.interpreter import Interpreter
 
 _SEND_BACKS = 2
@@ -154,7 +156,7 @@ class Review:
         cells = {cell.number: cell.code for cell in since_last_start(self.executor.executed) if cell.code}
         for shortfall in self.interpreter.shortfalls(cells, self.intent):  # those with one remedy are of one kind
             yield Finding(shortfall.remedy, shortfall.text, shortfall.remedy, send_backs=1 if shortfall.remedy else 0)
-        yield from findings_about(evidence)
+        yield from (one for one in findings_about(evidence) if self.strategy.looks_again or not one.is_a_doubt)
 
     def _evidence(self, answer: Answer) -> Evidence:
         executed = self.executor.executed
@@ -163,7 +165,8 @@ class Review:
         tools = [tool.source for tool in self.interpreter.forge.table.versions_for("\n".join(cells)) if tool.model]
         shown = "\n".join([self.briefing.data, *(cell.shown for cell in executed if not cell.answered)])
         may_have_read = self.interpreter.may_have_read([*codes, *tools], self.intent)
-        return Evidence(self.intent, self.briefing, answer, cells, tools, shown, may_have_read)
+        keys = cache(partial(record_keys, self.intent, self.interpreter))
+        return Evidence(self.intent, self.briefing, answer, cells, tools, shown, may_have_read, record_keys=keys)
 
     def _say_how_much_was_seen(self, evidence: Evidence) -> None:
         if evidence.is_written_out:

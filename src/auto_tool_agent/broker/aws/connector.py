@@ -1,7 +1,7 @@
 """AWS as a connector. botocore is imported only when there is a call to make or an option to check."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -115,12 +115,25 @@ class AwsConnector(Connector):
             self._caller.queries.close()
 
     def is_own_word(self, text: str) -> bool:
-        """Whether it is an enum's value in a service that the run has called."""
+        """Whether it is the name of a service that the run has called, or an enum's value there."""
         from auto_tool_agent.tools.aws.layout import service_model
 
         services = {call.target.partition(":")[0] for call in _sent(self._context.call_log.calls)}
-        models = map(service_model, services)
-        return any(text in getattr(one.shape_for(name), "enum", ()) for one in models for name in one.shape_names)
+        shapes = (model.shape_for(name) for model in map(service_model, services) for name in model.shape_names)
+        return text in services or any(text in getattr(shape, "enum", ()) for shape in shapes)
+
+    def record_keys(self) -> Iterator[Collection[str]]:
+        from auto_tool_agent.tools.aws.layout import service_model
+
+        for target in {call.target for call in _sent(self._context.call_log.calls)}:
+            service, _, operation = target.partition(":")
+            shapes, seen = [service_model(service).operation_model(operation).output_shape], set()
+            while shapes:
+                if (shape := shapes.pop()) is not None and shape.name not in seen:
+                    seen.add(shape.name)
+                    members = getattr(shape, "members", {})
+                    shapes += [*members.values(), getattr(shape, "member", None), getattr(shape, "value", None)]
+                    yield members.keys()
 
     def report(self, report: Report, calls: Sequence[Call]) -> None:
         read = [call for call in _sent(calls) if not call.error or call.found_nothing]
