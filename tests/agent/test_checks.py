@@ -62,6 +62,9 @@ def test_what_the_checks_find(kinds, case):
         ({"count": 2}, ["a", "b"], False),
         ([], {"names": []}, True),
         ([], ["a"], False),
+        ({"cluster": "a", "version": "1.21"}, {"cluster": "a", "version": "1.30"}, False),
+        ([{"cluster": "a", "version": "1.21"}], [{"cluster": "a", "version": "1.30"}], False),
+        ([{"cluster": "a", "version": "1.21"}], [{"name": "a", "version": "1.21"}], True),
     ],
 )
 def test_agreement_ignores_names_and_order(first, second, verdict):
@@ -143,6 +146,8 @@ def total(column="amount", of="sum"):
     [
         ([total()], 0, []),
         ([total("cost"), total(), total()], 0, []),
+        ([total(of="min")] * 3, 0, []),  # 0 is questioned, and the rejected answer confirms nothing
+        ([cell('final_answer("It comes to a lot.")'), total(), total()], 0, []),
         (
             [total("cost"), total(), total(of="max")],
             3,

@@ -43,8 +43,8 @@ def test_prose_answers_a_question_of_knowledge_without_its_reasoning(ask):
     assert ask("<think>Hm.</think>Paris.", request="What is the capital of France?").value == "Paris."
 
 
-def test_a_claim_about_data_is_sent_back_and_then_the_run_fails(ask):
-    result = ask(*["You have 3 buckets."] * 9, request="how many buckets do I have?")
+def test_promises_with_no_code_are_sent_back_and_then_the_run_fails(ask):
+    result = ask(*["Let me count them."] * 9, request="how many buckets do I have?")
 
     assert (result.status, result.out, len(result.requests)) == (1, "", 3)
     assert "no ```python block" in result.seen()
@@ -56,6 +56,8 @@ def test_a_claim_about_data_is_sent_back_and_then_the_run_fails(ask):
         ("What is an S3 bucket?", True),
         ("Explain the difference between EBS and EFS", True),
         ("hello", True),
+        ("What does the S in S3 stand for?", True),
+        ("What is the retention of prod-orders?", False),
         ("list all sns topics", False),
         ("what is the biggest volume?", False),
         ("what is the total in a.csv", False),

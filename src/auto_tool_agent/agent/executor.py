@@ -26,7 +26,7 @@ class CodeExecutor:
     go_on = "Go on, and end with final_answer(value)."
     no_code = (
         "Nothing ran: your reply has no ```python block. Get the data with code, and end with final_answer(value). "
-        'If the request needs no data, use final_answer("your text").'
+        'For findings in your own words, use final_answer("your text"). If it cannot be done, give_up(reason).'
     )
 
     def __init__(self, interpreter: Interpreter, imports: Collection[str], replayed: Sequence[str] = ()) -> None:

@@ -74,6 +74,13 @@ class Intent:
 
         return bool(services_named(Words.of(self.request))) and not self.wants_general_knowledge
 
+    @property
+    def names_own_things(self) -> bool:
+        """Whether it surely cannot be answered from what a model knows."""
+        return bool(self.resource_ids) or self._names_an_address or self.speaks_of_own_data
+
+    _names_an_address = _says(r"\w://|\barn:aws")
+    names_an_identifier = _says(r"[a-z\d][-_][a-z\d]")
     speaks_of_aws = _says(r"\baws\b")
     speaks_of_files = _says(r"\b(files?|folders?|director(y|ies))\b")
     speaks_of_errors = _says(r"error|exception|fail")
@@ -119,7 +126,7 @@ class Intent:
         """As in "What is an S3 bucket?". When in doubt, it does not."""
         if self._names_a_source or self._is_own_or_current:
             return False
-        return self._is_conceptual or (self._asks_to_know and not self._names_data)
+        return self._is_conceptual or (self._asks_to_know and not (self._names_data or self.names_an_identifier))
 
     @cached_property
     def shape(self) -> "Shape | None":
@@ -168,7 +175,7 @@ class Intent:
         r"|how (do|does|can|to|should)|when (is|was|did|should)|where is)"
     )
     _is_conceptual = _says(
-        r"\b(what(?: is|'s) an?|difference between|define|what does .* (mean|stand for)\W*$|how (do|can) i"
+        r"\b(what(?: is|'s) an?|difference between|define|what does .* (mean|stand for)(?=\W*$)|how (do|can) i"
         r"|explain (what an?|how .* works?))\b|^\W*(what is|explain) (aws |amazon )?\w+\W*$"
     )
     _names_data = _says(

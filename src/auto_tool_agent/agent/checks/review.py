@@ -6,11 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from enum import Enum, auto
 from functools import cache, partial
 from typing import Any
 
 from auto_tool_agent.agent.briefing import Briefing
 from auto_tool_agent.agent.checks.findings import Evidence, Finding, ProgramChecks, findings_about, is_a_program
+from auto_tool_agent.agent.checks.own_words import DECLARATION, Attempts, Basis, basis_of
 from auto_tool_agent.agent.conversation import Step
 from auto_tool_agent.agent.executor import CodeExecutor
 from auto_tool_agent.agent.reply import read_reply
@@ -20,6 +22,7 @@ from auto_tool_agent.core.errors import GaveUp
 from auto_tool_agent.core.events import Warned
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.forge.statements import cells_behind
+from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.output.spec import output_spec
 from auto_tool_agent.recipes.keeping import since_last_start
@@ -31,10 +34,20 @@ _SEND_BACKS = 2
 _WHAT_IS_COPIED = re.compile(r"^(In \S+( cell)?|UnknownKey|KeyError): .*\n(?!Print )", re.M)
 _DISAGREEMENT = Finding("second attempt", "Two attempts gave different answers, so this one may be wrong.")
 _UNCONFIRMED = Finding("second attempt", "No second attempt confirmed this answer.")
+_CLAIM = Finding("claim", "The model said this without reading any source, so nothing supports it.")
+_FROM_KNOWLEDGE = "This answer is the model's own. It was not read from any source."
+_READ_OR_GIVE_UP = "Get the data with code, and let errors raise. If you cannot, call give_up(reason)."
+_OR_DECLARE = 'If the request needs no data, begin your answer with "General knowledge:".'
 _PROMISES_WORK = re.compile(r"\b(let me|let's|i('ll| will| need to| am going to| would need))\b", re.I)
-_ROWS = 100_000
+_ROWS, _QUOTED_CHARACTERS = 100_000, 600
 
 Column = list[object]
+
+
+class _Agreement(Enum):
+    CONFIRMED = auto()
+    CONTRADICTED = auto()
+    NEEDS_ANOTHER_ATTEMPT = auto()
 
 
 @dataclass
@@ -53,6 +66,10 @@ class Review:
         self._stuck: str | None = None
         self._has_erred = False
         self._held: list[tuple[Step, list[Finding]]] = []
+        self._unconfirmed: list[tuple[Answer, list[Finding]]] = []
+        """Those held back only for want of a second attempt. An answer that was rejected confirms nothing."""
+        self._statements: set[str] = set()
+        self._first_cell = len(self.executor.executed)
 
     def judge(self, step: Step) -> Step:
         """The step as it stands: with its answer, or with an observation that says what is wrong."""
@@ -86,19 +103,57 @@ class Review:
 
     def _judge_prose(self, step: Step) -> Step:
         prose, intent = read_reply(step.reply).prose, self.intent
-        has_looked = any(cell.succeeded and cell.shown.strip() for cell in self.executor.executed)
-        is_about_attachments = self.options.attach and not self.briefing.sources and not intent.speaks_of_own_data
         if how_to_run := self.programs.how_to_run(prose):
             return self._send_back_prose(step, how_to_run)
         if self.options.schema and (unmet := self._spec.unmet(Answer.of(prose))):
             return self._send_back_prose(step, f"{unmet} Give the answer with code that ends in final_answer(value).")
-        if _is_finished(prose) and (intent.wants_general_knowledge or is_about_attachments):
-            return self._accept(replace(step, answer=Answer.of(prose)), [])
-        if _is_finished(prose) and has_looked and intent.wants_an_explanation:
-            return self._judge_answer(step, Answer.of(prose))
+        if not _is_finished(prose):
+            return self._send_back_prose(step, self.executor.no_code)
+        self._statements.add(prose)
+        answer = Answer.of(prose)
+        if judged := self._judge_own_words(replace(step, answer=answer), replace(self._evidence(answer), cells=[])):
+            return judged
+        if self._is_about_attachments:
+            return self._accept(replace(step, answer=answer), [])
+        if intent.wants_an_explanation or intent.wants_general_knowledge or DECLARATION.match(prose):
+            return self._judge_answer(step, answer)
         return self._send_back_prose(step, self.executor.no_code)
 
+    def _judge_own_words(self, step: Step, evidence: Evidence) -> Step | None:
+        """None for an answer that rests on data, which the other checks then judge."""
+        text = evidence.items[0] if evidence.items else ""
+        executed, may_declare = self.executor.executed, not self.strategy.needs_agreement
+        attempts = Attempts(
+            executed[: self._first_cell], executed[self._first_cell :], self.interpreter.broker.call_log.calls
+        )
+        basis = basis_of(evidence, attempts, is_a_statement=str(text) in self._statements, may_declare=may_declare)
+        is_exempt = (self._is_about_attachments and evidence.is_written_out) or is_a_program(evidence)
+        if basis is Basis.DATA or (is_exempt and basis is not Basis.APOLOGY):
+            return None
+        remedy = f"{_READ_OR_GIVE_UP} {_OR_DECLARE * may_declare}".strip()
+        if basis is Basis.KNOWLEDGE:
+            declared = DECLARATION.match(text)
+            answer = Answer.of(text[declared.end() :]) if declared else evidence.answer
+            if self._spec.unmet(answer) or any(self.programs.findings(answer)):
+                return None
+            self.interpreter.emit(Warned(_FROM_KNOWLEDGE))
+            return self._accept(replace(step, answer=answer), [])
+        self._has_erred = True
+        is_first = self._count("own words") == 1
+        if basis is Basis.CLAIM:
+            lesson = f"The answer was not accepted. Nothing was read that supports it. {remedy}"
+            return self._hold(step, [_CLAIM], lesson) if is_first else self._accept(step, [_CLAIM])
+        if basis is Basis.EXCUSE and is_first:
+            return self._send_back(step, f"The answer was not accepted. It is a message in place of the data. {remedy}")
+        error = f"The model gave a message in place of an answer: {clip(str(text), _QUOTED_CHARACTERS)}"
+        return replace(step, answer=None, observation=error, error=error, gave_up=True)
+
+    @property
+    def _is_about_attachments(self) -> bool:
+        return bool(self.options.attach) and not self.briefing.sources and not self.intent.speaks_of_own_data
+
     def _send_back_prose(self, step: Step, observation: str) -> Step:
+        self._has_erred = True
         if self._count("no code") > _SEND_BACKS:
             self._stuck = (
                 "The model keeps replying with no code, so nothing supports what it says. Try another --model."
@@ -108,31 +163,47 @@ class Review:
     def _judge_answer(self, step: Step, answer: Answer) -> Step:
         answer = self.programs.without_fence(answer)
         step, evidence = replace(step, answer=answer), self._evidence(answer)
+        if step.cell and (judged := self._judge_own_words(step, evidence)):
+            return judged
         findings = list(self._findings(evidence))
         if finding := next((finding for finding in findings if self._count(finding.kind) <= finding.send_backs), None):
             self._has_erred = True
             return self._hold(step, findings, f"The answer was not accepted. {finding.text} {finding.remedy}".strip())
-        is_about_data = self.briefing.sources and not evidence.is_prose
-        if self.strategy.needs_agreement and self._has_erred and is_about_data and not _faults(findings):
-            match self._is_confirmed(answer, findings):
-                case None:
-                    return self._hold(step, findings, "")
-                case False:
-                    findings.append(_DISAGREEMENT)
+        if self._needs_agreement(evidence) and not _faults(findings):
+            agreement = self._agreement(answer, findings)
+            if agreement is _Agreement.NEEDS_ANOTHER_ATTEMPT:
+                self._unconfirmed.append((answer, findings))
+                return self._hold(step, findings, "")
+            if agreement is _Agreement.CONTRADICTED:
+                findings.append(_DISAGREEMENT)
         if evidence.is_prose and evidence.may_have_read and not is_a_program(evidence):
             self._say_how_much_was_seen(evidence)
         return self._accept(step, findings)
 
-    def _is_confirmed(self, answer: Answer, findings: list[Finding]) -> bool | None:
-        """None if it takes another attempt to tell. An answer that had no finding outweighs those that had."""
-        held = [(step.answer, its) for step, its in self._held if step.answer and not _faults(its)]
-        sound = [rival for rival, its in held if not its]
-        if any(agree(answer, rival) for rival in sound or [rival for rival, _ in held]):
-            return True
-        return None if self._count("attempt") <= _SEND_BACKS and (findings or not sound) else False
+    def _needs_agreement(self, evidence: Evidence) -> bool:
+        """Two essays or programs are never the same, so they cannot be compared."""
+        if not (self.strategy.needs_agreement and self._has_erred):
+            return False
+        if is_a_program(evidence) or (evidence.is_prose and evidence.is_written_out):
+            return False
+        return bool(self.briefing.sources) or (evidence.may_have_read and not self.interpreter.has_changed_something())
+
+    def _agreement(self, answer: Answer, findings: list[Finding]) -> _Agreement:
+        """An answer that had no finding outweighs those that had."""
+        sound = [rival for rival, its in self._unconfirmed if not its]
+        if any(agree(answer, rival) for rival in sound or [rival for rival, _ in self._unconfirmed]):
+            return _Agreement.CONFIRMED
+        are_both_sound = sound and not findings
+        if are_both_sound or len(self._unconfirmed) >= _SEND_BACKS:
+            return _Agreement.CONTRADICTED
+        return _Agreement.NEEDS_ANOTHER_ATTEMPT
 
     def _hold(self, step: Step, findings: list[Finding], lesson: str) -> Step:
+        """Sends it back, and keeps it as a last resort."""
         self._held.append((step, findings))
+        return self._send_back(step, lesson)
+
+    def _send_back(self, step: Step, lesson: str) -> Step:
         observation = f"{step.observation}\n{lesson or 'A second attempt will check this answer.'}".strip()
         return replace(
             step,
@@ -192,6 +263,8 @@ def _is_finished(prose: str) -> bool:
 
 def agree(first: Answer, second: Answer) -> bool:
     """They must share the column that best tells their rows apart, and with it a column of figures if both have any."""
+    if _contradict(_records(first), _records(second)):
+        return False
     (texts, figures), (other_texts, other_figures) = _columns(first), _columns(second)
     labels: list[tuple[Column, Column]] = []
     if texts and other_texts:
@@ -211,13 +284,34 @@ def agree(first: Answer, second: Answer) -> bool:
     )
 
 
+def _contradict(first: list[dict[str, Any]], second: list[dict[str, Any]]) -> bool:
+    """Whether fields that have the same name in both hold different values, as when one of them was made up."""
+    if not (first and second):
+        return False
+    shared = [name for name in first[0] if name in second[0] and not isinstance(first[0][name], dict | list)]
+    ours, theirs = (
+        Counter(tuple(_comparable(row.get(name)) for name in shared) for row in rows) for rows in (first, second)
+    )
+    return bool(shared) and ours != theirs
+
+
+def _records(answer: Answer) -> list[dict[str, Any]]:
+    items = list(itertools.islice(answer.items(), _ROWS))
+    nested = [row for row in _rows(items, answer.listed) if isinstance(row, dict)]
+    return nested or [item for item in items if isinstance(item, dict)]
+
+
+def _comparable(value: Any) -> object:
+    return round(Decimal(value), 2) if _is_figure(value) else str(value)
+
+
 def _columns(answer: Answer) -> tuple[list[Column], list[Column]]:
     """Those of texts, and those of figures."""
     columns: dict[object, Column] = defaultdict(list)
     for row in _rows(list(itertools.islice(answer.items(), _ROWS)), answer.listed):
         cells = row.items() if isinstance(row, dict) else enumerate(row if isinstance(row, list) else [row])
         for name, value in cells:
-            columns[name].append(round(Decimal(value), 2) if _is_figure(value) else str(value))
+            columns[name].append(_comparable(value))
     figures = [column for column in columns.values() if all(isinstance(value, Decimal) for value in column)]
     return [column for column in columns.values() if column not in figures], figures
 
