@@ -25,11 +25,6 @@ from auto_tool_agent.tools.languages.table import Language, language_called
 _ROWS_READ, _PROSE_WORDS, _CHOICES_SHOWN = 2000, 12, 8
 _BLANK = {None, "", "n/a", "na", "none", "null", "unknown", "-"}
 
-_AN_ERROR = re.compile(
-    r"\W*(\w*(error|exception)\b[^:\n]{0,40}:|an? (\w+ )?error (has )?occurred"
-    r"|traceback \(|(failed|unable) to |could not )",
-    re.I,
-)
 _FENCE = re.compile(r"^[ \t]*(?:`{3,}|~{3,})[ \t]*([\w+#]+)", re.M)
 _ONE_FENCE = re.compile(r"\s*(`{3,})[^\n`]*\n(.*\n)\1\s*", re.S)
 _CHECKER = "auto_tool_agent.tools.languages.running"
@@ -85,7 +80,7 @@ class Evidence:
     def is_prose(self) -> bool:
         """Findings or a program, which the model has to write out itself."""
         text = self.items[0] if self.items and not self.answer.listed else None
-        return isinstance(text, str) and len(text.split()) >= _PROSE_WORDS and not _AN_ERROR.match(text)
+        return isinstance(text, str) and len(text.split()) >= _PROSE_WORDS
 
     @property
     def is_written_out(self) -> bool:
@@ -95,20 +90,6 @@ class Evidence:
 def findings_about(evidence: Evidence) -> Iterator[Finding]:
     checks = _FOR_PROSE if evidence.is_prose else _FOR_DATA
     return (finding for check in checks if (finding := check(evidence)))
-
-
-def _error(evidence: Evidence) -> Finding | None:
-    def is_error(item: Any) -> bool:
-        if isinstance(item, dict):
-            return [key.lower() for key in item] == ["error"] and isinstance(next(iter(item.values())), str)
-        return isinstance(item, str) and bool(_AN_ERROR.match(item))
-
-    if evidence.intent.speaks_of_errors or not evidence.items:
-        return None
-    if all(map(is_error, evidence.items)):
-        text = f"It is an error's message: {str(evidence.items[0])[:200]!r}."
-        return Finding("error", text, "Mend the cause, and let errors raise.", send_backs=2)
-    return None
 
 
 def _unread(evidence: Evidence) -> Finding | None:
@@ -306,5 +287,5 @@ class ProgramChecks:
                 yield Finding("source", error.rpartition("ProgramFailed: ")[2], remedy, send_backs=2)
 
 
-_FOR_DATA = [_error, _unread, _typed, _sample, _unused_id, _blank_column, _unlabelled, _none_or_all, _fixed_date]
+_FOR_DATA = [_unread, _typed, _sample, _unused_id, _blank_column, _unlabelled, _none_or_all, _fixed_date]
 _FOR_PROSE = [_unread, _fixed_date]
