@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from auto_tool_agent.guest.briefing.calls import calls_for
 from auto_tool_agent.intent.words import Words, stems
 
 _ROWS, _NOTES, _TEXT_CHARACTERS = 1000, 3, 70
@@ -136,7 +137,8 @@ def sample_of(
         row = max(
             rows[:100], key=lambda one: len({path for path, value in leaves(one) if value not in (None, "")} & paths)
         )
-        notes = [f"{field.code(name)} is in {unit}" for field in chosen if (unit := _unit(field, row, words))]
+        notes = calls_for(rows, words, name, [field.path for field in chosen])
+        notes += [f"{field.code(name)} is in {unit}" for field in chosen if (unit := _unit(field, row, words))]
         notes += [note for field in chosen for note in _notes(field, name, words, field in wanted, is_partial)]
         if whole and any(len(path) > 1 for path in paths):  # a model looks for them beside the nested ones
             notes += [f"{field.code(name)} is a number" for field in chosen if field.is_figure]

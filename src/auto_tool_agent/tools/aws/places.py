@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from auto_tool_agent.tools.aws.layout import loader
 from auto_tool_agent.tools.aws.quirks import quirks_of
+from auto_tool_agent.tools.aws.values import Text
 
 ALL, GLOBAL = "all", "global"
 
@@ -21,25 +22,19 @@ class Place:
 
     def mark(self, value: Any) -> Any:
         """Makes each text in a row remember this place. Containers are changed in place."""
-        if type(value) is str:
-            return _located_type(self)(value)
+        if isinstance(value, str) and not isinstance(value, Located):
+            return _located_type(self, type(value))(value)
         if isinstance(value, dict | list):
             for key, item in list(dict.items(value) if isinstance(value, dict) else enumerate(value)):
                 value[key] = self.mark(item)
         return value
 
 
-class Located(str):
+class Located(Text):
     """A text from a row. A second call that is given it goes to that row's account and region alone."""
 
     __slots__ = ()
     place: Place
-
-    def __reduce__(self) -> tuple[type[str], tuple[str]]:
-        return str, (str.__str__(self),)
-
-    def __deepcopy__(self, _: object) -> "Located":
-        return self
 
 
 @dataclass(frozen=True)
@@ -201,5 +196,5 @@ def _for_place(value: Any, place: Place) -> Any:
 
 
 @functools.cache
-def _located_type(place: Place) -> type[Located]:
-    return type("str", (Located,), {"__slots__": (), "place": place})
+def _located_type(place: Place, kind: type[str]) -> type[Located]:
+    return type("str", (Located, kind), {"__slots__": (), "place": place})

@@ -14,7 +14,7 @@ from auto_tool_agent.tools.aws.paging import pages_of, paging_of
 from auto_tool_agent.tools.aws.parameters import fed_from, parent_to_walk, widened
 from auto_tool_agent.tools.aws.places import ALL, GLOBAL, Gateway, Place, home_of, places_for
 from auto_tool_agent.tools.aws.quirks import Omission, Parent, quirks_of
-from auto_tool_agent.tools.aws.rows import OneRow, Row, Rows, UnknownKey, row_of, rows_of, shaped
+from auto_tool_agent.tools.aws.rows import OneRow, Row, Rows, UnknownKey, row_of, rows_of, shaped, with_settings
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -168,7 +168,9 @@ class Reader:
         return rows, {name: shaped(value, shapes.get(name)) for name, value in lists.items()}
 
     def _row(self, operation: Any, call: _Call, layout: Layout, item: Any, must_mark: bool) -> Row:
-        values = item if isinstance(item, dict) else {_key_of_names(operation, layout): item}
+        values = (
+            with_settings(item, layout.shape) if isinstance(item, dict) else {_key_of_names(operation, layout): item}
+        )
         row, region = row_of(values, _members_of(operation), _fetchers(self._gateway, operation)), call.place.region
         row.update({name: value for name, value in call.columns.items() if not dict.__contains__(row, name)})
         home = values.get(quirks_of(operation).home.region_field)

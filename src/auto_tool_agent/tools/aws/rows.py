@@ -1,17 +1,22 @@
 """Rows that know their API's keys. AWS omits what is empty, and a misspelt key must not pass for an omitted one."""
 
 import difflib
+import re
 from collections.abc import Callable, ItemsView, Mapping
 from copy import deepcopy
 from typing import Any
 
+from auto_tool_agent.tools.aws.audits import Audited, Dated, PolicyDocument, PolicyText
 from auto_tool_agent.tools.aws.places import Place
+from auto_tool_agent.tools.aws.policies import may_be_policy, with_lists
+from auto_tool_agent.tools.aws.values import Arn, as_setting
 
 _TAG_KEYS = (("Key", "Value"), ("key", "value"), ("TagKey", "TagValue"))
-_POLICY_LISTS, _PRINCIPALS = {"Action", "NotAction", "Resource", "NotResource"}, {"Principal", "NotPrincipal"}
+_HOLDS_SETTINGS = re.compile(r"Attribute|Parameter|Setting|Option")
+"""In a shape's name. Tags and variables are the user's own words, and stay as they are."""
 
 
-class Row(dict[str, Any]):
+class Row(Audited, Dated, dict[str, Any]):
     """A key that the API has and this row lacks is empty. Any other raises, in `get` too."""
 
     __slots__ = ("kind", "members", "omitted", "place")
@@ -80,7 +85,7 @@ class UnknownKey(KeyError):
         return str(self.args[0])
 
 
-class Rows(list[Any]):
+class Rows(Audited, Dated, list[Any]):
     """A list. Tags can also be read by their names, and the only row of a reply by its keys."""
 
     __slots__ = ("beside", "is_cut", "is_tags")
@@ -145,25 +150,33 @@ def empty(shape: Any) -> Any:
 
 
 def shaped(value: Any, shape: Any) -> Any:
+    if type(value) is str:
+        if value.startswith("arn:") and value.count(":") >= 5:
+            return Arn(value)
+        return PolicyText(value) if may_be_policy(value) else value
     kind = getattr(shape, "type_name", None)
     if kind == "structure" and isinstance(value, dict) and not shape.is_document_type:
-        return row_of(value, shape.members)
+        return row_of(with_settings(value, shape), shape.members)
     if kind == "list" and isinstance(value, list) and shape.member.type_name == "structure":
         return rows_of([shaped(item, shape.member) for item in value], shape.member)
+    if kind == "list" and isinstance(value, list) and shape.member.type_name == "string":
+        return [shaped(item, shape.member) for item in value]
+    if kind == "map" and isinstance(value, dict) and shape.value.type_name == "string":
+        return {key: shaped(item, shape.value) for key, item in with_settings(value, shape).items()}
     if kind == "string" and isinstance(value, dict) and "Statement" in value:  # botocore has parsed a policy
-        return {**value, "Statement": [*map(_with_lists, _listed(value["Statement"]))]}
+        return PolicyDocument(with_lists(value))
     return value
 
 
-def _with_lists(statement: dict[str, Any]) -> dict[str, Any]:
-    """A policy may give one text in place of a list, and code that suits either is silently wrong on the other."""
-    lists = {key: _listed(statement[key]) for key in statement.keys() & _POLICY_LISTS}
-    principals = {key: statement[key] for key in statement.keys() & _PRINCIPALS if isinstance(statement[key], dict)}
-    return statement | lists | {key: {kind: _listed(one[kind]) for kind in one} for key, one in principals.items()}
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+def with_settings(values: dict[str, Any], shape: Any) -> dict[str, Any]:
+    """Settings of every type come as text: in a map, or as the values of named pairs."""
+    if not _HOLDS_SETTINGS.search(shape.name):
+        return values
+    is_map = shape.type_name == "map"
+    return {
+        key: as_setting(value) if type(value) is str and (is_map or key.lower().endswith("value")) else value
+        for key, value in values.items()
+    }
 
 
 def _plain(key: object) -> str:
