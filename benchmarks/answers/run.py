@@ -4,6 +4,9 @@ There are twenty requests: ten about AWS (moto), eight about files and two about
 Thirteen are everyday. Seven are hard: a second call for each item, two regions, a join, dates, nested data, pages.
 The seed makes the data, but for the ids that moto chooses. Each right answer is computed from that data.
 
+`--set audits` asks twenty others, all about AWS, whose subjects come from Steampipe and Prowler. Seven listings and six
+filters count as everyday. Seven audits, which need a second call for each item or a join, count as hard.
+
 Requests are asked one at a time, each by a new process with an empty data folder, so no tool or recipe carries over.
 The model is whichever the environment gives: start `auto_tool_agent model serve` and set OPENAI_BASE_URL.
 AWS variables are replaced by ones that point at moto. A time is that of the whole process.
@@ -33,6 +36,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from random import Random
 
+import about_audits
 import about_aws
 import about_files
 import about_web
@@ -40,8 +44,7 @@ import boto3
 from moto.server import ThreadedMotoServer
 from scoring import is_right
 
-SUBJECTS = [about_aws, about_files, about_web]
-NAMES = [make.__name__ for subject in SUBJECTS for make in subject.EVERYDAY + subject.HARD]
+SETS = {"general": [about_aws, about_files, about_web], "audits": [about_audits]}
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ def main():
     logs.mkdir(parents=True, exist_ok=True)
     results = []
     with tempfile.TemporaryDirectory() as folder, mock_aws() as client, about_web.web_api() as publish:
-        sources = {about_aws: client, about_files: Path(folder), about_web: publish}
+        sources = {about_aws: client, about_audits: client, about_files: Path(folder), about_web: publish}
         for task in list(make_tasks(options.seed, options.only, sources)):
             verdict, seconds, requests = attempt(task, folder, logs, options)
             print(f"{task.name:16} {verdict:6} {seconds:6.1f} s {requests:>3} model requests", flush=True)
@@ -74,11 +77,17 @@ def main():
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seed", type=int, default=1, metavar="N", help="default: 1")
-    parser.add_argument("--only", nargs="+", choices=NAMES, default=NAMES, metavar="NAME", help=", ".join(NAMES))
+    parser.add_argument("--set", choices=SETS, default="general", help="default: general")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="some of the set's requests, by their names")
     parser.add_argument("--seconds", type=float, default=240, help="the limit for each request; default: 240")
     parser.add_argument("--bare", action="store_true", help="ask bare.py in place of the agent")
     parser.add_argument("--logs", type=Path, metavar="DIR", help="default: a new temporary folder, which is kept")
-    return parser.parse_args()
+    options = parser.parse_args()
+    names = [make.__name__ for subject in SETS[options.set] for make in subject.EVERYDAY + subject.HARD]
+    options.only = options.only or names
+    if unknown := [name for name in options.only if name not in names]:
+        parser.error(f"the set {options.set} has no request {unknown[0]}. Choose from: {', '.join(names)}")
+    return options
 
 
 @contextmanager
@@ -111,7 +120,7 @@ def mock_aws():
 def make_tasks(seed, only, sources):
     """Each task draws its own random numbers, so its data is the same whichever others are chosen."""
     for subject, source in sources.items():
-        prompt = "aws.md" if subject is about_aws else "generic.md"
+        prompt = "aws.md" if subject in (about_aws, about_audits) else "generic.md"
         for make in subject.EVERYDAY + subject.HARD:
             if (name := make.__name__) in only:
                 level = "hard" if make in subject.HARD else "everyday"
