@@ -58,6 +58,10 @@ def _hint_from_values(error: BaseException) -> str:
 
 
 def _hint_from_kind(error: BaseException) -> str:
+    from auto_tool_agent.guest.hints.sockets import NO_SOCKETS, wants_a_socket
+
+    if wants_a_socket(error):
+        return NO_SOCKETS
     if isinstance(error, EOFError):
         return "Nobody can type here, so input() gets nothing. Put the values in the code."
     if isinstance(error, GivenUp):  # only a test fails by it
