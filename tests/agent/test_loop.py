@@ -44,7 +44,7 @@ def test_prose_answers_a_question_of_knowledge_without_its_reasoning(ask):
 
 
 def test_promises_with_no_code_are_sent_back_and_then_the_run_fails(ask):
-    result = ask(*["Let me count them."] * 9, request="how many buckets do I have?")
+    result = ask(*["Let me count them."] * 9, request="how many orders came in?")
 
     assert (result.status, result.out, len(result.requests)) == (1, "", 3)
     assert "no ```python block" in result.seen()

@@ -54,9 +54,9 @@ def test_floods_and_raw_bytes_are_bounded_and_leave_the_channel_unharmed(ask):
 
     assert result.value == 0
     assert "first \ufffd" in result.seen()
-    assert "4,997,028 bytes left out" in result.seen()
+    assert "4,990,836 bytes left out" in result.seen()
     assert "line\nlast" in result.seen()
-    assert len(result.seen()) < 3200
+    assert len(result.seen()) < 9400
 
 
 def test_an_error_shows_the_failing_lines(ask):

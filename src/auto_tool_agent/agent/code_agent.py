@@ -93,6 +93,7 @@ class CodeAgent:
         self._check_attachments(attachments, model)
         runtime.emit(Briefed(briefing.text))
         check_strategy(strategy, needs_functions)
+        interpreter.jail.room = strategy.room_for_output(model.context_tokens)
 
         tools = strategy.offered(offer, room - len(briefing.text))
         conversation = Conversation(

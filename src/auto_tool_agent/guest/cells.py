@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 
 from auto_tool_agent.guest import failure, known
 from auto_tool_agent.guest.channel import Call, Channel
-from auto_tool_agent.guest.preview import clip, is_large, preview
+from auto_tool_agent.guest.preview import LEAST_ROOM, clip, is_large, preview
 from auto_tool_agent.guest.tool_loader import ToolLoader
 from auto_tool_agent.guest.wire import Message
 from auto_tool_agent.tools import giving_up
@@ -35,12 +35,14 @@ class Cells:
         self._tools = ToolLoader()
         self._folder_use = _FolderUse()
         self._functions: set[str] = set()
-        self._count = 0
+        self._count, self._room = 0, LEAST_ROOM
         self._answer: Message | None = None
         main = sys.modules["__main__"] = ModuleType("__main__")  # dataclasses and pickle look classes up there
         self._namespace = vars(main)
 
-    def run(self, code: str, tools: Mapping[str, str], functions: Collection[str] = ()) -> Message:
+    def run(self, code: str, tools: Mapping[str, str], functions: Collection[str], room: int) -> Message:
+        """A value that is printed is shown whole if it takes no more than `room` characters."""
+        self._room = room
         self._answer, error, self._folder_use.seen = None, None, False
         giving_up.reasons.clear()
         try:
@@ -80,7 +82,7 @@ class Cells:
         if isinstance(last, ast.Expr):
             value = eval(compile(ast.Expression(last.value), filename, "eval"), self._namespace)
             if value is not None:
-                print(preview(value))
+                print(preview(value, self._room))
 
     def _provide_functions(self, names: Collection[str]) -> None:
         """A host function wins over a tool or a built-in of its name, but not over the cells' own variables."""
@@ -103,7 +105,7 @@ class Cells:
     def _provide_names(self, tree: ast.Module, code: str) -> None:
         """Gives the cell its own functions, and the tools and well-known imports that it uses without importing."""
         self._namespace.update(
-            print=_print,
+            print=self._print,
             final_answer=self._final_answer,
             tool_source=lambda name: self._channel.call("tool_source", name=getattr(name, "__name__", name)),
             search_tools=lambda query: self._channel.call("search_tools", query=query),
@@ -116,6 +118,12 @@ class Cells:
                 self._namespace[name] = _imported_on_call(name) if name in assigned else _imported(name)
             elif name not in assigned and (statement := known.import_for(name, code)):
                 exec(statement, self._namespace)
+
+    def _print(self, *values: Any, **options: Any) -> None:
+        """What is printed for the model is a preview. What is printed to a file is whole."""
+        if (options.get("file") or sys.stdout) is sys.__stdout__:
+            values = tuple(preview(value, self._room) if is_large(value, self._room) else value for value in values)
+        builtins.print(*values, **options)
 
     def _final_answer(self, *values: Any, **named: Any) -> NoReturn:
         from auto_tool_agent.guest.plain import to_lines
@@ -175,10 +183,3 @@ def _imported_on_call(name: str) -> Any:
 
     call.__name__, call.__module__ = name, f"sandbox.{name}"
     return call
-
-
-def _print(*values: Any, **options: Any) -> None:
-    """What is printed for the model is a preview. What is printed to a file is whole."""
-    if (options.get("file") or sys.stdout) is sys.__stdout__:
-        values = tuple(preview(value) if is_large(value) else value for value in values)
-    builtins.print(*values, **options)

@@ -1,19 +1,20 @@
-"""Shows the model a value of any size in a few lines: its shape, its head, its tail and how much is left out."""
+"""Shows the model a value: whole if there is room, or else its shape, its head, its tail and how much is left out."""
 
 import itertools
 import reprlib
 from collections.abc import Mapping
 from typing import Any
 
-WHOLE_CHARACTERS = 1200
+LEAST_ROOM = 1200
+"""In characters."""
 _HEAD, _TAIL, _KEYS, _ITEM_CHARACTERS = 4, 2, 30, 240
 
 _CONTAINERS = (list, tuple, set, frozenset, dict)
 
 
-def preview(value: Any) -> str:
-    if not is_large(value):
-        return clip(repr(value), WHOLE_CHARACTERS)
+def preview(value: Any, room: int = LEAST_ROOM) -> str:
+    if not is_large(value, room):
+        return clip(repr(value), room)
     items = list(value.items() if isinstance(value, dict) else value)
     show = (lambda pair: f"{_brief(pair[0])}: {_brief(pair[1])}") if isinstance(value, dict) else _brief
     left_out = len(items) - _HEAD - _TAIL
@@ -23,8 +24,8 @@ def preview(value: Any) -> str:
     return "\n".join([f"{shape(value)}:", *map(show, items[:_HEAD]), gap, *map(show, items[-_TAIL:])])
 
 
-def is_large(value: Any) -> bool:
-    return isinstance(value, _CONTAINERS) and (len(value) > WHOLE_CHARACTERS or len(repr(value)) > WHOLE_CHARACTERS)
+def is_large(value: Any, room: int) -> bool:
+    return isinstance(value, _CONTAINERS) and (len(value) > room or len(repr(value)) > room)
 
 
 def shape(value: Any) -> str:

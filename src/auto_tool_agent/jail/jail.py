@@ -9,6 +9,7 @@ from typing import Any
 
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, UsageError
+from auto_tool_agent.guest.preview import LEAST_ROOM
 from auto_tool_agent.jail.link import Functions
 from auto_tool_agent.jail.process import Folders, JailConfig, JailStopped, Process
 
@@ -53,6 +54,8 @@ class Jail:
         self._started, self._starting, self._is_closed = weakref.WeakSet[Process](), threading.Lock(), False
         self.is_cancelled: Callable[[], bool] = lambda: False
         """Asked while a cell runs, which is stopped on a yes."""
+        self.room = LEAST_ROOM
+        """How many characters a cell may print and have shown whole."""
         self._deadline = deadline
         self._start_for_cells = partial(self._start, "cells", plan, folders, functions)
         roomier = replace(
@@ -77,9 +80,10 @@ class Jail:
         self, code: str, tools: Mapping[str, str], packages: list[str], functions: Sequence[str] = ()
     ) -> CellResult:
         process = self._cells
+        process.output.make_room(self.room)
         try:
             command = {"code": code, "tools": dict(tools), "packages": packages, "functions": functions}
-            result = process.ask(command, self.is_cancelled)
+            result = process.ask(command | {"room": self.room}, self.is_cancelled)
         except JailStopped as stop:
             self.restart()
             return CellResult(process.output.take(), f"The cell was stopped. {stop}", stopped=True)

@@ -211,9 +211,13 @@ class Output:
 
     def __init__(self, pipe: BufferedReader) -> None:
         self._head, self._tail, self._size = b"", b"", 0
+        self._head_bytes = HEAD_BYTES
         self._lock = threading.Lock()
         self._ended = threading.Event()
         threading.Thread(target=self._read, args=[pipe], daemon=True).start()
+
+    def make_room(self, size: int) -> None:
+        self._head_bytes = max(size, HEAD_BYTES)
 
     def take(self) -> str:
         """What was printed since the last time. Call it once the command has ended, or the jail has."""
@@ -237,7 +241,7 @@ class Output:
 
     def _keep(self, chunk: bytes) -> None:
         with self._lock:
-            room = HEAD_BYTES - len(self._head)
+            room = 0 if self._tail else max(self._head_bytes - len(self._head), 0)
             self._head += chunk[:room]
             self._tail = (self._tail + chunk[room:])[-TAIL_BYTES:]
             self._size += len(chunk)

@@ -45,6 +45,10 @@ class Strategy(Protocol):
         """The form that its reply is held to. Empty leaves it free."""
         ...
 
+    def room_for_output(self, context_tokens: int) -> int:
+        """How many characters a cell may print and have shown whole."""
+        ...
+
     def solver_opening(self, system_prompt: str, file: str, language: str, has_parent: bool) -> list[Message]:
         """The messages before a solver's task. `language` is empty for prose."""
         ...

@@ -6,9 +6,11 @@ from auto_tool_agent.agent.briefing import Briefing, Offer
 from auto_tool_agent.agent.prompts import fill, paragraphs, solver_text
 from auto_tool_agent.agent.strategies.base import Excerpts
 from auto_tool_agent.agent.strategies.examples import example_for, program_example
+from auto_tool_agent.guest.preview import LEAST_ROOM
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.models.base import Message
 
+_MOST_ROOM = 16_000
 _ON_PROGRAMS = "\nRun a program with run_code in run_python before you answer with the variable that holds its source."
 
 
@@ -34,6 +36,10 @@ class CapableStrategy:
 
     def grammar(self, intent: Intent, briefing: Briefing, has_tools: bool) -> str:
         return ""
+
+    def room_for_output(self, context_tokens: int) -> int:
+        """About a twelfth of the context, up to a limit, since each later step pays for it again."""
+        return max(LEAST_ROOM, min(context_tokens // 4, _MOST_ROOM))
 
     def solver_opening(self, system_prompt: str, file: str, language: str, has_parent: bool) -> list[Message]:
         form = solver_text("system", file=file, shortcut=f" {solver_text('shortcut')}" * (language == "python"))

@@ -10,6 +10,7 @@ from auto_tool_agent.agent.briefing import Briefing, Offer
 from auto_tool_agent.agent.prompts import fill, paragraphs, solver_text
 from auto_tool_agent.agent.strategies.base import Excerpts
 from auto_tool_agent.agent.strategies.examples import example_for, program_example
+from auto_tool_agent.guest.preview import LEAST_ROOM
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.models.base import Message
 
@@ -56,6 +57,10 @@ class SmallStrategy:
         else:
             reading = _quoted(f"    rows = {sources[0].call}\n")
         return _ONE_TOOL.format(optional="?" * has_tools, reading=reading)
+
+    def room_for_output(self, context_tokens: int) -> int:
+        """It reads slowly, whatever its context holds."""
+        return LEAST_ROOM
 
     def solver_opening(self, system_prompt: str, file: str, language: str, has_parent: bool) -> list[Message]:
         form = solver_text("small_code", language=language) if language else solver_text("small_prose")
