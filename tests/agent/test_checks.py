@@ -82,7 +82,7 @@ def test_rows_typed_from_a_preview_are_sent_back_and_then_exit_3(ask, sales):
     assert "computes from all of it" in result.seen(2)
 
 
-def test_the_embedded_models_empty_answer_is_questioned_once_and_then_stands(ask, sales, embedded):
+def test_the_embedded_models_empty_answer_is_questioned_once_and_stands_if_confirmed(ask, sales, embedded):
     reply = cell('''
         @tool
         def refunds() -> list:
@@ -92,7 +92,7 @@ def test_the_embedded_models_empty_answer_is_questioned_once_and_then_stands(ask
         final_answer(refunds())
     ''')
 
-    result = ask(reply, reply, request="the refunds in sales.csv", options=["-i", "1"])
+    result = ask(reply, reply, reply, request="the refunds in sales.csv", options=["-i", "1"])
 
     assert (result.value, "none of the 5000 rows" in result.seen()) == ([], True)
 
