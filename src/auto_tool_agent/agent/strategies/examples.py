@@ -41,7 +41,10 @@ def program_example(system_prompt: str, intent: Intent, kinds: list[str]) -> Exa
 
 def example_for(request: str, kinds: list[str], tested: bool) -> Example:
     """`kinds` are those of the briefing's sources. With `tested`, only an example that has a test will do."""
-    sources = ["+".join(kinds), *reversed(kinds), "none"]
+    # A call for each row may give nothing for some, or raise. Only "has no" is written differently for that.
+    plain = [kind.removesuffix("-or-none").removesuffix("-or-error") for kind in kinds]
+    special = [kind for kind in kinds if kind not in plain]
+    sources = [*special, "+".join(plain), *reversed(plain), "none"]
     examples = [example for example in all_examples() if example.test or not tested]
     return next(
         example
