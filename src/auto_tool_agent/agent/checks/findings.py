@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from auto_tool_agent.agent.briefing import Briefing
+from auto_tool_agent.agent.checks import ports
 from auto_tool_agent.agent.checks.columns import is_read_soundly
 from auto_tool_agent.agent.conversation import Step
 from auto_tool_agent.core.answer import Answer
@@ -96,6 +97,11 @@ def _unread(evidence: Evidence) -> Finding | None:
     if evidence.briefing.sources and not evidence.may_have_read and not evidence.intent.wants_writing:
         return Finding("unread", "The request is about data, and the code read none.", "Read it.", send_backs=2)
     return None
+
+
+def _one_port(evidence: Evidence) -> Finding | None:
+    text = ports.missed_rules(evidence.code, evidence.intent.request)
+    return Finding("ports", text, ports.REMEDY, send_backs=2) if text else None
 
 
 def _typed(evidence: Evidence) -> Finding | None:
@@ -287,5 +293,5 @@ class ProgramChecks:
                 yield Finding("source", error.rpartition("ProgramFailed: ")[2], remedy, send_backs=2)
 
 
-_FOR_DATA = [_unread, _typed, _sample, _unused_id, _blank_column, _unlabelled, _none_or_all, _fixed_date]
+_FOR_DATA = [_unread, _one_port, _typed, _sample, _unused_id, _blank_column, _unlabelled, _none_or_all, _fixed_date]
 _FOR_PROSE = [_unread, _fixed_date]
