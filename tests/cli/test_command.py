@@ -38,7 +38,7 @@ def test_a_mistake_is_exit_2_with_its_cause_a_report_and_no_model_request(ask, o
 
 
 def test_long_options_take_either_spelling_and_words_may_surround_them(scripted, command):
-    scripted.replies = [cell("final_answer('x')")]
+    scripted.replies = [cell("final_answer(chr(120))")]
 
     result = command("ask", "prompts", "--max-iterations=2", "are", "--max_steps", "2", "words", "-q", "-f", "text")
 
