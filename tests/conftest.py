@@ -80,6 +80,12 @@ def ask(scripted, command, tmp_path):
 
 
 @pytest.fixture
+def embedded(scripted, monkeypatch):
+    scripted.pages["/v1/models"] = {"data": [{"id": "local", "meta": {"n_ctx": 8192}}]}
+    monkeypatch.setenv("OPENAI_MODEL_NAME", "local")
+
+
+@pytest.fixture
 def site():
     with Site() as served:
         yield served

@@ -11,10 +11,10 @@ from auto_tool_agent.agent.strategies.examples import all_examples, example_for
 from auto_tool_agent.agent.strategies.small import SmallStrategy
 from auto_tool_agent.core.options import SHIPPED
 from auto_tool_agent.guest.briefing import brief
-from auto_tool_agent.guest.briefing.aws import listings_for, reads_of
+from auto_tool_agent.guest.briefing.operations import service_index
 from auto_tool_agent.guest.briefing.samples import sample_of
+from auto_tool_agent.guest.briefing.search import Search
 from auto_tool_agent.intent.reading import Intent
-from auto_tool_agent.intent.services import in_api_words
 from auto_tool_agent.intent.words import Words
 from auto_tool_agent.tools.aws.rows import row_of
 
@@ -40,7 +40,8 @@ def about(request, *paths):
     ],
 )
 def test_the_listing_that_fits_comes_first(request_, listing):
-    found = listings_for(in_api_words(Words.of(request_)), must_be_named=False)
+    search = Search(Words.of(request_))
+    found = search.best_plan()[0] if search.may_be_about_aws else []
     assert next((f"{one.service} {one.method}" for one in found), None) == listing
 
 
@@ -109,7 +110,7 @@ def test_short_pages_are_read_on_and_a_value_that_aws_never_gives_is_a_fault(ask
 
 
 def test_a_figures_unit_comes_from_the_apis_documentation():
-    members = next(one for one in reads_of("lambda") if one.method == "list_functions").layout.members
+    members = service_index("lambda").find("list_functions").layout.members
     rows = [row_of({"FunctionName": name, "Timeout": len(name)}, members) for name in ("a", "bc")]
     rows += [row_of({"FunctionName": "d", "CodeSize": 9}, members)]
     assert "row['CodeSize'] is in bytes" in sample_of(rows, Words.of("code sizes"), 400, ["funct"]).notes

@@ -128,12 +128,6 @@ def test_a_repeated_failure_gets_a_fresh_context_and_another_temperature(ask):
     assert ("AttributeError" in result.seen(), "secret_plan = " in result.seen()) == (True, False)
 
 
-@pytest.fixture
-def embedded(scripted, monkeypatch):
-    scripted.pages["/v1/models"] = {"data": [{"id": "local", "meta": {"n_ctx": 8192}}]}
-    monkeypatch.setenv("OPENAI_MODEL_NAME", "local")
-
-
 def total(column="amount", of="sum"):
     return cell(f'final_answer({of}(row["{column}"] for row in read_table("sales.csv")))')
 

@@ -3,13 +3,9 @@ import json
 import pytest
 from harness import cell
 
-from auto_tool_agent.guest.briefing.aws import reads_of
 from auto_tool_agent.tools.aws.layout import layouts_of, singular
+from auto_tool_agent.tools.aws.reading import find_operation
 from auto_tool_agent.tools.aws.rows import OneRow, row_of, rows_of
-
-
-def operation(service, name):
-    return next(one.model for one in reads_of(service) if one.model.name == name)
 
 
 @pytest.mark.parametrize(
@@ -26,13 +22,13 @@ def operation(service, name):
     ],
 )
 def test_the_rows_are_found_in_botocores_models(service, name, path, is_list):
-    layout = layouts_of(operation(service, name))[0]
+    layout = layouts_of(find_operation(service, name))[0]
     assert (layout.path, layout.is_list) == (path, is_list)
 
 
 def test_a_policy_has_lists_wherever_it_may_have_one_value():
     statement = {"Effect": "Allow", "Action": "s3:*", "Resource": ["a", "b"], "Principal": {"Service": "ec2"}}
-    members = layouts_of(operation("iam", "ListRoles"))[0].members
+    members = layouts_of(find_operation("iam", "ListRoles"))[0].members
     row = row_of({"AssumeRolePolicyDocument": {"Statement": statement}}, members)
     as_lists = statement | {"Action": ["s3:*"], "Principal": {"Service": ["ec2"]}}
     assert row["AssumeRolePolicyDocument"] == {"Statement": [as_lists]}
@@ -45,7 +41,7 @@ def test_plurals_of_api_names():
 
 @pytest.fixture(scope="module")
 def function():
-    members = layouts_of(operation("lambda", "ListFunctions"))[0].members
+    members = layouts_of(find_operation("lambda", "ListFunctions"))[0].members
     return row_of({"FunctionName": "a", "TracingConfig": {"Mode": "Active"}}, members)
 
 
@@ -62,7 +58,7 @@ def test_a_key_that_the_api_lacks_raises_even_in_get(function, key, advice):
 
 
 def test_tags_are_read_by_name_and_a_single_row_by_its_keys(function):
-    tags = rows_of([{"Key": "team", "Value": "red"}], layouts_of(operation("s3", "GetBucketTagging"))[0].shape)
+    tags = rows_of([{"Key": "team", "Value": "red"}], layouts_of(find_operation("s3", "GetBucketTagging"))[0].shape)
     assert (tags["team"], tags.get("owner"), "team" in tags, tags[0]["Key"]) == ("red", None, True, "team")
     assert rows_of([function], None, OneRow)["FunctionName"] == "a"
     with pytest.raises(TypeError, match="Loop over it"):

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from auto_tool_agent.agent.prompts import TOOLS_SHOWN, fill, tool_list
 from auto_tool_agent.core.host_function import HostFunction
@@ -28,6 +29,18 @@ class Briefing:
     text: str = ""
     recalled: str = ""
     """The results of earlier turns that the model is shown."""
+    candidates: Mapping[str, str] = field(default_factory=dict)
+    """The operations that the request may need, each with a line that shows it."""
+    is_sure: bool = True
+    """Whether the search leaves no doubt that the sampled ones are those."""
+    guessed: Sequence[str] = ()
+    """The real operations that are nearest to those which a model has named."""
+    again: "Callable[..., Briefing] | None" = None
+    """Briefs anew, with a model's `guesses` or with the operations that it has `chosen`."""
+
+    @property
+    def operations(self) -> list[str]:
+        return [source.operation for source in self.sources if source.operation]
 
     @property
     def data(self) -> str:
@@ -62,10 +75,15 @@ def _about(intent: Intent, system_prompt: str | None, interpreter: Interpreter, 
     if not (paths or urls or aws):
         return Briefing()
     must_read = not (paths or intent.wants_general_knowledge or intent.wants_writing)
-    found = interpreter.sample(must_read, request=intent.request, paths=paths, urls=urls, aws=aws, room=room)
-    sources = tuple(Source(**source) for source in found)
-    text = "\n".join([HEADING, *(source.text for source in sources)])
-    return Briefing(sources, clip(text, room - 50) if sources else "")
+
+    def gather(**choice: Any) -> Briefing:
+        about = {"request": intent.request, "paths": paths, "urls": urls, "aws": aws, "room": room, **choice}
+        found = interpreter.sample(must_read, **about)
+        sources = tuple(Source(**source) for source in found.pop("sources", []))
+        text = "\n".join([HEADING, *(source.text for source in sources)])
+        return Briefing(sources, clip(text, room - 50) if sources else "", again=gather, **found)
+
+    return gather()
 
 
 def _as_spelt(path: Path, folder: Path) -> str:

@@ -22,7 +22,7 @@ from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.history.chats import ChatMessage
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.library.archive import Archive
-from auto_tool_agent.models.base import Attachment, Model, check_supported
+from auto_tool_agent.models.base import Attachment, Message, Model, check_supported
 from auto_tool_agent.recipes.keeping import Solution
 from auto_tool_agent.runtime.interpreter import Interpreter
 from auto_tool_agent.runtime.runtime import Runtime
@@ -87,30 +87,35 @@ class CodeAgent:
         gathering = in_background(brief, intent, system_prompt, interpreter, room - offer.room, requests)
         model = self._model_pool.model(self._model)
         strategy = strategy_for(model, options.style)
-        recalled = "\n".join(results_shown(earlier, strategy.sees_last_results).values())
-        briefing = replace(gathering.result(), recalled=recalled)
+        briefing = gathering.result()
         interpreter.jail.wait_until_ready()
         self._check_attachments(attachments, model)
-        runtime.emit(Briefed(briefing.text))
         check_strategy(strategy, needs_functions)
         interpreter.jail.room = strategy.room_for_output(model.context_tokens)
 
-        tools = strategy.offered(offer, room - len(briefing.text))
-        conversation = Conversation(
-            strategy.opening(system_prompt + self._rules(), intent, briefing.kinds),
-            paragraphs(tools, briefing.text, failure, self._news_of_variables(earlier)),
-            intent.request,
-            model.context_tokens,
-            earlier_turns(earlier, strategy.sees_last_results),
-            attachments,
-        )
-        conversation.grammar = strategy.grammar(intent, briefing, has_tools=bool(tools))
         kind = FunctionCallExecutor if strategy.calls_functions else CodeExecutor
         executor = self._executor = self._executor or kind(interpreter, options.imports, self.replayed)
+        news = self._news_of_variables(earlier)
         executor.request, executor.model = intent.request, model.name
         executor.offer(offer)
         programs = ProgramChecks(intent, options.output, runtime.toolchains.languages, interpreter.jail)
         review = Review(intent, briefing, options, strategy, programs, executor, interpreter)
+        turns = earlier_turns(earlier, strategy.sees_last_results)
+        recalled = "\n".join(results_shown(earlier, strategy.sees_last_results).values())
+        conversation = Conversation([], "", intent.request, model.context_tokens, turns, attachments)
+
+        def start(lesson: str = "") -> None:
+            """After a mistake, the sources are chosen again."""
+            briefing = replace(strategy.choose_sources(intent, review.briefing, self._ask, lesson), recalled=recalled)
+            if not lesson or briefing.text != review.briefing.text:
+                runtime.emit(Briefed(briefing.text))
+            review.briefing, tools = briefing, strategy.offered(offer, room - len(briefing.text))
+            conversation.start = strategy.opening(system_prompt + self._rules(), intent, briefing.kinds)
+            conversation.facts = paragraphs(tools, strategy.facts(briefing), failure, news)
+            conversation.grammar = strategy.grammar(intent, briefing, has_tools=bool(tools))
+
+        start()
+        conversation.before_a_fresh_start = start
         budget = Budget(self._model_pool.spending, options.max_steps, None if runtime.depth else options.max_iterations)
 
         reviewer = _DryRunReview(review, interpreter) if options.dry_run else review
@@ -120,8 +125,12 @@ class CodeAgent:
         assert step.answer
         if options.schema and not runtime.broker.writes.unknown and (unmet := options.schema.unmet(step.answer)):
             raise GaveUp(f"{unmet} The model did not mend it. Loosen the schema, or try another --model.")
+        briefing = review.briefing
         shown_first, delegated = f"{briefing.data}\n{replay_failure}", self._model_pool.has_worked_for_a_cell
         return Solution(intent, step.answer, executor.executed, not step.cell, shown_first, delegated, briefing.sources)
+
+    def _ask(self, messages: Sequence[Message], grammar: str) -> str:
+        return self._model_pool.ask(messages, self._model, grammar).text
 
     def _check_attachments(self, attachments: Sequence[Attachment], model: Model) -> None:
         if model.takes is not None:

@@ -1,7 +1,7 @@
 """The steps so far, and the messages that the model sees of them, kept within its context."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -75,7 +75,9 @@ class Conversation:
         self.last_error: str | None = None
         self.temperature, self.grammar = 0.0, ""
         self.functions: Sequence[Function] = ()
-        self._start, self._facts, self._attachments = start, facts, attachments
+        self.start, self.facts, self._attachments = start, facts, attachments
+        self.before_a_fresh_start: Callable[[str], None] = lambda _lesson: None
+        """May change the start, the facts and the grammar."""
         self._steps: list[Step] = []
         self._lessons: list[str] = []
         self._room = int(context_tokens * _ROOM_FOR_MESSAGES * _CHARACTERS_PER_TOKEN)
@@ -87,6 +89,8 @@ class Conversation:
             self._steps.append(replace(step, observation=f"{step.observation}\n{news}".strip()))
             return
         self._steps, self.temperature = [], min(self.temperature + _WARMER, _WARMEST)
+        if step.lesson:
+            self.before_a_fresh_start(clip(step.lesson, _SHORT_CHARACTERS))
         lessons = [*self._lessons, clip(step.lesson, _LESSON_CHARACTERS), news]
         self._lessons = list(dict.fromkeys(filter(None, lessons)))[-_LESSONS:]
 
@@ -114,15 +118,15 @@ class Conversation:
         """Ever shorter: earlier requests go, old steps are cut and left out, and at last the newest and the facts."""
         steps, count = list(self._steps), len(self._steps)
         for dropped in range(len(self._earlier)):
-            yield self._render(self._facts, steps, [message for one in self._earlier[dropped:] for message in one])
-        yield self._render(self._facts, steps)
+            yield self._render(self.facts, steps, [message for one in self._earlier[dropped:] for message in one])
+        yield self._render(self.facts, steps)
         for index in range(count - 1):
             steps[index] = _shortened(steps[index])
-            yield self._render(self._facts, steps)
+            yield self._render(self.facts, steps)
         for dropped in range(1, count):
-            yield self._render(self._facts, steps[dropped:])
+            yield self._render(self.facts, steps[dropped:])
         newest = [_shortened(step) for step in steps[-1:]]
-        yield self._render(self._facts, newest)
+        yield self._render(self.facts, newest)
         yield self._render("", newest)
 
     def _render(self, facts: str, steps: list[Step], earlier: Sequence[Message] = ()) -> list[Message]:
@@ -130,7 +134,7 @@ class Conversation:
         note = f"({dropped} earlier steps are not shown.)" if dropped else ""
         lessons = "\n".join(f"Avoid the mistake of an earlier try: {lesson}" for lesson in self._lessons)
         opening = "\n\n".join(filter(None, [facts, f"Request: {self.request}", lessons, note]))
-        messages = [*self._start, *_alternating([*earlier, Message("user", opening, self._attachments)])]
+        messages = [*self.start, *_alternating([*earlier, Message("user", opening, self._attachments)])]
         return messages + [message for step in steps for message in _messages_of(step)]
 
 

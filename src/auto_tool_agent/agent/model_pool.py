@@ -141,14 +141,19 @@ class ModelPool:
         """One reply in prose, without its reasoning. Nothing in it is run."""
         from auto_tool_agent.agent.reply import read_reply
 
+        self.has_worked_for_a_cell = True
+        reply = self.ask(messages, model, grammar)
+        return replace(reply, text=read_reply(reply.text).said)
+
+    def ask(self, messages: "Sequence[Message]", model: str | None = None, grammar: str = "") -> "Reply":
+        """One request outside the loop, within the run's limits. Its reply is not streamed to the listeners."""
         opened, spending = self.model(model), self.spending
         spending.check()
-        self.has_worked_for_a_cell = True
         reply = opened.reply(
             messages, emit=self._tell, seconds=spending.seconds_left, max_tokens=spending.reply_tokens, grammar=grammar
         )
         spending.charge(reply)
-        return replace(reply, text=read_reply(reply.text).said)
+        return reply
 
     def close_at_end(self, exits: ExitStack) -> None:
         """If the run has ended already, closes it now and raises."""

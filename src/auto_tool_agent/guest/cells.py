@@ -107,8 +107,8 @@ class Cells:
         self._namespace.update(
             print=self._print,
             final_answer=self._final_answer,
-            tool_source=lambda name: self._channel.call("tool_source", name=getattr(name, "__name__", name)),
-            search_tools=lambda query: self._channel.call("search_tools", query=query),
+            tool_source=self._tool_source,
+            search_tools=self._search_tools,
         )
         names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
         assigned = {node.id for node in names if not isinstance(node.ctx, ast.Load)}
@@ -124,6 +124,18 @@ class Cells:
         if (options.get("file") or sys.stdout) is sys.__stdout__:
             values = tuple(preview(value, self._room) if is_large(value, self._room) else value for value in values)
         builtins.print(*values, **options)
+
+    def _tool_source(self, name: Any) -> Any:
+        if not (isinstance(name, str) and {".", ":"} & set(name)):
+            return self._channel.call("tool_source", name=getattr(name, "__name__", name))
+        from auto_tool_agent.guest.briefing import operation_source
+
+        return operation_source(name)
+
+    def _search_tools(self, query: str) -> list[str]:
+        from auto_tool_agent.guest.briefing import search_operations
+
+        return [*self._channel.call("search_tools", query=query), *search_operations(query)]
 
     def _final_answer(self, *values: Any, **named: Any) -> NoReturn:
         from auto_tool_agent.guest.plain import to_lines

@@ -49,6 +49,13 @@ class Intent:
         return hints_at_regions(self.request, read)
 
     @cached_property
+    def spelt_out(self) -> list[str]:
+        """What it quotes, and its words that look like names or paths, such as prod-orders or /aws/lambda/."""
+        quoted = re.findall(r"""(?<!\w)["'`]([^"'`\n]{1,200})["'`](?!\w)""", self.request)
+        names = re.findall(r"(?<![\w:/.-])(?=\S*(?:\d|[/_]))[\w./]*\w[-/_][\w./-]*[\w/]", self.request[:2000])
+        return [name for name in dict.fromkeys(quoted + names) if name not in self.regions][:8]
+
+    @cached_property
     def resource_ids(self) -> list[str]:
         return re.findall(r"(?<![\w/.-])[a-z]+-[0-9a-f]{17}(?![\w/-]|\.\w)", self.request)
 

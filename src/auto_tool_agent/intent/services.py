@@ -1,79 +1,19 @@
-"""Which AWS services a request speaks of, and whether it may mean AWS where it names none."""
+"""What a request says of AWS: the services that it names, and its words as the APIs have them."""
 
+import functools
 import re
+import tomllib
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from auto_tool_agent.intent.words import Words, stem
 
-EVERYDAY = """
-    ec2 s3 iam lambda rds dynamodb sqs sns logs cloudwatch cloudformation ecs eks ecr elbv2 autoscaling route53 kms
-    secretsmanager ssm acm cloudfront kinesis stepfunctions events apigateway efs elasticache redshift cloudtrail glue
-    athena backup organizations
-""".split()  # noqa: SIM905
-"""Tried, in this order, for a request that names only a kind of resource."""
-
-# What people say, and the service and the words that the API has for it.
-_ALIASES = {
-    r"ebs|disks?": "ec2 volume",
-    r"elastic ips?|eips?": "ec2 address",
-    r"amis?": "ec2 image",
-    r"enis?": "ec2 network interface",
-    r"servers?|vms?|virtual machines?": "ec2 instance",
-    r"[aen]lbs?": "elbv2 load balancer",
-    r"asgs?|auto ?scaling": "autoscaling auto scaling group",
-    r"(rds|aurora) snapshots?": "rds db snapshot",
-    r"aurora|rds clusters?": "rds db cluster",
-    r"rds( instances?| databases?)?|db instances?": "rds db instance",
-    r"cloudwatch logs?": "logs",
-    r"parameter store": "ssm parameter",
-    r"eventbridge": "events rule",
-    r"api gateway": "apigateway rest api",
-    r"cognito": "cognito-idp",
-    r"cost explorer|aws (costs?|bill|spend)|(we|i) spen[dt]": "ce cost and usage",
-    r"repos?": "ecr repository",
-    r"certs?": "acm certificate",
-    r"dns|hosted zones?": "route53 hosted zone",
-}
-# Names of services that are plain words too. They count only after "AWS" or "Amazon".
-_PLAIN_WORDS = frozenset(
-    "account artifact batch billing budgets config connect detective health inspector location logs notifications "  # noqa: SIM905
-    "pricing schemas signer support transfer translate events backup shield ram pi es ds am cur".split()
+_A_RESOURCES_NAME = re.compile(
+    r"\b(named |called |(?P<kind>bucket|table|queue|topic|function|role|stack|group) \w+-)[\w-]+"
 )
-_A_RESOURCES_NAME = re.compile(r"\b(named |called |(bucket|table|queue|topic|function|role|stack) \w+-)[\w-]+")
-_ASKS_FOR_A_LISTING = re.compile(r"\b(aws|account|regions?|each|which|how many|list|show|find|count)\b", re.I)
-_MAY_MEAN_RESOURCES = re.compile(r"\w\w[^\Ws]s\b|\b(each|every|my|our|which|list|show|group)\b|\w-\w", re.I)
-_POINTS_AT_RESOURCES = re.compile(r"\b(each|every|my|our|which)\b|\w-\w", re.I)
-
-
-def in_api_words(words: Words) -> Words:
-    def replacement(found: re.Match[str]) -> str:
-        return "aws " + next(meant for said, meant in _ALIASES.items() if re.fullmatch(said, found[0], re.I))
-
-    return Words.of(re.sub(rf"(?<![\w./-])({'|'.join(_ALIASES)})(?![\w/-])", replacement, words.text, flags=re.I))
-
-
-def services_named(words: Words) -> list[str]:
-    """In the request's order. A name may be written apart, as in "Secrets Manager"."""
-    known = {stem(name.replace("-", "")): name for name in _all_services()}
-    text = _A_RESOURCES_NAME.sub("", words.text.lower())
-    said = [word.replace("-", "") for word in re.findall(r"(?<![\w./-])[\w-]+(?![\w/-]|\.\w)", text)]
-    found = []
-    for place in range(len(said)):
-        names = (known.get(stem("".join(said[place : place + size]))) for size in (3, 2, 1))
-        name = next(filter(None, names), None)
-        if name and (name not in _PLAIN_WORDS or said[place - 1] in ("aws", "amazon")):
-            found.append(name)
-    return list(dict.fromkeys(found))
-
-
-def asks_for_a_listing(words: Words) -> bool:
-    return bool(_ASKS_FOR_A_LISTING.search(words.text))
-
-
-def may_mean_resources(words: Words) -> bool:
-    """Whether it has a plural, a word such as "each", or a name such as web-1."""
-    return bool(_MAY_MEAN_RESOURCES.search(words.text))
+_NO_WORDS = re.compile(r"\S*(\w[./]\w|://|\d-|-\d)\S*|\b(\w+n['\u2019]t|regions?)\b|['\u2019]s\b", re.I)
+_POINTS_AT_RESOURCES = re.compile(r"\b(each|every|my|our|we|which|who|aws|account)\b|\w-\w", re.I)
 
 
 def points_at_resources(words: Words) -> bool:
@@ -81,8 +21,62 @@ def points_at_resources(words: Words) -> bool:
     return bool(_POINTS_AT_RESOURCES.search(words.text))
 
 
-def _all_services() -> list[str]:
+def common_services() -> list[str]:
+    return str(_terms()["common"]).split()
+
+
+def in_api_words(words: Words) -> Words:
+    text, meanings = words.text.replace("s3://", "objects in s3://"), _terms()["words"]
+    either = "|".join(f"(?P<n{number}>{said})" for number, said in enumerate(meanings))
+    meant = list(meanings.values())
+
+    def replacement(found: re.Match[str]) -> str:
+        said = meant[int((found.lastgroup or "")[1:])]
+        return f"{said}s" if found[0].endswith("s") and not said.endswith("s") else str(said)
+
+    return Words.of(re.sub(_as_words(either), replacement, text, flags=re.I))
+
+
+def without_names(words: Words) -> Words:
+    """What is left for a search, once the names of resources, regions and files are gone."""
+    return Words.of(_NO_WORDS.sub(" ", _A_RESOURCES_NAME.sub(r"\g<kind>", words.text)))
+
+
+def services_named(words: Words) -> list[str]:
+    """In the request's order. A name may be written apart, as in "Secrets Manager"."""
+    known, plain = {stem(name.replace("-", "")): name for name in all_services()}, _terms()["plain_words"].split()
+    text = _A_RESOURCES_NAME.sub("", words.text.lower())
+    found = [(at.start(), "s3") for at in re.finditer("s3://", text)]
+    for said, services in _terms()["services"].items():
+        if at := re.search(_as_words(said), text):
+            found += [(at.start(), service) for service in services.split()]
+            text = text[: at.start()] + " " * len(at[0]) + text[at.end() :]
+    said = list(re.finditer(_as_words(r"[\w-]+"), text))
+    letters = [word[0].replace("-", "") for word in said]
+    for place, word in enumerate(said):
+        name = next(filter(None, (known.get(stem("".join(letters[place : place + size]))) for size in (3, 2, 1))), None)
+        if name and name != "account" and (name not in plain or letters[place - 1] in ("aws", "amazon")):
+            found.append((word.start(), name))
+    return list(dict.fromkeys(name for _, name in sorted(found, key=lambda pair: pair[0]) if name in known.values()))
+
+
+@functools.cache
+def all_services() -> list[str]:
     """botocore's loader would say the same, but takes a fifth of a second even where AWS is not meant."""
+    return sorted(path.name for path in models_folder().iterdir() if not path.suffix)
+
+
+def models_folder() -> Path:
     spec = find_spec("botocore")
     assert spec and spec.origin
-    return [path.name for path in Path(spec.origin).with_name("data").iterdir() if not path.suffix]
+    return Path(spec.origin).with_name("data")
+
+
+def _as_words(pattern: str) -> str:
+    """Not as a part of a name or a path."""
+    return rf"(?<![\w./-])(?:{pattern})(?![\w/-]|\.\w)"
+
+
+@functools.cache
+def _terms() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("aws_terms.toml").read_text(encoding="utf-8"))

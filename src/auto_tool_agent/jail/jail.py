@@ -104,9 +104,9 @@ class Jail:
         unknown = {"kind": "unknown", "outline": {"always": [], "present": [], "empty": [""]}}
         return self._query({"profile": source}) or unknown
 
-    def brief(self, **about: Any) -> list[dict[str, Any]]:
+    def brief(self, **about: Any) -> dict[str, Any]:
         """What the jail can find out about the sources that a request names."""
-        return list(self._query({"brief": about}).get("sources", []))
+        return self._query({"brief": about})
 
     def renew_scope(self) -> None:
         """Makes the jail ask the broker again where it is to read."""

@@ -81,14 +81,14 @@ class Interpreter:
             self.forge.record(outcome.uses)
         return replace(outcome, error=outcome.error + changes_made(calls)) if outcome.error else outcome
 
-    def sample(self, must_read: bool, **about: Any) -> list[dict[str, Any]]:
-        """The sources of a briefing. With `must_read`, a bad login ends the run before a model is paid."""
+    def sample(self, must_read: bool, **about: Any) -> dict[str, Any]:
+        """What a briefing holds. With `must_read`, a bad login ends the run before a model is paid."""
         with self.broker.sampling() as calls:
-            sources = self.jail.brief(**about)
+            found = self.jail.brief(**about)
         self._announce(calls)
         if must_read and calls and all(call.error in ("login", "disabled") for call in calls):
             raise UsageError(calls[0].message)
-        return sources
+        return found
 
     def rehearse(self, cells: Sequence[str]) -> Answer | None:
         """Runs the cells in a fresh jail that changes nothing, with the broker's replies played back."""

@@ -1,11 +1,15 @@
 """The strategy seam: a model's prompt, its grammar, what it sees after a mistake, and whether attempts must agree."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 from auto_tool_agent.agent.briefing import Briefing, Offer
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.models.base import Message
+
+Ask = Callable[[list[Message], str], str]
+"""Gives the model's reply to some messages, under a grammar."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,14 @@ class Strategy(Protocol):
 
     def opening(self, system_prompt: str, intent: Intent, kinds: list[str]) -> list[Message]:
         """The messages before the request. `kinds` are those of the briefing's sources."""
+        ...
+
+    def choose_sources(self, intent: Intent, briefing: Briefing, ask: Ask, lesson: str = "") -> Briefing:
+        """The briefing to go on with: at first, or after the mistake that `lesson` names."""
+        ...
+
+    def facts(self, briefing: Briefing) -> str:
+        """What it is told of the data."""
         ...
 
     def offered(self, offer: Offer, room: int) -> str:

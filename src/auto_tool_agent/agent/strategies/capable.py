@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from auto_tool_agent.agent.briefing import Briefing, Offer
 from auto_tool_agent.agent.prompts import fill, paragraphs, solver_text
-from auto_tool_agent.agent.strategies.base import Excerpts
+from auto_tool_agent.agent.strategies.base import Ask, Excerpts
 from auto_tool_agent.agent.strategies.examples import example_for, program_example
 from auto_tool_agent.guest.preview import LEAST_ROOM
 from auto_tool_agent.intent.reading import Intent
@@ -30,6 +30,14 @@ class CapableStrategy:
         if program := program_example(system_prompt, intent, kinds):
             system_prompt += f"\nA program is run before it is given:\n{program.reply(tested=False)}"
         return [Message("system", fill("full", system_prompt=system_prompt, example=example.reply(tested=True)))]
+
+    def choose_sources(self, intent: Intent, briefing: Briefing, ask: Ask, lesson: str = "") -> Briefing:
+        """It chooses as it writes, from the candidates among its facts."""
+        return briefing
+
+    def facts(self, briefing: Briefing) -> str:
+        others = [line for key, line in briefing.candidates.items() if key not in briefing.operations]
+        return paragraphs(briefing.text, fill("operations", operations="\n".join(others)) if others else "")
 
     def offered(self, offer: Offer, room: int) -> str:
         return offer.on_repo if self.calls_functions else offer.text(room)

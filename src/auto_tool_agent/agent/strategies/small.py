@@ -8,8 +8,10 @@ from dataclasses import replace
 
 from auto_tool_agent.agent.briefing import Briefing, Offer
 from auto_tool_agent.agent.prompts import fill, paragraphs, solver_text
-from auto_tool_agent.agent.strategies.base import Excerpts
+from auto_tool_agent.agent.strategies.base import Ask, Excerpts
+from auto_tool_agent.agent.strategies.choosing import choose
 from auto_tool_agent.agent.strategies.examples import example_for, program_example
+from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.guest.preview import LEAST_ROOM
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.models.base import Message
@@ -21,7 +23,7 @@ line ::= ([^`\n] [^\n]*)? "\n"
 """No time goes on prose before the block or after it."""
 
 _ONE_TOOL = r"""
-root ::= "```python\n" tool{optional} "final_answer(" rest "```"
+root ::= "```python\n" (tool{optional} "final_answer(" rest | "give_up(\"" [^\n"]+ "\")\n") "```"
 tool ::= "@tool\ndef " [a-z] [a-z0-9_]* "(" rest "    \"\"\"" [^\n"]+ "\"\"\"\n" {reading} line* return
 line ::= "\n"? "    " (" "+ [^ #\n] | [^ #\nr] | "r" [^e] | "re" [^t]) rest
 return ::= "\n"? "    return " rest ("    " (" "+ [^ #\n] | [\])}}]) rest)* "\n" "\n"?
@@ -41,21 +43,28 @@ class SmallStrategy:
         system = fill("program" if example.source == "program" else "brief", system_prompt=system_prompt)
         return [Message("system", system), *_exchange(example.question, example.reply(tested=False))]
 
+    def choose_sources(self, intent: Intent, briefing: Briefing, ask: Ask, lesson: str = "") -> Briefing:
+        return choose(intent.request, briefing, ask, lesson)
+
+    def facts(self, briefing: Briefing) -> str:
+        """It would try every operation that it heard of, so it hears only of the chosen ones."""
+        return briefing.text
+
     def offered(self, offer: Offer, room: int) -> str:
         """It keeps to one form of reply, so it hears of no tags for files."""
         return replace(offer, on_files="").text(room)
 
     def grammar(self, intent: Intent, briefing: Briefing, has_tools: bool) -> str:
-        """A tool must start by reading its data as the briefing did. Left free, the model invents parameters."""
+        """A tool starts by reading the chosen sources, with real parameters only. Left free, the model invents some."""
         sources = [source for source in briefing.sources if source.call]
         if not sources or intent.wants_words or intent.wants_a_program:
             return _ONE_BLOCK
         if len(sources) > 1:
-            reading = _quoted("".join(f"    {source.variable} = {source.call}\n" for source in sources))
+            reading = " ".join(_reading(source.variable, source, intent) for source in sources)
         elif sources[0].kind == "table":  # its path may be a parameter
             reading = _quoted("    rows = read_table(") + " rest"
         else:
-            reading = _quoted(f"    rows = {sources[0].call}\n")
+            reading = _reading("rows", sources[0], intent)
         return _ONE_TOOL.format(optional="?" * has_tools, reading=reading)
 
     def room_for_output(self, context_tokens: int) -> int:
@@ -68,6 +77,15 @@ class SmallStrategy:
 
     def solver_grammar(self, language: str) -> str:
         return language and _ONE_BLOCK.replace("python", language)
+
+
+def _reading(variable: str, source: Source, intent: Intent) -> str:
+    """The line that reads a source. It may add a real parameter, with a value that the request spells out."""
+    start, values = _quoted(f"    {variable} = {source.call[:-1]}"), intent.spelt_out
+    if not (source.parameters and values):
+        return f'{start} ")\\n"'
+    names, texts = (" | ".join(map(_quoted, words)) for words in (source.parameters, map(repr, values)))
+    return f'{start} (", " ({names}) "=" ({texts}))? ")\\n"'
 
 
 def _solver_example(language: str) -> list[Message]:

@@ -1,34 +1,73 @@
 """Describes each source that a request names. The facts are gathered in the jail, and so with the run's rights."""
 
 import contextlib
-from collections.abc import Iterator
+import sys
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.intent.words import Words
 
-_MOST_SOURCES = 4
+_MOST_SOURCES, _OPERATIONS_FOUND = 4, 8
 
 
-def brief(request: str, paths: list[str], urls: list[str], aws: bool, room: int) -> dict[str, Any]:
-    """The model can do without a briefing, so a source that cannot be read is left out."""
+def brief(
+    request: str,
+    paths: list[str],
+    urls: list[str],
+    aws: bool,
+    room: int,
+    guesses: Sequence[tuple[str, str]] | None = None,
+    chosen: Sequence[str] | None = None,
+) -> dict[str, Any]:
+    """The model can do without a briefing, so a source that cannot be read is left out.
+
+    Of AWS, it samples the operations that were `chosen`, or else the search's best. With `guesses`, which are
+    operations that a model has named, it only lists the candidates again.
+    """
+    found: dict[str, Any] = {}
     sources: list[Source] = []
-    with contextlib.suppress(Exception):
-        sources.extend(_sources(Words.of(request), paths[:_MOST_SOURCES], urls[:_MOST_SOURCES], aws, room))
-    return {"sources": [asdict(source) for source in sources]}
-
-
-def _sources(words: Words, paths: list[str], urls: list[str], aws: bool, room: int) -> Iterator[Source]:
+    paths, urls = paths[:_MOST_SOURCES], urls[:_MOST_SOURCES]
     share = room // max(len(paths) + len(urls) + aws, 1)
-    if paths or urls:
+    if (paths or urls) and guesses is None:
         from auto_tool_agent.guest.briefing.files import describe_file, describe_url
 
         for name in [*paths, *urls]:
             with contextlib.suppress(Exception):
-                yield (describe_url if name in urls else describe_file)(name, words, share)
+                sources.append((describe_url if name in urls else describe_file)(name, Words.of(request), share))
     if aws:
-        from auto_tool_agent.guest.briefing.aws import describe_aws
+        from auto_tool_agent.guest.briefing.aws import candidate_lines, describe_aws, search_for
         from auto_tool_agent.guest.briefing.queries import describe_queries
 
-        yield from list(describe_queries(words.text)) or describe_aws(words, share, must_be_named=bool(paths or urls))
+        sources += (queries := list(describe_queries(request)))
+        with contextlib.suppress(Exception):
+            search = search_for(request, must_be_named=bool(paths or urls))
+            plan, is_sure = search.best_plan()
+            if not queries and search.may_be_about_aws:
+                guessed = [one.key for guess in guesses or () if (one := search.nearest(*guess))]
+                found = {"candidates": candidate_lines(search, guesses or ()), "is_sure": is_sure, "guessed": guessed}
+                plan = plan if chosen is None else [one for key in chosen if (one := search.nearest(*key.split(":")))]
+                sources += describe_aws(search, plan, share) if guesses is None else ()
+    return found | {"sources": [asdict(source) for source in sources]}
+
+
+def search_operations(query: str) -> list[str]:
+    """For `search_tools`. Unless the request is about AWS, only a service's name makes it look there."""
+    from auto_tool_agent.intent.services import services_named
+
+    if not (f"{__name__}.aws" in sys.modules or services_named(Words.of(query))):
+        return []
+    from auto_tool_agent.guest.briefing.aws import candidate_lines, search_for
+
+    return list(candidate_lines(search_for(query, must_be_named=False)).values())[:_OPERATIONS_FOUND]
+
+
+def operation_source(name: str) -> str:
+    """For `tool_source("s3.get_bucket_policy")`."""
+    from auto_tool_agent.guest.briefing.aws import describe_operation
+    from auto_tool_agent.guest.briefing.operations import Operation
+    from auto_tool_agent.tools.aws.reading import find_operation
+
+    service, _, method = name.replace(":", ".").partition(".")
+    return describe_operation(Operation(service, find_operation(service, method)))

@@ -1,183 +1,197 @@
-"""Picks the AWS reads that fit a request from botocore's models, and describes them with samples of their rows."""
+"""Describes the AWS reads that were chosen for a request, with samples of their rows and how they fit together."""
 
 import contextlib
+import functools
+import itertools
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from auto_tool_agent.guest.briefing.samples import choices_in, fields_of, naming_field, sample_of
+from auto_tool_agent.guest.briefing.operations import Operation, stems_of
+from auto_tool_agent.guest.briefing.samples import Field, choices_in, fields_of, naming_field, sample_of
+from auto_tool_agent.guest.briefing.search import Search
 from auto_tool_agent.guest.briefing.source import Source
-from auto_tool_agent.intent.services import (
-    EVERYDAY,
-    asks_for_a_listing,
-    in_api_words,
-    may_mean_resources,
-    points_at_resources,
-    services_named,
-)
 from auto_tool_agent.intent.words import Words, stems
 from auto_tool_agent.tools.aws import places
-from auto_tool_agent.tools.aws.layout import Layout, layouts_of, noun_of, paginators, service_model
+from auto_tool_agent.tools.aws.layout import TOKEN, singular
 from auto_tool_agent.tools.aws.reading import Reader
 from auto_tool_agent.tools.aws.rows import Rows
 
-_LISTINGS, _DETAILS_TRIED, _ROWS_TRIED, _KEYS = 2, 3, 10, 12
+_ROWS_TRIED, _KEYS, _MOST_OPERATIONS = 10, 12, 3
 _SAMPLE_CHARACTERS = 480
 _ENOUGH_ROWS, _PAGES = 50, 10
-_READS = re.compile(r"List|Describe|Get")
-_ALSO_FIELDS = set(stems("key tag version alias"))  # "the keys of the objects" are none of KMS
-_IDENTIFIER_ENDINGS = ("Name", "Id", "Identifier", "Arn", "ARN", "Url")
+_S3_URL = re.compile(r"s3://([\w.-]+)/?([^\s\"'`,;]*[^\s\"'`,;.?!])?")
 
 
-@dataclass(frozen=True)
-class Operation:
-    service: str
-    model: Any
-
-    @property
-    def method(self) -> str:
-        from botocore import xform_name
-
-        return str(xform_name(self.model.name))
-
-    @cached_property
-    def noun(self) -> list[str]:
-        return stems(noun_of(self.model.name))
-
-    @cached_property
-    def layout(self) -> Layout | None:
-        return next(iter(layouts_of(self.model)), None)
-
-    @property
-    def inputs(self) -> Mapping[str, Any]:
-        return getattr(self.model.input_shape, "members", {})
-
-    @property
-    def required(self) -> list[str]:
-        return list(getattr(self.model.input_shape, "required_members", []))
-
-    @property
-    def is_listing(self) -> bool:
-        is_of_several = noun_of(self.model.name).endswith("s") or self.model.name.startswith("List")
-        return is_of_several and not self.required and self.layout is not None and self.layout.is_list
-
-    @property
-    def version(self) -> int:
-        return int(found[1]) if (found := re.search(r"V(\d)$", self.model.name)) else 1
-
-    def call(self, arguments: Mapping[str, str] = {}) -> str:
-        given = "".join(f", {name}={value}" for name, value in arguments.items())
-        return f'read_aws("{self.service}", "{self.method}"{given})'
+@functools.lru_cache(maxsize=2)
+def search_for(request: str, must_be_named: bool) -> Search:
+    return Search(Words.of(request), must_be_named)
 
 
-def describe_aws(request: Words, room: int, must_be_named: bool) -> Iterator[Source]:
-    words = in_api_words(request)
-    services, room = services_named(words), min(room // 2, _SAMPLE_CHARACTERS)
-    listings = listings_for(words, must_be_named)[: _LISTINGS + 1]
-    unexplained = words.telling - set(stems(" ".join(["value", *services, *(one.service for one in listings)])))
-    shown = 0
-    for listing in listings:
-        if shown == _LISTINGS or (shown and not set(listing.noun) & unexplained):
-            return
-        if described := _describe_listing(listing, words, room):
-            shown, (source, rows) = shown + 1, described
-            unexplained -= {*listing.noun, *_explained(rows, words)}
-            if rows and shown == 1 and (detail := _describe_detail(listing, rows, words, unexplained, room)):
-                yield from [detail] if detail.call else [source, detail]
-                return
-            yield source
-    for service in [] if shown else services[:1]:
-        for operation in needing_parameters(service, words)[:_LISTINGS]:
-            yield Source("aws", _from_the_model(operation, words))
+def candidate_lines(search: Search, guesses: Sequence[tuple[str, str]] = ()) -> dict[str, str]:
+    """For each candidate, its call and the fields of it that the request speaks of."""
+    found, lines = search.candidates(guesses), {}
+    for one in found:
+        feeder = search.feeder_of(one, found)
+        feeds = one.fed_by(feeder) if feeder else {}
+        arguments = {name: feed.code(f"row[{feed.key!r}]") for name, feed in feeds.items()}
+        arguments |= {name: "..." for name in one.needs if name not in arguments}
+        notes = [f"for each row of {feeder.method}"] if feeder else []
+        notes += [f"has {', '.join(fields)}"] if (fields := search.matched_fields(one)) else []
+        lines[one.key] = f"{one.call(arguments)}  # {'; '.join(notes)}" if notes else one.call(arguments)
+    return lines
 
 
-def listings_for(words: Words, must_be_named: bool) -> list[Operation]:
-    """Those that need no parameter, the best first: the request's subject comes early, and in the API's own words."""
-    named = services_named(words)
-    if not named and (must_be_named or not may_mean_resources(words)):
-        return []
-    likely = [
-        service for service in EVERYDAY if any(words.place_of(stems(noun_of(name))) for name in paginators(service))
+def describe_aws(search: Search, chosen: Sequence[Operation], room: int) -> Iterator[Source]:
+    """The listings come first, each followed by the calls that its rows feed."""
+    words, room = search.request, min(room // max(len(chosen), 2), _SAMPLE_CHARACTERS)
+    sampled: dict[Operation, list[Any]] = {}
+    sources: list[Source] = []
+    for operation in _in_order(search, chosen)[:_MOST_OPERATIONS]:
+        feeder = next((one for one in sampled if operation.is_per_row_of(one)), None)
+        if given := _given_by_the_request(operation, words):
+            sources = [_describe_listing(operation, words, room, given)[0]]
+        elif feeder:
+            detail = _describe_detail(operation, feeder, sampled[feeder], words, room)
+            is_alone = detail.call and len(sources) == 1  # it is about the one row that the request names
+            sources = [detail] if is_alone else [*sources, detail]
+        elif operation.needs:
+            sources.append(Source("aws", _from_the_model(operation, words)))
+        else:
+            source, rows = _describe_listing(operation, words, room)
+            joins = (_join(first, its, operation, rows) for first, its in sampled.items())
+            sources.append(replace(source, text="\n".join([source.text, *itertools.islice(filter(None, joins), 1)])))
+            sampled[operation] = rows
+        sources[-1] = replace(sources[-1], operation=operation.key, fields=search.matched_fields(operation))
+    yield from sources
+
+
+def describe_operation(operation: Operation) -> str:
+    """All that a cell needs in order to call it."""
+
+    def kind(shape: Any) -> str:
+        return "|".join(shape.enum[:12]) if getattr(shape, "enum", None) else str(shape.type_name)
+
+    inputs = [f"{name}{'*' * (name in operation.needs)}: {kind(shape)}" for name, shape in operation.inputs.items()]
+    fields = [f"{'.'.join(path)}: {kind(shape)}" for path, shape in operation.fields.items() if len(path) <= 3]
+    leaves = [field for field in fields if not field.endswith(": structure")]
+    return "\n".join(
+        [
+            f"{operation.call()}  # {operation.summary}",
+            f"Parameters (* is required): {', '.join(inputs) or 'none'}",
+            f"Keys of its rows, in which a list stands for its items: {', '.join(leaves[:80])}",
+        ]
+    )
+
+
+def _in_order(search: Search, chosen: Sequence[Operation]) -> list[Operation]:
+    """With the listings that feed them, and the request's own subject first."""
+    listings = [one for one in chosen if one.is_listing]
+    feeders = [search.feeder_of(one, [*listings, *search.subjects]) for one in chosen]
+    feeders = [
+        feeder for feeder, one in zip(feeders, chosen, strict=True) if not _given_by_the_request(one, search.request)
     ]
-    likely = list(dict.fromkeys([*likely[:3], *["ec2"] * asks_for_a_listing(words)]))
-    found = _matching(named, words) or [one for one in _matching(likely, words) if _is_surely_meant(one, words)]
-    if not named:
-        return [listing for listing in found if " ".join(listing.noun) not in _ALSO_FIELDS] or found
-    if any(listing.service in named for listing in found):
-        return found
-    if any(len(operation.noun) > 1 for operation in needing_parameters(named[0], words)):
-        return []
-    main = _main_listing(named[0])
-    return [*filter(None, [main]), *(listing for listing in found if "".join(listing.noun) not in named[0])]
+    everything = list(dict.fromkeys([*filter(None, feeders), *chosen]))
+
+    def rank(one: Operation) -> tuple[bool, int]:
+        is_fed = any(one.is_per_row_of(other) for other in everything if other.is_listing)
+        return is_fed, search.subjects.index(one) if one in search.subjects else len(search.subjects)
+
+    return sorted(everything, key=rank)
 
 
-def details_for(listing: Operation, row: Mapping[str, Any], asked: set[str]) -> list[tuple[Operation, dict[str, str]]]:
-    """The calls for one row that tell what `asked` names, the best first, each with the row's keys that feed it."""
-    scored = []
-    for operation in reads_of(listing.service):
-        parameters = _row_parameters(operation, listing, row)
-        if parameters and operation.layout and not operation.model.has_streaming_output:
-            own = set(operation.noun) - set(listing.noun)
-            by_name = len(own & asked) * (1 + len(own & asked) / len(own)) if own else 0
-            by_keys = len(_stems_in(operation.layout.members, depth=2) & asked)
-            if by_name or by_keys:
-                scored.append(((2 * by_name + by_keys, -len(own), operation.version), operation, parameters))
-    return [
-        (operation, parameters) for _, operation, parameters in sorted(scored, key=lambda one: one[0], reverse=True)
-    ]
+def _given_by_the_request(operation: Operation, words: Words) -> dict[str, str]:
+    """An s3:// address is a bucket and a prefix."""
+    found = _S3_URL.search(words.text) if "Bucket" in operation.required else None
+    given = {"Bucket": found[1], "Prefix": found[2]} if found else {}
+    return {name: value for name, value in given.items() if value and name in operation.inputs}
 
 
-def needing_parameters(service: str, words: Words) -> list[Operation]:
-    """Reads that the request names, and that no listing leads to."""
-    found = [one for one in reads_of(service) if one.required and one.noun and set(one.noun) <= set(words.ordered)]
-    return sorted(found, key=lambda one: (-len(one.noun), not one.model.name.startswith("List"), -one.version))
-
-
-def reads_of(service: str) -> Iterator[Operation]:
-    model = service_model(service)
-    operations = (model.operation_model(name) for name in model.operation_names if _READS.match(name))
-    return (Operation(service, operation) for operation in operations if not operation.deprecated)
-
-
-def _describe_listing(listing: Operation, words: Words, room: int) -> tuple[Source, list[Any]] | None:
-    """None for one that needs a parameter after all, which the models do not always say."""
-    call = listing.call()
+def _describe_listing(
+    listing: Operation, words: Words, room: int, params: Mapping[str, str] = {}
+) -> tuple[Source, list[Any]]:
+    call = listing.call({name: repr(value) for name, value in params.items()})
+    source = Source("aws", _from_the_model(listing, words, call), call=call, variable=_plural(listing))
+    source = replace(source, parameters=[name for name in _text_parameters(listing) if name not in params])
     try:
-        rows = Reader(places.gateway(), _PAGES, _ENOUGH_ROWS).read(listing.model, {})
-    except Exception as error:
-        is_about_parameters = re.search(
-            "NotFound|Validation|Invalid(Arg|Param|Req)|Missing", type(error).__name__ + str(error)
-        )
-        return None if is_about_parameters else (Source("aws", _from_the_model(listing, words, call)), [])
+        rows = Reader(places.gateway(), _PAGES, _ENOUGH_ROWS).read(listing.model, dict(params))
+    except Exception:
+        return replace(source, call=""), []
     if not rows:
-        return Source("aws", _from_the_model(listing, words, call), 0), []
+        return replace(source, rows=0), []
     count = len(rows) if len(rows) < _ENOUGH_ROWS and not rows.is_cut else None
     sample = sample_of(rows, words, room, listing.noun, is_partial=count is None)
     asked = places.gateway().scope.asked
     where = f" the rows of {', '.join(asked)}," if asked else " rows"
     text = f"{call} returns{where} such as\n{sample.text}"
-    return Source("aws", text, count, sample.names, call, listing.method.partition("_")[2], choices_in(rows)), rows
+    return replace(source, text=text, rows=count, names=sample.names, choices=choices_in(rows)), rows
 
 
-def _describe_detail(listing: Operation, rows: list[Any], words: Words, asked: set[str], room: int) -> Source | None:
-    """Of the calls that fit, the first that gives something. For a row that the request names, it stands alone."""
-    naming = naming_field(fields_of(rows), set(listing.noun))
-    named = [row for row in rows if naming and words.mentions(row[naming.path[0]])]
+def _text_parameters(listing: Operation) -> list[str]:
+    texts = [name for name, shape in listing.inputs.items() if shape.type_name == "string" and not shape.enum]
+    return [name for name in texts if not TOKEN.fullmatch(name)]
+
+
+def _describe_detail(operation: Operation, listing: Operation, rows: list[Any], words: Words, room: int) -> Source:
+    """For a row that the request names, the call has that row's values."""
+    feeds, naming = operation.fed_by(listing), naming_field(fields_of(rows), set(listing.noun)) if rows else None
+    named = [row for row in rows if naming and words.mentions(str(row[naming.path[0]]).rstrip("."))]
     is_one = len(named) == 1
-    tried, found = named if is_one else rows[:: len(rows) // _ROWS_TRIED + 1], []
-    for operation, parameters in details_for(listing, rows[0], asked)[:_DETAILS_TRIED]:
-        replies = [_first_page(operation, {name: row[key] for name, key in parameters.items()}) for row in tried]
-        if any(reply is not None for reply in replies):
-            arguments = {name: repr(named[0][key]) if is_one else f"row[{key!r}]" for name, key in parameters.items()}
-            call = "For each row, " * (not is_one) + operation.call(arguments)
-            text = _replies(call, operation, replies, words, room)
-            choices = choices_in([item for reply in replies for item in reply or []])
-            found.append(Source("aws" if is_one else "aws-detail", text, call=call * is_one, choices=choices))
-            if any(replies):
-                return found[-1]
-    return next(iter(found), None)
+    tried = named if is_one else rows[:: len(rows) // _ROWS_TRIED + 1]
+    replies = [
+        _first_page(operation, {name: [row[one.key]] if one.is_listed else row[one.key] for name, one in feeds.items()})
+        for row in tried
+    ]
+    arguments = {
+        name: one.code(repr(named[0][one.key]) if is_one else f"row[{one.key!r}]") for name, one in feeds.items()
+    }
+    arguments |= {name: _placeholder(operation.inputs[name]) for name in operation.needs if name not in arguments}
+    call = "For each row, " * (not is_one) + operation.call(arguments)
+    choices = choices_in([item for reply in replies for item in reply or []])
+    text = _replies(call, operation, replies, words, room)
+    return Source("aws" if is_one else "aws-detail", text, call=call * is_one, choices=choices)
+
+
+def _join(first: Operation, first_rows: list[Any], second: Operation, second_rows: list[Any]) -> str:
+    """Which field of one listing names the rows of the other: by the samples' values, or else by the keys' names."""
+    ours, theirs = _joinable(first_rows), _joinable(second_rows)
+    scored = [
+        (_overlap(one, other), one, other) for one in ours for other in theirs if one.identifies or other.identifies
+    ]
+    (shared, prefix), one, other = max(scored, key=lambda found: found[0], default=((0, ""), None, None))
+    if shared and one and other:
+        left, right = one.code(_singular(first)), other.code(_singular(second))
+        return f"They match where {right} == {f'{prefix!r} + ' * bool(prefix)}{left}"
+    for listing, another in [(first, second), (second, first)]:
+        ids = [key for key in listing.layout.members if stems_of(key) == (*listing.noun[-1:], "id")]
+        if paths := [path for path in another.fields if path[-1] in ids]:
+            keys = "".join(f"[{key!r}]" for key in paths[0])
+            return f"They match where {_singular(another)}{keys} == {_singular(listing)}[{ids[0]!r}]"
+    return ""
+
+
+def _joinable(rows: list[Any]) -> list[Field]:
+    fields = [one for one in fields_of(rows) if one.path[0] not in ("Account", "AccountName", "Region", "OwnerId")]
+    return [one for one in fields if one.values and isinstance(one.values[0], str)]
+
+
+def _overlap(one: Field, other: Field) -> tuple[float, str]:
+    """How many values they share, and what stands before each in the other. An id is better than a name."""
+    ours, theirs = set(one.values), set(other.values)
+    if shared := ours & theirs:
+        return len(shared) + 0.1 * (one.path[-1] == other.path[-1]) + 0.2 * one.path[-1].endswith("Id"), ""
+    prefixes = [text.removesuffix(own) for own in ours if len(own) > 3 for text in theirs if text.endswith(f"/{own}")]
+    best = max(prefixes, key=prefixes.count, default="")
+    return 0.9 * prefixes.count(best), best
+
+
+def _plural(listing: Operation) -> str:
+    return re.sub(r"_v\d$", "", listing.method.partition("_")[2])
+
+
+def _singular(listing: Operation) -> str:
+    return singular(_plural(listing).rpartition("_")[2])
 
 
 def _replies(call: str, operation: Operation, replies: list[Rows | None], words: Words, room: int) -> str:
@@ -190,7 +204,6 @@ def _replies(call: str, operation: Operation, replies: list[Rows | None], words:
         name = next((name for name in names if words.mentions(name)), names[0])
         values = list(dict.fromkeys(repr(reply.get(name)) for reply in replies if reply is not None))
         return f"{call} returns tags{ending}.\ntags.get({name!r}) is {' or '.join(values[:4]) if tags else None}"
-    assert operation.layout
     for item in items:
         item.pop("Account"), item.pop("Region"), item.pop("AccountName", None)
     name, plural = ("item", "items") if operation.layout.is_list else ("info", "info")
@@ -201,9 +214,9 @@ def _replies(call: str, operation: Operation, replies: list[Rows | None], words:
 
 def _from_the_model(operation: Operation, words: Words, call: str = "") -> str:
     """Where there is no sample: the keys that the request speaks of, and the first of the others."""
-    members = operation.layout.members if operation.layout else {}
+    members = operation.layout.members
     keys = sorted(members, key=lambda key: not (set(stems(key)) - set(operation.noun)) & words.telling)[:_KEYS]
-    call = call or operation.call({name: _placeholder(operation.inputs[name]) for name in operation.required})
+    call = call or operation.call({name: _placeholder(operation.inputs[name]) for name in operation.needs})
     return f"{call} returns rows with the keys {', '.join(map(repr, keys))}"
 
 
@@ -217,78 +230,3 @@ def _first_page(operation: Operation, params: Mapping[str, Any]) -> Rows | None:
     with contextlib.suppress(Exception):
         return Reader(places.gateway(), most_pages=1).read(operation.model, dict(params))
     return None
-
-
-def _explained(rows: list[Any], words: Words) -> set[str]:
-    """The stems that the rows hold already, in a key or in a value."""
-    fields = fields_of(rows)
-    values = [value for field in fields for value in field.distinct if words.mentions(value)]
-    return {stem for field in fields for stem in field.stems} | {stem for value in values for stem in stems(str(value))}
-
-
-def _matching(services: list[str], words: Words) -> list[Operation]:
-    """A longer noun hides a shorter one inside it: "security groups" says nothing of other groups."""
-    found = []
-    for rank, service in enumerate(services):
-        for operation in reads_of(service):
-            # ElastiCache's "cache clusters" are just clusters.
-            short = [word for word in operation.noun if word not in service] or operation.noun
-            if (place := words.place_of(operation.noun) or words.place_of(short)) and operation.is_listing:
-                is_unpaged = operation.model.name not in paginators(service)
-                found.append(((place[0], -len(place), rank, is_unpaged, -operation.version), place, operation))
-    chosen, taken = [], set[int]()
-    for _, place, operation in sorted(found, key=lambda one: one[0]):
-        if not taken & set(place):
-            chosen.append((place, operation))
-            taken |= set(place)
-    # In "instance snapshots", the last noun is the subject.
-    starts = {place[0] for place, _ in chosen}
-    return [
-        one for _, one in sorted(chosen, key=lambda pair: pair[0][-1] + 1 in starts and words.is_singular(pair[0][-1]))
-    ]
-
-
-def _is_surely_meant(listing: Operation, words: Words) -> bool:
-    """Where no service is named. "Write a function" is not about Lambda."""
-    place = words.place_of(listing.noun)
-    if not place:
-        return False
-    return len(place) > 1 or not words.is_singular(place[-1]) or points_at_resources(words)
-
-
-def _main_listing(service: str) -> Operation | None:
-    """That of the resource which most of the service's reads are about."""
-    reads = list(reads_of(service))
-    listings = [operation for operation in reads if operation.is_listing and operation.noun]
-    return max(
-        listings,
-        key=lambda listing: sum(
-            set(listing.noun) <= set(stems(" ".join([one.model.name, *one.required]))) for one in reads
-        ),
-        default=None,
-    )
-
-
-def _row_parameters(operation: Operation, listing: Operation, row: Mapping[str, Any]) -> dict[str, str]:
-    """For each parameter that says which row is meant, the row's key. Empty if the operation needs more."""
-    keys = {tuple(stems(key)): key for key, value in row.items() if isinstance(value, str)}
-    subject, parameters = listing.noun, {}
-    for name, shape in operation.inputs.items():
-        parts = stems(name)
-        about_the_row = set(subject) <= set(parts) or parts[:1] == ["resourc"] or name in operation.required
-        if shape.type_name == "string" and about_the_row and (name in operation.required or not operation.required):
-            kind = [part for part in parts if part not in (*subject, "resourc")]
-            kinds = [kind] if kind and kind != ["identifier"] else [stems(ending) for ending in _IDENTIFIER_ENDINGS]
-            spellings = [parts, *([*prefix, *one] for one in kinds for prefix in (subject, subject[-1:], []))]
-            if key := next((keys[tuple(one)] for one in spellings if tuple(one) in keys), None):
-                parameters[name] = key
-    if operation.required:
-        return parameters if parameters.keys() >= set(operation.required) else {}
-    return dict(list(parameters.items())[:1]) if operation.model.name != listing.model.name else {}
-
-
-def _stems_in(members: Mapping[str, Any], depth: int) -> set[str]:
-    found = {stem for name in members for stem in stems(name)}
-    for shape in members.values() if depth > 1 else ():
-        found |= _stems_in(getattr(getattr(shape, "member", shape), "members", {}), depth - 1)
-    return found

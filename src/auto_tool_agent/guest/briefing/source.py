@@ -18,3 +18,9 @@ class Source:
     """A name for them, beside other sources."""
     choices: dict[str, list[str]] = field(default_factory=dict)
     """All the values that a key such as `['State']['Name']` can have, where its API lists them."""
+    parameters: list[str] = field(default_factory=list)
+    """Further keywords that the call takes."""
+    operation: str = ""
+    """Such as "s3:GetBucketPolicy"."""
+    fields: list[str] = field(default_factory=list)
+    """The keys, at any depth, whose names or values the request speaks of."""

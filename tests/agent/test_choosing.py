@@ -1,0 +1,114 @@
+"""How the AWS operations for a request are found, and chosen by a model."""
+
+import pytest
+from harness import cell
+
+from auto_tool_agent.guest.briefing.search import MOST_CANDIDATES, Search
+from auto_tool_agent.intent.words import Words
+
+BACKUPS = """
+    def status(name):
+        found = read_aws("dynamodb", "describe_continuous_backups", TableName=name)
+        return found["PointInTimeRecoveryDescription"]["PointInTimeRecoveryStatus"]
+    rows = read_aws("dynamodb", "list_tables")
+    final_answer([row["TableName"] for row in rows if status(row["TableName"]) != "ENABLED"])
+"""
+
+
+def search(request):
+    return Search(Words.of(request))
+
+
+@pytest.mark.parametrize(
+    ("request_", "plan"),
+    [
+        ("Which tables lack point-in-time recovery?", "dynamodb:ListTables dynamodb:DescribeContinuousBackups"),
+        ("tables with PITR off", "dynamodb:ListTables dynamodb:DescribeContinuousBackups"),
+        ("delete the unattached EBS volumes", "ec2:DescribeVolumes"),
+        ("instances that allow IMDSv1 in eu-west-1", "ec2:DescribeInstances"),
+        ("the Owner tag of each EC2 instance", "ec2:DescribeInstances"),
+        ("ALBs with an HTTP listener", "elbv2:DescribeLoadBalancers elbv2:DescribeListeners"),
+        ("subnets with no flow logs", "ec2:DescribeSubnets ec2:DescribeFlowLogs"),
+        ("the retention of each Kinesis stream", "kinesis:ListStreams kinesis:DescribeStream"),
+        (
+            "For next week, my manager wants a short report. List the security groups open to ssh, and say why.",
+            "ec2:DescribeSecurityGroups",
+        ),
+    ],
+)
+def test_the_search_chooses_the_chain(request_, plan):
+    assert " ".join(one.key for one in search(request_).best_plan()[0]).startswith(plan)
+
+
+@pytest.mark.parametrize("request_", ["give the findings as a table", "write a function that sorts a queue"])
+def test_a_noun_that_is_there_by_chance_finds_nothing(request_):
+    assert not search(request_).may_be_about_aws
+
+
+def test_a_models_guess_joins_the_candidates_even_if_it_is_misspelt():
+    found = search("Which EC2 instances can be deleted by mistake?")
+    keys = [one.key for one in found.candidates([("ec2", "get_instance_attribute"), ("nonesuch", "list_things")])]
+    assert "ec2:DescribeInstanceAttribute" in keys and len(keys) <= MOST_CANDIDATES
+
+
+@pytest.fixture
+def tables(aws):
+    dynamodb, key = aws("dynamodb"), {"AttributeName": "id"}
+    for name in ("kept", "bare"):
+        schema = {"KeySchema": [key | {"KeyType": "HASH"}], "AttributeDefinitions": [key | {"AttributeType": "S"}]}
+        dynamodb.create_table(TableName=name, BillingMode="PAY_PER_REQUEST", **schema)
+    dynamodb.update_continuous_backups(
+        TableName="kept", PointInTimeRecoverySpecification={"PointInTimeRecoveryEnabled": True}
+    )
+
+
+def test_a_capable_model_gets_the_candidates_and_can_look_any_operation_up(ask, tables):
+    look = cell('print(search_tools("sqs queue attributes"), tool_source("s3.get_bucket_policy"))')
+
+    result = ask(look, cell(BACKUPS), request="Which DynamoDB tables lack point-in-time recovery?")
+
+    assert (result.status, result.value) == (0, ["bare"])
+    assert """read_aws("dynamodb", "describe_table", TableName=row['TableName'])""" in result.seen(0)
+    assert "get_queue_attributes" in result.seen(1) and "Bucket*: string" in result.seen(1)
+
+
+def test_a_small_model_is_not_asked_where_the_search_is_sure(ask, tables, embedded):
+    result = ask(cell('final_answer(read_aws("dynamodb", "list_tables"))'), request="list the DynamoDB tables")
+
+    assert (result.status, len(result.requests)) == (0, 1)
+    assert "describe_table" not in result.seen(0)
+
+
+def test_a_small_model_names_and_picks_what_shares_no_word_with_the_request(ask, tables, embedded):
+    choice = "dynamodb.list_tables\ndynamodb.describe_continuous_backups"
+
+    result = ask(choice, choice, cell(BACKUPS), request="Which DynamoDB tables could we not rewind after a bad deploy?")
+
+    assert (result.status, result.value) == (0, ["bare"])
+    assert "dynamodb.describe_continuous_backups" in result.seen(1)
+    assert "'PointInTimeRecoveryStatus': '" in result.seen(2)
+
+
+def test_after_a_failure_a_small_model_chooses_again(ask, tables, embedded):
+    choice = "dynamodb.describe_continuous_backups"
+    failing = cell('final_answer([row["Backups"] for row in read_aws("dynamodb", "list_tables")])')
+
+    result = ask(failing, choice, choice, cell(BACKUPS), cell(BACKUPS), request="list the DynamoDB tables")
+
+    assert "describe_continuous_backups" not in result.seen(0)
+    assert "An earlier try went wrong" in result.seen(2)
+    assert "'PointInTimeRecoveryStatus': '" in result.seen(3)
+
+
+def test_an_address_in_s3_is_read_with_its_prefix(ask, aws):
+    aws("s3").create_bucket(Bucket="depot")
+    for key in ("logs/a", "logs/b", "other/c"):
+        aws("s3").put_object(Bucket="depot", Key=key, Body=b"12345")
+    call = """read_aws("s3", "list_objects_v2", Bucket='depot', Prefix='logs/')"""
+
+    result = ask(
+        cell(f'final_answer(sum(row["Size"] for row in {call}))'), request="Size of everything under s3://depot/logs/"
+    )
+
+    assert (result.status, result.value) == (0, 10)
+    assert f"{call} returns" in result.seen(0)
