@@ -112,3 +112,13 @@ def test_an_address_in_s3_is_read_with_its_prefix(ask, aws):
 
     assert (result.status, result.value) == (0, 10)
     assert f"{call} returns" in result.seen(0)
+
+
+def test_a_call_that_raises_where_there_is_nothing_is_shown_so(ask, aws):
+    for name in ("ada", "bo"):
+        aws("iam").create_user(UserName=name)
+    aws("iam").create_login_profile(UserName="ada", Password="p" * 12)
+
+    result = ask(cell('give_up("Only looking.")'), request="IAM users with no login profile")
+
+    assert "It raises NoSuchEntity where there is none." in result.seen(0)

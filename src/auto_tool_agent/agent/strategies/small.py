@@ -44,7 +44,7 @@ class SmallStrategy:
         return [Message("system", system), *_exchange(example.question, example.reply(tested=False))]
 
     def choose_sources(self, intent: Intent, briefing: Briefing, ask: Ask, lesson: str = "") -> Briefing:
-        return choose(intent.request, briefing, ask, lesson)
+        return briefing if intent.wants_general_knowledge else choose(intent.request, briefing, ask, lesson)
 
     def facts(self, briefing: Briefing) -> str:
         """It would try every operation that it heard of, so it hears only of the chosen ones."""

@@ -1,6 +1,5 @@
 """Describes the AWS reads that were chosen for a request, with samples of their rows and how they fit together."""
 
-import contextlib
 import functools
 import itertools
 import re
@@ -8,12 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from auto_tool_agent.guest.briefing.operations import Operation, stems_of
+from auto_tool_agent.guest.briefing.operations import Operation, roots, stems_of
 from auto_tool_agent.guest.briefing.samples import Field, choices_in, fields_of, naming_field, sample_of
 from auto_tool_agent.guest.briefing.search import Search
 from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.intent.words import Words, stems
 from auto_tool_agent.tools.aws import places
+from auto_tool_agent.tools.aws.errors import code_of, means_not_there
 from auto_tool_agent.tools.aws.layout import TOKEN, singular
 from auto_tool_agent.tools.aws.reading import Reader
 from auto_tool_agent.tools.aws.rows import Rows
@@ -139,7 +139,7 @@ def _describe_detail(operation: Operation, listing: Operation, rows: list[Any], 
     named = [row for row in rows if naming and words.mentions(str(row[naming.path[0]]).rstrip("."))]
     is_one = len(named) == 1
     tried = named if is_one else rows[:: len(rows) // _ROWS_TRIED + 1]
-    replies = [
+    outcomes = [
         _first_page(operation, {name: [row[one.key]] if one.is_listed else row[one.key] for name, one in feeds.items()})
         for row in tried
     ]
@@ -148,9 +148,15 @@ def _describe_detail(operation: Operation, listing: Operation, rows: list[Any], 
     }
     arguments |= {name: _placeholder(operation.inputs[name]) for name in operation.needs if name not in arguments}
     call = "For each row, " * (not is_one) + operation.call(arguments)
-    choices = choices_in([item for reply in replies for item in reply or []])
-    text = _replies(call, operation, replies, words, room)
-    return Source("aws" if is_one else "aws-detail", text, call=call * is_one, choices=choices)
+    replies = [one for one in outcomes if isinstance(one, Rows)]
+    choices = choices_in([item for reply in replies for item in reply])
+    text, kind = _replies(call, operation, replies, words, room), "aws-detail"
+    asked_of_it = roots(words.telling) - listing.name_roots - listing.field_roots - operation.name_roots
+    if absent := next((one for one in outcomes if isinstance(one, str) and means_not_there(one)), None):
+        text, kind = f"{text}\nIt raises {absent} where there is none.", "aws-detail-or-error"
+    elif [] in replies and not any(one.is_tags for one in replies) and not asked_of_it & operation.field_roots:
+        kind = "aws-detail-or-none"
+    return Source("aws" if is_one else kind, text, call=call * is_one, choices=choices)
 
 
 def _join(first: Operation, first_rows: list[Any], second: Operation, second_rows: list[Any]) -> str:
@@ -194,16 +200,16 @@ def _singular(listing: Operation) -> str:
     return singular(_plural(listing).rpartition("_")[2])
 
 
-def _replies(call: str, operation: Operation, replies: list[Rows | None], words: Words, room: int) -> str:
-    items = [item for reply in replies for item in reply or []]
+def _replies(call: str, operation: Operation, replies: list[Rows], words: Words, room: int) -> str:
+    items = [item for reply in replies for item in reply]
     if not items:
         return _from_the_model(operation, words, call)
     ending = ", or []" if [] in replies else ""
-    if tags := next((reply for reply in replies if reply and reply.is_tags), None):
+    if any(reply.is_tags for reply in replies):
         names = list(dict.fromkeys(name for reply in replies if reply for name, _ in reply.items()))
         name = next((name for name in names if words.mentions(name)), names[0])
-        values = list(dict.fromkeys(repr(reply.get(name)) for reply in replies if reply is not None))
-        return f"{call} returns tags{ending}.\ntags.get({name!r}) is {' or '.join(values[:4]) if tags else None}"
+        values = list(dict.fromkeys(repr(reply.get(name)) for reply in replies))
+        return f"{call} returns tags{ending}.\ntags.get({name!r}) is {' or '.join(values[:4])}"
     for item in items:
         item.pop("Account"), item.pop("Region"), item.pop("AccountName", None)
     name, plural = ("item", "items") if operation.layout.is_list else ("info", "info")
@@ -226,7 +232,9 @@ def _placeholder(shape: Any) -> str:
     return "|".join(map(repr, getattr(shape, "enum", [])[:4])) or ("[...]" if shape.type_name == "list" else "...")
 
 
-def _first_page(operation: Operation, params: Mapping[str, Any]) -> Rows | None:
-    with contextlib.suppress(Exception):
+def _first_page(operation: Operation, params: Mapping[str, Any]) -> Rows | str:
+    """Or the code of its error."""
+    try:
         return Reader(places.gateway(), most_pages=1).read(operation.model, dict(params))
-    return None
+    except Exception as error:
+        return code_of(error)
