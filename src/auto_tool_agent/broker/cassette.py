@@ -77,6 +77,18 @@ class Cassette:
             if entry.function == function and entry.reply[1] and "value" in (reply := self.reply_of(entry)):
                 yield entry.arguments, reply["value"]
 
+    def holds(self, text: str) -> bool:
+        """Whether a reply, or the region that it came from, may hold this text, in any letter case."""
+        wanted = text.lower().encode()
+
+        def parts(entry: Entry) -> Iterator[bytes]:
+            yield self._read(entry.reply)
+            yield str(entry.arguments.get("region")).encode()
+            yield from (b"".join(map(self._read, body)) for body in entry.bodies)
+
+        is_as_stored = self.is_whole and text.isascii()
+        return not is_as_stored or any(wanted in part.lower() for entry in self.entries for part in parts(entry))
+
     def player(self, function: str) -> Callable[..., Any]:
         """Gives each call the reply to its twin. With none, as when it holds the time, one to the same operation."""
         entries = [entry for entry in self.entries if entry.function == function]

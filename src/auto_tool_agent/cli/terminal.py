@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from auto_tool_agent.core import events
 from auto_tool_agent.core.events import CandidateScored
-from auto_tool_agent.core.report import Report, cost_in_words, writes_in_words
+from auto_tool_agent.core.report import Report, cost_in_words, grounds_in_words, writes_in_words
 from auto_tool_agent.output.escaping import terminal_safe
 
 if TYPE_CHECKING:
@@ -89,6 +89,7 @@ class Terminal:
         if not self._quiet and (report.status != "usage" or report.steps or report.writes):
             for file in report.files:
                 self._line(f"Made {file}")
+            self._line(grounds_in_words(report.grounds), "dim")
             self._line(closing_line(report), "dim")
 
     def _show(self, event: events.Event) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
@@ -16,6 +16,7 @@ EXIT_STATUS: dict[Status, int] = {"answered": 0, "failed": 1, "usage": 2, "incom
 
 WriteOutcome = Literal["made", "unknown", "withheld"]
 _WRITE_LABELS = {"made": "Changed", "unknown": "May have changed", "withheld": "Would change"}
+_GROUNDS_SHOWN = 5
 
 
 class Write(TypedDict):
@@ -27,6 +28,24 @@ class Write(TypedDict):
     region: str
     resources: dict[str, list[str]]
     outcome: WriteOutcome
+
+
+class SourceRead(TypedDict):
+    name: str
+    """An operation, a file, a URL or a host function."""
+    rows: int | None
+    """None where the code itself parsed the source. Its fields are then not known either."""
+    fields: list[str]
+    decided_by: list[str]
+    """Those of the fields that a condition or an ordering turned on."""
+
+
+class Grounds(TypedDict):
+    """What an answer rests on, by the run's own record."""
+
+    sources: list[SourceRead]
+    rows_out: int | None
+    """None for an answer that is no list."""
 
 
 def _new_run_id() -> str:
@@ -63,6 +82,8 @@ class Report:
     writes: list[Write] = field(default_factory=list)
     flags_needed: list[str] = field(default_factory=list)
     """After a dry run, those that a real one would need besides."""
+    grounds: Grounds | None = None
+    """None if there is no answer."""
 
 
 def note_event(report: Report, event: Event) -> None:
@@ -98,6 +119,31 @@ def writes_in_words(writes: Sequence[Write], most_ids: int | None = None) -> lis
         times = f"({len(group):,} times)" if len(group) > 1 else ""
         lines.append((label, " ".join(filter(None, [target, times, named, place and f"in {place}"]))))
     return lines
+
+
+def grounds_in_words(grounds: Grounds | None) -> str:
+    """Empty if nothing was read."""
+    if not grounds or not (sources := grounds["sources"]):
+        return ""
+
+    def rows(count: int) -> str:
+        return f"{count:,} row{'s' * (count != 1)}"
+
+    def some(names: Iterable[str]) -> str:
+        distinct = list(dict.fromkeys(names))
+        more = len(distinct) - _GROUNDS_SHOWN
+        return ", ".join(distinct[:_GROUNDS_SHOWN]) + f" and {more:,} more" * (more > 0)
+
+    read = [one["name"] + ("" if one["rows"] is None else f" ({rows(one['rows'])})") for one in sources]
+    deciding = [name for one in sources for name in one["decided_by"]]
+    others = [name for one in sources for name in one["fields"] if name not in deciding]
+    parts = [
+        f"Read {some(read)}",
+        deciding and f"decided by {some(deciding)}",
+        others and f"{'other ' * bool(deciding)}fields: {some(others)}",
+        grounds["rows_out"] is not None and f"gave {rows(grounds['rows_out'])}",
+    ]
+    return " | ".join(part for part in parts if isinstance(part, str))
 
 
 def dry_run_in_words(report: Report) -> str:

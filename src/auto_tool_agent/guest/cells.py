@@ -5,7 +5,6 @@ import builtins
 import contextlib
 import io
 import itertools
-import os
 import sys
 import threading
 import traceback
@@ -15,13 +14,12 @@ from typing import Any, NoReturn
 
 from auto_tool_agent.guest import failure, known
 from auto_tool_agent.guest.channel import Call, Channel
+from auto_tool_agent.guest.file_use import FileUse
 from auto_tool_agent.guest.preview import LEAST_ROOM, clip, is_large, preview
 from auto_tool_agent.guest.tool_loader import ToolLoader
 from auto_tool_agent.guest.wire import Message
 from auto_tool_agent.tools import giving_up
 
-_TAKE_A_PATH = {"open", "os.listdir", "os.scandir", "os.chdir", "sqlite3.connect"}
-_START_A_PROGRAM = {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"}
 _REASON_CHARACTERS = 2000
 
 
@@ -33,7 +31,7 @@ class Cells:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._tools = ToolLoader()
-        self._folder_use = _FolderUse()
+        self._files = FileUse()
         self._functions: set[str] = set()
         self._count, self._room = 0, LEAST_ROOM
         self._answer: Message | None = None
@@ -43,7 +41,8 @@ class Cells:
     def run(self, code: str, tools: Mapping[str, str], functions: Collection[str], room: int) -> Message:
         """A value that is printed is shown whole if it takes no more than `room` characters."""
         self._room = room
-        self._answer, error, self._folder_use.seen = None, None, False
+        self._answer, error = None, None
+        self._files.start(code)
         giving_up.reasons.clear()
         try:
             self._provide_functions(functions)
@@ -62,10 +61,11 @@ class Cells:
             error = f"Gave up: {clip(giving_up.reasons[0], _REASON_CHARACTERS)}"
         return {
             "answer": self._answer,
+            "files": self._files.notes(),
             "error": error,
             "gave_up": gave_up,
             "uses": self._tools.take_uses(),
-            "used_folder": self._folder_use.seen,
+            "used_folder": self._files.used_folder,
         }
 
     def _execute(self, code: str, tools: Mapping[str, str]) -> None:
@@ -147,24 +147,6 @@ class Cells:
             listed, lines = to_lines(given[0])
             self._answer = {"listed": listed, "spool": self._channel.upload(lines)}
         raise _Answered
-
-
-class _FolderUse:
-    """Notices whether written code has used the working folder, which decides where its recipe may be replayed."""
-
-    def __init__(self) -> None:
-        self.seen = False
-        self._folder = os.path.join(os.getcwd(), "")
-        own = [*sys.path, sys.prefix, sys.base_prefix, os.environ["TMPDIR"], os.environ["AUTO_TOOL_AGENT_FILES"]]
-        self._own = tuple(path for path in own if path and not self._folder.startswith(os.path.join(path, "")))
-        sys.addaudithook(self._notice)
-
-    def _notice(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _START_A_PROGRAM:
-            self.seen = True
-        elif event in _TAKE_A_PATH and not self.seen and not isinstance(arguments[0], int):
-            path = os.path.join(self._folder, os.fsdecode(arguments[0] or "."), "")
-            self.seen = path.startswith(self._folder) and not path.startswith(self._own)
 
 
 def on_behalf_of_tool(call: Call) -> Call:

@@ -28,6 +28,15 @@ class ToolCallCounts:
 
 
 @dataclass(frozen=True)
+class FileRead:
+    """A file that a cell opened. Only `read_table` knows more of it than its name."""
+
+    name: str
+    rows: int | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class CellResult:
     output: str
     error: str | None = None
@@ -36,6 +45,7 @@ class CellResult:
     stopped: bool = False
     """The process has gone, and the variables with it."""
     used_folder: bool = False
+    files: Sequence[FileRead] = ()
     gave_up: bool = False
     """It called `give_up`, and `error` has the reason."""
 
@@ -96,6 +106,7 @@ class Jail:
             answer,
             uses,
             used_folder=result["used_folder"],
+            files=[FileRead(**file) for file in result["files"]],
             gave_up=result["gave_up"],
         )
 

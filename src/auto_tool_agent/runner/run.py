@@ -148,6 +148,7 @@ class Run:
             else:
                 report.saved_seconds = max(round(recipe.seconds - self._seconds(), 3), 0)
                 report.saved_tokens = recipe.tokens
+                report.grounds = interpreter.record_of(answer).grounds(answer)
                 return answer
 
         # Imported here, so that a replay pays for none of it.
@@ -156,6 +157,7 @@ class Run:
 
         asked = agent() if agent else CodeAgent(model_pool, runtime)
         solution = asked.solve(self.intent, self.system_prompt, failure, attachments)
+        report.grounds = interpreter.record_of(solution.answer).grounds(solution.answer)
         if options.dry_run:
             report.recipe = "it is a dry run"
         elif attachments:  # they are no part of the key, so the recipe of the same words is left alone

@@ -2,12 +2,13 @@
 
 import re
 import tempfile
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from auto_tool_agent.broker.base import Shortfall
 from auto_tool_agent.broker.broker import Broker
@@ -19,13 +20,14 @@ from auto_tool_agent.core.grants import Batch
 from auto_tool_agent.forge.statements import cells_behind
 from auto_tool_agent.guest.wire import STAND_IN
 from auto_tool_agent.intent.reading import Intent
-from auto_tool_agent.jail.jail import CellResult, Jail
+from auto_tool_agent.jail.jail import CellResult, FileRead, Jail
 from auto_tool_agent.jail.link import Functions
 from auto_tool_agent.jail.process import Folders
 from auto_tool_agent.jail.view import is_within
 from auto_tool_agent.library.packages import PackageError
 from auto_tool_agent.output.delivery import stamps_in, with_moved_paths
 from auto_tool_agent.runtime.dry_pass import DryPass
+from auto_tool_agent.runtime.record import Record
 from auto_tool_agent.runtime.workspace import LOOKS_AT_PATHS, Workspace
 
 if TYPE_CHECKING:
@@ -52,6 +54,10 @@ class Interpreter:
         self._writable_before = self._writable_noted = stamps_in(self.workspace.writable)
         self._ran: list[str] = []
         """The cells that have run since the jail last started."""
+        self._outcomes: dict[int, tuple[str, Sequence[FileRead]]] = {}
+        """The same cells with the files that each read, by their numbers in the call log."""
+        self._answered = weakref.WeakKeyDictionary[IO[bytes], int]()
+        """The cell that gave each answer's spool."""
 
     def confirm(self, cell: str) -> None:
         if self.broker.options.confirm and not self.broker.grants.confirm(f"{cell}\n\nRun this cell?"):
@@ -67,6 +73,7 @@ class Interpreter:
         finally:
             self.broker.grants.start_cell(Batch)
         self._ran = [] if outcome.stopped else [*self._ran, code]
+        self._note(call_log.cell, code, outcome)
         self.broker.end_cell()
         calls = call_log.calls[first_call:]
         self.used_folder |= outcome.used_folder
@@ -127,7 +134,7 @@ class Interpreter:
     def start_over(self) -> None:
         """Forgets the variables, the pinned tools and what has been read."""
         self.jail.restart()
-        self._ran = []
+        self._ran, self._outcomes = [], {}
         self.forge.table.fix(None)
         self.broker.cassette.entries.clear()
 
@@ -137,6 +144,14 @@ class Interpreter:
         behind = {numbers[place] for place in cells_behind(list(cells.values()))}
         code = "\n".join(cells[number] for number in behind)
         return self.broker.shortfalls(behind, "\n".join([code, *self.forge.table.sources_for(code).values()]), intent)
+
+    def record_of(self, answer: Answer) -> Record:
+        """Of the cells that it rests on. If those read nothing, the model wrote it from what the others showed."""
+        last = self._answered.get(answer.spool, self.broker.call_log.cell)
+        numbers = [number for number in self._outcomes if number <= last]
+        behind = [numbers[place] for place in cells_behind([self._outcomes[number][0] for number in numbers])]
+        record = self._record(behind)
+        return record if record.reads else self._record(numbers)
 
     def may_have_read(self, code: Sequence[str], intent: Intent) -> bool:
         """False only if this code surely read no data."""
@@ -154,6 +169,17 @@ class Interpreter:
         broker = self.broker
         wrote = broker.host_functions.may_have_changed or any(call.changed for call in broker.call_log.calls)
         return wrote or stamps_in(self.workspace.writable) != self._writable_before
+
+    def _note(self, number: int, code: str, outcome: CellResult) -> None:
+        self._outcomes = {} if outcome.stopped else self._outcomes | {number: (code, outcome.files)}
+        if outcome.answer:
+            self._answered[outcome.answer.spool] = number
+
+    def _record(self, numbers: Sequence[int]) -> Record:
+        cells = [self._outcomes[number][0] for number in numbers]
+        tools = self.forge.table.sources_for("\n".join(cells)).values()
+        calls = [call for call in self.broker.call_log.calls if call.cell in numbers]
+        return Record([*cells, *tools], calls, [file for number in numbers for file in self._outcomes[number][1]])
 
     def _check_dry_run(self, outcome: CellResult) -> None:
         """Any failure after a withheld write may be the stand-in's doing, so no model is asked to mend it."""

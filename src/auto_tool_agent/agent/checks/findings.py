@@ -23,7 +23,7 @@ from auto_tool_agent.jail.process import search_path
 from auto_tool_agent.recipes.literals import copied_values, dates_in, is_mostly_written, is_typed, literals_of
 from auto_tool_agent.tools.languages.table import Language, language_called
 
-_ROWS_READ, _PROSE_WORDS, _CHOICES_SHOWN = 2000, 12, 8
+_ROWS_READ, _PROSE_WORDS = 2000, 12
 _BLANK = {None, "", "n/a", "na", "none", "null", "unknown", "-"}
 
 _FENCE = re.compile(r"^[ \t]*(?:`{3,}|~{3,})[ \t]*([\w+#]+)", re.M)
@@ -173,31 +173,11 @@ def _none_or_all(evidence: Evidence) -> Finding | None:
     remedy = "Check the condition against the sample's keys and values. If it is right, answer the same."
     of_all = f" of the {count} rows" if count else " of the rows"
     if evidence.items in ([], [{}]) or (evidence.items == [0] and not evidence.answer.listed):
-        none = Finding("none or all", f"It found none{of_all}.", remedy, is_fault=False, is_a_doubt=True)
-        return _impossible(evidence) or none
+        return Finding("none or all", f"It found none{of_all}.", remedy, is_fault=False, is_a_doubt=True)
     kept = len(evidence.items) if evidence.answer.listed else evidence.items[0]
     if count and count > 2 and kept == count and any(map(_has_a_filter, evidence.code)):
-        all_kept = Finding("none or all", f"Its condition kept all{of_all}.", remedy, is_fault=False, is_a_doubt=True)
-        return _impossible(evidence) or all_kept
+        return Finding("none or all", f"Its condition kept all{of_all}.", remedy, is_fault=False, is_a_doubt=True)
     return None
-
-
-def _impossible(evidence: Evidence) -> Finding | None:
-    """The wrong value is not named, since a small model would write it again."""
-    compared = [pair for code in evidence.code for pair in _comparisons_in(code)]
-    for key, choices in (pair for source in evidence.briefing.sources for pair in source.choices.items()):
-        if (values := {value for keys, value in compared if keys == key}) and values.isdisjoint(choices):
-            remedy = f"Compare it with {' or '.join(map(repr, choices[:_CHOICES_SHOWN]))}."
-            return Finding("impossible", f"It compares {key} with a value that AWS never gives.", remedy, send_backs=2)
-    return None
-
-
-def _comparisons_in(code: str) -> Iterator[tuple[str, str]]:
-    """Of a row's keys with a text, as in `row["State"]["Name"] == "running"`."""
-    for node in ast.walk(ast.parse(code)):
-        match node:
-            case ast.Compare(ast.Subscript() as read, [ast.Eq() | ast.NotEq()], [ast.Constant(str(value))]):
-                yield re.sub(r"^\w+", "", ast.unparse(read)), value
 
 
 def _fixed_date(evidence: Evidence) -> Finding | None:

@@ -11,6 +11,7 @@ from functools import cache, partial
 from typing import Any
 
 from auto_tool_agent.agent.briefing import Briefing
+from auto_tool_agent.agent.checks.evidence import findings_from
 from auto_tool_agent.agent.checks.findings import Evidence, Finding, ProgramChecks, findings_about, is_a_program
 from auto_tool_agent.agent.checks.own_words import DECLARATION, Attempts, Basis, basis_of
 from auto_tool_agent.agent.conversation import Step
@@ -227,6 +228,8 @@ class Review:
         cells = {cell.number: cell.code for cell in since_last_start(self.executor.executed) if cell.code}
         for shortfall in self.interpreter.shortfalls(cells, self.intent):  # those with one remedy are of one kind
             yield Finding(shortfall.remedy, shortfall.text, shortfall.remedy, send_backs=1 if shortfall.remedy else 0)
+        broker, record = self.interpreter.broker, self.interpreter.record_of(evidence.answer)
+        yield from findings_from(record, evidence, [intent.request for intent in broker.intents], broker.cassette)
         yield from (one for one in findings_about(evidence) if self.strategy.looks_again or not one.is_a_doubt)
 
     def _evidence(self, answer: Answer) -> Evidence:

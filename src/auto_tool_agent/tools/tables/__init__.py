@@ -1,6 +1,7 @@
 """Reads tables as people save them. A format's library is imported only when a file needs it."""
 
 import os
+import sys
 from collections.abc import Collection
 from pathlib import Path
 
@@ -38,7 +39,8 @@ def read_table(
 
         (table,) = read_url(path, sheet, options, lambda file: _read(file, sheet, options)).values()
     else:
-        (table,) = _read(find(path), sheet, options).values()
+        (table,) = _read(path := find(path), sheet, options).values()
+    sys.audit("auto_tool_agent.read_table", str(path), sheet, table.columns, table.rows)  # for the run's record
     return table.rows
 
 
