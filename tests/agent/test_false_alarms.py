@@ -61,6 +61,19 @@ def test_a_step_done_by_eye_is_not_kept(outcome, look, then, value):
     assert recipe == f'its code holds the data value "{value}"'
 
 
+@pytest.mark.parametrize(
+    ("condition", "warning"),
+    [
+        ('row["env"] == "production"', "It compares env with a value that the data spells 'prod'."),
+        ('row.get("stage") == "prod"', "It reads a key that the data does not have."),
+    ],
+)
+def test_a_none_that_rests_on_a_wrong_spelling_or_key_is_incomplete(outcome, ask, condition, warning):
+    result = ask(*[cell(ids_where(condition))] * 3, request="production incidents in incidents.csv")
+
+    assert (result.status, result.report["warnings"][0]) == (3, warning)
+
+
 def test_a_total_may_be_left_out(outcome):
     Path("costs.csv").write_text("Service,cost\nService total,7\nS3,1\nEC2,2\nRDS,3\n")
     code = 'final_answer(sum(row["cost"] for row in read_table("costs.csv") if row["Service"] != "Service total"))'

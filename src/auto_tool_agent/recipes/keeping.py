@@ -39,10 +39,16 @@ _WORKS_OUT = re.compile(
     r"\b(max|min|sum|Counter|most_common|nlargest|nsmallest|idxmax|idxmin|value_counts|groupby|sort_values|sort)\("
     r"|\bkey=|\+=|\bif\b|(?i:\b(where|group by|order by)\b)"
 )
+_QUOTED_CODE = re.compile(r"^In \S+( cell)?: .*", re.M)
+_TALLIES = re.compile(r"\b(Counter|value_counts)\(")
 _TAKES_A_FEW = re.compile(r"\[:?\d+\]|\.head\(")
 _LISTS_KINDS = re.compile(r"\bset\(|\bunique\(|\{[^{}:]+ for |(?i:\bdistinct\b)")
 _A_TOTAL = re.compile(r"\b(sub)?(totals?|totale|totaal|sum|summe|gesamt\w*)\b", re.I)
-_UNITS_AND_PORTS = {10, 12, 24, 60, 100, 365, 1000, 1024, 3600, 86400, 21, 22, 23, 80, 443, 3306, 3389, 5432, 65535}
+_WELL_KNOWN_NUMBERS = {
+    *(10, 12, 24, 60, 100, 365, 1000, 1024, 3600, 86400),  # factors of units
+    *(21, 22, 23, 80, 443, 1433, 3306, 3389, 5432, 6379, 65535),  # ports
+    *(200, 300, 400, 401, 403, 404, 429, 500, 502, 503),  # HTTP's statuses
+}
 _SAMPLED = ("aws", "table", "sqlite")
 
 
@@ -193,14 +199,19 @@ def _is_a_term(value: str, roles: set[Role], solution: Solution) -> bool:
     if roles == {"exclusion"} and _A_TOTAL.search(value):
         return True
     whole = rf"(?<![\w.-]){re.escape(value)}(?![\w-])"
-    looks = [cell for cell in solution.executed[:-1] if re.search(whole, cell.shown.replace(",", " "))]
-    if looks_like_an_id(value) or any(_may_be_a_result(cell, solution.intent) for cell in looks):
+    looks = [cell for cell in solution.executed[:-1] if re.search(whole, _QUOTED_CODE.sub("", cell.shown))]
+    sampled = [source for source in solution.sources if source.kind.startswith(_SAMPLED) and value in source.text]
+    is_a_name = any(value in source.names for source in sampled)
+    if roles == {"exclusion"} and sampled and not is_a_name and not solution.intent.ranks:
+        looks = [cell for cell in looks if not _TALLIES.search(cell.written)]  # a tally is also how kinds are listed
+    if any(_may_be_a_result(cell, solution.intent) for cell in looks):
         return False
     if value.isdigit():
         is_bare = any(re.search(rf"(?<!: ){whole}", cell.shown) for cell in looks)  # as a count is
-        return int(value) in _UNITS_AND_PORTS and not is_bare
-    sampled = [source for source in solution.sources if source.kind.startswith(_SAMPLED) and value in source.text]
-    if any(value in source.names for source in sampled):
+        return int(value) in _WELL_KNOWN_NUMBERS and not is_bare
+    if looks_like_an_id(value):
+        return False
+    if is_a_name:
         return roles == {"exclusion"} and not looks
     seen = [solution.shown_first, *(cell.shown for cell in looks)]
     is_shared = any(len(re.findall(whole, text)) > 1 for text in seen)

@@ -53,6 +53,8 @@ class _Uses:
                 return {"label" if role == "item" else role for role in self.roles_of(parent)}
             case ast.IfExp() | ast.BoolOp(op=ast.Or()) if isinstance(node, ast.Constant):
                 return {"label" if role == "item" else role for role in self.roles_of(parent)}
+            case ast.Tuple() if target := self._name_for(node, parent):
+                return self._roles_of_name(target)
             case ast.List() | ast.Tuple() | ast.Set() | ast.Dict() | ast.Starred() | ast.JoinedStr():
                 return self.roles_of(parent)
             case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
@@ -63,6 +65,8 @@ class _Uses:
                 return self._roles_as_argument(parent, self._parents[parent])
             case ast.Call():
                 return self._roles_as_argument(node, parent)
+            case ast.Attribute(attr="index"):  # an order to sort by
+                return {"heading"}
             case ast.Compare(ops=[operator, *_]):
                 return {"exclusion" if self._drops(parent, operator) else "condition"}
             case ast.arguments() | ast.BinOp() | ast.UnaryOp() | ast.MatchValue():
@@ -87,6 +91,13 @@ class _Uses:
             self._of_names[name] = {"item"}  # for a name that is defined by itself
             self._of_names[name] = {role for read in self._reads[name] for role in self.roles_of(read)} or {"item"}
         return self._of_names[name]
+
+    def _name_for(self, node: ast.AST, values: ast.Tuple) -> str | None:
+        """As in `low, high = 1, 2`."""
+        match self._parents[values]:
+            case ast.Assign(targets=[ast.Tuple(elts=names)]) if len(names) == len(values.elts):
+                return getattr(dict[ast.AST, ast.AST](zip(values.elts, names, strict=True))[node], "id", None)
+        return None
 
     def _drops(self, comparison: ast.Compare, operator: ast.cmpop) -> bool:
         """Whether the rows that have the value are the ones left out."""

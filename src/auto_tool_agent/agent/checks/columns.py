@@ -1,4 +1,4 @@
-"""Tells a column that is empty because the data is, from one that was read from a key which the data lacks."""
+"""Tells an answer or a column that is empty because the data is, from one that rests on a wrong key or spelling."""
 
 import ast
 import re
@@ -19,10 +19,61 @@ def is_read_soundly(column: str, code: Sequence[str], records: Collection[Collec
     quiet = [(holder, key) for holder, key, raises in reads if is_caught or not raises]
     if not quiet:
         return not any(map(_is_a_lookup, nodes))
-    beside: dict[str, set[str]] = defaultdict(set)
-    for holder, key, _ in filter(None, map(_key_read, ast.walk(tree))):
-        beside[holder].add(key)
+    beside = _keys_by_holder(tree)
     return all(_exists(key, holder, beside[holder], records, shown) for holder, key in quiet)
+
+
+def unknown_key(code: Sequence[str], records: Collection[Collection[str]], are_all_rows: bool) -> str | None:
+    """One that the code reads with `get` from each row of a loop, and that such rows lack.
+
+    A record is known by the other keys that are read from it, unless the sources hold nothing but flat rows.
+    """
+    tree = ast.parse("\n".join(code))
+    beside, own = _keys_by_holder(tree), set(_keys_written(tree))
+    rows = {ast.unparse(node.target) for node in ast.walk(tree) if isinstance(node, ast.For | ast.comprehension)}
+    for holder, key, raises in filter(None, map(_key_read, ast.walk(tree))):
+        others = beside[holder] - {key}
+        fitting = [record for record in records if (others or are_all_rows) and others.issubset(record)]
+        is_free = raises or key in own or holder not in rows or "tag" in holder.lower()
+        if fitting and not is_free and not any(key in one for one in fitting):
+            return key
+    return None
+
+
+def misspelt_value(code: Sequence[str], shown: str) -> tuple[str, str] | None:
+    """A key, and a value of it that was shown, where the code asks for "High" or "production" in place of "prod"."""
+    tree = ast.parse("\n".join(code))
+    held = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)}
+    for node in ast.walk(tree):
+        match node:
+            case ast.Compare(left, [ast.Eq() | ast.NotEq()], [ast.Constant(str(value))]) if read := _key_read(left):
+                lists = re.findall(rf"'{re.escape(read[1])}'(?::|[\])] is) ((?:'[^']*'(?: or )?)+)", shown)
+                seen = re.findall(r"'([^']*)'", " ".join(lists))
+                if held.isdisjoint(seen) and (meant := next((one for one in seen if _are_alike(value, one)), None)):
+                    return read[1], meant
+    return None
+
+
+def _are_alike(first: str, second: str) -> bool:
+    short, long = sorted([first.lower(), second.lower()], key=len)
+    return short == long or (long.isalpha() and len(short) > 2 and long.startswith(short))
+
+
+def _keys_by_holder(tree: ast.AST) -> dict[str, set[str]]:
+    keys: dict[str, set[str]] = defaultdict(set)
+    for holder, key, _ in filter(None, map(_key_read, ast.walk(tree))):
+        keys[holder].add(key)
+    return keys
+
+
+def _keys_written(tree: ast.AST) -> Iterator[object]:
+    """Those of the dicts that the code makes itself."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Dict(keys):
+                yield from (getattr(key, "value", None) for key in keys)
+            case ast.Subscript(slice=ast.Constant(key), ctx=ast.Store()):
+                yield key
 
 
 def _exists(key: str, holder: str, beside: set[str], records: Collection[Collection[str]], shown: str) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 
 from auto_tool_agent.agent.briefing import Briefing
 from auto_tool_agent.agent.checks import ports
-from auto_tool_agent.agent.checks.columns import is_read_soundly
+from auto_tool_agent.agent.checks.columns import is_read_soundly, misspelt_value, unknown_key
 from auto_tool_agent.agent.conversation import Step
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.guest.preview import preview
@@ -166,6 +166,22 @@ def _unlabelled(evidence: Evidence) -> Finding | None:
     return None
 
 
+def _misread(evidence: Evidence) -> Finding | None:
+    """The two faults that most often lie behind an answer of none or of all."""
+    if not _none_or_all(evidence):
+        return None
+    if misspelt := misspelt_value(evidence.code, evidence.shown):
+        key, meant = misspelt
+        return Finding("spelling", f"It compares {key} with a value that the data spells {meant!r}.", "Use that.")
+    # JSON may leave a key out of every row today, and the rows of read_aws raise for a wrong key themselves.
+    code, sources = "\n".join(evidence.code), evidence.briefing.sources
+    are_tables = all(source.kind == "table" and "json" not in source.call for source in sources)
+    has_fixed_keys = are_tables or ("boto3" in code and not re.search("json|read_aws", code))
+    if has_fixed_keys and ".get(" in code and unknown_key(evidence.code, evidence.record_keys(), are_tables):
+        return Finding("wrong key", "It reads a key that the data does not have.", "Use [], so that it raises.")
+    return None
+
+
 def _none_or_all(evidence: Evidence) -> Finding | None:
     """Both are often true, so they are only questioned."""
     if not evidence.briefing.sources or (count := evidence.briefing.sources[0].rows) == 0:
@@ -273,5 +289,16 @@ class ProgramChecks:
                 yield Finding("source", error.rpartition("ProgramFailed: ")[2], remedy, send_backs=2)
 
 
-_FOR_DATA = [_unread, _one_port, _typed, _sample, _unused_id, _blank_column, _unlabelled, _none_or_all, _fixed_date]
+_FOR_DATA = [
+    _unread,
+    _one_port,
+    _typed,
+    _sample,
+    _unused_id,
+    _blank_column,
+    _unlabelled,
+    _misread,
+    _none_or_all,
+    _fixed_date,
+]
 _FOR_PROSE = [_unread, _fixed_date]
