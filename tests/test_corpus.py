@@ -1,0 +1,32 @@
+"""A slice of the corpus goes through the real command. `make corpus` runs all of it."""
+
+import os
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+SLICE = "^(files/(1|3|6|17|33|35)/(correct|stale)|files/1/wrong|aws/12/correct/1)"
+
+
+def test_a_slice_is_labelled_truly_and_no_correct_cell_is_obstructed():
+    command = [sys.executable, ROOT / "benchmarks/checks.py", "--only", SLICE]
+
+    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(ROOT / "tests")}, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.splitlines()[-3:] == [
+        "14 correct: 0 cost a further request, 0 exit 3, 0 lost a recipe",
+        "3 stale: 0 kept",
+        "4 wrong: 3 caught",
+    ]
+
+
+def test_it_has_a_hundred_correct_attempts_and_as_many_wrong_ones():
+    files = (tomllib.loads(path.read_text(encoding="utf-8")) for path in ROOT.glob("benchmarks/corpus/*.toml"))
+    questions = [question for file in files for question in file["question"]]
+
+    correct, wrong = (sum(len(one.get(label, ())) for one in questions) for label in ("correct", "wrong"))
+
+    assert 100 <= correct <= wrong
