@@ -14,7 +14,8 @@ def answer(expression):
 def certificates(aws, kinds=("RSA_2048", "EC_prime256v1")):
     def handler(account, region, params):
         wanted = params.get("Includes", {}).get("keyTypes", ["RSA_2048"])
-        return {"CertificateSummaryList": [{"KeyAlgorithm": kind} for kind in kinds if kind in wanted]}
+        found = [{"CertificateArn": kind, "KeyAlgorithm": kind} for kind in kinds if kind in wanted]
+        return {"CertificateSummaryList": [] if params.get("RootHierarchyTypes") else found}  # none has an N2 root
 
     aws.serve("acm", "ListCertificates", handler, cites="Default filtering returns only RSA_2048 certificates")
 
