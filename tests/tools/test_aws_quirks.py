@@ -178,16 +178,9 @@ def test_metadata_is_never_contents():
     assert quirks_of(find_operation("kms", "DescribeKey")).is_metadata
 
 
-@pytest.mark.parametrize(
-    ("service", "name", "parameter", "gone"),
-    [
-        ("cloudformation", "ListStacks", "StackStatusFilter", {"DELETE_COMPLETE"}),
-        ("emr", "ListClusters", "ClusterStates", {"TERMINATED", "TERMINATED_WITH_ERRORS"}),
-    ],
-)
-def test_a_list_of_live_states_lacks_none(service, name, parameter, gone):
-    operation = find_operation(service, name)
-    assert set(inputs(operation)[parameter].member.enum) - set(widened(operation, {})[0][0][parameter]) == gone
+@pytest.mark.parametrize(("service", "name"), [("cloudformation", "ListStacks"), ("emr", "ListClusters")])
+def test_ended_resources_stay_listed_for_code_that_asks_for_them(service, name):
+    assert widened(find_operation(service, name), {})[0][0] == {}
 
 
 def test_what_another_botocore_lacks_is_ignored():
@@ -273,7 +266,7 @@ def test_hidden_rows_come_once_and_strangers_stay_out(aws, read):
         aws("wafv2", region).create_ip_set(Name=region, Scope=scope, IPAddressVersion="IPV4", Addresses=[])
 
     assert read("acm", "list_certificates", "DomainName") == ["example.com"]
-    assert read("cloudformation", "list_stacks", "StackName") == ["kept"]
+    assert read("cloudformation", "list_stacks", "StackName") == ["gone", "kept"]
     assert read("cloudformation", "list_stacks", "StackName", StackStatus="DELETE_COMPLETE") == ["gone"]
     assert read("iam", "list_users", "Tags")[0]["team"] == "data"
     assert read("neptune", "describe_db_clusters", "Engine") == ["neptune"]
