@@ -113,8 +113,9 @@ def test_an_expired_login_names_its_remedy_even_when_swallowed(ask, aws, site, m
     monkeypatch.setenv("AWS_ENDPOINT_URL", site.url)
     site.pages["/"] = 403, {}, b"<ErrorResponse><Error><Code>ExpiredToken</Code></Error></ErrorResponse>"
     code = 'try:\n    rows = boto3.client("sns").list_topics()\nexcept Exception:\n    rows = []\nfinal_answer(rows)'
+    monkeypatch.setenv("AWS_PROFILE", "work")  # with --profile, the login is checked before any request
 
-    result = ask(cell(code), cell(code), options=["--profile", "work"])
+    result = ask(cell(code), cell(code))
 
     assert (result.status, len(result.requests)) == (2, 1)
     assert "aws sso login --profile work" in result.err

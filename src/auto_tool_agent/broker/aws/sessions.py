@@ -19,7 +19,8 @@ from auto_tool_agent.broker.aws.clients import CONFIG, Clients
 from auto_tool_agent.broker.aws.connector import ALL
 from auto_tool_agent.broker.aws.logins import LOGIN_CODES, LOGIN_ERRORS, NETWORK_ERRORS, UNKNOWN_KEY_CODES, Login
 from auto_tool_agent.broker.aws.organization import active_accounts, assume_role
-from auto_tool_agent.broker.aws.waiting import Once, error_code, for_each, in_background, patiently
+from auto_tool_agent.broker.aws.waiting import Once, error_code, for_each, patiently
+from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import did_you_mean
 from auto_tool_agent.core.events import Emit, Notice
@@ -227,7 +228,7 @@ class Sessions:
             raise _nothing_left("--skip-account", "account")
         if len(names) == 1:  # nothing here depends on its account, but the first reply must name it
             self.ask_for_codes()
-            in_background(partial(self.account, names[0]))
+            in_background(self.account, names[0])
         firsts, places = dict[str, str](), list[tuple[str, str]]()
         for name in names:
             account = self.account(name) if len(names) > 1 else UNKNOWN_ACCOUNT

@@ -1,7 +1,6 @@
 """Sends one request to AWS: waits out throttling, and tells a bad login from a region's own failings."""
 
 import contextlib
-import random
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -12,15 +11,12 @@ from botocore.exceptions import ClientError, EndpointConnectionError
 from auto_tool_agent.broker.aws.logins import LOGIN_CODES, UNKNOWN_KEY_CODES
 from auto_tool_agent.broker.aws.request import Request
 from auto_tool_agent.broker.aws.sessions import UNKNOWN_ACCOUNT, Sessions
-from auto_tool_agent.broker.aws.waiting import THROTTLING_CODES, error_code
+from auto_tool_agent.broker.aws.waiting import LONGEST_PAUSE, THROTTLED_SECONDS, THROTTLING_CODES, error_code, pauses
 from auto_tool_agent.guest.wire import CallFailed
 from auto_tool_agent.tools.aws.places import endpoint_entry, home_of
 
 Reply = dict[str, Any]
 """The response, and for an error of AWS's own the name of its modelled exception too."""
-
-THROTTLED_SECONDS = 300
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 8.0
 
 
 class Transport:
@@ -30,20 +26,19 @@ class Transport:
 
     def send(self, request: Request, is_patient: bool = True) -> Reply:
         """A throttled request was not carried out, so even a write can be sent again."""
-        give_up, pause = time.monotonic() + THROTTLED_SECONDS * is_patient, _FIRST_PAUSE
+        backoff = pauses(THROTTLED_SECONDS * is_patient)
         while _is_throttled(reply := self._send_once(request), request):
             self._throttled_at[request.name] = time.monotonic()
-            if time.monotonic() >= give_up:
+            if (pause := next(backoff, None)) is None:
                 break
-            time.sleep(random.uniform(pause / 2, pause))
-            pause = min(pause * 2, _LONGEST_PAUSE)
+            time.sleep(pause)
             for body in filter(lambda value: hasattr(value, "seek"), request.params.values()):
                 body.seek(0)
         return reply
 
     def is_throttled(self, request: Request) -> bool:
         """Whether AWS has lately asked for fewer such calls."""
-        return time.monotonic() - self._throttled_at.get(request.name, -_LONGEST_PAUSE) < _LONGEST_PAUSE
+        return time.monotonic() - self._throttled_at.get(request.name, -LONGEST_PAUSE) < LONGEST_PAUSE
 
     def _send_once(self, request: Request) -> Reply:
         with self._sessions.sorted_errors(request.profile), _noticing_absence(request):

@@ -1,9 +1,8 @@
-"""How the calls that find the way into AWS are waited for: once each, side by side, and through throttling."""
+"""How calls to AWS are waited for: once each, side by side, and through throttling."""
 
 import random
-import threading
 import time
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -15,8 +14,8 @@ from auto_tool_agent.guest.wire import CallFailed
 T = TypeVar("T")
 
 THROTTLING_CODES = {*ThrottledRetryableChecker._THROTTLED_ERROR_CODES, "429"}
-_THROTTLED_SECONDS = 300
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 8.0
+THROTTLED_SECONDS = 300
+_FIRST_PAUSE, LONGEST_PAUSE = 0.25, 8.0
 _AT_ONCE = 32
 
 
@@ -56,21 +55,24 @@ def for_each(work: Callable[[str], T], names: Iterable[str]) -> dict[str, T | Ca
         return dict(pool.map(attempt, names))
 
 
-def in_background(work: Callable[[], object]) -> None:
-    threading.Thread(target=work, daemon=True).start()
+def pauses(seconds: float) -> Iterator[float]:
+    """Exponential backoff with jitter, until that much time has passed."""
+    give_up, pause = time.monotonic() + seconds, _FIRST_PAUSE
+    while time.monotonic() < give_up:
+        yield random.uniform(pause / 2, pause)
+        pause = min(pause * 2, LONGEST_PAUSE)
 
 
 def patiently(call: Callable[[], T]) -> T:
     """Goes on where botocore's few retries give up."""
-    give_up, pause = time.monotonic() + _THROTTLED_SECONDS, _FIRST_PAUSE
-    while True:
+    for pause in pauses(THROTTLED_SECONDS):
         try:
             return call()
         except ClientError as error:
-            if error_code(error) not in THROTTLING_CODES or time.monotonic() >= give_up:
+            if error_code(error) not in THROTTLING_CODES:
                 raise
-        time.sleep(random.uniform(pause / 2, pause))
-        pause = min(pause * 2, _LONGEST_PAUSE)
+        time.sleep(pause)
+    return call()
 
 
 def error_code(error: ClientError) -> str:
