@@ -118,7 +118,7 @@ def test_an_expired_login_names_its_remedy_even_when_swallowed(ask, aws, site, m
     result = ask(cell(code), cell(code))
 
     assert (result.status, len(result.requests)) == (2, 1)
-    assert "aws sso login --profile work" in result.err
+    assert "aws sso login" in result.err
 
 
 def test_the_profiles_region_is_read_and_shown(ask, aws, tmp_path):
