@@ -307,3 +307,35 @@ def test_rows_are_plain_data_to_other_libraries(ask, fake_aws):
         final_answer([row["RoleLastUsed"]["Region"] for row in kept])
     """
     assert ask(cell(code), options=["--region", "all"]).value == ["eu-west-1"] * 4
+
+
+def test_an_omitted_field_that_is_read_from_a_resource_exits_3(ask, fake_aws):
+    roles(fake_aws)
+    reply = answer('[role.name for role in boto3.resource("iam").roles.all() if not role.role_last_used]')
+    result = ask(reply, reply)
+    assert (result.status, "get_role" in result.seen()) == (3, True)
+
+
+def test_a_field_of_that_name_from_another_call_is_not_suspect(ask, fake_aws):
+    roles(fake_aws)
+    fake_aws.serve("iam", "ListRoleTags", {"Tags": []})
+    code = """
+        import boto3
+        iam = boto3.client("iam")
+        names = [row["RoleName"] for row in iam.list_roles()["Roles"]]
+        used = [iam.get_role(RoleName=name)["Role"]["RoleLastUsed"] for name in names if len(name) > 9]
+        final_answer([name for name in names if not iam.list_role_tags(RoleName=name)["Tags"]])
+    """
+    assert ask(cell(code)).value == ["busy", "idle"]
+
+
+def test_rows_that_the_code_itself_deleted_are_not_taken_for_strangers(ask, fake_aws):
+    ids = ["vol-1", "vol-2"]
+    fake_aws.serve("ec2", "DescribeVolumes", lambda *_: {"Volumes": [{"VolumeId": one} for one in ids]})
+    fake_aws.serve("ec2", "DeleteVolume", lambda account, region, params: ids.remove(params["VolumeId"]) or {})
+    code = """
+        import boto3
+        ec2 = boto3.client("ec2")
+        final_answer(len([ec2.delete_volume(VolumeId=one["VolumeId"]) for one in ec2.describe_volumes()["Volumes"]]))
+    """
+    assert ask(cell(code), options=["--allow-aws", "ec2:DeleteVolume"]).value == 2

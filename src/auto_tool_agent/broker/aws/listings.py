@@ -18,7 +18,7 @@ from auto_tool_agent.broker.base import Shortfall, some_of
 from auto_tool_agent.broker.call_log import Call, Page
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.tools.aws.layout import failure_lists, layouts_of
-from auto_tool_agent.tools.aws.paging import MOST_ITEMS, paging_of
+from auto_tool_agent.tools.aws.paging import MOST_ITEMS, pages_of, paging_of
 from auto_tool_agent.tools.aws.parameters import parent_to_walk, widened
 from auto_tool_agent.tools.aws.places import Place, Scope
 from auto_tool_agent.tools.aws.quirks import quirks_of
@@ -77,13 +77,14 @@ def short_listings(calls: Sequence[Call], intent: Intent, code: str, probe: Prob
     by_operation: dict[str, list[_Listing]] = {}
     for listing in _listings(calls):
         by_operation.setdefault(listing.call.target, []).append(listing)
+    operations = [listings[0].last.request.operation for listings in by_operation.values()]
     for listings in by_operation.values():
         left = [one for one in listings if not one.is_finished and not _is_enough(one, intent)]
         if left and not quirks_of(left[0].last.request.operation).tokens.token_after_last:
             yield _pages_left(left)
         else:
             yield from _miscounted(listings, left, code, probe)
-        yield from _omitted_fields(listings[0], code, by_operation)
+        yield from _omitted_fields(listings[0], code, operations)
         failed = [one for one in listings if one.last.failures and one.last.failures not in code]
         if failed and not intent.asks_whether_there:
             described = some_of(one.call.description for one in failed)
@@ -136,7 +137,7 @@ def _miscounted(listings: list[_Listing], left: list[_Listing], code: str, probe
     sorts_owners = strangers and re.search(
         rf"""{strangers.owner_field}["'][\])]+\s*([=!]=|(not )?in |\.starts)""", code
     )
-    for listing, outcome in side_by_side(lambda one: _rows_in_all(one.last.request, probe), doubtful):
+    for listing, outcome in side_by_side(lambda one: _rows_due(one, probe), doubtful):
         whole = None if outcome.exception() else outcome.result()
         if whole == listing.rows or (whole is not None and whole < listing.rows and sorts_owners):
             continue
@@ -151,19 +152,31 @@ def _miscounted(listings: list[_Listing], left: list[_Listing], code: str, probe
         return
 
 
-def _omitted_fields(listing: _Listing, code: str, called: Mapping[str, object]) -> Iterator[Shortfall]:
-    """A row of `read_aws` fetches such a field when code reads it. From a plain dict it is simply missing."""
-    operation = listing.last.request.operation
-    is_plain = called_plainly(operation.name, code) or _COPIES_ROWS.search(code)
+def _omitted_fields(listing: _Listing, code: str, operations: Sequence[Any]) -> Iterator[Shortfall]:
+    """A row of `read_aws` fetches such a field when code reads it. From a plain dict it is simply missing.
+
+    The code's text does not show whose field it reads, so one that another of its `operations` gives is not suspect.
+    """
+    operation, has_resources = listing.last.request.operation, ".resource(" in code
+    is_plain = has_resources or called_plainly(operation.name, code) or _COPIES_ROWS.search(code)
     for omission in quirks_of(operation).omits if is_plain and listing.rows else ():
-        read = [
-            name
-            for name in omission.fields
-            if re.search(rf"""(\[|get\()["']{name}["']|["']{name}["'] (not )?in""", code)
-        ]
-        if read and f"{operation.service_model.service_name}:{omission.call}" not in called:
-            remedy = f"Read it from the rows of {_reading(operation)} themselves, or call {xform_name(omission.call)}."
-            yield Shortfall(f"The code reads {read[0]}, which {listing.call.target} never gives.", remedy)
+        if called_plainly(omission.call, code):
+            continue
+        for name in omission.fields:
+            as_a_key = re.search(rf"""(\[|get\()["']{name}["']|["']{name}["'] (not )?in""", code)
+            as_an_attribute = has_resources and re.search(rf"\.{xform_name(name)}\b", code)
+            if (as_a_key or as_an_attribute) and not any(_gives(other, name) for other in operations):
+                method = xform_name(omission.call)
+                remedy = f"Read it from the rows of {_reading(operation)} themselves, or call {method}."
+                yield Shortfall(f"The code reads {name}, which {listing.call.target} never gives.", remedy)
+                break
+
+
+def _gives(operation: Any, name: str) -> bool:
+    if any(name in omission.fields for omission in quirks_of(operation).omits):
+        return False
+    in_rows = any(name in layout.members for layout in layouts_of(operation))
+    return in_rows or name in getattr(operation.output_shape, "members", {})
 
 
 def called_plainly(operation: str, code: str) -> bool:
@@ -176,9 +189,19 @@ def _reading(operation: Any) -> str:
     return f'read_aws("{operation.service_model.service_name}", "{xform_name(operation.name)}")'
 
 
-def _rows_in_all(request: Request, probe: Probe) -> int:
-    place = Place(request.profile, request.region)
-    return len(Reader(_ProbingGateway(probe, Scope([place]))).read_in(request.operation, [(place, request.params)])[0])
+def _rows_due(listing: _Listing, probe: Probe) -> int:
+    """How many rows it should have had. Those that came or went since, as by the code's own writes, do not count."""
+    operation, params = listing.last.request.operation, listing.last.request.params
+    place = Place(listing.last.request.profile, listing.last.request.region)
+    gateway = _ProbingGateway(probe, Scope([place]))
+    whole = len(Reader(gateway).read_in(operation, [(place, params)])[0])
+    if whole == listing.rows or not listing.is_finished:
+        return whole
+    paging = paging_of(operation)
+    as_called = {**(paging.page_size if paging else {}), **params}
+    pages = pages_of(paging, lambda token: gateway.call(place, operation, as_called | token))
+    now = sum(len(layout.items_in(page)) for page in pages for layout in layouts_of(operation))
+    return max(listing.rows + whole - now, 0)
 
 
 @dataclass(frozen=True, eq=False)
