@@ -181,3 +181,20 @@ def test_the_shipped_listing_of_instances_fits_the_default_memory(command, aws):
     rows = command("tools", "run", "list_ec2_instances", "-f", "json", *BOTH, *EVERYWHERE).value
     assert len(rows) == 2 * 17 * 3
     assert all(row["instance_id"].startswith(f"i-{row['account']}-{row['region']}") for row in rows)
+
+
+@pytest.mark.parametrize("code", ["InvalidAccessException", "NotAuthorizedException", "ServiceException"])
+def test_a_services_own_word_for_a_denial_or_an_outage_costs_only_that_region(ask, aws, code):
+    aws.deny(code, region="eu-west-1")
+    result = ask(READ, options=EVERYWHERE)
+    assert (result.status, json.loads(result.out)) == (3, ["us-east-1", "us-west-2"])
+
+
+def test_a_call_for_a_row_of_the_profile_named_default_is_not_astray(ask, aws, tmp_path):
+    login_profiles(aws)
+    aws.profiles(tmp_path / "aws-credentials", default=ACCOUNT, prod=OTHER)
+    code = """
+        name = read_aws("iam", "list_users")[0]["UserName"]
+        final_answer(read_aws("iam", "get_login_profile", UserName=name)["Account"])
+    """
+    assert ask(cell(code), options=["--profile", "all"]).value == ACCOUNT

@@ -93,6 +93,8 @@ def misdirected(calls: Sequence[Call], sessions: Sessions, code: str) -> list[Sh
     """
     first, reads = sessions.name_in_scope("default"), _reads(calls)
     about_one = [call for call in reads if call.profile == "default" and not _lists(call)]
+    if first == "default":  # then a call that read_aws or SCOPES sent there on purpose bears that name too
+        about_one = [call for call in about_one if _has_default_client(call.target.partition(":")[0], code)]
     times = Counter((call.cell, call.description) for call in about_one if not (call.page and call.page.token))
     repeated = [call for call in about_one if times[call.cell, call.description] > 1 and _DEFAULT_CLIENT.search(code)]
     repeated = [call for call in repeated if call.subject and not home_of(_operation(call), call.region)]
@@ -153,6 +155,10 @@ def unsorted_buckets(cassette: Cassette, cells: Collection[int], code: str, regi
                 text = f"s3:ListBuckets gave the buckets of every region, not only those of {', '.join(regions)}."
                 return [Shortfall(text, _BUCKET_REGIONS)]
     return []
+
+
+def _has_default_client(service: str, code: str) -> bool:
+    return bool(re.search(rf"""boto3\.(client|resource)\(\s*(["']{service}["']|\w)|Session\(\)""", code))
 
 
 def _reads(calls: Sequence[Call]) -> list[Call]:

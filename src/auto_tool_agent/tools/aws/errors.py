@@ -14,7 +14,8 @@ _NOT_THERE = re.compile(r"NoSuch\w+|[\w.]*(Not_?Found|NotExist|NonExistent|DoesN
 _BEYOND_CODE = re.compile(
     r"^(refused|login|disabled|absent|timeout|connection|40[1378]|429|5\d\d)$|Throttl|LimitExceeded|TooManyRequests"
     r"|SlowDown|ThroughputExceeded|Timeout|Unavailable|Internal|Denied|Unauthorized|Forbidden|AuthFailure"
-    r"|AuthorizationError|OptInRequired|SubscriptionRequired"
+    r"|AuthorizationError|OptInRequired|SubscriptionRequired|NotAuthorized|InvalidAccessException|UninitializedAccount"
+    r"|Insufficient(Permissions|Privileges)|^(Service|Server)(Failure|Error|Exception)"
 )
 _NOT_OFFERED = {"absent", "InvalidAction", "UnknownOperationException", "UnsupportedOperation"}
 
