@@ -198,3 +198,40 @@ def test_a_call_for_a_row_of_the_profile_named_default_is_not_astray(ask, aws, t
         final_answer(read_aws("iam", "get_login_profile", UserName=name)["Account"])
     """
     assert ask(cell(code), options=["--profile", "all"]).value == ACCOUNT
+
+
+def test_each_account_is_given_its_own_id(ask, aws):
+    def budgets(account, region, params):
+        return {"Budgets": [{"BudgetName": account}]} if params["AccountId"] == account else AwsError("AccessDenied")
+
+    aws.serve("budgets", "DescribeBudgets", budgets)
+    code = """
+        every = read_aws("budgets", "describe_budgets")
+        ids = [row["Account"] for row in read_aws("sts", "get_caller_identity")]
+        each = [row for one in ids for row in read_aws("budgets", "describe_budgets", AccountId=one)]
+        final_answer([row["BudgetName"] for row in every + each])
+    """
+    assert ask(cell(code), options=BOTH + EVERYWHERE).value == [ACCOUNT, OTHER] * 2
+    assert ask(options=BOTH + EVERYWHERE).value == [ACCOUNT, OTHER] * 2
+
+
+def test_an_organisations_accounts_and_costs_come_once(ask, aws):
+    def costs(account, region, params):
+        seen = set(aws.accounts) if account == ACCOUNT else {account}
+        for part in params["Filter"].get("And", [params["Filter"]]):
+            if part["Dimensions"]["Key"] == "LINKED_ACCOUNT":
+                seen &= set(part["Dimensions"]["Values"])
+        return {"ResultsByTime": [{"Total": {"BlendedCost": {"Amount": str(10 * len(seen))}}}]}
+
+    aws.accounts[OTHER] = "prod"
+    aws.deny(account=OTHER, service="organizations")
+    aws.serve("ce", "GetCostAndUsage", costs, cites="have access to all member accounts")
+    code = """
+        rows = read_aws(
+            "ce", "get_cost_and_usage", TimePeriod={"Start": "2026-01-01", "End": "2026-02-01"}, Granularity="MONTHLY",
+            Metrics=["BlendedCost"], Filter={"Dimensions": {"Key": "RECORD_TYPE", "Values": ["Usage"]}},
+        )
+        total = sum(int(row["ResultsByTime"][0]["Total"]["BlendedCost"]["Amount"]) for row in rows)
+        final_answer([len(read_aws("organizations", "list_accounts")), total])
+    """
+    assert ask(cell(code), options=["--org-role", "Audit"]).value == [2, 20]

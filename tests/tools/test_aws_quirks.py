@@ -87,7 +87,7 @@ def test_every_candidate_is_judged_or_listed_as_unjudged():
 def test_every_entry_has_a_reason_and_names_real_operations():
     for service in SERVICES:
         names = service_model(service).operation_names
-        assert entries_of(service).keys() <= TRAPS | {"metadata", "harmless"}, service
+        assert entries_of(service).keys() <= TRAPS | {"account", "metadata", "harmless"}, service
         for kind, group in entries_of(service).items():
             for entry in group:
                 assert entry["reason"].endswith("."), (service, entry)

@@ -42,13 +42,16 @@ class BrokerGateway:
     def scope(self) -> "Scope":
         from auto_tool_agent.tools.aws.places import Place, Scope
 
-        return Scope([Place(*pair) for pair in self._told["scopes"]], self._told["asked"], self._told["skipped"])
+        told = self._told
+        return Scope([Place(*pair) for pair in told["scopes"]], told["asked"], told["skipped"], told["is_organization"])
 
     def regions(self, profile: str) -> list[str]:
         return list(self._ask("aws_regions", profile=profile))
 
     def account(self, profile: str) -> Mapping[str, str | None]:
-        """Every reply names it, and no row comes before a reply."""
+        """Every reply names it, so it is seldom asked for."""
+        if profile not in self._accounts:
+            self._accounts[profile] = self._ask("aws_account", profile=profile)
         return self._accounts[profile]
 
     def call(self, place: "Place", operation: Any, params: dict[str, Any], errors: Any = None) -> dict[str, Any]:
@@ -192,9 +195,11 @@ def _adapt_client(gateway: BrokerGateway, paginating: ContextVar[bool], clients:
 
     def make_api_call(client: Any, name: str, params: dict[str, Any]) -> Any:
         from auto_tool_agent.tools.aws.layout import service_model
+        from auto_tool_agent.tools.aws.places import is_for_the_caller
 
         operation = service_model(client.meta.service_model.service_name).operation_model(name)
-        place, paging = _place_of(client, params), paging_of(operation)
+        place = _place_of(client, {} if is_for_the_caller(operation, gateway) else params)
+        paging = paging_of(operation)
         params = client._emit_api_params(params, operation, {})  # DynamoDB's resource serialises here
         can_merge = paging and not paginating.get() and paging.can_merge(params)
         if paging and not paging.limit_in(params):

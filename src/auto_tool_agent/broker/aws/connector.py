@@ -42,6 +42,7 @@ class AwsConnector(Connector):
         return {
             "aws_scope": lambda: self._caller.scope(),
             "aws_regions": lambda profile: self._caller.regions(profile),
+            "aws_account": lambda profile: self._sessions.columns(profile),
             "aws": lambda **call: self._caller.call(**call),
         }
 

@@ -17,6 +17,7 @@ from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.tools.aws.errors import means_not_offered
 from auto_tool_agent.tools.aws.layout import service_model
 from auto_tool_agent.tools.aws.places import endpoint_entry, home_of
+from auto_tool_agent.tools.aws.quirks import quirks_of
 
 _FINDING_THE_WAY = {"sts:GetCallerIdentity", "ec2:DescribeRegions"}
 # A table is in one place, and a query is billed wherever it is run.
@@ -65,7 +66,8 @@ def unread_scopes(calls: Sequence[Call], sessions: Sessions) -> list[Shortfall]:
     """A call that failed counts as made: that it failed is a shortfall of its own."""
     by_service = defaultdict(list)
     for call in _reads(calls):
-        if not _OF_AN_ATHENA_QUERY.fullmatch(call.target):
+        is_for_the_caller = sessions.is_organization and quirks_of(_operation(call)).account.is_of_organization
+        if not (is_for_the_caller or _OF_AN_ATHENA_QUERY.fullmatch(call.target)):
             by_service[call.target.partition(":")[0]].append(call)
     unread = {service: _unread(own, sessions) for service, own in by_service.items()}
     if not all(unread.values()):  # calls about the rows of a whole listing go only where those rows are

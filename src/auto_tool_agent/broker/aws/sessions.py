@@ -70,7 +70,12 @@ class Sessions:
             "scopes": [list(place) for place in self.places],
             "asked": [] if ALL in self._options.region else self._unskipped(self._options.region),
             "skipped": list(self._options.skip_region),
+            "is_organization": self.is_organization,
         }
+
+    @property
+    def is_organization(self) -> bool:
+        return bool(self._options.org_role)
 
     @property
     def places(self) -> list[tuple[str, str]]:

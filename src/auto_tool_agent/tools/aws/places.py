@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from auto_tool_agent.tools.aws.layout import loader
 from auto_tool_agent.tools.aws.quirks import quirks_of
 
-ALL, GLOBAL = "all", "global"
+ALL, GLOBAL, DEFAULT = "all", "global", "default"
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,10 @@ class Place:
             for key, item in list(dict.items(value) if isinstance(value, dict) else enumerate(value)):
                 value[key] = self.mark(item)
         return value
+
+
+Targets = Sequence[tuple[Place, dict[str, Any]]]
+"""Where to read, with the parameters for each place."""
 
 
 class Located(str):
@@ -49,6 +53,7 @@ class Scope:
     """The regions that were named. Empty where the scope is only the profile's default, or every region."""
     skipped: Sequence[str] = ()
     """The regions that were left out."""
+    is_organization: bool = False
 
 
 class Gateway(Protocol):
@@ -88,7 +93,7 @@ class Boto3Gateway:
         core = botocore.session.Session()
         core.register_component("data_loader", loader())
         self._session, self._clients = boto3.Session(botocore_session=core), dict[tuple[str, str], Any]()
-        self.scope = Scope([Place("default", self._session.region_name or "us-east-1")])
+        self.scope = Scope([Place(DEFAULT, self._session.region_name or "us-east-1")])
         self._making = threading.Lock()
 
     def regions(self, profile: str) -> list[str]:
@@ -131,10 +136,42 @@ gateway = _own_gateway
 """Gives the gateway. A jail puts its own here."""
 
 
-def places_for(
-    operation: Any, params: dict[str, Any], regions: Sequence[str], way: Gateway
-) -> list[tuple[Place, dict[str, Any]]]:
-    """Where a read goes, with its parameters there. A value that came from a row goes only to that row's place."""
+def places_for(operation: Any, params: dict[str, Any], regions: Sequence[str], way: Gateway) -> Targets:
+    """Where a read goes, with its parameters there."""
+    account = quirks_of(operation).account
+    if is_for_the_caller(operation, way):
+        return [(Place(DEFAULT, home_of(operation, way.scope.places[0].region)), params)]
+    if account.param:
+        return _with_own_ids(operation, account.param, params, regions, way)
+    targets = _following_rows(operation, params, regions, way)
+    if not (account.dimension and way.scope.is_organization):
+        return targets
+    return [(place, _filtered(own, account.dimension, way.account(place.profile)["Account"])) for place, own in targets]
+
+
+def is_for_the_caller(operation: Any, way: Gateway) -> bool:
+    """Whether, of an organisation's accounts, only the one that listed them is to be asked."""
+    return quirks_of(operation).account.is_of_organization and way.scope.is_organization
+
+
+def _with_own_ids(operation: Any, name: str, params: dict[str, Any], regions: Sequence[str], way: Gateway) -> Targets:
+    """An id that the code gives chooses its account, whichever row it came from."""
+    given = {name: str(params[name])} if name in params else {}
+    targets = _following_rows(operation, params | given, regions, way)
+    ids = {place: way.account(place.profile)["Account"] for place, _ in targets}
+    if given:
+        return [(place, own) for place, own in targets if ids[place] == given[name]] or targets
+    return [(place, own | {name: ids[place]}) for place, own in targets]
+
+
+def _filtered(params: dict[str, Any], dimension: str, value: str | None) -> dict[str, Any]:
+    only = {"Dimensions": {"Key": dimension, "Values": [value]}}
+    given = params.get("Filter")
+    return params | {"Filter": {"And": [*given.get("And", [given]), only]} if given else only}
+
+
+def _following_rows(operation: Any, params: dict[str, Any], regions: Sequence[str], way: Gateway) -> Targets:
+    """A value that came from a row goes only to that row's place."""
     everywhere, origins = way.scope.places, list(dict.fromkeys(origins_in(params)))
     sources: Sequence[Place] = origins or everywhere
     if origins and not isinstance(_holder(params), list):

@@ -69,6 +69,18 @@ class Home:
 
 
 @dataclass(frozen=True)
+class Account:
+    """How a call says which account it is about."""
+
+    param: str = ""
+    """The parameter that must hold the caller's own id."""
+    dimension: str = ""
+    """That of Cost Explorer's filter, without which the management account gives its members' rows too."""
+    is_of_organization: bool = False
+    """Whether the rows are the whole organisation's, and its members may not read them."""
+
+
+@dataclass(frozen=True)
 class Quirks:
     """Those of one operation."""
 
@@ -79,6 +91,7 @@ class Quirks:
     tokens: Tokens = field(default_factory=Tokens)
     lists: Lists | None = None
     home: Home = field(default_factory=Home)
+    account: Account = field(default_factory=Account)
     is_metadata: bool = False
     """Whether a call costs next to nothing and gives no contents, so that it may be made before it is asked for."""
 
@@ -103,6 +116,7 @@ def quirks_of(operation: Any) -> Quirks:
         first("tokens", Tokens) or Tokens(),
         first("lists", Lists),
         first("home", Home) or Home(),
+        first("account", Account) or Account(),
         bool(all_of("metadata")),
     )
 
@@ -129,7 +143,8 @@ def _fitted(entry: Mapping[str, Any], operation: Any) -> dict[str, Any] | None:
     if not all(entry[key] in model.operation_names for key in entry.keys() & {"listing", "call"}):
         return None
     takes = (model.operation_model(entry["call"]) if "call" in entry else operation).input_shape
-    if not {*entry.get("params", ()), *entry.get("inputs", ())} <= getattr(takes, "members", {}).keys():
+    named = {*entry.get("params", ()), *entry.get("inputs", ()), *filter(None, [entry.get("param")])}
+    if not named <= getattr(takes, "members", {}).keys():
         return None
     return fitted | {key: _known(entry[key], takes) for key in entry.keys() & {"set", "each", "page_size"}}
 

@@ -12,14 +12,12 @@ from auto_tool_agent.tools.aws.errors import code_of, is_beyond_code, means_none
 from auto_tool_agent.tools.aws.layout import Layout, layouts_of, service_model
 from auto_tool_agent.tools.aws.paging import pages_of, paging_of
 from auto_tool_agent.tools.aws.parameters import fed_from, parent_to_walk, widened
-from auto_tool_agent.tools.aws.places import ALL, GLOBAL, Gateway, Place, home_of, places_for
+from auto_tool_agent.tools.aws.places import ALL, GLOBAL, Gateway, Place, Targets, home_of, places_for
 from auto_tool_agent.tools.aws.quirks import Omission, Parent, quirks_of
 from auto_tool_agent.tools.aws.rows import OneRow, Row, Rows, UnknownKey, row_of, rows_of, shaped
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Targets = Sequence[tuple[Place, dict[str, Any]]]
-"""Where to read, with the parameters for each place."""
 AT_ONCE = 32
 KIND = "Kind"
 _REGION = ("region", "region_name", "Region")
