@@ -345,3 +345,31 @@ def test_the_call_that_the_briefing_shows_keeps_a_recipe(ask, engines, request_,
 )
 def test_the_briefing_speaks_of_queries_only_when_asked(request_, shown):
     assert len(list(describe_queries(request_))) == shown
+
+
+def statements(*texts):
+    loop = f'[read_aws("athena", "start_query_execution", QueryString=text) for text in {texts!r}]'
+    return cell(f"final_answer(len({loop}))")
+
+
+def heads(result):
+    return [one for write in result.report["writes"] for one in write["resources"]["QueryString"]]
+
+
+def test_a_dry_run_makes_a_select_and_lists_each_statement_that_writes(ask, engines):
+    reply = statements("SELECT 1", "-- old\nDROP TABLE a", "DELETE FROM b WHERE pin = 1234")
+    result = ask(reply, options=["--dry-run", *GRANT])
+    assert (result.value, heads(result)) == (3, ["DROP TABLE a", "DELETE FROM b"])
+    assert engines.count("StartQueryExecution") == 1
+
+
+@pytest.mark.parametrize("texts", [("EXECUTE prepared",), ("DROP TABLE a", "SELECT * FROM a")])
+def test_a_dry_run_says_when_rows_hang_on_a_statement_that_it_withheld(ask, engines, texts):
+    result = ask(statements(*texts), options=["--dry-run", *GRANT])
+    assert (result.status, "is not known" in result.err) == (3, True)
+
+
+def test_the_grant_is_said_to_allow_writes_and_each_is_named(ask, engines):
+    assert "also allows statements that write" in ask(statements("SELECT 1"), options=["--max-steps", 1]).err
+    result = ask(statements("INSERT INTO u VALUES ('secret')"), options=GRANT)
+    assert (heads(result), "INSERT INTO u" in result.err.splitlines()[-1]) == (["INSERT INTO u"], True)

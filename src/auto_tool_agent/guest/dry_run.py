@@ -22,7 +22,14 @@ from auto_tool_agent.guest.adapters import after_import
 from auto_tool_agent.guest.channel import Call
 from auto_tool_agent.guest.wire import STAND_IN
 
-_PASS_REPLIES_ON = ("boto3", "botocore", "s3transfer", "jmespath", "auto_tool_agent.guest.aws")
+_PASS_REPLIES_ON = (
+    "boto3",
+    "botocore",
+    "s3transfer",
+    "jmespath",
+    "auto_tool_agent.guest.aws",
+    "auto_tool_agent.tools.aws.queries",
+)
 _WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
 

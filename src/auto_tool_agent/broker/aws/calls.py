@@ -141,6 +141,8 @@ class AwsCaller:
             pending = PendingCall(right, f"{description} of {call.account}{unshown}", fingerprint)
             self._writes.withhold(call, named, pending, is_held)
             self._writes.touch(self._place_of(request), [*ids, resources.subject_of(operation)])
+        if resources.gives_rows(operation, request.params):
+            self._writes.lose_track(f"the code needed the rows of {request.name}")
         return {"response": resources.stand_in_for(operation)}
 
     def _check_for_dry_run(self, request: Request, verdict: Verdict) -> None:
@@ -148,8 +150,7 @@ class AwsCaller:
         if request.upload_id != STAND_IN:
             self._writes.check_arguments(request.name, request.params, verdict.writes)
         if self._writes.withheld and not verdict.writes and not any(map(_PAGE_TOKEN.search, request.params)):
-            ids = _flat(resources.named_in(request.operation, request.params))
-            names = ids or [resources.subject_of(request.operation)]
+            names = resources.seen_by(request.operation, request.params)
             self._writes.check_read(request.name, self._place_of(request), names)
 
     def _place_of(self, request: Request) -> str:

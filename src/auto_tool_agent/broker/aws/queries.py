@@ -19,7 +19,7 @@ from auto_tool_agent.broker.base import Shortfall, some_of
 from auto_tool_agent.broker.call_log import Call, CallLog
 from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.events import CallMade, Emit, Warned
-from auto_tool_agent.guest.wire import CallFailed
+from auto_tool_agent.guest.wire import STAND_IN, CallFailed
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.tools.aws.queries import (
     ATHENA,
@@ -36,6 +36,11 @@ from auto_tool_agent.tools.aws.queries import (
 
 Send = Callable[[Request, Call], Reply]
 _NOW_SECONDS, _ROUNDING_SECONDS, _STOP_SECONDS = 60, 2, 5
+# In a dry run, a statement that writes seems to end at once, so that a loop goes on to its others.
+_OF_A_WITHHELD_QUERY: dict[str, Any] = {
+    ATHENA.status: {"QueryExecution": {"Status": {"State": "SUCCEEDED"}}},
+    ATHENA.results: {"ResultSet": {"Rows": []}},
+}
 
 
 @dataclass(eq=False)
@@ -83,6 +88,8 @@ class Queries:
         if request.operation.name == engine.start:
             return self._start(engine, request, call, send)
         ids = request.params.get(f"{engine.id_name}s") or [request.params.get(engine.id_name)]
+        if ids == [STAND_IN] and request.operation.name in _OF_A_WITHHELD_QUERY:
+            return {"response": _OF_A_WITHHELD_QUERY[request.operation.name]}
         own = [query for one in ids if (query := self._started.get((engine.service, str(one))))]
         if own and request.operation.name == engine.stop:
             return self._stop_for_the_code(own[0], request, call, send)

@@ -18,6 +18,10 @@ _NO_RESOURCE = re.compile(
     r"|^Expression|^ExpectedBucketOwner$|^SSECustomer"
 )
 _FAILURES = re.compile(r"(?i)errors|fail|unprocessed|unsuccessful")
+_STATEMENT_HEAD = re.compile(
+    r"(?is)(?:\s|--[^\n]*|/\*.*?\*/)*(.*?)(?=['(;]|\s(?:as|select|set|using|values|where|with)\b|$)"
+)
+_GIVES_NO_ROWS = re.compile(r"(?i)(alter|create|delete|drop|insert|merge|msck|optimize|unload|update|vacuum)\b")
 _LONGEST_ID, _DEPTH = 2048, 3
 
 Resources = dict[str, list[str]]
@@ -25,7 +29,18 @@ Resources = dict[str, list[str]]
 
 def named_in(operation: OperationModel, params: dict[str, Any]) -> Resources:
     """Maps, blobs, tags and all that the model marks sensitive are left out, so no value or body is among them."""
-    return _grouped(_ids(params, operation.input_shape, is_request=True))
+    return _grouped(_asked(operation, params))
+
+
+def seen_by(operation: OperationModel, params: dict[str, Any]) -> list[str]:
+    """What a read looks at: the ids that it names, or else all of its subject, as a query may."""
+    ids = [] if _statement(operation, params) else [one for _, one in _asked(operation, params)]
+    return ids or [subject_of(operation)]
+
+
+def gives_rows(operation: OperationModel, params: dict[str, Any]) -> bool:
+    """Whether it is a statement that counts as a write and may yet be run for its result, as EXECUTE is."""
+    return bool(head := _statement(operation, params)) and not _GIVES_NO_ROWS.match(head)
 
 
 def changed_by(operation: OperationModel, params: dict[str, Any], response: dict[str, Any]) -> Resources:
@@ -35,8 +50,7 @@ def changed_by(operation: OperationModel, params: dict[str, Any], response: dict
     failed = {value for _, value in _ids(failures, shape, is_request=True)}
     replied = list(_ids({name: response[name] for name in response.keys() - failures}, shape, is_request=False))
     own = [(name, value) for name, value in replied if _ID.sub("", name).lower() in operation.name.lower()]
-    asked = _ids(params, operation.input_shape, is_request=True)
-    return _grouped(pair for pair in (*asked, *(own or replied)) if pair[1] not in failed)
+    return _grouped(pair for pair in (*_asked(operation, params), *(own or replied)) if pair[1] not in failed)
 
 
 def subject_of(operation: OperationModel) -> str:
@@ -70,6 +84,18 @@ def _stand_in(shape: Shape, depth: int) -> Any:
             return [_stand_in(shape.member, depth)] if depth > 0 else []
     blank = {"string": STAND_IN, "blob": b"", "map": {}, "boolean": False, "timestamp": datetime.now(UTC)}
     return blank.get(shape.type_name, 0)
+
+
+def _asked(operation: OperationModel, params: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    if head := _statement(operation, params):
+        yield "QueryString", head
+    yield from _ids(params, operation.input_shape, is_request=True)
+
+
+def _statement(operation: OperationModel, params: dict[str, Any]) -> str:
+    """An Athena statement's verb and table, such as "DROP TABLE t". It is cut before any value."""
+    found = operation.name == "StartQueryExecution" and _STATEMENT_HEAD.match(str(params.get("QueryString", "")))
+    return (" ".join(found[1].split()[:8]) or "a statement") if found else ""
 
 
 def _ids(values: Any, shape: Shape | None, is_request: bool, depth: int = _DEPTH) -> Iterator[tuple[str, str]]:
