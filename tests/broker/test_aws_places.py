@@ -235,3 +235,38 @@ def test_an_organisations_accounts_and_costs_come_once(ask, aws):
         final_answer([len(read_aws("organizations", "list_accounts")), total])
     """
     assert ask(cell(code), options=["--org-role", "Audit"]).value == [2, 20]
+
+
+def test_a_rows_region_alone_reads_each_account_twice_and_is_sent_back(ask, aws):
+    code = """
+        places = read_aws("ec2", "describe_regions")
+        final_answer(sum(len(read_aws("sns", "list_topics", region=row["RegionName"]%s)) for row in places))
+    """
+    result = ask(cell(code % ""), cell(code % ', Account=row["Account"]'), options=BOTH)
+    assert (result.value, "Account=" in result.seen()) == (6, True)
+
+
+def test_names_that_were_sought_only_in_the_default_region_exit_3(ask, aws):
+    aws.serve("lambda", "ListFunctions", lambda account, region, params: {"Functions": [{"FunctionName": region}]})
+    aws.serve("lambda", "GetPolicy", lambda *_: AwsError("ResourceNotFoundException", status=404))
+    code = """
+        import boto3
+        client, without = boto3.client("lambda"), []
+        for row in [row for one in SCOPES for row in one.client("lambda").list_functions()["Functions"]]:
+            try:
+                client.get_policy(FunctionName=row["FunctionName"])
+            except client.exceptions.ResourceNotFoundException:
+                without.append(row["FunctionName"])
+        final_answer(without)
+    """
+    result = ask(cell(code), cell(code), options=EVERYWHERE)
+    assert (result.status, "only to the first region" in result.err) == (3, True)
+
+
+def test_a_second_service_is_read_only_where_the_rows_are(ask, aws):
+    aws.serve("logs", "DescribeLogGroups", {"logGroups": [{"storedBytes": 5}]})
+    code = """
+        name = read_aws("sns", "list_topics")[0]["TopicArn"]
+        final_answer(read_aws("logs", "describe_log_groups", logGroupNamePrefix=name)[0]["storedBytes"])
+    """
+    assert ask(cell(code), options=EVERYWHERE).value == 5

@@ -88,6 +88,7 @@ class AwsConnector(Connector):
             *coverage.lost_places(calls, self._sessions),
             *coverage.misdirected(calls, self._sessions, code),
             *coverage.counted_twice(calls, self._sessions, code),
+            *coverage.read_in_every_account(calls, code),
         ]
         regions = self._options.region
         if regions or len(self._sessions.places) > 1:  # else the code may read where it likes

@@ -29,6 +29,8 @@ _DROPS_REPEATS = re.compile(
     r"\bset\(|\bfor\b[^{}]*\}|\] = |\bnot in\b|\bbreak\b|setdefault|fromkeys|unique|drop_duplicates|HomeRegion"
     r"|region_name [=!]=|[=!]= \w+\.region_name"
 )
+_SINGLES_OUT = re.compile(r"(Prefix|Dimensions|MetricDataQueries|LookupAttributes)$")
+_REGION_OF_A_ROW = re.compile(r"""read_aws\((?:[^()]|\([^()]*\))*\b[Rr]egion(_name)?=\w+\[["']Region(Name)?["']\]""")
 
 _EVERY_SCOPE = "Use read_aws, or loop over SCOPES."
 _BUCKET_REGIONS = (
@@ -68,10 +70,10 @@ def unread_scopes(calls: Sequence[Call], sessions: Sessions) -> list[Shortfall]:
     for call in _reads(calls):
         is_for_the_caller = sessions.is_organization and quirks_of(_operation(call)).account.is_of_organization
         if not (is_for_the_caller or _OF_AN_ATHENA_QUERY.fullmatch(call.target)):
-            by_service[call.target.partition(":")[0]].append(call)
+            by_service[_service(call)].append(call)
     unread = {service: _unread(own, sessions) for service, own in by_service.items()}
     if not all(unread.values()):  # calls about the rows of a whole listing go only where those rows are
-        unread = {service: places for service, places in unread.items() if any(map(_lists, by_service[service]))}
+        unread = {service: places for service, places in unread.items() if any(map(_lists_all, by_service[service]))}
     lacking = [f"{service} in {some_of(places, ', ')}" for service, places in unread.items() if places]
     return [Shortfall(f"This was asked for but not read: {some_of(lacking)}.", _EVERY_SCOPE)] if lacking else []
 
@@ -91,22 +93,24 @@ def unmet_hint(calls: Sequence[Call], sessions: Sessions, intent: Intent) -> lis
 def misdirected(calls: Sequence[Call], sessions: Sessions, code: str) -> list[Shortfall]:
     """Calls about single things that all went to the first place, though the code had listed those of others.
 
-    In the first account's other regions, a name from elsewhere is not found unless it is in both, and so comes twice.
+    In the first account's other regions, a name from elsewhere is not found, or else is in both and so comes twice.
     """
     first, reads = sessions.name_in_scope("default"), _reads(calls)
     about_one = [call for call in reads if call.profile == "default" and not _lists(call)]
     if first == "default":  # then a call that read_aws or SCOPES sent there on purpose bears that name too
-        about_one = [call for call in about_one if _has_default_client(call.target.partition(":")[0], code)]
+        about_one = [call for call in about_one if _has_default_client(_service(call), code)]
     times = Counter((call.cell, call.description) for call in about_one if not (call.page and call.page.token))
-    repeated = [call for call in about_one if times[call.cell, call.description] > 1 and _DEFAULT_CLIENT.search(code)]
-    repeated = [call for call in repeated if call.subject and not home_of(_operation(call), call.region)]
+    astray = [call for call in about_one if times[call.cell, call.description] > 1 and _DEFAULT_CLIENT.search(code)]
+    if "SCOPES" in code:
+        astray += [call for call in about_one if call.found_nothing and _has_default_client(_service(call), code)]
+    astray = [call for call in astray if call.subject and not home_of(_operation(call), call.region)]
     suspects = {
         "account": (about_one, [call for call in reads if call.profile not in ("default", first)]),
-        "region": (repeated, [call for call in reads if repeated and call.region != repeated[0].region]),
+        "region": (astray, [call for call in reads if astray and call.region != astray[0].region]),
     }
     for kind, (here, elsewhere) in suspects.items():
-        listed = {call.target.partition(":")[0] for call in elsewhere if call.page and call.page.rows}
-        strays = {call.target for call in here if call.target.partition(":")[0] in listed}
+        listed = {_service(call) for call in elsewhere if call.page and call.page.rows}
+        strays = {call.target for call in here if _service(call) in listed}
         if strays := strays - {call.target for call in elsewhere}:
             text = f"{some_of(sorted(strays))} went only to the first {kind}, though the rows came from several."
             return [Shortfall(text, "Make that call with read_aws, and give it the row's value as it is.")]
@@ -128,6 +132,20 @@ def counted_twice(calls: Sequence[Call], sessions: Sessions, code: str) -> list[
         if count >= regions[profile] > 1 and called_plainly(name, code):
             remedy = f'Use read_aws("{service}", "{xform_name(name)}"), which gives each row once.'
             return [Shortfall(f"{target} gave the same rows in each of {regions[profile]} regions.", remedy)]
+    return []
+
+
+def read_in_every_account(calls: Sequence[Call], code: str) -> list[Shortfall]:
+    """A row's region does not say whose it is, so for the rows of two accounts each account is read twice."""
+    if not _REGION_OF_A_ROW.search(code) or "Account=" in code:
+        return []
+    pages = [(call, call.page) for call in _reads(calls) if call.page and call.page.rows and not call.page.token]
+    times = Counter((call.cell, call.target, call.region, page.request.key[-1], call.profile) for call, page in pages)
+    accounts = Counter(key[:-1] for key, count in times.items() if count > 1)
+    for (_, target, region, _), count in accounts.items():
+        if count > 1:
+            text = f"{target} in {region} was read in every account for each row, so its rows came more than once."
+            return [Shortfall(text, 'Beside the row\'s region, give read_aws Account=row["Account"].')]
     return []
 
 
@@ -177,6 +195,11 @@ def _lists(call: Call) -> bool:
     )
 
 
+def _lists_all(call: Call) -> bool:
+    """Nor does it name them by a prefix, a metric's dimension or the like."""
+    return _lists(call) and not (call.page and any(map(_SINGLES_OUT.search, call.page.request.params)))
+
+
 def _unread(calls: Sequence[Call], sessions: Sessions) -> list[str]:
     read = {(_account(sessions, call.profile), call.region) for call in calls}
     accounts, operations = {account for account, _ in read}, {_operation(call) for call in calls}
@@ -197,6 +220,10 @@ def _is_offered(operation: Any, region: str) -> bool:
     """A service or a region that botocore's table lacks counts as offered."""
     partition, entry = endpoint_entry(operation.service_model, region)
     return not entry or region not in partition["regions"] or region in entry["endpoints"]
+
+
+def _service(call: Call) -> str:
+    return call.target.partition(":")[0]
 
 
 def _operation(call: Call) -> Any:

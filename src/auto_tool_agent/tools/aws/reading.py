@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 AT_ONCE = 32
 KIND = "Kind"
 _REGION = ("region", "region_name", "Region")
+_ACCOUNT = "Account"
 _MOST_PARENTS_SAMPLED = 20
 
 
@@ -82,7 +83,10 @@ class Reader:
 
             if operation.service_model.service_name in queries.ENGINES:
                 return queries.run_query(self._gateway, operation, params, regions)
+        account = wanted.pop(_ACCOUNT, None) or (None if _ACCOUNT in inputs else params.pop(_ACCOUNT, None))
         targets = places_for(operation, params, regions, self._gateway)
+        if account:
+            targets = self._of_account(targets, account)
         rows, beside = self.read_in(operation, targets, bool(regions), wanted)
         if _lists_buckets(operation):
             rows = self._in_scope(rows, regions)
@@ -118,6 +122,11 @@ class Reader:
         if calls and len(failures) == len(calls):
             raise min(failures, key=lambda error: means_not_offered(code_of(error)))
         return _told_apart(_once_each(rows, operation)), beside
+
+    def _of_account(self, targets: Targets, account: str) -> Targets:
+        if own := [target for target in targets if self._gateway.account(target[0].profile)[_ACCOUNT] == account]:
+            return own
+        raise ValueError(f'This read goes to no account {account!r}.\nGive an id in scope, such as row["Account"].')
 
     def _calls(self, operation: Any, targets: Targets, filters: Collection[str]) -> list[_Call]:
         calls: dict[object, _Call] = {}
