@@ -1,6 +1,8 @@
 """What a run says of its rights and changes, dry runs, and one question for a batch."""
 
+import io
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -184,3 +186,15 @@ final_answer([count, (FILES / "log").read_text()])"""
     assert (result.value, left(aws), len(questions)) == ([1, "x"], [], 2)
     assert all(one in questions[0] for one in volumes) and "Allow calling ec2:CreateKeyPair?" in questions[1]
     assert result.allowed == ["ec2:DeleteVolume (when asked)", "ec2:CreateKeyPair (when asked)"]
+
+
+def test_a_dry_run_holds_in_the_repl_and_for_a_tool(command, aws, volumes, data_dir, monkeypatch):
+    (data_dir / "sandbox").mkdir(parents=True)
+    text = 'import boto3\ndef drop(name: str):\n    boto3.client("ec2").delete_volume(VolumeId=name)\n    return 1\n'
+    (data_dir / "sandbox" / "drop.py").write_text(text)
+    monkeypatch.setattr(sys, "stdin", io.StringIO(f"drop({volumes[0]!r})\n"))
+
+    for words in (["repl"], ["tools", "run", "drop", "--name", volumes[0]]):
+        result = command(*words, "--dry-run", "--allow-aws", "ec2:DeleteVolume")
+        assert f"Would change: ec2:DeleteVolume {volumes[0]}" in result.err
+    assert left(aws) == volumes
