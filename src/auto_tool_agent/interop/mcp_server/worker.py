@@ -234,7 +234,7 @@ def _notes(report: Report) -> list[str]:
     return [
         *["The answer is incomplete."] * (report.status == "incomplete"),
         *_some([f"Warning: {warning}" for warning in report.warnings]),
-        *_some([f"{label}: {text}" for label, text in writes_in_words(report.writes)]),
+        *_some([f"{label}: {text}" for label, text in writes_in_words(report.writes) if not report.dry_run]),
         *_some([f"Made {file}" for file in report.files]),
         *(f"The tool {name} was written, and can now be called." for name in report.tools_written),
     ]
