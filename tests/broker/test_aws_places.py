@@ -181,3 +181,92 @@ def test_the_shipped_listing_of_instances_fits_the_default_memory(command, aws):
     rows = command("tools", "run", "list_ec2_instances", "-f", "json", *BOTH, *EVERYWHERE).value
     assert len(rows) == 2 * 17 * 3
     assert all(row["instance_id"].startswith(f"i-{row['account']}-{row['region']}") for row in rows)
+
+
+@pytest.mark.parametrize("code", ["InvalidAccessException", "NotAuthorizedException", "ServiceException"])
+def test_a_services_own_word_for_a_denial_or_an_outage_costs_only_that_region(ask, aws, code):
+    aws.deny(code, region="eu-west-1")
+    result = ask(READ, options=EVERYWHERE)
+    assert (result.status, json.loads(result.out)) == (3, ["us-east-1", "us-west-2"])
+
+
+def test_a_call_for_a_row_of_the_profile_named_default_is_not_astray(ask, aws, tmp_path):
+    login_profiles(aws)
+    aws.profiles(tmp_path / "aws-credentials", default=ACCOUNT, prod=OTHER)
+    code = """
+        name = read_aws("iam", "list_users")[0]["UserName"]
+        final_answer(read_aws("iam", "get_login_profile", UserName=name)["Account"])
+    """
+    assert ask(cell(code), options=["--profile", "all"]).value == ACCOUNT
+
+
+def test_each_account_is_given_its_own_id(ask, aws):
+    def budgets(account, region, params):
+        return {"Budgets": [{"BudgetName": account}]} if params["AccountId"] == account else AwsError("AccessDenied")
+
+    aws.serve("budgets", "DescribeBudgets", budgets)
+    code = """
+        every = read_aws("budgets", "describe_budgets")
+        ids = [row["Account"] for row in read_aws("sts", "get_caller_identity")]
+        each = [row for one in ids for row in read_aws("budgets", "describe_budgets", AccountId=one)]
+        final_answer([row["BudgetName"] for row in every + each])
+    """
+    assert ask(cell(code), options=BOTH + EVERYWHERE).value == [ACCOUNT, OTHER] * 2
+    assert ask(options=BOTH + EVERYWHERE).value == [ACCOUNT, OTHER] * 2
+
+
+def test_an_organisations_accounts_and_costs_come_once(ask, aws):
+    def costs(account, region, params):
+        seen = set(aws.accounts) if account == ACCOUNT else {account}
+        for part in params["Filter"].get("And", [params["Filter"]]):
+            if part["Dimensions"]["Key"] == "LINKED_ACCOUNT":
+                seen &= set(part["Dimensions"]["Values"])
+        return {"ResultsByTime": [{"Total": {"BlendedCost": {"Amount": str(10 * len(seen))}}}]}
+
+    aws.accounts[OTHER] = "prod"
+    aws.deny(account=OTHER, service="organizations")
+    aws.serve("ce", "GetCostAndUsage", costs, cites="have access to all member accounts")
+    code = """
+        rows = read_aws(
+            "ce", "get_cost_and_usage", TimePeriod={"Start": "2026-01-01", "End": "2026-02-01"}, Granularity="MONTHLY",
+            Metrics=["BlendedCost"], Filter={"Dimensions": {"Key": "RECORD_TYPE", "Values": ["Usage"]}},
+        )
+        total = sum(int(row["ResultsByTime"][0]["Total"]["BlendedCost"]["Amount"]) for row in rows)
+        final_answer([len(read_aws("organizations", "list_accounts")), total])
+    """
+    assert ask(cell(code), options=["--org-role", "Audit"]).value == [2, 20]
+
+
+def test_a_rows_region_alone_reads_each_account_twice_and_is_sent_back(ask, aws):
+    code = """
+        places = read_aws("ec2", "describe_regions")
+        final_answer(sum(len(read_aws("sns", "list_topics", region=row["RegionName"]%s)) for row in places))
+    """
+    result = ask(cell(code % ""), cell(code % ', Account=row["Account"]'), options=BOTH)
+    assert (result.value, "Account=" in result.seen()) == (6, True)
+
+
+def test_names_that_were_sought_only_in_the_default_region_exit_3(ask, aws):
+    aws.serve("lambda", "ListFunctions", lambda account, region, params: {"Functions": [{"FunctionName": region}]})
+    aws.serve("lambda", "GetPolicy", lambda *_: AwsError("ResourceNotFoundException", status=404))
+    code = """
+        import boto3
+        client, without = boto3.client("lambda"), []
+        for row in [row for one in SCOPES for row in one.client("lambda").list_functions()["Functions"]]:
+            try:
+                client.get_policy(FunctionName=row["FunctionName"])
+            except client.exceptions.ResourceNotFoundException:
+                without.append(row["FunctionName"])
+        final_answer(without)
+    """
+    result = ask(cell(code), cell(code), options=EVERYWHERE)
+    assert (result.status, "only to the first region" in result.err) == (3, True)
+
+
+def test_a_second_service_is_read_only_where_the_rows_are(ask, aws):
+    aws.serve("logs", "DescribeLogGroups", {"logGroups": [{"storedBytes": 5}]})
+    code = """
+        name = read_aws("sns", "list_topics")[0]["TopicArn"]
+        final_answer(read_aws("logs", "describe_log_groups", logGroupNamePrefix=name)[0]["storedBytes"])
+    """
+    assert ask(cell(code), options=EVERYWHERE).value == 5

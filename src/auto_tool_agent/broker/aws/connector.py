@@ -42,6 +42,7 @@ class AwsConnector(Connector):
         return {
             "aws_scope": lambda: self._caller.scope(),
             "aws_regions": lambda profile: self._caller.regions(profile),
+            "aws_account": lambda profile: self._sessions.columns(profile),
             "aws": lambda **call: self._caller.call(**call),
         }
 
@@ -87,6 +88,7 @@ class AwsConnector(Connector):
             *coverage.lost_places(calls, self._sessions),
             *coverage.misdirected(calls, self._sessions, code),
             *coverage.counted_twice(calls, self._sessions, code),
+            *coverage.read_in_every_account(calls, code),
         ]
         regions = self._options.region
         if regions or len(self._sessions.places) > 1:  # else the code may read where it likes

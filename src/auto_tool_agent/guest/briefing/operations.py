@@ -79,7 +79,7 @@ class Operation:
         """The parameters that `read_aws` cannot do without, since it neither sets them nor walks their parents."""
         quirks = quirks_of(self.model)
         given = {*(quirks.parent.params if quirks.parent else ()), *(quirks.hides.each if quirks.hides else ())}
-        given |= {*quirks.tokens.page_size, *(quirks.hides.set if quirks.hides else ())}
+        given |= {quirks.account.param, *quirks.tokens.page_size, *(quirks.hides.set if quirks.hides else ())}
         return [name for name in self.required if name not in given]
 
     @cached_property

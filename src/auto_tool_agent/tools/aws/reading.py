@@ -12,17 +12,16 @@ from auto_tool_agent.tools.aws.errors import code_of, is_beyond_code, means_none
 from auto_tool_agent.tools.aws.layout import Layout, layouts_of, service_model
 from auto_tool_agent.tools.aws.paging import pages_of, paging_of
 from auto_tool_agent.tools.aws.parameters import fed_from, parent_to_walk, widened
-from auto_tool_agent.tools.aws.places import ALL, GLOBAL, Gateway, Place, home_of, places_for
+from auto_tool_agent.tools.aws.places import ALL, GLOBAL, Gateway, Place, Targets, home_of, places_for
 from auto_tool_agent.tools.aws.quirks import Omission, Parent, quirks_of
 from auto_tool_agent.tools.aws.rows import OneRow, Row, Rows, UnknownKey, row_of, rows_of, shaped, with_settings
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Targets = Sequence[tuple[Place, dict[str, Any]]]
-"""Where to read, with the parameters for each place."""
 AT_ONCE = 32
 KIND = "Kind"
 _REGION = ("region", "region_name", "Region")
+_ACCOUNT = "Account"
 _MOST_PARENTS_SAMPLED = 20
 
 
@@ -84,7 +83,10 @@ class Reader:
 
             if operation.service_model.service_name in queries.ENGINES:
                 return queries.run_query(self._gateway, operation, params, regions)
+        account = wanted.pop(_ACCOUNT, None) or (None if _ACCOUNT in inputs else params.pop(_ACCOUNT, None))
         targets = places_for(operation, params, regions, self._gateway)
+        if account:
+            targets = self._of_account(targets, account)
         rows, beside = self.read_in(operation, targets, bool(regions), wanted)
         if _lists_buckets(operation):
             rows = self._in_scope(rows, regions)
@@ -120,6 +122,11 @@ class Reader:
         if calls and len(failures) == len(calls):
             raise min(failures, key=lambda error: means_not_offered(code_of(error)))
         return _told_apart(_once_each(rows, operation)), beside
+
+    def _of_account(self, targets: Targets, account: str) -> Targets:
+        if own := [target for target in targets if self._gateway.account(target[0].profile)[_ACCOUNT] == account]:
+            return own
+        raise ValueError(f'This read goes to no account {account!r}.\nGive an id in scope, such as row["Account"].')
 
     def _calls(self, operation: Any, targets: Targets, filters: Collection[str]) -> list[_Call]:
         calls: dict[object, _Call] = {}
