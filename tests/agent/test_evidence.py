@@ -299,7 +299,7 @@ def test_the_grounds_are_told_on_a_first_ask_and_on_a_replay(ask, aws):
         assert line in result.err
 
 
-def test_of_a_file_that_the_code_parses_itself_only_the_name_is_known(ask):
+def test_of_a_file_that_the_code_parses_itself_only_the_name_is_known(ask, command):
     Path("people.csv").write_text("name,active\nann,true\nbob,false\n")
     Path("pay.csv").write_text("name,pay\nann,5\nbob,7\n")
     reply = cell("""
@@ -311,3 +311,4 @@ def test_of_a_file_that_the_code_parses_itself_only_the_name_is_known(ask):
 
     assert result.value == 5
     assert "Read people.csv, pay.csv (2 rows) | decided by name | other fields: pay\n" in result.err
+    assert "Grounds: Read people.csv, pay.csv" in command("runs", "show", result.report["run_id"]).out

@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 from auto_tool_agent.core.database import Database
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.events import CallMade
-from auto_tool_agent.core.report import Report, cost_in_words, writes_in_words
+from auto_tool_agent.core.report import Report, cost_in_words, grounds_in_words, writes_in_words
 
 T = TypeVar("T")
 _RUN_COLUMNS = "id, started, request, status, report"
@@ -230,6 +230,7 @@ def _heading(run: PastRun) -> Iterator[str]:
         ("Saved", report.saved_tokens and f"{report.saved_tokens:,} tokens, {report.saved_seconds:.1f} s"),
         ("Wrote", ", ".join(report.tools_written)),
         ("Used", ", ".join(report.tools_used)),
+        ("Grounds", grounds_in_words(report.grounds)),
         ("Recipe", report.recipe),
         ("Allowed", ", ".join(report.allowed)),
         *(() if report.dry_run else writes_in_words(report.writes)),  # a dry run's are in its warning

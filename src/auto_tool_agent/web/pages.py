@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, String, is_token_subtype
 
-from auto_tool_agent.core.report import writes_in_words
+from auto_tool_agent.core.report import grounds_in_words, writes_in_words
 from auto_tool_agent.library.version import Version
 from auto_tool_agent.output.escaping import as_text
 from auto_tool_agent.web.answers import indented, parts_of, picture_type
@@ -82,7 +82,8 @@ def templates() -> Environment:
     made = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     made.filters |= {"dollars": dollars, "counted": counted, "number": "{:,}".format, "segment": _segment}
     made.filters |= {
-        one.__name__: one for one in (as_text, coloured, indented, parts_of, picture_type, writes_in_words)
+        one.__name__: one
+        for one in (as_text, coloured, grounds_in_words, indented, parts_of, picture_type, writes_in_words)
     }
     return made
 
