@@ -12,11 +12,11 @@ from auto_tool_agent.agent.checks.evidence import findings_from
 from auto_tool_agent.agent.checks.findings import Evidence
 from auto_tool_agent.broker.call_log import Call, CallLog, Page
 from auto_tool_agent.broker.cassette import Cassette
+from auto_tool_agent.broker.record import Record
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.jail import FileRead
-from auto_tool_agent.runtime.record import Record
 from auto_tool_agent.tools.aws.reading import find_operation
 
 COLUMNS = {"name": "string", "active": "boolean", "zip": "double", "joined": "timestamp", "mixed": ""}

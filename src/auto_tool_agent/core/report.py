@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
@@ -28,6 +28,15 @@ class Write(TypedDict):
     region: str
     resources: dict[str, list[str]]
     outcome: WriteOutcome
+
+
+@dataclass(frozen=True)
+class FileRead:
+    """A file that a cell opened. Only `read_table` knows more of it than its name."""
+
+    name: str
+    rows: int | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
 
 
 class SourceRead(TypedDict):

@@ -9,6 +9,7 @@ from typing import Any
 
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, UsageError
+from auto_tool_agent.core.report import FileRead
 from auto_tool_agent.guest.preview import LEAST_ROOM
 from auto_tool_agent.jail.link import Functions
 from auto_tool_agent.jail.process import Folders, JailConfig, JailStopped, Process
@@ -25,15 +26,6 @@ class ToolCallCounts:
     returned: int
     failed: int
     error: str
-
-
-@dataclass(frozen=True)
-class FileRead:
-    """A file that a cell opened. Only `read_table` knows more of it than its name."""
-
-    name: str
-    rows: int | None = None
-    columns: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

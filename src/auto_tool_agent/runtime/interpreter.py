@@ -13,21 +13,22 @@ from typing import IO, TYPE_CHECKING, Any
 from auto_tool_agent.broker.base import Shortfall
 from auto_tool_agent.broker.broker import Broker
 from auto_tool_agent.broker.call_log import Call, changes_made, stop_if_only_a_person_can_help
+from auto_tool_agent.broker.record import Record
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.events import CallMade, Emit, Event, Warned
 from auto_tool_agent.core.grants import Batch
+from auto_tool_agent.core.report import FileRead
 from auto_tool_agent.forge.statements import cells_behind
 from auto_tool_agent.guest.wire import STAND_IN
 from auto_tool_agent.intent.reading import Intent
-from auto_tool_agent.jail.jail import CellResult, FileRead, Jail
+from auto_tool_agent.jail.jail import CellResult, Jail
 from auto_tool_agent.jail.link import Functions
 from auto_tool_agent.jail.process import Folders
 from auto_tool_agent.jail.view import is_within
 from auto_tool_agent.library.packages import PackageError
 from auto_tool_agent.output.delivery import stamps_in, with_moved_paths
 from auto_tool_agent.runtime.dry_pass import DryPass
-from auto_tool_agent.runtime.record import Record
 from auto_tool_agent.runtime.workspace import LOOKS_AT_PATHS, Workspace
 
 if TYPE_CHECKING:

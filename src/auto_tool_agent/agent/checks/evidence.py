@@ -12,9 +12,9 @@ from typing import Any
 
 from auto_tool_agent.agent.checks.findings import Evidence, Finding
 from auto_tool_agent.broker.cassette import Cassette
+from auto_tool_agent.broker.flow import FOLDS, ITEM, Origin, letters
+from auto_tool_agent.broker.record import Read, Record
 from auto_tool_agent.intent.words import Words, stems
-from auto_tool_agent.runtime.flow import FOLDS, ITEM, Origin, letters
-from auto_tool_agent.runtime.record import Read, Record
 from auto_tool_agent.tools.aws.layout import noun_of
 
 _CHOICES_SHOWN = 8

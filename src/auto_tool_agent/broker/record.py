@@ -7,10 +7,9 @@ from functools import cached_property
 from typing import Any
 
 from auto_tool_agent.broker.call_log import Call
+from auto_tool_agent.broker.flow import FOLDS, ITEM, TABLE, Flow, Origin, letters
 from auto_tool_agent.core.answer import Answer
-from auto_tool_agent.core.report import Grounds, SourceRead
-from auto_tool_agent.jail.jail import FileRead
-from auto_tool_agent.runtime.flow import FOLDS, ITEM, TABLE, Flow, Origin, letters
+from auto_tool_agent.core.report import FileRead, Grounds, SourceRead
 from auto_tool_agent.tools.aws.layout import layouts_of
 
 _ADDED_BY_THE_READER = ("Account", "AccountName", "Region")
