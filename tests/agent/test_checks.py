@@ -5,8 +5,8 @@ import pytest
 from harness import cell
 
 from auto_tool_agent.agent.briefing import Briefing
+from auto_tool_agent.agent.checks.agreement import agree
 from auto_tool_agent.agent.checks.findings import Evidence, findings_about
-from auto_tool_agent.agent.checks.review import agree
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.intent.reading import Intent

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from auto_tool_agent.guest.briefing.operations import Operation, roots, stems_of
-from auto_tool_agent.guest.briefing.samples import Field, choices_in, fields_of, naming_field, sample_of
+from auto_tool_agent.guest.briefing.samples import Field, fields_of, naming_field, sample_of
 from auto_tool_agent.guest.briefing.search import Search
 from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.intent.words import Words, stems
@@ -125,7 +125,7 @@ def _describe_listing(
     asked = places.gateway().scope.asked
     where = f" the rows of {', '.join(asked)}," if asked else " rows"
     text = f"{call} returns{where} such as\n{sample.text}"
-    return replace(source, text=text, rows=count, names=sample.names, choices=choices_in(rows)), rows
+    return replace(source, text=text, rows=count, names=sample.names), rows
 
 
 def _text_parameters(listing: Operation) -> list[str]:
@@ -149,14 +149,13 @@ def _describe_detail(operation: Operation, listing: Operation, rows: list[Any], 
     arguments |= {name: _placeholder(operation.inputs[name]) for name in operation.needs if name not in arguments}
     call = "For each row, " * (not is_one) + operation.call(arguments)
     replies = [one for one in outcomes if isinstance(one, Rows)]
-    choices = choices_in([item for reply in replies for item in reply])
     text, kind = _replies(call, operation, replies, words, room), "aws-detail"
     asked_of_it = roots(words.telling) - listing.name_roots - listing.field_roots - operation.name_roots
     if absent := next((one for one in outcomes if isinstance(one, str) and means_not_there(one)), None):
         text, kind = f"{text}\nIt raises {absent} where there is none.", "aws-detail-or-error"
     elif [] in replies and not any(one.is_tags for one in replies) and not asked_of_it & operation.field_roots:
         kind = "aws-detail-or-none"
-    return Source("aws" if is_one else kind, text, call=call * is_one, choices=choices)
+    return Source("aws" if is_one else kind, text, call=call * is_one)
 
 
 def _join(first: Operation, first_rows: list[Any], second: Operation, second_rows: list[Any]) -> str:

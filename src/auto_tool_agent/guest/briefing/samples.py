@@ -184,18 +184,6 @@ def fields_of(rows: Sequence[Any]) -> list[Field]:
     ]
 
 
-def choices_in(rows: Sequence[Any]) -> dict[str, list[str]]:
-    """The values that were seen come first, since a service may be ahead of botocore's model of it."""
-    choices = {}
-    for field in fields_of(rows):
-        shape = rows[0]
-        for key in field.path:
-            shape = getattr(shape, "members", {}).get(key)
-        if listed := getattr(shape, "enum", None):
-            choices[field.code("")] = list(dict.fromkeys([*field.distinct, *listed]))
-    return choices
-
-
 def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     """What is empty counts as None."""
     if len(path) > _DEPTH:

@@ -16,8 +16,6 @@ class Source:
     """The code that gave the sample's rows."""
     variable: str = "rows"
     """A name for them, beside other sources."""
-    choices: dict[str, list[str]] = field(default_factory=dict)
-    """All the values that a key such as `['State']['Name']` can have, where its API lists them."""
     parameters: list[str] = field(default_factory=list)
     """Further keywords that the call takes."""
     operation: str = ""
