@@ -150,6 +150,8 @@ def _make_s3(s3):
             s3.put_object(Bucket=bucket, Key=key, Body=b"x" * size)
     for bucket, status in [("acme-vault", "Enabled"), ("acme-logs", "Suspended")]:
         s3.put_bucket_versioning(Bucket=bucket, VersioningConfiguration={"Status": status})
+    blocks = ["BlockPublicAcls", "IgnorePublicAcls", "BlockPublicPolicy", "RestrictPublicBuckets"]
+    s3.put_public_access_block(Bucket="acme-vault", PublicAccessBlockConfiguration=dict.fromkeys(blocks, True))
 
 
 def _make_iam(iam):
