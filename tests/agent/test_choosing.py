@@ -122,3 +122,11 @@ def test_a_call_that_raises_where_there_is_nothing_is_shown_so(ask, aws):
     result = ask(cell('give_up("Only looking.")'), request="IAM users with no login profile")
 
     assert "It raises NoSuchEntity where there is none." in result.seen(0)
+
+
+def test_a_slip_in_the_code_leaves_the_choice_as_it_is(ask, tables, embedded):
+    listing = cell('final_answer(read_aws("dynamodb", "list_tables"))')
+
+    result = ask(cell("final_answer(1 + '1')"), listing, listing, request="list the DynamoDB tables")
+
+    assert (result.status, len(result.requests)) == (0, 3)

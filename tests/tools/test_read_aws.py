@@ -120,3 +120,10 @@ def test_a_region_in_the_request_keeps_only_its_buckets_and_no_tags_is_no_error(
 
     assert result.value == [{"name": "east", "region": "us-east-1", "tags": []}]
     assert ("tests: 1 passed" in result.err, result.report["recipe"]) == (True, "kept")
+
+
+def test_a_key_of_settings_that_were_never_made_is_empty_and_a_wrong_one_raises():
+    unset = rows_of([], layouts_of(find_operation("s3", "GetPublicAccessBlock"))[0].shape, OneRow)
+    assert (unset, unset["BlockPublicAcls"], "BlockPublicAcls" in unset) == ([], None, False)
+    with pytest.raises(KeyError, match="no key 'Nonesuch'"):
+        unset["Nonesuch"]

@@ -33,6 +33,8 @@ class Step:
     """The model is next shown none of its earlier steps."""
     lesson: str = ""
     """The step's mistake, without its code."""
+    doubts_the_source: bool = False
+    """Whether that mistake may come of reading the wrong data, and not of the code alone."""
     made: Message | None = None
     """The reply as its provider must see it again, if it made function calls."""
     results: Sequence[str | None] = ()
@@ -89,7 +91,7 @@ class Conversation:
             self._steps.append(replace(step, observation=f"{step.observation}\n{news}".strip()))
             return
         self._steps, self.temperature = [], min(self.temperature + _WARMER, _WARMEST)
-        if step.lesson:
+        if step.doubts_the_source:
             self.before_a_fresh_start(clip(step.lesson, _SHORT_CHARACTERS))
         lessons = [*self._lessons, clip(step.lesson, _LESSON_CHARACTERS), news]
         self._lessons = list(dict.fromkeys(filter(None, lessons)))[-_LESSONS:]

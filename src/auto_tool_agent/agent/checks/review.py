@@ -31,6 +31,7 @@ from auto_tool_agent.runtime.interpreter import Interpreter
 _SEND_BACKS = 2
 # A failing line, or a wrong key where a hint follows: named in a lesson, it is written again.
 _WHAT_IS_COPIED = re.compile(r"^(In \S+( cell)?|UnknownKey|KeyError): .*\n(?!Print )", re.M)
+_OF_THE_SOURCE = re.compile(r"UnknownKey|KeyError|ParamValidationError|An error occurred \(")
 _DISAGREEMENT = Finding("second attempt", "Two attempts gave different answers, so this one may be wrong.")
 _UNCONFIRMED = Finding("second attempt", "No second attempt confirmed this answer.")
 _CLAIM = Finding("claim", "The model said this without reading any source, so nothing supports it.")
@@ -96,7 +97,8 @@ class Review:
         self._has_erred = True
         is_repeat = times > 1 or self._count(error) > _SEND_BACKS
         lesson = _WHAT_IS_COPIED.sub("", error) + "\nWrite it another way." * is_repeat
-        return replace(step, starts_afresh=self.strategy.starts_afresh or is_repeat, lesson=lesson)
+        afresh, doubts = self.strategy.starts_afresh or is_repeat, bool(_OF_THE_SOURCE.search(error))
+        return replace(step, starts_afresh=afresh, lesson=lesson, doubts_the_source=doubts)
 
     def _judge_prose(self, step: Step) -> Step:
         prose, intent = read_reply(step.reply).prose, self.intent
@@ -209,6 +211,7 @@ class Review:
             sent_back=True,
             starts_afresh=self.strategy.starts_afresh,
             lesson=lesson,
+            doubts_the_source=bool(lesson),
         )
 
     def _accept(self, step: Step, findings: list[Finding]) -> Step:

@@ -88,7 +88,8 @@ class UnknownKey(KeyError):
 class Rows(Audited, Dated, list[Any]):
     """A list. Tags can also be read by their names, and the only row of a reply by its keys."""
 
-    __slots__ = ("beside", "is_cut", "is_tags")
+    __slots__ = ("beside", "is_cut", "is_tags", "row_members")
+    row_members: Mapping[str, Any]
     is_tags: bool
     beside: Mapping[str, Any]
     """The reply's lists that hold no rows, which are read by their names."""
@@ -118,10 +119,14 @@ class Rows(Audited, Dated, list[Any]):
 
 
 class OneRow(Rows):
+    """Settings that were never made give no row, and then each of their keys is empty."""
+
     __slots__ = ()
 
     def _as_mapping(self, wanted: str) -> Mapping[str, Any]:
-        return self[0] if len(self) == 1 and wanted not in self.beside else super()._as_mapping(wanted)
+        if len(self) > 1 or wanted in self.beside:
+            return super()._as_mapping(wanted)
+        return self[0] if self else row_of({}, self.row_members)
 
 
 def row_of(values: Mapping[str, Any], members: Mapping[str, Any], omitted: Mapping[str, Any] = {}) -> Row:
@@ -132,8 +137,8 @@ def row_of(values: Mapping[str, Any], members: Mapping[str, Any], omitted: Mappi
 
 def rows_of(items: list[Any], shape: Any, kind: type[Rows] = Rows) -> Rows:
     rows = kind(items)
-    members = getattr(shape, "members", {}).keys()
-    rows.is_tags = any(members >= set(pair) for pair in _TAG_KEYS)
+    rows.row_members = getattr(shape, "members", {})
+    rows.is_tags = any(rows.row_members.keys() >= set(pair) for pair in _TAG_KEYS)
     rows.beside, rows.is_cut = {}, False
     return rows
 
