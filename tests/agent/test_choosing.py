@@ -130,3 +130,9 @@ def test_a_slip_in_the_code_leaves_the_choice_as_it_is(ask, tables, embedded):
     result = ask(cell("final_answer(1 + '1')"), listing, listing, request="list the DynamoDB tables")
 
     assert (result.status, len(result.requests)) == (0, 3)
+
+
+def test_a_pick_that_loses_words_of_the_request_is_overruled():
+    found = search("Which tables lack point-in-time recovery?")
+    settled = found.settled([found.nearest("dynamodb", "describe_time_to_live")])
+    assert [one.method for one in settled] == ["list_tables", "describe_continuous_backups"]

@@ -19,7 +19,7 @@ def brief(
     aws: bool,
     room: int,
     guesses: Sequence[tuple[str, str]] | None = None,
-    chosen: Sequence[str] | None = None,
+    chosen: Sequence[str] = (),
 ) -> dict[str, Any]:
     """The model can do without a briefing, so a source that cannot be read is left out.
 
@@ -43,12 +43,13 @@ def brief(
         sources += (queries := list(describe_queries(request)))
         with contextlib.suppress(Exception):
             search = search_for(request, must_be_named=bool(paths or urls))
-            plan, is_sure = search.best_plan()
             if not queries and search.may_be_about_aws:
+                plan, is_sure = search.best_plan()
                 guessed = [one.key for guess in guesses or () if (one := search.nearest(*guess))]
                 found = {"candidates": candidate_lines(search, guesses or ()), "is_sure": is_sure, "guessed": guessed}
-                plan = plan if chosen is None else [one for key in chosen if (one := search.nearest(*key.split(":")))]
-                sources += describe_aws(search, plan, share) if guesses is None else ()
+                if guesses is None:
+                    picked = [one for key in chosen if (one := search.nearest(*key.split(":")))]
+                    sources += describe_aws(search, search.settled(picked) if picked else plan, share)
     return found | {"sources": [asdict(source) for source in sources]}
 
 

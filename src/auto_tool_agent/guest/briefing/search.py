@@ -93,13 +93,22 @@ class Search:
         doubts = [
             not self.words.place_of(subject.noun[-1:]) or quirks_of(subject.model).parent or len(self.named) > 1,
             subject.service not in self.named and any(one.noun == subject.noun for one in self._rivals),
-            any(one not in plan and not self._is_a_field(one, subject) for one in self.subjects),
-            any(not (self._is_named_after(one, subject) and one.fed_by(subject)) for one in plan[1:]),
+            any(one not in plan and not self._is_a_field(one, subject) for one in self.subjects[1:]),
+            any(not self._is_named_after(one, subject) and len(self._explained(one, left)) < 2 for one in plan[1:]),
             any(self._is_named_after(one, subject) or self._hinted(one, rest) for one in per_row if one not in plan),
             any(rest & one.name_roots and one.name_roots > subject.name_roots for one in self.details),
             rest and sum(len(one.fields) for one in plan) <= _ONLY_NAMES,
         ]
         return plan, not any(doubts)
+
+    def settled(self, chosen: Sequence[Operation]) -> Sequence[Operation]:
+        """A small model's choice stands, unless the search's own accounts for more of the request's words."""
+
+        def explained(operations: Sequence[Operation]) -> int:
+            chain = [*operations, *filter(None, (self.feeder_of(one, self.subjects) for one in operations))]
+            return len(self.asked & {root for one in chain for root in one.name_roots | one.field_roots})
+
+        return max([chosen, self.best_plan()[0]], key=explained)
 
     def feeder_of(self, operation: Operation, listings: Iterable[Operation]) -> Operation | None:
         """The listing whose rows give it its parameters: one of these if any will do, else its service's own."""
@@ -239,10 +248,12 @@ class Search:
         return fit * (0.6 + 0.6 * len(own & asked) / len(own) if own else 1.1)
 
     def _is_spoken_of(self, listing: Operation) -> bool:
-        """One word of another service's, such as "action", is likely there by chance."""
-        is_near = listing.service in (*self.named, self.subjects[0].service)
-        place = self.words.place_of(listing.noun)
-        return is_near or bool(place and (len(place) > 1 or not self.words.is_singular(place[-1])))
+        """One singular word is likely there by chance if it is another service's, or only a part of the noun."""
+        is_near, whole = listing.service in (*self.named, self.subjects[0].service), self.words.place_of(listing.noun)
+        place = whole or self.words.place_of(listing.noun[-1:])
+        if not place:
+            return is_near
+        return len(place) > 1 or not self.words.is_singular(place[-1]) or bool(whole and is_near)
 
     def _is_a_field(self, listing: Operation, subject: Operation) -> bool:
         """An instance has its InstanceType, so nobody needs the listing of types."""
