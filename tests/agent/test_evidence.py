@@ -312,3 +312,19 @@ def test_of_a_file_that_the_code_parses_itself_only_the_name_is_known(ask, comma
     assert result.value == 5
     assert "Read people.csv, pay.csv (2 rows) | decided by name | other fields: pay\n" in result.err
     assert "Grounds: Read people.csv, pay.csv" in command("runs", "show", result.report["run_id"]).out
+
+
+def test_a_condition_on_the_first_of_several_items_is_sent_back(ask, aws):
+    ec2 = aws("ec2")
+    groups = [ec2.create_security_group(GroupName=name, Description=name)["GroupId"] for name in ("web", "db")]
+    ec2.create_network_interface(SubnetId=ec2.describe_subnets()["Subnets"][0]["SubnetId"], Groups=groups)
+    count = 'final_answer(sum({} for row in read_aws("ec2", "describe_network_interfaces")))'
+    first = cell(count.format('row["Groups"][0]["GroupName"] == "db"'))
+    every = cell(count.format('any(one["GroupName"] == "db" for one in row["Groups"])'))
+
+    mended = ask(first, every, request="How many network interfaces are in the security group db?")
+    meant = ask(first, request="How many network interfaces have db as their first security group?")
+
+    assert (mended.status, mended.value, "only the first of the Groups" in mended.seen()) == (0, 1, True)
+    assert "in [x['GroupId'] for x in interface['Groups']]" in mended.seen(0)
+    assert (meant.status, len(meant.requests)) == (0, 1)

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -35,6 +35,7 @@ _MISLISTED = {("ec2", "State"), ("ec2", "NetworkInterfaceType"), ("ec2", "Platfo
 _IS_A_DATUM = re.compile(r"[a-z]*\d+(\.\w+)+(/\d+)?|\d{4}-\d\d-\d\d.*|arn:\S+|[a-z]+-[0-9a-f]{8,}|\S+@\S+\.\w+", re.I)
 _NAMING = frozenset(stems("name arn id identifier url"))
 _SWITCH = frozenset(stems("enabled"))
+_OF_THE_FIRST = frozenset(stems("first primary root main partition hash latest newest oldest top"))
 _OF_NAMES = frozenset(stems("name named called prefix suffix start begin end contain match like arn id"))
 
 
@@ -42,7 +43,8 @@ def findings_from(record: Record, evidence: Evidence, requests: Sequence[str], c
     """`requests` are all those of the conversation, since an earlier one may have given a value."""
     if evidence.cells and record.reads and not evidence.is_prose:
         case = _Case(record, evidence, Words.of("\n".join([evidence.intent.request, *requests])), cassette)
-        yield from filter(None, (check(case) for check in (_impossible, _invented, _guessed_name, _unread_field)))
+        checks = _impossible, _first_of_several, _invented, _guessed_name, _unread_field
+        yield from filter(None, (check(case) for check in checks))
 
 
 @dataclass(frozen=True)
@@ -161,6 +163,38 @@ def _is_listed_truly(case: _Case, read: Read, name: str, shape: Any, values: Seq
     return not any(
         f"<code>{value}</code>" in shape.documentation or case.cassette.holds(f'"{key}":"{value}"') for value in spare
     )
+
+
+# A list of which only the first item counts
+
+
+def _first_of_several(case: _Case) -> Finding | None:
+    """It takes a reply in which that list has more, and code that reads the list in no other way."""
+    nodes = case.record.flow.nodes
+    compared = {id(part) for node in nodes if isinstance(node, ast.Compare) for part in ast.walk(node)}
+    firsts, otherwise = set(), set()
+    for node in nodes:
+        match node:
+            case ast.Subscript(ast.Subscript(slice=ast.Constant(str(key))), ast.Constant(0)):
+                firsts |= {key} if id(node) in compared else set()
+            case ast.Subscript(value=ast.Subscript(slice=ast.Constant(str(key)))):
+                otherwise.add(key)
+            case ast.For(iter=source) | ast.comprehension(iter=source) | ast.Call(ast.Name("len"), [source]):
+                otherwise |= {part.value for part in ast.walk(source) if isinstance(part, ast.Constant)}
+    if not (keys := firsts - otherwise) or _OF_THE_FIRST & case.words.telling:
+        return None
+    for _, reply in case.cassette.replies_to("aws"):
+        if key := next(_with_several(reply, keys), None):
+            text = f"It tests only the first of the {key}, and some rows have several."
+            return Finding("first item", text, f"Loop over all of the {key}.")
+    return None
+
+
+def _with_several(value: Any, keys: Collection[str]) -> Iterator[str]:
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value if isinstance(value, list) else ()):
+        if key in keys and isinstance(item, list) and len(item) > 1:
+            yield str(key)
+        yield from _with_several(item, keys)
 
 
 # A value that came from nowhere

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from auto_tool_agent.guest.briefing.operations import Operation, roots, stems_of
-from auto_tool_agent.guest.briefing.samples import Field, fields_of, naming_field, sample_of
+from auto_tool_agent.guest.briefing.samples import EACH, Field, fields_of, naming_field, sample_of
 from auto_tool_agent.guest.briefing.search import Search
 from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.intent.words import Words, stems
@@ -166,14 +166,24 @@ def _join(first: Operation, first_rows: list[Any], second: Operation, second_row
     ]
     (shared, prefix), one, other = max(scored, key=lambda found: found[0], default=((0, ""), None, None))
     if shared and one and other:
-        left, right = one.code(_singular(first)), other.code(_singular(second))
-        return f"They match where {right} == {f'{prefix!r} + ' * bool(prefix)}{left}"
+        left, right = _values(one, _singular(first)), _values(other, _singular(second))
+        left = f"{prefix!r} + {left}" if prefix and EACH not in one.path else left
+        if EACH in one.path:
+            return f"They match where {right} in {left}"
+        return f"They match where {left} in {right}" if EACH in other.path else f"They match where {right} == {left}"
     for listing, another in [(first, second), (second, first)]:
         ids = [key for key in listing.layout.members if stems_of(key) == (*listing.noun[-1:], "id")]
         if paths := [path for path in another.fields if path[-1] in ids]:
             keys = "".join(f"[{key!r}]" for key in paths[0])
             return f"They match where {_singular(another)}{keys} == {_singular(listing)}[{ids[0]!r}]"
     return ""
+
+
+def _values(field: Field, row: str) -> str:
+    """Code for its value, or for all of them. Shown `[i]`, a small model takes only the first item of a list."""
+    *lists, last = field.code(row).split("[i]")
+    loops = "".join(f" for x in {'x' * bool(depth)}{path}" for depth, path in enumerate(lists))
+    return f"[x{last}{loops}]" if lists else last
 
 
 def _joinable(rows: list[Any]) -> list[Field]:

@@ -23,7 +23,7 @@ WANTED = 10
 
 _DEPTH, _FEW, _MOST_FIELDS = 6, 6, 400
 _VAGUE = {"name", "value", "status", "state", "enabled", "type", "mode"}
-_IN_MANY_KEYS = {"id", "name", "arn"}
+_IN_MANY_KEYS = set(stems("id name arn"))
 _AN_ID = re.compile(r"[0-9a-f]{8}|.{40}")
 _NAMING = re.compile(r"(name|id|identifier|key|title|url|arn)$", re.I)
 
