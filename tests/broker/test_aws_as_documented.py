@@ -48,7 +48,9 @@ def owned(aws, operation, rows, owners, key, cites):
     def handler(account, region, params):
         every = [{key: f"id-{number}", "OwnerId": OTHER if number else account} for number in range(5)]
         wanted = [account if one == "self" else one for one in params.get(owners, [account, OTHER])]
-        ids = params.get(f"{key}s") or next((one["Values"] for one in params.get("Filters", [])), None)
+        ids = params.get(f"{key}s") or next(
+            (one["Values"] for one in params.get("Filters", []) if "id" in one["Name"]), None
+        )
         return {rows: [one for one in every if one["OwnerId"] in wanted and (not ids or one[key] in ids)]}
 
     aws.serve("ec2", operation, handler, cites=cites)
@@ -221,6 +223,34 @@ def test_explicit_parameters_win_and_a_look_up_is_not_narrowed(ask, fake_aws):
     ]
     assert ask(answer(f"[{', '.join(f'len(read_aws({one}))' for one in reads)}]")).value == [1, 1, 1, 4, 1, 2]
     assert not fake_aws.calls_of("ListClusters") + fake_aws.calls_of("ListUsers")
+
+
+def test_a_filter_by_state_that_gives_strangers_rows_is_sent_back(ask, fake_aws):
+    snapshots(fake_aws)
+    call = 'read_aws("ec2", "describe_snapshots", Filters=[{"Name": "encrypted", "Values": ["false"]}]'
+
+    result = ask(answer(f"len({call}))"), answer(f'len({call}, OwnerIds=["self"]))'))
+
+    assert (result.status, result.value, len(result.requests)) == (0, 1, 2)
+    assert "Add OwnerIds=['self'] to the call." in result.seen()
+
+
+def test_a_field_that_a_plain_call_left_empty_is_sent_back_if_the_code_reads_it(ask, fake_aws):
+    def handler(account, region, params):
+        tags = [{"key": "team", "value": "a"}] if "TAGS" in params.get("include", []) else []
+        return {"clusters": [{"clusterName": "prod", "tags": tags}]}
+
+    fake_aws.serve(
+        "ecs", "DescribeClusters", handler, cites="If this field is omitted, this information isn't included"
+    )
+    plain = 'boto3.client("ecs").describe_clusters(clusters=["prod"])["clusters"]'
+    whole = 'read_aws("ecs", "describe_clusters", clusters=["prod"])'
+
+    names = ask(answer(f'[one["clusterName"] for one in {plain}]'), request="name them")
+    tags = ask(*(answer(f'[len(one["tags"]) for one in {rows}]') for rows in (plain, whole)))
+
+    assert (names.status, tags.status, tags.value) == (0, 0, [1])
+    assert "leaves tags empty" in tags.seen()
 
 
 def test_no_list_is_dropped_and_each_row_says_whose_it_is(ask, fake_aws):

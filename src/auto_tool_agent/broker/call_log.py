@@ -34,6 +34,8 @@ class Page:
     """The name of a list in which the reply tells of things that it could not read."""
     identities: tuple[str, ...] = ()
     """What tells its rows apart, for resources that several regions list."""
+    filled: frozenset[str] = frozenset()
+    """The fields that hold something in any of its rows, where a parameter may be needed to fill more."""
 
 
 @dataclass

@@ -210,7 +210,7 @@ class Grants:
         """Whether it has been granted already. Asks nobody."""
         return any(held.covers(right) for held in self._held)
 
-    def obtain(self, right: Right, call: str, tool: str = "", fingerprint: str = "") -> bool:
+    def obtain(self, right: Right, call: str, tool: str = "", fingerprint: str = "", note: str = "") -> bool:
         """Whether it has been granted, or is now, by a question that shows the call, the tool and the account.
 
         A write that has a `fingerprint` can be approved along with the others of its cell.
@@ -226,7 +226,7 @@ class Grants:
             if self._ask_person is None or right in self._denied:
                 return False
             batch = self._batch_with(fingerprint) if fingerprint else Batch()
-            answer = self._ask_person(*_question(right, call, tool, batch))
+            answer = self._ask_person(*_question(right, call, tool, batch, note))
             self._asked[fingerprint] += 1
             if answer == "batch" and batch.calls:
                 shown = Counter(one.fingerprint for one in batch.calls) - Counter([fingerprint])
@@ -272,8 +272,8 @@ class Grants:
         return True
 
 
-def _question(right: Right, call: str, tool: str, batch: Batch) -> tuple[str, list[str]]:
-    facts = {"Call": call, "Tool": tool or "none; the cell's own code", "Account": right.account}
+def _question(right: Right, call: str, tool: str, batch: Batch, note: str) -> tuple[str, list[str]]:
+    facts = {"Call": call, "Tool": tool or "none; the cell's own code", "Account": right.account, "Note": note}
     lines = [f"Allow {right}?", *(f"  {label + ':':9}{_one_line(text)}" for label, text in facts.items() if text)]
     if batch.calls:
         lines.append(f"With this one, the cell would make these {len(batch.calls):,} calls:")

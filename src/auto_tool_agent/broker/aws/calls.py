@@ -96,7 +96,8 @@ class AwsCaller:
 
     def _require_grant(self, request: Request, objection: str, call: Call, fingerprint: str = "") -> None:
         right, is_held = self._right_for(request)
-        if not (is_held or self._grants.obtain(right, request.description, request.tool, fingerprint)):
+        note = "" if fingerprint else f"It {objection}."  # why a write needs approval goes without saying
+        if not (is_held or self._grants.obtain(right, request.description, request.tool, fingerprint, note)):
             call.flag = right.flag
             raise CallFailed("refused", f"{request.name} is refused: it {objection}. To allow it: {right.flag}")
 

@@ -5,7 +5,7 @@ read as `read_aws` would read it, and the rows are counted.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,7 +19,7 @@ from auto_tool_agent.broker.call_log import Call, Page
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.tools.aws.layout import failure_lists, layouts_of
 from auto_tool_agent.tools.aws.paging import MOST_ITEMS, pages_of, paging_of
-from auto_tool_agent.tools.aws.parameters import parent_to_walk, widened
+from auto_tool_agent.tools.aws.parameters import missing_owner, parent_to_walk, widened
 from auto_tool_agent.tools.aws.places import Place, Scope
 from auto_tool_agent.tools.aws.quirks import quirks_of
 from auto_tool_agent.tools.aws.reading import Reader, side_by_side
@@ -36,6 +36,7 @@ class _Listing:
     call: Call
     last: Page
     rows: int = 0
+    filled: frozenset[str] = frozenset()
 
     @property
     def is_finished(self) -> bool:
@@ -46,7 +47,7 @@ class _Listing:
         operation, params = self.last.request.operation, self.last.request.params
         is_narrow = [whole for whole, _, _ in widened(operation, params)] != [params]
         starts_late = not params.keys() >= quirks_of(operation).tokens.set.keys()
-        return is_narrow or starts_late or bool(parent_to_walk(operation, params))
+        return is_narrow or starts_late or bool(parent_to_walk(operation, params) or missing_owner(operation, params))
 
 
 def page_of(request: Request, response: dict[str, Any]) -> Page:
@@ -55,8 +56,9 @@ def page_of(request: Request, response: dict[str, Any]) -> Page:
     rows, identity = len(items), quirks_of(operation).home.identity
     identities = tuple(item[identity] for item in items if identity and identity in item)
     failures = next((name for name in failure_lists(operation) if response.get(name)), "")
+    filled = _filled_in(items if quirks_of(operation).hides else ())
     if not (paging := paging_of(operation)):
-        return Page(request, rows, failures=failures, identities=identities)
+        return Page(request, rows, failures=failures, identities=identities, filled=filled)
     limit, token, next_token = paging.limit_in(params), paging.token_in(params), paging.token_after(response)
     listing = {name: value for name, value in params.items() if name != limit and name not in paging.inputs}
     return Page(
@@ -70,7 +72,12 @@ def page_of(request: Request, response: dict[str, Any]) -> Page:
         has_paginator=bool(paging.results),
         failures=failures,
         identities=identities,
+        filled=filled,
     )
+
+
+def _filled_in(rows: Iterable[Any]) -> frozenset[str]:
+    return frozenset(key for row in rows if isinstance(row, dict) for key, value in row.items() if value)
 
 
 def short_listings(calls: Sequence[Call], intent: Intent, code: str, probe: Probe) -> Iterator[Shortfall]:
@@ -103,6 +110,7 @@ def _listings(calls: Sequence[Call]) -> list[_Listing]:
             if not (listing := earlier):
                 listing = found[page.request.key] = _Listing(call, page)
             listing.last, listing.rows = replace(page, request=listing.last.request), listing.rows + page.rows
+            listing.filled |= page.filled
             awaiting[(*place, page.next_token)] = listing
     return list(found.values())
 
@@ -138,16 +146,21 @@ def _miscounted(listings: list[_Listing], left: list[_Listing], code: str, probe
         rf"""{strangers.owner_field}["'][\])]+\s*([=!]=|(not )?in |\.starts)""", code
     )
     for listing, outcome in side_by_side(lambda one: _rows_due(one, probe), doubtful):
-        whole = None if outcome.exception() else outcome.result()
-        if whole == listing.rows or (whole is not None and whole < listing.rows and sorts_owners):
+        whole, empty = (None, []) if outcome.exception() else outcome.result()
+        needed = [name for name in empty if _reads_key(code, name)]
+        if not needed and (whole == listing.rows or (whole is not None and whole < listing.rows and sorts_owners)):
             continue
         if whole is None:
             fault = "may leave rows out"
+        elif whole == listing.rows:
+            fault = f"leaves {needed[0]} empty"
         elif whole > listing.rows:
             fault = f"gave {listing.rows:,} of {whole:,} rows"
         else:
             fault = f"gave {listing.rows:,} rows, of which only {whole:,} are the account's own"
         remedy = f"Use {_reading(operation)}, which gives each of the account's rows once."
+        if owner := missing_owner(operation, listing.last.request.params):
+            remedy = f"Add {', '.join(f'{name}={value!r}' for name, value in owner.items())} to the call."
         yield Shortfall(f"As it was called, {listing.call.description} {fault}.", remedy)
         return
 
@@ -163,13 +176,16 @@ def _omitted_fields(listing: _Listing, code: str, operations: Sequence[Any]) -> 
         if called_plainly(omission.call, code):
             continue
         for name in omission.fields:
-            as_a_key = re.search(rf"""(\[|get\()["']{name}["']|["']{name}["'] (not )?in""", code)
             as_an_attribute = has_resources and re.search(rf"\.{xform_name(name)}\b", code)
-            if (as_a_key or as_an_attribute) and not any(_gives(other, name) for other in operations):
+            if (_reads_key(code, name) or as_an_attribute) and not any(_gives(other, name) for other in operations):
                 method = xform_name(omission.call)
                 remedy = f"Read it from the rows of {_reading(operation)} themselves, or call {method}."
                 yield Shortfall(f"The code reads {name}, which {listing.call.target} never gives.", remedy)
                 break
+
+
+def _reads_key(code: str, name: str) -> bool:
+    return bool(re.search(rf"""(\[|get\()["']{name}["']|["']{name}["'] (not )?in""", code))
 
 
 def _gives(operation: Any, name: str) -> bool:
@@ -189,19 +205,24 @@ def _reading(operation: Any) -> str:
     return f'read_aws("{operation.service_model.service_name}", "{xform_name(operation.name)}")'
 
 
-def _rows_due(listing: _Listing, probe: Probe) -> int:
-    """How many rows it should have had. Those that came or went since, as by the code's own writes, do not count."""
+def _rows_due(listing: _Listing, probe: Probe) -> tuple[int, list[str]]:
+    """How many rows it should have had, and the fields that it left empty.
+
+    Rows that came or went since, as by the code's own writes, do not count.
+    """
     operation, params = listing.last.request.operation, listing.last.request.params
     place = Place(listing.last.request.profile, listing.last.request.region)
     gateway = _ProbingGateway(probe, Scope([place]))
-    whole = len(Reader(gateway).read_in(operation, [(place, params)])[0])
-    if whole == listing.rows or not listing.is_finished:
-        return whole
+    rows = Reader(gateway).read_in(operation, [(place, {**params, **missing_owner(operation, params)})])[0]
+    whole, fields = len(rows), {name for layout in layouts_of(operation) for name in layout.members}
+    empty = sorted(_filled_in(rows) & fields - listing.filled) if quirks_of(operation).hides else []
+    if (whole == listing.rows and not empty) or not listing.is_finished:
+        return whole, []
     paging = paging_of(operation)
     as_called = {**(paging.page_size if paging else {}), **params}
     pages = pages_of(paging, lambda token: gateway.call(place, operation, as_called | token))
-    now = sum(len(layout.items_in(page)) for page in pages for layout in layouts_of(operation))
-    return max(listing.rows + whole - now, 0)
+    now = [item for page in pages for layout in layouts_of(operation) for item in layout.items_in(page)]
+    return max(listing.rows + whole - len(now), 0), [name for name in empty if name not in _filled_in(now)]
 
 
 @dataclass(frozen=True, eq=False)

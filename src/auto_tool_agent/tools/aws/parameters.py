@@ -34,6 +34,16 @@ def widened(
     return calls
 
 
+def missing_owner(operation: Any, params: Mapping[str, Any]) -> Mapping[str, Any]:
+    """What a call lacks whose filters only describe a state, as "encrypted" does: it looks no stranger's row up."""
+    strangers = quirks_of(operation).strangers
+    if not (strangers and strangers.state_filters) or params.keys() & {*strangers.unless, *strangers.set} != {
+        "Filters"
+    }:
+        return {}
+    return strangers.set if all(one.get("Name") in strangers.state_filters for one in params["Filters"]) else {}
+
+
 def parent_to_walk(operation: Any, params: Mapping[str, Any]) -> Parent | None:
     parent = quirks_of(operation).parent
     if not parent or params.keys() >= parent.params.keys() or not params.keys().isdisjoint(parent.unless):

@@ -23,6 +23,8 @@ class Widening:
     """For a value of `each` that only one region serves, that region."""
     unless: Sequence[str] = ()
     owner_field: str = ""
+    state_filters: Sequence[str] = ()
+    """Filters that look nothing up, and so match strangers' rows by the thousand."""
 
 
 @dataclass(frozen=True)
