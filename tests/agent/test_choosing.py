@@ -86,7 +86,7 @@ def test_a_small_model_names_and_picks_what_shares_no_word_with_the_request(ask,
 
     assert (result.status, result.value) == (0, ["bare"])
     assert "dynamodb.describe_continuous_backups" in result.seen(1)
-    assert "'PointInTimeRecoveryStatus': '" in result.seen(2)
+    assert "'PointInTimeRecoveryDescription': {" in result.seen(2)
 
 
 def test_after_a_failure_a_small_model_chooses_again(ask, tables, embedded):
@@ -97,7 +97,7 @@ def test_after_a_failure_a_small_model_chooses_again(ask, tables, embedded):
 
     assert "describe_continuous_backups" not in result.seen(0)
     assert "An earlier try went wrong" in result.seen(2)
-    assert "'PointInTimeRecoveryStatus': '" in result.seen(3)
+    assert "'PointInTimeRecoveryDescription': {" in result.seen(3)
 
 
 def test_an_address_in_s3_is_read_with_its_prefix(ask, aws):

@@ -1,4 +1,4 @@
-"""What a request says of AWS: the services that it names, and its words as the APIs have them."""
+"""AWS's vocabulary: the services that a request names, its words as the APIs have them, and the fixed names."""
 
 import functools
 import re
@@ -8,6 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from auto_tool_agent.intent.words import Words, stem
+
+FIXED_NAME = re.compile(
+    r"default|primary|AwsDataCatalog|\$LATEST|<root_account>|0\.0\.0\.0(/0)?|::/0|2012-10-17|Allow|Deny|tcp|udp|icmp"
+    r"|(?i:true|false|none|null|n/a)|AWS/\w+|[a-z0-9-]+\.amazonaws\.com|arn:aws:iam::aws:policy/\S+|alias/aws/\S*"
+)
+"""Each means the same in every account and on every day."""
+TAKE_A_SERVICE = {"client", "resource", "read_aws"}
+"""The functions whose first argument is a service's name."""
 
 _A_RESOURCES_NAME = re.compile(
     r"\b(named |called |(?P<kind>bucket|table|queue|topic|function|role|stack|group) \w+-)[\w-]+"
@@ -19,6 +27,12 @@ _POINTS_AT_RESOURCES = re.compile(r"\b(each|every|my|our|we|which|who|aws|accoun
 def points_at_resources(words: Words) -> bool:
     """Whether a singular noun means one that exists: "my function" does, and "write a function" does not."""
     return bool(_POINTS_AT_RESOURCES.search(words.text))
+
+
+def may_name_resources(words: Words, must_be_named: bool) -> bool:
+    """A quick test, which spares other requests the search. With `must_be_named`, it takes a service's name."""
+    is_several = len(words.telling) > 1 or any(not words.is_singular(at) for at in range(len(words.ordered)))
+    return bool(services_named(words)) or (not must_be_named and (is_several or points_at_resources(words)))
 
 
 def common_services() -> list[str]:
@@ -44,7 +58,7 @@ def without_names(words: Words) -> Words:
 
 def services_named(words: Words) -> list[str]:
     """In the request's order. A name may be written apart, as in "Secrets Manager"."""
-    known, plain = {stem(name.replace("-", "")): name for name in all_services()}, _terms()["plain_words"].split()
+    known, plain = _services_by_stem(), _terms()["plain_words"].split()
     text = _A_RESOURCES_NAME.sub("", words.text.lower())
     found = [(at.start(), "s3") for at in re.finditer("s3://", text)]
     for said, services in _terms()["services"].items():
@@ -64,6 +78,11 @@ def services_named(words: Words) -> list[str]:
 def all_services() -> list[str]:
     """botocore's loader would say the same, but takes a fifth of a second even where AWS is not meant."""
     return sorted(path.name for path in models_folder().iterdir() if not path.suffix)
+
+
+@functools.cache
+def _services_by_stem() -> dict[str, str]:
+    return {stem(name.replace("-", "")): name for name in all_services()}
 
 
 def models_folder() -> Path:

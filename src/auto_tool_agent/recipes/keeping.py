@@ -49,7 +49,6 @@ _WELL_KNOWN_NUMBERS = {
     *(21, 22, 23, 80, 443, 1433, 3306, 3389, 5432, 6379, 65535),  # ports
     *(200, 300, 400, 401, 403, 404, 429, 500, 502, 503),  # HTTP's statuses
 }
-_SAMPLED = ("aws", "table", "sqlite")
 
 
 @dataclass(frozen=True)
@@ -200,7 +199,7 @@ def _is_a_term(value: str, roles: set[Role], solution: Solution) -> bool:
         return True
     whole = rf"(?<![\w.-]){re.escape(value)}(?![\w-])"
     looks = [cell for cell in solution.executed[:-1] if re.search(whole, _QUOTED_CODE.sub("", cell.shown))]
-    sampled = [source for source in solution.sources if source.kind.startswith(_SAMPLED) and value in source.text]
+    sampled = [source for source in solution.sources if source.is_of_rows and value in source.text]
     is_a_name = any(value in source.names for source in sampled)
     if roles == {"exclusion"} and sampled and not is_a_name and not solution.intent.ranks:
         looks = [cell for cell in looks if not _TALLIES.search(cell.written)]  # a tally is also how kinds are listed

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.intent.reading import Intent
+from auto_tool_agent.intent.services import FIXED_NAME
 from auto_tool_agent.intent.words import stem
 from auto_tool_agent.recipes.roles import Role, constants_in, roles_in
 
@@ -21,11 +22,6 @@ _DATE_TYPES = {"date", "datetime", "Timestamp"}
 _TOKEN = re.compile(r"\w(?:[\w.:/@+-]*\w)?")
 _WORD = re.compile(r"[^\W_]+")
 _AN_ID = re.compile(r"[0-9a-f]{8}|\d{5}|\w@\w")
-# Each means the same in every account and on every day.
-_FIXED_NAME = re.compile(
-    r"default|primary|AwsDataCatalog|\$LATEST|<root_account>|0\.0\.0\.0(/0)?|::/0|2012-10-17|Allow|Deny|tcp|udp|icmp"
-    r"|(?i:true|false|none|null|n/a)|AWS/\w+|[a-z0-9-]+\.amazonaws\.com|arn:aws:iam::aws:policy/\S+|alias/aws/\S*"
-)
 _SHORTEST_ABBREVIATION = 3
 _PROSE_CHARACTERS = 60
 _KEEP_CONSTANT = {"strip", "lstrip", "rstrip", "join", "format", "dedent", "dumps", "str", "list", "dict", "sorted"}
@@ -46,7 +42,7 @@ def dates_in(code: str, request: str) -> list[str]:
             found += _DATE.findall(value)
         elif _is_year(value) or _is_timestamp(value):
             found.append(str(int(value)))
-    dates = [date for date in dict.fromkeys(found) if not _FIXED_NAME.fullmatch(date)]
+    dates = [date for date in dict.fromkeys(found) if not FIXED_NAME.fullmatch(date)]
     return [date for date in dates if date.lower() not in request.lower() and not _is_of_a_named_year(date, request)]
 
 
@@ -88,7 +84,7 @@ def looks_like_an_id(text: str) -> bool:
 
 def _is_given(text: str, asked: str) -> bool:
     """As it stands, or word by word: "high-urgency" gives "high", "production" "prod", and "failures" "FAILED"."""
-    if _stands_in(text.lower(), asked) or _FIXED_NAME.fullmatch(text):
+    if _stands_in(text.lower(), asked) or FIXED_NAME.fullmatch(text):
         return True
     said, words = _WORD.findall(asked), _WORD.findall(text.lower())
     return all(any(_is_a_form_of(word, one) for one in said) for word in words)

@@ -9,8 +9,10 @@ Role = Literal["key", "heading", "setting", "label", "condition", "exclusion", "
 """`row["key"]`, `{"heading": n}`, `sheet="setting"`, `"label" if x else y`, `x == "condition"`, `x != "exclusion"`,
 and an item that is looped over or answered as it stands. An argument of a call counts as a condition."""
 
+from auto_tool_agent.intent.services import TAKE_A_SERVICE
+
 _TAKE_A_KEY = {"get", "pop", "setdefault", "itemgetter", "groupby", "sort_values", "get_paginator"}
-_TAKE_SETTINGS = {"client", "resource", "read_aws", "split", "rsplit", "partition", "removeprefix", "removesuffix"}
+_TAKE_SETTINGS = {*TAKE_A_SERVICE, "split", "rsplit", "partition", "removeprefix", "removesuffix"}
 _SETTINGS = {"missing", "na_values", "text", "sheet", "sheet_name", "encoding", "workgroup"}
 _TAKE_ITEMS = {"final_answer", "append", "extend", "add", "zip", "enumerate", "map", "len", "sum"}
 _PASS_ON = {"set", "frozenset", "list", "tuple", "sorted", "dict"}

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from auto_tool_agent.guest.briefing.queries import describe_queries
 from auto_tool_agent.guest.briefing.source import Source
+from auto_tool_agent.intent.services import may_name_resources, services_named
 from auto_tool_agent.intent.words import Words
 
 _MOST_SOURCES, _OPERATIONS_FOUND = 4, 8
@@ -36,14 +38,12 @@ def brief(
         for name in [*paths, *urls]:
             with contextlib.suppress(Exception):
                 sources.append((describe_url if name in urls else describe_file)(name, Words.of(request), share))
-    if aws:
+    sources += (queries := list(describe_queries(request)) if aws else [])
+    if aws and not queries and may_name_resources(Words.of(request), must_be_named=bool(paths or urls)):
         from auto_tool_agent.guest.briefing.aws import candidate_lines, describe_aws, search_for
-        from auto_tool_agent.guest.briefing.queries import describe_queries
 
-        sources += (queries := list(describe_queries(request)))
         with contextlib.suppress(Exception):
-            search = search_for(request, must_be_named=bool(paths or urls))
-            if not queries and search.may_be_about_aws:
+            if (search := search_for(request, must_be_named=bool(paths or urls))).may_be_about_aws:
                 plan, is_sure = search.best_plan()
                 guessed = [one.key for guess in guesses or () if (one := search.nearest(*guess))]
                 found = {"candidates": candidate_lines(search, guesses or ()), "is_sure": is_sure, "guessed": guessed}
@@ -55,8 +55,6 @@ def brief(
 
 def search_operations(query: str) -> list[str]:
     """For `search_tools`. Unless the request is about AWS, only a service's name makes it look there."""
-    from auto_tool_agent.intent.services import services_named
-
     if not (f"{__name__}.aws" in sys.modules or services_named(Words.of(query))):
         return []
     from auto_tool_agent.guest.briefing.aws import candidate_lines, search_for

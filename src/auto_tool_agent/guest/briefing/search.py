@@ -45,15 +45,14 @@ class Search:
         """With `must_be_named`, only a service's name shows that AWS is meant, as where a file is named too."""
         self.request, self.named = in_api_words(request), services_named(request)
         self.words = without_names(self.request)
+        self._is_pointed = bool(self.named) or points_at_resources(request)
         self._weights = self._weigh_services() if self.named or not must_be_named else {}
         self._services = [service_index(name) for name in self._weights]
         self.asked = roots(self.words.telling) - {root for one in self.named for root in service_index(one).own_roots}
         self.subjects, self._rivals = self._find_subjects()
         """The listing that fits each noun best, the request's own subject first. Then those that fit nearly as well."""
         self.details = self._find_details()
-        noun = self.words.place_of(self.subjects[0].noun) if self.subjects else None
-        is_plain = noun and (len(noun) > 1 or not self.words.is_singular(noun[-1]))
-        self.may_be_about_aws = bool(self.named or is_plain or (points_at_resources(request) and not must_be_named))
+        self.may_be_about_aws = bool(self._weights)
 
     def candidates(self, guesses: Sequence[tuple[str, str]] = ()) -> list[Operation]:
         """The best first, each after the listing that feeds it. `guesses` are a model's, and need not exist."""
@@ -156,11 +155,15 @@ class Search:
         for name in sorted(filter(likely.get, likely), key=likely.__getitem__, reverse=True):
             if len(weights) < _MOST_SERVICES:
                 weights.setdefault(name, usual.get(name, _RAREST))
-        return weights or {name: usual[name] for name in common[:_MOST_SERVICES]}
+        return weights or {name: usual[name] for name in common[:_MOST_SERVICES] if self._is_pointed}
 
     def _best_noun(self, service: str) -> float:
+        """One singular word counts only in a request that points at things which exist."""
         places = [self.words.place_of(list(noun)) for noun in listed_nouns(service) if set(noun) & self.words.telling]
-        return max((self._prominence(place) for place in places if place), default=0)
+        plain = [
+            one for one in places if one and (self._is_pointed or len(one) > 1 or not self.words.is_singular(one[-1]))
+        ]
+        return max(map(self._prominence, plain), default=0)
 
     def _prominence(self, place: range) -> float:
         """A long, plural or early noun is more likely the request's subject."""

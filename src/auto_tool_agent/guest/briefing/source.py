@@ -22,3 +22,7 @@ class Source:
     """Such as "s3:GetBucketPolicy"."""
     fields: list[str] = field(default_factory=list)
     """The keys, at any depth, whose names or values the request speaks of."""
+
+    @property
+    def is_of_rows(self) -> bool:
+        return self.kind.startswith(("aws", "table", "sqlite"))
