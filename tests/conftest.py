@@ -30,6 +30,10 @@ settings.load_profile("quick")
 USERS_OWN = re.compile(r"(AWS|AUTO_TOOL_AGENT|OPENAI|AZURE|ANTHROPIC|LANGCHAIN|LANGSMITH)_.*|.*_API_KEY|.*_PROXY", re.I)
 
 
+def pytest_sessionfinish():
+    gc.freeze()  # else pytest's last collections walk through all of moto and botocore, several times
+
+
 @pytest.fixture(autouse=True)
 def data_dir(monkeypatch, tmp_path):
     """Keeps every test away from the user's keys, accounts and data, in a working folder of its own."""

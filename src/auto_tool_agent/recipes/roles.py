@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal
 
+from auto_tool_agent.intent.services import TAKE_A_SERVICE
+
 Role = Literal["key", "heading", "setting", "label", "condition", "exclusion", "item"]
 """`row["key"]`, `{"heading": n}`, `sheet="setting"`, `"label" if x else y`, `x == "condition"`, `x != "exclusion"`,
 and an item that is looped over or answered as it stands. An argument of a call counts as a condition."""
-
-from auto_tool_agent.intent.services import TAKE_A_SERVICE
 
 _TAKE_A_KEY = {"get", "pop", "setdefault", "itemgetter", "groupby", "sort_values", "get_paginator"}
 _TAKE_SETTINGS = {*TAKE_A_SERVICE, "split", "rsplit", "partition", "removeprefix", "removesuffix"}
