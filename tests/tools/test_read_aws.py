@@ -3,7 +3,8 @@ import json
 import pytest
 from harness import cell
 
-from auto_tool_agent.tools.aws.layout import layouts_of, singular
+from auto_tool_agent.tools.aws import singular
+from auto_tool_agent.tools.aws.layout import layouts_of
 from auto_tool_agent.tools.aws.reading import find_operation
 from auto_tool_agent.tools.aws.rows import OneRow, row_of, rows_of
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from auto_tool_agent.tools.aws.layout import singular
+from auto_tool_agent.tools.aws import singular
 
 _STOP_WORDS = """
     a about all an and any are as at be by can do does each every for from get give has have how i in is it its list

@@ -12,9 +12,9 @@ from auto_tool_agent.guest.briefing.samples import EACH, Field, fields_of, namin
 from auto_tool_agent.guest.briefing.search import Search
 from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.intent.words import Words, stems
-from auto_tool_agent.tools.aws import places
+from auto_tool_agent.tools.aws import places, singular
 from auto_tool_agent.tools.aws.errors import code_of, means_not_there
-from auto_tool_agent.tools.aws.layout import TOKEN, singular
+from auto_tool_agent.tools.aws.layout import TOKEN
 from auto_tool_agent.tools.aws.reading import Reader
 from auto_tool_agent.tools.aws.rows import Rows
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from auto_tool_agent.tools.aws import singular
 from auto_tool_agent.tools.aws.quirks import quirks_of
 
 TOKEN = re.compile(r"(next|continuation|pagination)\w*(token|marker)|marker|istruncated", re.I)
@@ -112,10 +113,6 @@ def loader() -> Any:
 def noun_of(operation: str) -> str:
     """Such as "LogGroups" for DescribeLogGroups."""
     return re.sub(r"V\d$", "", _VERB.sub("", operation))
-
-
-def singular(word: str) -> str:
-    return re.sub(r"(?<=ss)es$|(?<=ias)es$|(?<=x)es$|(?<![su])s$", "", re.sub(r"ies$", "y", word))
 
 
 def _layout(operation: Any, path: tuple[str, ...]) -> Layout | None:
