@@ -136,3 +136,9 @@ def test_a_pick_that_loses_words_of_the_request_is_overruled():
     found = search("Which tables lack point-in-time recovery?")
     settled = found.settled([found.nearest("dynamodb", "describe_time_to_live")])
     assert [one.method for one in settled] == ["list_tables", "describe_continuous_backups"]
+
+
+def test_a_pick_that_only_pads_the_searchs_choice_is_overruled():
+    found = search("How many subscriptions does each SNS topic have?")
+    plan = found.best_plan()[0]
+    assert found.settled([*plan, found.nearest("sns", "list_tags_for_resource")]) == plan

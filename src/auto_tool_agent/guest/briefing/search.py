@@ -101,13 +101,21 @@ class Search:
         return plan, not any(doubts)
 
     def settled(self, chosen: Sequence[Operation]) -> Sequence[Operation]:
-        """A small model's choice stands, unless the search's own accounts for more of the request's words."""
+        """A small model's choice stands, unless it accounts for fewer of the request's words, or only pads the plan."""
 
-        def explained(operations: Sequence[Operation]) -> int:
-            chain = [*operations, *filter(None, (self.feeder_of(one, self.subjects) for one in operations))]
-            return len(self.asked & {root for one in chain for root in one.name_roots | one.field_roots})
+        def with_feeders(operations: Sequence[Operation]) -> set[Operation]:
+            return {*operations, *filter(None, (self.feeder_of(one, self.subjects) for one in operations))}
 
-        return max([chosen, self.best_plan()[0]], key=explained)
+        def explained(operations: Sequence[Operation]) -> set[str]:
+            return self.asked & {root for one in with_feeders(operations) for root in one.name_roots | one.field_roots}
+
+        plan = self.best_plan()[0]
+        gain = len(explained(chosen)) - len(explained(plan))
+        is_padded = not gain and with_feeders(chosen) >= set(plan) and (len(plan) > 1 or explained(plan) == self.asked)
+        if gain < 0 or is_padded:
+            return plan
+        by_noun = {(one.service, *one.noun, one.is_listing): one for one in sorted(chosen, key=lambda one: one.version)}
+        return [one for one in chosen if one in by_noun.values()]  # of ListObjects and ListObjectsV2, the newer
 
     def feeder_of(self, operation: Operation, listings: Iterable[Operation]) -> Operation | None:
         """The listing whose rows give it its parameters: one of these if any will do, else its service's own."""
