@@ -92,12 +92,13 @@ def test_a_small_model_names_and_picks_what_shares_no_word_with_the_request(ask,
 def test_after_a_failure_a_small_model_chooses_again(ask, tables, embedded):
     choice = "dynamodb.describe_continuous_backups"
     failing = cell('final_answer([row["Backups"] for row in read_aws("dynamodb", "list_tables")])')
+    request = "Which DynamoDB tables could we not rewind after a bad deploy?"
 
-    result = ask(failing, choice, choice, cell(BACKUPS), cell(BACKUPS), request="list the DynamoDB tables")
+    result = ask("none", failing, choice, choice, cell(BACKUPS), cell(BACKUPS), request=request)
 
-    assert "describe_continuous_backups" not in result.seen(0)
-    assert "An earlier try went wrong" in result.seen(2)
-    assert "'PointInTimeRecoveryDescription': {" in result.seen(3)
+    assert "describe_continuous_backups" not in result.seen(1)
+    assert "An earlier try went wrong" in result.seen(3)
+    assert "'PointInTimeRecoveryDescription': {" in result.seen(4)
 
 
 def test_an_address_in_s3_is_read_with_its_prefix(ask, aws):
