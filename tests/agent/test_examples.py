@@ -34,6 +34,7 @@ def test_every_example_about_aws_gives_the_right_answer(ask, aws):
     found = ask(cell("\n".join([*(example.tool for example in OF_AWS), f"final_answer({{{answers}}})"]))).value
 
     assert {"name": "loud", "engine": "3"} in found.pop("workgroup_engines")
+    assert len(found.pop("acls_open_to_smtp")) == 1  # the default one
     assert found == {
         "count_python_shell_jobs": 1,
         "workers_by_kind": [{"kind": "glueetl", "workers": 2}, {"kind": "pythonshell", "workers": 2}],

@@ -61,3 +61,9 @@ def test_an_equality_is_sent_back_and_the_range_is_then_found(ask, aws):
     assert "row.is_public(port) is True" in mended.seen(0)
     assert "misses ranges" in mended.seen(1)
     assert (sorted(mended.value), stubborn.status) == (["range", "single"], 3)
+
+
+def test_code_that_tests_the_address_alone_is_found_if_a_port_is_asked_for():
+    code = ['r["IpRanges"][0]["CidrIp"] == "0.0.0.0/0"']
+    assert "never its port" in missed_rules(code, "groups with port 5432 open")
+    assert missed_rules(code, "groups open to the world") == ""

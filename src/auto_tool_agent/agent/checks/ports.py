@@ -1,4 +1,4 @@
-"""Finds code that takes a firewall rule for a single port.
+"""Finds code that takes a firewall rule for a single port, or for all of them.
 
 It reads the code and not the rows, so it holds for plain boto3 too, and for a range that is opened only after the
 recipe was kept. It looks at all of the code at once, so an equality beside a range test passes.
@@ -14,6 +14,7 @@ _KEYS = {"FromPort", "ToPort"}
 _BOUNDS = {"None", "-1", "0", "1", "65535"}
 _ORDERS, _EQUALITIES = (ast.Lt, ast.LtE, ast.Gt, ast.GtE), (ast.Eq, ast.NotEq, ast.In, ast.NotIn)
 _ASKS_FOR_THE_FIELD = re.compile(r"(from|to)_?port|\bexact", re.I)
+_ASKS_FOR_A_PORT = re.compile(r"\b(ssh|rdp|ports? \d+)\b", re.I)
 # An ICMP rule keeps a type in FromPort, which is rightly tested for equality.
 _KNOWS_BETTER = re.compile(r"\.(allows|is_public)\(|icmp")
 _KNOWS_ALL_TRAFFIC = re.compile(r"IpProtocol|65535|-1\b")
@@ -22,10 +23,11 @@ _KNOWS_ALL_TRAFFIC = re.compile(r"IpProtocol|65535|-1\b")
 def missed_rules(codes: Sequence[str], request: str) -> str:
     """Says which rules the code would miss. Empty if none."""
     code = "\n".join(codes)
-    if not re.search(r"(From|To)Port|permission\.(from|to)-port", code):
-        return ""
     if _KNOWS_BETTER.search(code) or _ASKS_FOR_THE_FIELD.search(request):
         return ""
+    if not re.search(r"(From|To)Port|permission\.(from|to)-port", code):
+        is_mistaken = bool("CidrIp" in code and _ASKS_FOR_A_PORT.search(request))
+        return "It tests where a rule lets traffic in from, and never its port." * is_mistaken
     nodes = [node for one in codes for node in ast.walk(ast.parse(one))]
     names = set(_port_variables(nodes))
     if not any(_tests_a_range(node, names) for node in nodes):

@@ -125,7 +125,8 @@ def _describe_listing(
     asked = places.gateway().scope.asked
     where = f" the rows of {', '.join(asked)}," if asked else " rows"
     text = f"{call} returns{where} such as\n{sample.text}"
-    return replace(source, text=text, rows=count, names=sample.names), rows
+    kind = "aws-with-rules" if ".is_public(port" in text else "aws"
+    return replace(source, kind=kind, text=text, rows=count, names=sample.names), rows
 
 
 def _text_parameters(listing: Operation) -> list[str]:
