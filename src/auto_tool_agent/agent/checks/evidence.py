@@ -180,13 +180,13 @@ def _first_of_several(case: _Case) -> Finding | None:
             case ast.Subscript(value=ast.Subscript(slice=ast.Constant(str(key)))):
                 otherwise.add(key)
             case ast.For(iter=source) | ast.comprehension(iter=source) | ast.Call(ast.Name("len"), [source]):
-                otherwise |= {part.value for part in ast.walk(source) if isinstance(part, ast.Constant)}
+                otherwise |= {str(part.value) for part in ast.walk(source) if isinstance(part, ast.Constant)}
     if not (keys := firsts - otherwise) or _OF_THE_FIRST & case.words.telling:
         return None
     for _, reply in case.cassette.replies_to("aws"):
-        if key := next(_with_several(reply, keys), None):
-            text = f"It tests only the first of the {key}, and some rows have several."
-            return Finding("first item", text, f"Loop over all of the {key}.")
+        if name := next(_with_several(reply, keys), None):
+            text = f"It tests only the first of the {name}, and some rows have several."
+            return Finding("first item", text, f"Loop over all of the {name}.")
     return None
 
 
