@@ -207,7 +207,10 @@ def test_eight_runs_at_once_on_a_new_data_folder(data_dir, scripted, command, tm
     processes = [start(work, edition, *job) for edition, job in enumerate(jobs)]
     assert [status_of(process) for process in processes] == [0] * 8
     reports = [json.loads(path.read_text()) for path in tmp_path.glob("report?")]
-    assert [(report["warnings"], report["recipe"]) for report in reports] == [([], "kept")] * 8
+    assert [report["recipe"] for report in reports] == ["kept"] * 8
+    # A run that finds another's edition already saved does rewrite its test, and rightly says so.
+    warnings = {warning for report in reports for warning in report["warnings"]}
+    assert warnings <= {"The model rewrote the tests of rows: it changed test_it."}
     assert statuses(data_dir) == ["answered"] * 8
     tool, recipe, file = kept(data_dir)
     assert tool < 5 and recipe < 3 and file < 3
