@@ -6,6 +6,7 @@ import pytest
 from harness import cell
 
 from auto_tool_agent.agent.checks.columns import is_read_soundly
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.recipes.literals import copied_values, dates_in
 
 INCIDENTS = """id,urgency,env,state,team,closed
@@ -170,4 +171,4 @@ def test_settings_and_labels_are_no_copies(code):
     [("in March 2025", []), ("im März 2025", []), ("in March", ["2025-03-01"]), ("2025 to last month", ["2025-03-01"])],
 )
 def test_a_request_that_names_the_year_gives_its_dates(request_, dates):
-    assert dates_in('day >= "2025-03-01"', request_) == dates
+    assert dates_in('day >= "2025-03-01"', Intent(request_)) == dates

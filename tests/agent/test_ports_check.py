@@ -2,6 +2,7 @@ import pytest
 from harness import cell
 
 from auto_tool_agent.agent.checks.ports import missed_rules
+from auto_tool_agent.intent.reading import Intent
 
 
 @pytest.mark.parametrize(
@@ -20,7 +21,7 @@ from auto_tool_agent.agent.checks.ports import missed_rules
     ],
 )
 def test_code_that_would_miss_a_rule_is_found(code):
-    assert "misses" in missed_rules([code], "open to ssh")
+    assert "misses" in missed_rules([code], Intent("open to ssh"))
 
 
 @pytest.mark.parametrize(
@@ -40,11 +41,11 @@ def test_code_that_would_miss_a_rule_is_found(code):
     ],
 )
 def test_correct_code_passes(code):
-    assert missed_rules([code], "open to ssh") == ""
+    assert missed_rules([code], Intent("open to ssh")) == ""
 
 
 def test_a_request_may_ask_for_the_field_itself():
-    assert missed_rules(['r["FromPort"] == 22'], "rules whose FromPort is 22") == ""
+    assert missed_rules(['r["FromPort"] == 22'], Intent("rules whose FromPort is 22")) == ""
 
 
 def test_an_equality_is_sent_back_and_the_range_is_then_found(ask, aws):
@@ -65,5 +66,5 @@ def test_an_equality_is_sent_back_and_the_range_is_then_found(ask, aws):
 
 def test_code_that_tests_the_address_alone_is_found_if_a_port_is_asked_for():
     code = ['r["IpRanges"][0]["CidrIp"] == "0.0.0.0/0"']
-    assert "never its port" in missed_rules(code, "groups with port 5432 open")
-    assert missed_rules(code, "groups open to the world") == ""
+    assert "never its port" in missed_rules(code, Intent("groups with port 5432 open"))
+    assert missed_rules(code, Intent("groups open to the world")) == ""

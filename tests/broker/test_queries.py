@@ -12,7 +12,7 @@ from harness import cell
 
 from auto_tool_agent.broker.call_log import CallLog
 from auto_tool_agent.broker.cassette import Cassette
-from auto_tool_agent.guest.briefing.queries import describe_queries
+from auto_tool_agent.guest.briefing import describe_queries
 from auto_tool_agent.tools.aws import places, queries
 from auto_tool_agent.tools.aws.reading import read_aws
 

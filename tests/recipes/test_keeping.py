@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from harness import cell, doubling_tool
 
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.recipes.literals import copied_values, dates_in, is_typed
 
 PEOPLE = [{"name": "ada-17", "age": 36, "team": "red"}, {"name": "bob", "age": 41, "team": "blue"}]
@@ -155,7 +156,7 @@ def test_fresh_replaces_the_recipe_and_drops_it_if_the_new_work_cannot_be_kept(a
     ],
 )
 def test_dates_and_timestamps(code, dates):
-    assert dates_in(code, "the day 2023-03-04") == dates
+    assert dates_in(code, Intent("the day 2023-03-04")) == dates
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,10 @@ class Intent:
         return re.findall(r"(?<![\w/.-])[a-z]+-[0-9a-f]{17}(?![\w/-]|\.\w)", self.request)
 
     @cached_property
+    def years(self) -> set[int]:
+        return set(map(int, re.findall(r"(?<!\d)20\d\d(?!\d)", self.request)))
+
+    @cached_property
     def urls_to_sample(self) -> list[str]:
         """None if reading an address may be what sets the work off, since that is to happen once."""
         sets_off = r"\b(post|put|patch|delete|send|trigger|submit|webhook|deploy|unsubscribe)\b"
@@ -88,6 +92,8 @@ class Intent:
 
     _names_an_address = _says(r"\w://|\barn:aws")
     names_an_identifier = _says(r"[a-z\d][-_][a-z\d]")
+    names_a_port = _says(r"\b(ssh|rdp|ports? \d+)\b")
+    names_a_port_field = _says(r"(from|to)_?port|\bexact")
     speaks_of_aws = _says(r"\baws\b")
     speaks_of_files = _says(r"\b(files?|folders?|director(y|ies))\b")
     speaks_of_errors = _says(r"error|exception|fail")
@@ -111,6 +117,7 @@ class Intent:
         r"|cause)\b"
     )
     wants_writing = _says(r"^\W*(please )?(write|draft|generate|create|make|code|explain|translate|how (do|can|to))\b")
+    may_want_an_apology = _says(r"apolog|sorry|declin|translat|\b(e-?mail|letter|reply)\b")
     wants_a_program = _says(
         r"\b(write|code|create|implement|make|build|generate|give)( me)? an? ((?!(of|per|by|for|with|and) )\S+ ){0,3}"
         r"(program|script|app|game)\b(?! (list|report|inventory))"

@@ -22,6 +22,29 @@ _A_RESOURCES_NAME = re.compile(
 )
 _NO_WORDS = re.compile(r"\S*(\w[./]\w|://|\d-|-\d)\S*|\b(\w+n['\u2019]t|regions?)\b|['\u2019]s\b", re.I)
 _POINTS_AT_RESOURCES = re.compile(r"\b(each|every|my|our|we|which|who|aws|account)\b|\w-\w", re.I)
+_ATHENA = re.compile(r"\bathena\b", re.I)
+_ATHENAS_OWN_RESOURCES = re.compile(
+    r"\b(work ?groups|catalogs|databases|tables|queries|executions|statements|notebooks|reservations)\b", re.I
+)
+_SQL = re.compile(r"\bselect\b.+\bfrom\b|\b(show|describe) (tables|databases)\b|\bsql\b", re.I | re.S)
+_INSIGHTS = re.compile(r"\b(logs?|cloudwatch) insights\b|\binsights query\b|@(timestamp|message)\b", re.I)
+_INSIGHTS_OWN_RESOURCES = re.compile(r"\b(queries|query definitions)\b", re.I)
+_S3_URL = re.compile(r"s3://([\w.-]+)/?([^\s\"'`,;]*[^\s\"'`,;.?!])?")
+
+
+def query_engines(request: str) -> list[str]:
+    """The services on which the request wants a query run, as against a list of their own resources."""
+    wanted = {
+        "athena": _ATHENA.search(request) and (_SQL.search(request) or not _ATHENAS_OWN_RESOURCES.search(request)),
+        "logs": _INSIGHTS.search(request) and not _INSIGHTS_OWN_RESOURCES.search(request),
+    }
+    return [service for service, is_wanted in wanted.items() if is_wanted]
+
+
+def s3_place(words: Words) -> dict[str, str]:
+    """The Bucket and the Prefix of its first s3:// address."""
+    found = _S3_URL.search(words.text)
+    return {"Bucket": found[1], "Prefix": found[2]} if found else {}
 
 
 def points_at_resources(words: Words) -> bool:

@@ -148,7 +148,7 @@ def _objections(
     literals = {literal for text in code for literal in literals_of(text)}
     if solution.is_prose or is_typed(solution.cells) or is_mostly_written(solution.answer, literals):
         yield "the model composed the answer"
-    for date in (date for text in code for date in dates_in(text, solution.intent.request)):
+    for date in (date for text in code for date in dates_in(text, solution.intent)):
         yield f"its code holds the date {date}"
     written = [tool for tool in tools if tool.name in interpreter.forge.written]
     inherited = {literal for tool in written for literal in _inherited_literals(tool, solution, interpreter)}

@@ -27,7 +27,7 @@ _PROSE_CHARACTERS = 60
 _KEEP_CONSTANT = {"strip", "lstrip", "rstrip", "join", "format", "dedent", "dumps", "str", "list", "dict", "sorted"}
 
 
-def dates_in(code: str, request: str) -> list[str]:
+def dates_in(code: str, intent: Intent) -> list[str]:
     """The dates and timestamps in the code that the request does not give."""
     tree, found = ast.parse(code), []
     for node in ast.walk(tree):
@@ -43,19 +43,19 @@ def dates_in(code: str, request: str) -> list[str]:
         elif _is_year(value) or _is_timestamp(value):
             found.append(str(int(value)))
     dates = [date for date in dict.fromkeys(found) if not FIXED_NAME.fullmatch(date)]
-    return [date for date in dates if date.lower() not in request.lower() and not _is_of_a_named_year(date, request)]
+    request = intent.request.lower()
+    return [date for date in dates if date.lower() not in request and not _is_of_a_named_year(date, intent)]
 
 
-def _is_of_a_named_year(date: str, request: str) -> bool:
+def _is_of_a_named_year(date: str, intent: Intent) -> bool:
     """ "March 2025" gives 2025-03-01 and 2025-04-01, and "in 2025" gives 2026-01-01. Nothing gives today's date."""
-    named = set(map(int, re.findall(r"(?<!\d)20\d\d(?!\d)", request)))
     year = re.search(r"(?<!\d)20\d\d(?!\d)", date)
     if not year or date == datetime.date.today().isoformat():
         return False
-    starts_a_year, moves = bool(re.fullmatch(r"20\d\d(-01){0,2}", date)), Intent(request).depends_on_today
-    if int(year[0]) in named:
+    starts_a_year, moves = bool(re.fullmatch(r"20\d\d(-01){0,2}", date)), intent.depends_on_today
+    if int(year[0]) in intent.years:
         return starts_a_year or not moves
-    return int(year[0]) - 1 in named and starts_a_year and not moves
+    return int(year[0]) - 1 in intent.years and starts_a_year and not moves
 
 
 def copied_values(code: str, shown: str, request: str, exempt: Collection[object]) -> dict[str, set[Role]]:

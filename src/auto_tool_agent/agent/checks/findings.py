@@ -100,7 +100,7 @@ def _unread(evidence: Evidence) -> Finding | None:
 
 
 def _one_port(evidence: Evidence) -> Finding | None:
-    text = ports.missed_rules(evidence.code, evidence.intent.request)
+    text = ports.missed_rules(evidence.code, evidence.intent)
     return Finding("ports", text, ports.REMEDY, send_backs=2) if text else None
 
 
@@ -198,7 +198,7 @@ def _none_or_all(evidence: Evidence) -> Finding | None:
 
 def _fixed_date(evidence: Evidence) -> Finding | None:
     if evidence.intent.depends_on_today:
-        for date in (date for code in evidence.code for date in dates_in(code, evidence.intent.request)):
+        for date in (date for code in evidence.code for date in dates_in(code, evidence.intent)):
             remedy = "Compute dates from date.today(), so that it stays right on another day."
             return Finding("date", f"The code holds the fixed date {date}.", remedy, is_fault=False)
     return None

@@ -26,7 +26,6 @@ _APOLOGY = re.compile(
     r"(?P<found_none>( able)?( to)? (find|see|spot|detect|identify|reproduce)\b)?",
     re.I,
 )
-_ASKS_FOR_AN_APOLOGY = re.compile(r"apolog|sorry|declin|translat|\b(e-?mail|letter|reply)\b", re.I)
 _ERROR_MESSAGE = re.compile(
     r"\W*(\w*(error|exception)\b[^:\n]{0,40}:|an? (\w+ )?error (has )?occurred"
     r"|traceback \(|(failed|unable) to |could not )",
@@ -88,7 +87,7 @@ def basis_of(evidence: Evidence, attempts: Attempts, *, is_a_statement: bool, ma
     if not is_written or not texts or len(texts) > _MOST_TEXTS:
         return Basis.DATA
     has_read = bool(attempts.fruitful or evidence.briefing.recalled)
-    if not _ASKS_FOR_AN_APOLOGY.search(intent.request) and any(_apologises(text, has_read) for text in texts):
+    if not intent.may_want_an_apology and any(_apologises(text, has_read) for text in texts):
         return Basis.APOLOGY
 
     is_one_text = not evidence.answer.listed and isinstance(evidence.items[0], str)

@@ -8,25 +8,25 @@ import ast
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from auto_tool_agent.intent.reading import Intent
+
 REMEDY = "With rows of read_aws, use row.allows(port), or row.is_public(port) for a port open to the internet."
 
 _KEYS = {"FromPort", "ToPort"}
 _BOUNDS = {"None", "-1", "0", "1", "65535"}
 _ORDERS, _EQUALITIES = (ast.Lt, ast.LtE, ast.Gt, ast.GtE), (ast.Eq, ast.NotEq, ast.In, ast.NotIn)
-_ASKS_FOR_THE_FIELD = re.compile(r"(from|to)_?port|\bexact", re.I)
-_ASKS_FOR_A_PORT = re.compile(r"\b(ssh|rdp|ports? \d+)\b", re.I)
 # An ICMP rule keeps a type in FromPort, which is rightly tested for equality.
 _KNOWS_BETTER = re.compile(r"\.(allows|is_public)\(|icmp")
 _KNOWS_ALL_TRAFFIC = re.compile(r"IpProtocol|65535|-1\b")
 
 
-def missed_rules(codes: Sequence[str], request: str) -> str:
+def missed_rules(codes: Sequence[str], intent: Intent) -> str:
     """Says which rules the code would miss. Empty if none."""
     code = "\n".join(codes)
-    if _KNOWS_BETTER.search(code) or _ASKS_FOR_THE_FIELD.search(request):
+    if _KNOWS_BETTER.search(code) or intent.names_a_port_field:
         return ""
     if not re.search(r"(From|To)Port|permission\.(from|to)-port", code):
-        is_mistaken = bool("CidrIp" in code and _ASKS_FOR_A_PORT.search(request))
+        is_mistaken = "CidrIp" in code and intent.names_a_port
         return "It tests where a rule lets traffic in from, and never its port." * is_mistaken
     nodes = [node for one in codes for node in ast.walk(ast.parse(one))]
     names = set(_port_variables(nodes))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from auto_tool_agent.agent.briefing import HEADING
+from auto_tool_agent.intent.questions import has_form
 from auto_tool_agent.intent.reading import Intent
 
 
@@ -50,5 +51,5 @@ def example_for(request: str, kinds: list[str], tested: bool) -> Example:
         example
         for source in sources
         for example in examples
-        if example.source == source and re.search(example.when, request, re.I)
+        if example.source == source and (not example.when or has_form(request, example.when))
     )

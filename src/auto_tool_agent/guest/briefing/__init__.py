@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from auto_tool_agent.guest.briefing.queries import describe_queries
 from auto_tool_agent.guest.briefing.source import Source
-from auto_tool_agent.intent.services import may_name_resources, services_named
+from auto_tool_agent.intent.services import may_name_resources, query_engines, services_named
 from auto_tool_agent.intent.words import Words
 
 _MOST_SOURCES, _OPERATIONS_FOUND = 4, 8
+_QUERY_CALLS = {
+    "athena": 'read_aws("athena", "start_query_execution", QueryString=sql)',
+    "logs": 'read_aws("logs", "start_query", queryString=..., logGroupName=..., startTime=datetime, endTime=datetime)',
+}
 
 
 def brief(
@@ -38,7 +41,7 @@ def brief(
         for name in [*paths, *urls]:
             with contextlib.suppress(Exception):
                 sources.append((describe_url if name in urls else describe_file)(name, Words.of(request), share))
-    sources += (queries := list(describe_queries(request)) if aws else [])
+    sources += (queries := describe_queries(request) if aws else [])
     if aws and not queries and may_name_resources(Words.of(request), must_be_named=bool(paths or urls)):
         from auto_tool_agent.guest.briefing.aws import candidate_lines, describe_aws, search_for
 
@@ -51,6 +54,12 @@ def brief(
                     picked = [one for key in chosen if (one := search.nearest(*key.split(":")))]
                     sources += describe_aws(search, search.settled(picked) if picked else plan, share)
     return found | {"sources": [asdict(source) for source in sources]}
+
+
+def describe_queries(request: str) -> list[Source]:
+    """The one call that runs an Athena or Logs Insights query, for a request that is about one."""
+    calls = [_QUERY_CALLS[service] for service in query_engines(request)]
+    return [Source("aws", f"{call} returns the typed result, after waiting for it.") for call in calls]
 
 
 def search_operations(query: str) -> list[str]:

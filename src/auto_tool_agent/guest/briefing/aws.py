@@ -11,6 +11,7 @@ from auto_tool_agent.guest.briefing.operations import Operation, roots, stems_of
 from auto_tool_agent.guest.briefing.samples import EACH, Field, fields_of, naming_field, sample_of
 from auto_tool_agent.guest.briefing.search import Search
 from auto_tool_agent.guest.briefing.source import Source
+from auto_tool_agent.intent.services import s3_place
 from auto_tool_agent.intent.words import Words, stems
 from auto_tool_agent.tools.aws import places, singular
 from auto_tool_agent.tools.aws.errors import code_of, means_not_there
@@ -21,7 +22,6 @@ from auto_tool_agent.tools.aws.rows import Rows
 _ROWS_TRIED, _KEYS, _MOST_OPERATIONS = 10, 12, 3
 _SAMPLE_CHARACTERS = 480
 _ENOUGH_ROWS, _PAGES = 50, 10
-_S3_URL = re.compile(r"s3://([\w.-]+)/?([^\s\"'`,;]*[^\s\"'`,;.?!])?")
 
 
 @functools.lru_cache(maxsize=2)
@@ -102,9 +102,7 @@ def _in_order(search: Search, chosen: Sequence[Operation]) -> list[Operation]:
 
 
 def _given_by_the_request(operation: Operation, words: Words) -> dict[str, str]:
-    """An s3:// address is a bucket and a prefix."""
-    found = _S3_URL.search(words.text) if "Bucket" in operation.required else None
-    given = {"Bucket": found[1], "Prefix": found[2]} if found else {}
+    given = s3_place(words) if "Bucket" in operation.required else {}
     return {name: value for name, value in given.items() if value and name in operation.inputs}
 
 

@@ -1,9 +1,13 @@
-"""Shows the calls that rows of `read_aws` offer for audits, where both the data and the request fit them."""
+"""Shows the calls that rows of `read_aws` offer for audits, where both the data and the request fit them.
+
+A small model uses whatever it is shown, so a call is shown only to a request that speaks of its subject.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from auto_tool_agent.intent.questions import Audit
 from auto_tool_agent.intent.words import Words, stems
 from auto_tool_agent.tools.aws.audits import TRUST_POLICY, is_policy, keys_of
 from auto_tool_agent.tools.aws.firewalls import firewall_in
@@ -13,16 +17,6 @@ from auto_tool_agent.tools.aws.values import Arn, Number, time_of
 Path = tuple[str, ...]
 
 _MOST_LINES, _ROWS = 2, 50
-# A small model uses whatever it is shown, so a call is shown only to a request that has one of its words.
-_PUBLIC = set(stems("public publicly open anyone anybody anywhere everyone world internet exposed unrestricted"))
-_PUBLIC |= set(stems("anonymous anonymously"))
-_ALLOWS = set(stems("allow permit permission grant admin administrator administrative privilege wildcard action"))
-_TRAFFIC = _ALLOWS | set(stems("port ingress inbound incoming traffic reachable"))
-_OUTBOUND = set(stems("egress outbound outgoing"))
-_OUTSIDERS = set(stems("other another cross external outside foreign third shared"))
-_AGE = set(stems("day week month year age ago old older"))
-_FUTURE = set(stems("expire expiry next until left remaining"))
-_ADDRESS = re.compile(r"\b(?!0\.0\.0\.0)\d+(\.\d+){3}\b|\b[0-9a-f]{4}:[0-9a-f]*:", re.I)
 _TIME_KEY = re.compile(r"time|date|creat|modif|updat|expir|last|(?-i:At$)", re.I)
 
 
@@ -31,32 +25,32 @@ def calls_for(rows: Sequence[Any], words: Words, name: str, paths: Sequence[Path
     rows = [row for row in rows[:_ROWS] if isinstance(row, Row)]
     if not rows:
         return []
-    lines = [*_on_rules(rows[0], words, name), *_on_policies(rows, words, name)]
+    lines = [*_on_rules(rows[0], Audit(words), name), *_on_policies(rows, Audit(words), name)]
     return (lines or [*_on_values(rows, words, name, paths)])[:_MOST_LINES]
 
 
-def _on_rules(row: Row, words: Words, name: str) -> Iterator[str]:
+def _on_rules(row: Row, asked: Audit, name: str) -> Iterator[str]:
     if not firewall_in(row, keys_of(row)):
         return
-    way = ", egress=True" * bool(words.telling & _OUTBOUND)
-    if _ADDRESS.search(words.text):
+    way = ", egress=True" * asked.outbound_traffic
+    if asked.an_address:
         yield f"{name}.allows(port, address{way}) is True if its rules let that through. port=None is any port"
-    elif words.telling & _PUBLIC or "0.0.0.0" in words.text:
+    elif asked.the_internet:
         yield f"{name}.is_public(port{way}) is True if it opens that port to the internet. port=None is any port"
-    elif words.telling & (_TRAFFIC | _OUTBOUND):
+    elif asked.traffic or asked.outbound_traffic:
         yield f"{name}.allows(port{way}) is True if its rules cover that port"
 
 
-def _on_policies(rows: Sequence[Row], words: Words, name: str) -> Iterator[str]:
+def _on_policies(rows: Sequence[Row], asked: Audit, name: str) -> Iterator[str]:
     key = next((key for row in rows for key, value in row.items() if is_policy(value)), None)
     if key is None:
         return
     if "Principal" in str([row.get(key) for row in rows]):
-        if words.telling & _OUTSIDERS:
+        if asked.other_accounts:
             yield f"{name}.other_accounts() lists the other accounts that its policy lets in"
-        if words.telling & _PUBLIC or "*" in words.text:
+        if asked.anyone:
             yield f"{name}.is_public() is True if its policy lets anyone in"
-    elif key != TRUST_POLICY and (words.telling & _ALLOWS or re.search(r"\*|\w:[A-Z]", words.text)):
+    elif key != TRUST_POLICY and asked.actions:
         yield f'{name}.allows("service:Action") is True if its policy allows that. {name}.allows("*", "*") is admin'
 
 
@@ -67,8 +61,8 @@ def _on_values(rows: Sequence[Row], words: Words, name: str, paths: Sequence[Pat
         holders = [holder for row in rows if isinstance(holder := _at(row, outer), Row)]
         value = next((holder[key] for holder in holders if key in holder), None)
         holder, is_asked = name + "".join(f"[{step!r}]" for step in outer), bool(set(stems(key)) & words.telling)
-        if words.telling & (_AGE | _FUTURE) and _is_time(key, value):
-            method = "days_until" if words.telling & _FUTURE else "days_since"
+        if Audit(words).days and _is_time(key, value):
+            method = "days_until" if Audit(words).the_future else "days_since"
             never = ", or None" * (sum(key in one for one in holders) < len(rows))
             lines.setdefault("time", f"{holder}.{method}({key!r}) is a number of days{never}")
         elif isinstance(value, Number) and is_asked:

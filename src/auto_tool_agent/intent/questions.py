@@ -1,0 +1,72 @@
+"""What kind of question a request is: its form, which picks a worked example, and what it asks in an audit."""
+
+import re
+from dataclasses import dataclass
+
+from auto_tool_agent.intent.words import Words, stems
+
+_COUNT = r"\b(how many|count|number of)\b"
+_NOT = r"\b(without|not|no|{})\b|n't\b"
+_CONDITION = r"\b(which|that|whose|where|without|not|no|never|only|than|un\w+ed|{}|find)\b|n't\b"
+_FORMS = {
+    "one count": r"^\W*(how many|count|what is the (number|total))\b(?!.*\b(per|each|by|and)\b)",
+    "count": _COUNT,
+    "no count": rf"^(?!.*{_COUNT})",
+    "count or size": r"\b(how many|count|number of|total|size)\b",
+    "count per group": rf"{_COUNT}.*\b(per|each|by)\b|\b(per|each)\b.*{_COUNT}",
+    "sum per group": r"\b(total|sum|how much)\b.*\b(per|each|by)\b|\b(per|each)\b.*\b(total|sum|how much)\b",
+    "statistic per group": r"\b(average|mean|median|max\w*|min|minimum|\w+est)\b.*\b(per|each)\b"
+    r"|\b(average|mean|median)\b.*\bby\b",
+    "groups": r"\b(per|each|by)\b",
+    "groups or total": r"\b(per|each|by|total)\b",
+    "figure": r"\b(how (many|much)|count|number of|total|sum|average|mean|add up)\b",
+    "no figure": r"^(?!.*\b(how many|count|number of|total|sum|per|by|most)\b)",
+    "ranking": r"\b(top|bottom|most|least|fewest|(high|low|larg|small|bigg|long|short|slow|fast|old|new|cheap)est)\b",
+    "filter": _CONDITION.format("missing"),
+    "selection": r"\b(which|that|whose|where|only|find)\b",
+    "lacks": _NOT.format("lacks?|lacking|missing"),
+    "is empty": _NOT.format("lacks?|lacking|missing|empty|unused"),
+    "is unused": _NOT.format("unused"),
+    "each with its own": "^(?!.*(" + _CONDITION.format(r"disabled|missing|lack\w*") + r")).*\b(each|every|their|its)\b",
+    "in c": r"\bc\b(?!#)",
+    "in cpp": r"c\+\+|\bcpp\b",
+    "in bash": r"\b(bash|shell)\b",
+    "in go": r"\b((in|a|using) go|go program|golang)\b",
+    "in java": r"\bjava\b",
+    "in javascript": r"\b(javascript|node|nodejs|js)\b",
+    "in pascal": r"\b(pascal(?!.s)|delphi)\b",
+    "in php": r"\bphp\b",
+    "in rust": r"\brust\b",
+}
+
+_PUBLIC = (
+    "public publicly open anyone anybody anywhere everyone world internet exposed unrestricted anonymous anonymously"
+)
+_RIGHTS = "allow permit permission grant admin administrator administrative privilege wildcard action"
+_FUTURE = "expire expiry next until left remaining"
+
+
+def has_form(request: str, form: str) -> bool:
+    return bool(re.search(_FORMS[form], request, re.I))
+
+
+def _speaks_of(words: str, or_pattern: str = r"(?!)") -> property:
+    wanted = set(stems(words))
+    return property(lambda audit: bool(audit.words.telling & wanted or re.search(or_pattern, audit.words.text)))
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Which of the things that audits look at a request speaks of."""
+
+    words: Words
+
+    an_address = _speaks_of("", r"(?i)\b(?!0\.0\.0\.0)\d+(\.\d+){3}\b|\b[0-9a-f]{4}:[0-9a-f]*:")
+    the_internet = _speaks_of(_PUBLIC, r"0\.0\.0\.0")
+    traffic = _speaks_of(f"{_RIGHTS} port ingress inbound incoming traffic reachable")
+    outbound_traffic = _speaks_of("egress outbound outgoing")
+    anyone = _speaks_of(_PUBLIC, r"\*")
+    other_accounts = _speaks_of("other another cross external outside foreign third shared")
+    actions = _speaks_of(_RIGHTS, r"\*|\w:[A-Z]")
+    days = _speaks_of(f"day week month year age ago old older {_FUTURE}")
+    the_future = _speaks_of(_FUTURE)
