@@ -196,6 +196,17 @@ def _none_or_all(evidence: Evidence) -> Finding | None:
     return None
 
 
+def _early_break(evidence: Evidence) -> Finding | None:
+    """That is right where only one item can match, so it is only questioned."""
+    blocks = [node.body for code in evidence.code for node in ast.walk(ast.parse(code)) if hasattr(node, "orelse")]
+    for block in blocks:
+        match block:
+            case [*_, ast.If(orelse=[]) | ast.For(orelse=[]), ast.Break()]:
+                text = "A break ends its loop at the first item, even if that item was not one of those wanted."
+                return Finding("break", text, "Go through all the items.", is_fault=False, is_a_doubt=True)
+    return None
+
+
 def _fixed_date(evidence: Evidence) -> Finding | None:
     if evidence.intent.depends_on_today:
         for date in (date for code in evidence.code for date in dates_in(code, evidence.intent)):
@@ -299,6 +310,7 @@ _FOR_DATA = [
     _unlabelled,
     _misread,
     _none_or_all,
+    _early_break,
     _fixed_date,
 ]
 _FOR_PROSE = [_unread, _fixed_date]

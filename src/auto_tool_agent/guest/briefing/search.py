@@ -83,6 +83,7 @@ class Search:
         nouns = [one for one in self.subjects[1:] if self._is_spoken_of(one) and not self._is_a_field(one, subject)]
         per_row = [one for one in self.details if one.is_per_row_of(subject)]
         others = [one for one in [*self.details, *nouns] if one in (*per_row, *nouns) and self._explained(one, left)]
+        others = others or [one for one in nouns if self._is_named_for_its_own_fields(one, subject)]
         if left and not others and len(subject.fields) <= _ONLY_NAMES:
             others = [one for one in self.details if self._explained(one, left) and self.feeder_of(one, self._rivals)]
         plan = [subject, *others[:1]]
@@ -112,7 +113,8 @@ class Search:
         plan = self.best_plan()[0]
         gain = len(explained(chosen)) - len(explained(plan))
         is_padded = not gain and with_feeders(chosen) >= set(plan) and (len(plan) > 1 or explained(plan) == self.asked)
-        if gain < 0 or is_padded:
+        leaves_out = {one.service for one in plan}.intersection(self.named) - {one.service for one in chosen}
+        if gain < 0 or is_padded or (leaves_out and not gain):
             return plan
         by_noun = {(one.service, *one.noun, one.is_listing): one for one in sorted(chosen, key=lambda one: one.version)}
         return [one for one in chosen if one in by_noun.values()]  # of ListObjects and ListObjectsV2, the newer
@@ -269,6 +271,12 @@ class Search:
     def _is_a_field(self, listing: Operation, subject: Operation) -> bool:
         """An instance has its InstanceType, so nobody needs the listing of types."""
         return any(roots(stems_of(path[0])) == listing.name_roots for path in subject.fields)
+
+    def _is_named_for_its_own_fields(self, listing: Operation, subject: Operation) -> bool:
+        """Whether it is of another service that is named, and has at its top a word that the subject's top lacks."""
+        ours, theirs = (roots(stem for key in one.layout.members for stem in stems_of(key)) for one in (subject, listing))
+        is_named = listing.service in self.named and listing.service != subject.service
+        return is_named and bool(self._explained(listing, self.asked & theirs - ours - subject.name_roots))
 
     def _explained(self, operation: Operation, left: set[str]) -> set[str]:
         """The words that its name, its fields or their values have, and that few others of its service have."""
