@@ -19,7 +19,7 @@ Schema = Mapping[str, Any]
 
 _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None", "object": "dict"}
 _DEPTH, _MEMBERS_SHOWN = 5, 8
-_ADDED_LATER = {"give_up"}  # a user's function that had such a name before we did keeps it
+_ADDED_LATER = {"give_up", "sql"}  # a user's function that had such a name before we did keeps it
 
 
 def python_name(text: str, taken: Collection[str] = ()) -> str:

@@ -14,6 +14,7 @@ HOMES = {
     "giving_up": "give_up",
     "languages.running": "run_os_command compile_and_run_pascal_code run_php_file run_code",
     "tables": "read_table",
+    "tables.query": "sql",
     "toolbox.bundles": "source_code_to_string string_to_source_code",
     "toolbox.files": """save_string_to_file append_string_to_file copy_file delete_file delete_directory mkdir
         force_directories is_file get_file_size get_file_info create_filename get_now""",
