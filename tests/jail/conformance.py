@@ -89,6 +89,12 @@ ORDINARY = {
     "stop a child": "child = subprocess.Popen(['sleep', '60']); child.kill(); child.wait()",
     "threads and asyncio": "import asyncio; asyncio.run(asyncio.to_thread(len, 'a'))",
     "sqlite": "import sqlite3; sqlite3.connect(FILES / 'db').execute('create table t (a)')",
+    "duckdb, with threads and a table that spills": (
+        "import duckdb; spill = tempfile.mkdtemp();"
+        "engine = duckdb.connect(config={'memory_limit': '16MB', 'threads': 2, 'temp_directory': spill});"
+        "engine.execute('create table t as from range(3000000)'); assert os.listdir(spill); engine.close()"
+    ),
+    "pandas": "import pandas; assert pandas.read_csv('table.csv').empty",
 }
 
 PROBING = """

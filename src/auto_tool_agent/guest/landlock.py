@@ -20,6 +20,7 @@ _WRITE_FILE = AccessFS.WRITE_FILE | AccessFS.TRUNCATE
 _WRITE_FOLDER = AccessFS.MAKE_REG | AccessFS.MAKE_DIR | AccessFS.REMOVE_FILE | AccessFS.REMOVE_DIR | AccessFS.REFER
 _DEVICES = ["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"]
 _PROCESS_FILES = ["/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat"]
+_CGROUP_LIMITS = "cpu.max memory.max cpu/cpu.cfs_quota_us cpu/cpu.cfs_period_us memory/memory.limit_in_bytes"
 _CAPABILITY_VERSION = 0x20080522
 _WORKING_FOLDER, _NO_FOLLOW = -100, 0x100  # AT_FDCWD, AT_SYMLINK_NOFOLLOW
 _TIMES_BYTES = 32  # two timespecs
@@ -88,7 +89,7 @@ def _restrict(plan: dict[str, Any]) -> Any:
     abi = plan["landlock_abi"]
     scoped = (Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET) & scope_for_abi(abi)
     with Ruleset(handled_fs=fs_for_abi(abi), handled_net=AccessNet.NONE, scoped=scoped, best_effort=False) as rules:
-        for tree in [*plan["read"], *plan["write"], *_DEVICES, *_PROCESS_FILES]:
+        for tree in [*plan["read"], *plan["write"], *_DEVICES, *_PROCESS_FILES, *_cgroup_limits()]:
             for path, access in _readable_parts(tree, plan["hidden"]):
                 with contextlib.suppress(FileNotFoundError, PermissionError):
                     rules.allow_path(path, access)
@@ -98,6 +99,15 @@ def _restrict(plan: dict[str, Any]) -> Any:
         listener = build_filter(abi).load()
         rules.restrict()
     return listener
+
+
+def _cgroup_limits() -> Iterator[str]:
+    """Where this process's limits may be stated. Landlock hides no file, and DuckDB fails on one it cannot open."""
+    groups = {""}
+    with contextlib.suppress(FileNotFoundError), open("/proc/self/cgroup") as memberships:
+        groups |= {line.rstrip("\n").split(":", 2)[2] for line in memberships}
+    for controller, name in map(os.path.split, _CGROUP_LIMITS.split()):
+        yield from (f"/sys/fs/cgroup/{controller}{group}/{name}" for group in groups)
 
 
 def _readable_parts(tree: str, hidden: list[str]) -> Iterator[tuple[str, AccessFS]]:
