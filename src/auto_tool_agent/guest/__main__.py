@@ -27,13 +27,14 @@ def serve(purpose: str) -> None:
     from auto_tool_agent.guest import aws, web
     from auto_tool_agent.guest.adapters import after_import, chart_adapters, database_adapters
     from auto_tool_agent.guest.channel import Channel
+    from auto_tool_agent.guest.frames import pandas_adapters
     from auto_tool_agent.guest.wire import DRY_RUN
     from auto_tool_agent.tools import host
 
     # Only the host's logins need it. It is slow to import, and boto3 would let it move S3's files without the broker.
     sys.modules["awscrt"] = None  # type: ignore[assignment]
     channel = Channel()
-    after_import(chart_adapters())
+    after_import({**chart_adapters(), **pandas_adapters()})
     run: Callable[..., dict[str, Any]]
     if purpose == "cells":
         from auto_tool_agent.guest.cells import Cells, on_behalf_of_tool

@@ -22,6 +22,10 @@ _DATE_TYPES = {"date", "datetime", "Timestamp"}
 _TOKEN = re.compile(r"\w(?:[\w.:/@+-]*\w)?")
 _WORD = re.compile(r"[^\W_]+")
 _AN_ID = re.compile(r"[0-9a-f]{8}|\d{5}|\w@\w")
+_BEFORE_A_VALUE: dict[Role, re.Pattern[str]] = {
+    "exclusion": re.compile(r"(!=|<>|\bis distinct from|\bnot i?like|\bnot in\s*[(\[]('[^']*',\s*)*)\s*$", re.I),
+    "label": re.compile(r"\b(then|else)\s*$", re.I),
+}
 _SHORTEST_ABBREVIATION = 3
 _PROSE_CHARACTERS = 60
 _KEEP_CONSTANT = {"strip", "lstrip", "rstrip", "join", "format", "dedent", "dumps", "str", "list", "dict", "sorted"}
@@ -74,8 +78,15 @@ def copied_values(code: str, shown: str, request: str, exempt: Collection[object
         elif isinstance(value, str):  # a value inside a sentence, a query or a URL
             for part in parts_of(text):
                 if part in tokens and part not in keys and not _is_given(part, asked):
-                    found[part] |= its_roles
-    return found
+                    found[part] |= _roles_in_query(part, text) or its_roles
+    return {value: roles for value, roles in found.items() if roles != {"label"} or looks_like_an_id(value)}
+
+
+def _roles_in_query(value: str, query: str) -> set[Role]:
+    """Of a quoted value in SQL or in pandas' `query`, by the words before it. Empty if they do not tell."""
+    starts = [query[: found.start()] for found in re.finditer(re.escape(f"'{value}'"), query)]
+    told = {next((role for role, words in _BEFORE_A_VALUE.items() if words.search(one)), None) for one in starts}
+    return set() if None in told else {role for role in told if role}
 
 
 def looks_like_an_id(text: str) -> bool:

@@ -79,9 +79,11 @@ class _Uses:
         match call:
             case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name), args=arguments):
                 if name in _TAKE_A_KEY and isinstance(node, ast.Constant):
-                    return {"key" if node is arguments[0] or name == "itemgetter" else "label"}
+                    return {"key" if node in arguments[:1] or name == "itemgetter" else "label"}
                 if name in _TAKE_SETTINGS and node in arguments:
                     return {"setting"}
+                if name == "ne" or (name == "isin" and isinstance(self._parents[call], ast.UnaryOp)):
+                    return {"exclusion"}
                 if name in _PASS_ON:
                     return self.roles_of(call)
                 if name in _TAKE_ITEMS:

@@ -9,7 +9,9 @@ from collections.abc import Collection, Iterator, Sequence
 def is_read_soundly(column: str, code: Sequence[str], records: Collection[Collection[str]], shown: str) -> bool:
     """`records` holds the keys of each kind of record in the run's sources."""
     tree = ast.parse("\n".join(code))
-    nodes = list(_behind(list(_values_under(column, tree)), tree))
+    if not (values := list(_values_under(column, tree))):
+        return _is_selected(column, tree, records)
+    nodes = list(_behind(values, tree))
     reads = [read for node in nodes if (read := _key_read(node))]
     texts = {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
     if not reads or any(_is_miscased(text, shown) for text in texts if text.strip()):
@@ -54,6 +56,15 @@ def misspelt_value(code: Sequence[str], shown: str) -> tuple[str, str] | None:
     return None
 
 
+def _is_selected(column: str, tree: ast.AST, records: Collection[Collection[str]]) -> bool:
+    """Whether it is a source's own column, as in `frame[["id", "owner"]]`. A join that matches nothing empties one."""
+    if any(getattr(node, "attr", "") in ("merge", "join", "reindex", "concat") for node in ast.walk(tree)):
+        return False
+    pairs = [zip(node.keys, node.values, strict=True) for node in ast.walk(tree) if isinstance(node, ast.Dict)]
+    renamed = {getattr(old, "value", "") for pair in pairs for old, new in pair if getattr(new, "value", "") == column}
+    return any(name in record for name in (column, *renamed) for record in records)
+
+
 def _are_alike(first: str, second: str) -> bool:
     short, long = sorted([first.lower(), second.lower()], key=len)
     return short == long or (long.isalpha() and len(short) > 2 and long.startswith(short))
@@ -90,6 +101,8 @@ def _values_under(column: str, tree: ast.AST) -> Iterator[ast.expr]:
             case ast.Dict(keys, values):
                 yield from (one for key, one in zip(keys, values, strict=True) if getattr(key, "value", None) == column)
             case ast.Assign([ast.Subscript(slice=ast.Constant(key))], value) if key == column:
+                yield value
+            case ast.keyword(arg, value) if arg == column:
                 yield value
             case ast.DictComp(value=value):
                 if any(getattr(one, "value", None) == column for one in ast.walk(node)):

@@ -10,7 +10,7 @@ _CHARACTERS = 320
 # The first that gives a hint wins, so the particular come before the general.
 _HINTS = (
     *(aws.unknown_service, aws.unknown_method, aws.unknown_paginator, aws.wrong_parameters),
-    *(lookups.unknown_in_database, lookups.missing_file),
+    *(lookups.unknown_in_database, lookups.missing_file, lookups.missing_part_of_pandas),
     *(lookups.missing_column, lookups.missing_key, lookups.missing_index),
     *(mismatches.mixed_dates, mismatches.date_taken_for_text, mismatches.not_a_number),
     *(mismatches.wrong_subscript, mismatches.not_iterable, mismatches.wrong_attribute),

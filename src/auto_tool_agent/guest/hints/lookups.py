@@ -76,6 +76,19 @@ def missing_column(context: ErrorContext) -> str:
     return ""
 
 
+def missing_part_of_pandas(context: ErrorContext) -> str:
+    if not (isinstance(context.error, ImportError) and "pandas" in sys.modules and not context.is_in_written_code):
+        return ""
+    if "tabulate" in context.message:
+        return "Do not format the table. Give final_answer the DataFrame itself."
+    if re.search("pyarrow|fsspec|s3fs|sqlalchemy", context.message, re.I):
+        return (
+            "Read it with sql, as in pd.DataFrame(sql(\"select * from 'a.parquet' where ...\")). "
+            "That takes globs and s3:// paths too, and with db=... a database."
+        )
+    return ""
+
+
 def missing_index(context: ErrorContext) -> str:
     if not (isinstance(context.error, IndexError) and isinstance(context.node, ast.Subscript)):
         return ""
