@@ -6,7 +6,7 @@ import pytest
 from harness import cell
 
 READING = """
-    frame = pd.DataFrame({"team": ["web", "ops"], 'unit "cost"': [1.5, None], "day": pd.to_datetime(["2026-01-02"] * 2)})
+    frame = pd.DataFrame({"team": ["web", "ops"], 'unit "cost"': [1.5, None], "day": pd.Timestamp("2026-01-02")})
     (FILES / "parts/year=2026").mkdir(parents=True)
     (FILES / "parts/_SUCCESS").touch()
     frame.set_index("team").to_parquet(parquet := FILES / "parts/year=2026/a.parquet")

@@ -30,6 +30,10 @@ class Write(TypedDict):
     outcome: WriteOutcome
 
 
+ColumnTypes = Mapping[str, Mapping[str, list[str]]]
+"""By table and column, which of number, text, date, boolean and other its values are. None of them, if it is empty."""
+
+
 @dataclass(frozen=True)
 class FileRead:
     """A file that a cell opened. Only `read_table` knows more of it than its name."""

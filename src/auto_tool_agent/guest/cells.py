@@ -62,6 +62,7 @@ class Cells:
         return {
             "answer": self._answer,
             "files": self._files.notes(),
+            "types": self._files.types,
             "error": error,
             "gave_up": gave_up,
             "uses": self._tools.take_uses(),

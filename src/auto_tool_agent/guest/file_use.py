@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 _TAKE_A_PATH = {"open", "os.listdir", "os.scandir", "os.chdir", "sqlite3.connect"}
@@ -20,10 +20,12 @@ class FileUse:
         own = [*sys.path, sys.prefix, sys.base_prefix, os.environ["TMPDIR"], os.environ["AUTO_TOOL_AGENT_FILES"]]
         self._own = tuple(path for path in own if path and not self._folder.startswith(os.path.join(path, "")))
         self._notes: dict[str, dict[str, Any]] = {}
+        self.types: dict[str, dict[str, list[str]]] = {}
+        """Of the columns of each table that the cell has read, for a replay to be held to."""
         sys.addaudithook(self._notice)
 
     def start(self, code: str) -> None:
-        self._code, self._notes, self.used_folder = code, {}, False
+        self._code, self._notes, self.types, self.used_folder = code, {}, {}, False
 
     def notes(self) -> list[dict[str, Any]]:
         return [{"name": name, **note} for name, note in list(self._notes.items())]
@@ -31,6 +33,8 @@ class FileUse:
     def _notice(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "auto_tool_agent.read_table":
             self._note_table(*arguments)
+        elif event == "auto_tool_agent.column_types":
+            self._note_types(*arguments)
         elif event in _START_A_PROGRAM:
             self.used_folder = True
         elif event in _TAKE_A_PATH and not isinstance(arguments[0], int):
@@ -45,7 +49,7 @@ class FileUse:
                 self._notes.setdefault(os.path.abspath(given).removeprefix(self._folder), {})
 
     def _note_table(self, source: str, sheet: object, columns: Sequence[str], rows: Sequence[dict[str, Any]]) -> None:
-        name = source.partition("?")[0] if "://" in source else os.path.abspath(source).removeprefix(self._folder)
+        name = self._name_of(source)
         # Delimited text is typed by the column. In other formats, a later row may have another type.
         is_sure = len(rows) <= _ROWS_TYPED or name.lower().endswith((".csv", ".tsv"))
         types = {column: _type_of(column, rows[:_ROWS_TYPED]) if is_sure else "" for column in columns}
@@ -53,6 +57,15 @@ class FileUse:
             self._notes.pop(name, None)
         if len(self._notes) < _MOST_FILES:
             self._notes[name if sheet is None else f"{name} [{sheet}]"] = {"rows": len(rows), "columns": types}
+
+    def _note_types(self, source: str, sheet: object, types: Mapping[str, Collection[str]]) -> None:
+        name = self._name_of(source).replace(os.environ["AUTO_TOOL_AGENT_FILES"], "FILES")  # it differs in each run
+        if len(self.types) < _MOST_FILES and not name.startswith(os.environ["TMPDIR"]):
+            known = self.types.setdefault(name if sheet is None else f"{name} [{sheet}]", {})
+            known |= {column: sorted({*found, *known.get(column, ())}) for column, found in types.items()}
+
+    def _name_of(self, source: str) -> str:
+        return source.partition("?")[0] if "://" in source else os.path.abspath(source).removeprefix(self._folder)
 
 
 def _type_of(column: str, rows: Sequence[dict[str, Any]]) -> str:

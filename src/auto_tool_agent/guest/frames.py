@@ -64,7 +64,7 @@ def _read_parquet(path: Any, engine: str = "", columns: list[str] | None = None)
             with (copy := Path(folder, "frame.parquet")).open("wb") as file:
                 shutil.copyfileobj(path, file)
             path = copy
-        if is_a_folder := os.path.isdir(path):
+        if is_a_folder := Path(path).is_dir():
             path = Path(path, "**", "[!_.]*")  # pyarrow too leaves out _SUCCESS and its like
         else:
             Path(path).open("rb").close()  # raises as pandas would, and puts the file in the run's record

@@ -9,7 +9,7 @@ from typing import Any
 
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.core.report import FileRead
+from auto_tool_agent.core.report import ColumnTypes, FileRead
 from auto_tool_agent.guest.preview import LEAST_ROOM
 from auto_tool_agent.jail.link import Functions
 from auto_tool_agent.jail.process import Folders, JailConfig, JailStopped, Process
@@ -38,6 +38,7 @@ class CellResult:
     """The process has gone, and the variables with it."""
     used_folder: bool = False
     files: Sequence[FileRead] = ()
+    types: ColumnTypes = field(default_factory=dict)
     gave_up: bool = False
     """It called `give_up`, and `error` has the reason."""
 
@@ -99,6 +100,7 @@ class Jail:
             uses,
             used_folder=result["used_folder"],
             files=[FileRead(**file) for file in result["files"]],
+            types=result["types"],
             gave_up=result["gave_up"],
         )
 

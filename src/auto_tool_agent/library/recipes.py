@@ -4,13 +4,16 @@ import contextlib
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from auto_tool_agent.core.database import Database
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.host_function import PLUGIN, HostFunction
 from auto_tool_agent.core.options import Options
+from auto_tool_agent.core.report import ColumnTypes
+
+_IN_JSON = ("cells", "pins", "shapes", "types")
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,8 @@ class Recipe:
     tokens: int
     created: str = ""
     replays: int = 0
+    types: ColumnTypes = field(default_factory=dict)
+    """Of the tables that it has read. One from before these were kept has none until its next replay."""
 
 
 class Recipes:
@@ -87,16 +92,17 @@ class Recipes:
                 self.forget(recipe_id)
             if recipe:
                 self._database.query(
-                    "INSERT INTO recipes (id, request, folder, model, cells, pins, shapes, seconds, tokens)"
-                    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    "INSERT INTO recipes (id, request, folder, model, cells, pins, shapes, types, seconds, tokens)"
+                    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                     *(recipe.id, recipe.request, recipe.folder, recipe.model),
-                    *map(json.dumps, (recipe.cells, recipe.pins, recipe.shapes)),
+                    *(json.dumps(getattr(recipe, part)) for part in _IN_JSON),
                     *(recipe.seconds, recipe.tokens),
                 )
 
-    def count_replay(self, recipe: Recipe) -> None:
+    def count_replay(self, recipe: Recipe, types: ColumnTypes) -> None:
         with contextlib.suppress(AgentError):  # a count is not worth an answer, if the disk is full
-            self._database.query("UPDATE recipes SET replays = replays + 1 WHERE id = ?", recipe.id)
+            change = "UPDATE recipes SET replays = replays + 1, types = ? WHERE id = ?"
+            self._database.query(change, json.dumps(types), recipe.id)
 
     def forget(self, recipe_id: str) -> None:
         self._database.query("DELETE FROM recipes WHERE id = ?", recipe_id)
@@ -108,4 +114,4 @@ class Recipes:
 
     def _select(self, clause: str, *parameters: Any) -> list[Recipe]:
         rows = [dict(row) for row in self._database.query(f"SELECT * FROM recipes {clause}", *parameters)]
-        return [Recipe(**row | {part: json.loads(row[part]) for part in ("cells", "pins", "shapes")}) for row in rows]
+        return [Recipe(**row | {part: json.loads(row[part]) for part in _IN_JSON}) for row in rows]

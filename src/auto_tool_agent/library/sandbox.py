@@ -58,6 +58,7 @@ MIGRATIONS = [
         replays INTEGER NOT NULL DEFAULT 0
     )
     """,
+    "ALTER TABLE recipes ADD COLUMN types TEXT NOT NULL DEFAULT '{}'",
 ]
 _VERSION_COLUMNS = (
     "versions.name, source, tests, verdict, request, model, created, calls, failures, failures_in_a_row, last_error"

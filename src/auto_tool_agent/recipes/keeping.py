@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -113,6 +113,7 @@ def keep_recipe(
         shapes = {source: one["outline"]["always"] for source, one in profiles.items() if _can_go(source, one, request)}
         model, tokens = report.model or "", report.input_tokens + report.output_tokens
         recipe = Recipe(key.id(folder), request, folder, model, solution.cells, pins, shapes, seconds, tokens)
+        recipe = replace(recipe, types=interpreter.column_types)
         with sandbox.database.transaction():
             for tool in tools:
                 sandbox.versions.keep(tool)

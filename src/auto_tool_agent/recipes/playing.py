@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from auto_tool_agent.broker.call_log import Call
 from auto_tool_agent.broker.cassette import Cassette
+from auto_tool_agent.broker.flow import Flow
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, GaveUp
 from auto_tool_agent.core.events import Emit, Notice, StepFinished, Warned
@@ -16,6 +17,7 @@ from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.jail import CellResult, Jail
 from auto_tool_agent.library.recipes import Key, Recipe, Recipes
 from auto_tool_agent.output.spec import OutputSpec
+from auto_tool_agent.recipes.drift import drifted, learnt
 from auto_tool_agent.runtime.interpreter import Interpreter
 from auto_tool_agent.runtime.workspace import Workspace
 
@@ -52,7 +54,7 @@ def replay(recipe: Recipe, intent: Intent, spec: "OutputSpec | Schema", interpre
     for shortfall in interpreter.shortfalls(dict(enumerate(recipe.cells, 1)), intent):
         interpreter.emit(Warned(shortfall.text, incomplete=True))
     if not interpreter.broker.writes.is_dry:
-        sandbox.recipes.count_replay(recipe)
+        sandbox.recipes.count_replay(recipe, learnt(recipe.types, interpreter.column_types))
     return spec.applied(answer)
 
 
@@ -73,6 +75,8 @@ def _run_cells(recipe: Recipe, interpreter: Interpreter) -> Answer:
         interpreter.emit(StepFinished(number, "", cell, outcome.output + (outcome.error or ""), failed=False))
         if last := interpreter.last_answer_of_a_dry_run(outcome.answer):
             return last
+        if outcome.error or number == len(recipe.cells):
+            _check_types(recipe, interpreter)  # first, since a changed type is often why the code raised
         if outcome.error:
             raise _failure(outcome, interpreter.broker.call_log.calls)
     if outcome.answer is None:
@@ -84,6 +88,13 @@ def _check_shapes(recipe: Recipe, profiles: dict[str, Any]) -> None:
     for source, profile in profiles.items():
         if lost := lost_parts(recipe.shapes.get(source, []), profile["outline"]):
             raise RecipeFailed(f"{source} no longer has: {', '.join(part.lstrip('.') for part in lost[:10])}")
+
+
+def _check_types(recipe: Recipe, interpreter: Interpreter) -> None:
+    if recipe.types and recipe.types != interpreter.column_types:
+        code = [*recipe.cells, *interpreter.forge.table.sources_for("\n".join(recipe.cells)).values()]
+        if changes := list(drifted(recipe.types, interpreter.column_types, Flow(code, ()))):
+            raise RecipeFailed("\n".join(changes[:10]))
 
 
 def _failure(outcome: CellResult, calls: Sequence[Call]) -> Exception:

@@ -18,7 +18,7 @@ from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.events import CallMade, Emit, Event, Warned
 from auto_tool_agent.core.grants import Batch
-from auto_tool_agent.core.report import FileRead
+from auto_tool_agent.core.report import ColumnTypes, FileRead
 from auto_tool_agent.forge.statements import cells_behind
 from auto_tool_agent.guest.wire import STAND_IN
 from auto_tool_agent.intent.reading import Intent
@@ -57,6 +57,8 @@ class Interpreter:
         """The cells that have run since the jail last started."""
         self._outcomes: dict[int, tuple[str, Sequence[FileRead]]] = {}
         """The same cells with the files that each read, by their numbers in the call log."""
+        self.column_types: ColumnTypes = {}
+        """Of the tables that those cells read."""
         self._answered = weakref.WeakKeyDictionary[IO[bytes], int]()
         """The cell that gave each answer's spool."""
 
@@ -135,7 +137,7 @@ class Interpreter:
     def start_over(self) -> None:
         """Forgets the variables, the pinned tools and what has been read."""
         self.jail.restart()
-        self._ran, self._outcomes = [], {}
+        self._ran, self._outcomes, self.column_types = [], {}, {}
         self.forge.table.fix(None)
         self.broker.cassette.entries.clear()
 
@@ -173,6 +175,7 @@ class Interpreter:
 
     def _note(self, number: int, code: str, outcome: CellResult) -> None:
         self._outcomes = {} if outcome.stopped else self._outcomes | {number: (code, outcome.files)}
+        self.column_types = {} if outcome.stopped else _merged(self.column_types, outcome.types)
         if outcome.answer:
             self._answered[outcome.answer.spool] = number
 
@@ -241,3 +244,8 @@ class Interpreter:
             self.emit(
                 CallMade(call.kind, call.target, call.account, call.region, "dry run" if call.withheld else call.error)
             )
+
+
+def _merged(earlier: ColumnTypes, later: ColumnTypes) -> ColumnTypes:
+    """A column that is read again, perhaps with other options, has the type of the later reading."""
+    return {table: {**earlier.get(table, {}), **later.get(table, {})} for table in {**earlier, **later}}
