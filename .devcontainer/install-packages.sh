@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs bubblewrap and the compilers from Debian's packages, less what is there. The image and CI both run this.
+# Installs Debian's bubblewrap, compilers and database servers, less what is there. The image and CI both run this.
 set -euo pipefail
 
 # Each package, after the program that shows it to be there. tests/missing_programs.py reads this list too.
@@ -18,6 +18,9 @@ wanted=(
     go:golang-go
     rustc:rustc
     chromium:chromium
+    pg_ctlcluster:postgresql
+    mariadb-install-db:mariadb-server-core
+    my_print_defaults:mariadb-client-core
 )
 
 missing=()

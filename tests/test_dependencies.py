@@ -14,6 +14,7 @@ SOURCE = ROOT / "src/auto_tool_agent"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 # An extra's packages may be imported only by the files whose paths hold this text.
 USED_IN = {"browser": "browser", "cluster": "executors", "local": "models/local/", "mcp": "mcp", "web": "web/"}
+USED_IN |= {"databases": "broker/sql/"}
 
 
 def imported_by(file):

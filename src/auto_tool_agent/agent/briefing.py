@@ -45,7 +45,7 @@ class Briefing:
     @property
     def data(self) -> str:
         """The text without the calls that it suggests, which a model may copy."""
-        return re.sub(r"read_(aws|table)\(.*?\) returns", "", self.text) + self.recalled
+        return re.sub(r"(read_aws|read_table|sql)\(.*?\) returns", "", self.text) + self.recalled
 
     @property
     def kinds(self) -> list[str]:
@@ -72,13 +72,15 @@ def _about(intent: Intent, system_prompt: str | None, interpreter: Interpreter, 
     if is_for_aws and not intent.speaks_of_files:  # "logs" may be a folder's name by chance
         paths = [path for path in paths if re.search("[./]", path) or f"{path}/" in intent.request]
     urls, aws = intent.urls_to_sample, system_prompt is not None and (is_for_aws or intent.speaks_of_aws)
-    if not (paths or urls or aws):
+    options = interpreter.broker.options
+    databases = options.database if system_prompt is not None and not intent.wants_general_knowledge else ()
+    if not (paths or urls or aws or databases):
         return Briefing()
-    must_read = not (paths or intent.wants_general_knowledge or intent.wants_writing)
+    must_read = not (paths or databases or intent.wants_general_knowledge or intent.wants_writing)
 
     def gather(**choice: Any) -> Briefing:
         about = {"request": intent.request, "paths": paths, "urls": urls, "aws": aws, "room": room, **choice}
-        found = interpreter.sample(must_read, **about)
+        found = interpreter.sample(must_read, databases=databases, with_values=not options.no_samples, **about)
         sources = tuple(Source(**source) for source in found.pop("sources", []))
         text = "\n".join([HEADING, *(source.text for source in sources)])
         return Briefing(sources, clip(text, room - 50) if sources else "", again=gather, **found)

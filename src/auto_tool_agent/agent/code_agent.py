@@ -155,6 +155,7 @@ class CodeAgent:
         """What this run adds to the system prompt."""
         options, secrets = self._runtime.options, self._runtime.broker.placeholders
         rules = {"Import only": options.imports, "For web requests, os.environ holds": secrets}
+        rules["For sql(query, params, db=NAME), the databases are"] = options.database
         if options.schema:
             rules["The value of final_answer must fit this JSON Schema"] = [options.schema.text]
         lines = [self._rights(), *(f"{rule}: {', '.join(names)}." for rule, names in rules.items() if names)]

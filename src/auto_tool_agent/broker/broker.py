@@ -14,6 +14,7 @@ from auto_tool_agent.broker.cassette import Cassette
 from auto_tool_agent.broker.failures import swallowed_failures
 from auto_tool_agent.broker.host_functions import HostFunctions
 from auto_tool_agent.broker.http.connector import HttpConnector
+from auto_tool_agent.broker.sql.connector import SqlConnector
 from auto_tool_agent.broker.writes import WriteLog
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.events import Emit
@@ -26,7 +27,7 @@ from auto_tool_agent.intent.reading import Intent
 if TYPE_CHECKING:
     from auto_tool_agent.broker.http.client import HttpClient
 
-CONNECTORS: Sequence[type[Connector]] = (HttpConnector, AwsConnector)
+CONNECTORS: Sequence[type[Connector]] = (HttpConnector, AwsConnector, SqlConnector)
 Functions = dict[str, Callable[..., Any]]
 
 

@@ -39,10 +39,23 @@ class Page:
 
 
 @dataclass
+class Query:
+    """What a statement read of a database. Its rows are counted as they go to the jail."""
+
+    tables: Sequence[str] = ()
+    used: Sequence[str] = ()
+    deciding: Sequence[str] = ()
+    """Those of the used columns that stand in a condition or an ordering."""
+    columns: Sequence[str] = ()
+    """Of its result."""
+    rows: int = 0
+
+
+@dataclass
 class Call:
-    kind: Literal["aws", "http", "function"]
+    kind: Literal["aws", "http", "sql", "function"]
     target: str
-    """Such as "s3:ListBuckets", "GET https://example.com/" or a host function's name."""
+    """Such as "s3:ListBuckets", "GET https://example.com/", a database's variable or a host function's name."""
     account: str = ""
     region: str = ""
     error: str = ""
@@ -55,12 +68,13 @@ class Call:
     flag: str = ""
     """On a refusal, the option that would allow it, ready for a shell."""
     subject: str = ""
-    """The parameters of an AWS call or a host function, briefly."""
+    """The parameters of an AWS call or a host function, briefly, or a query."""
     cell: int = 0
     part_of: int = 0
     """The cell that gave a subagent, whose call this is, a part of its regions."""
     profile: str = ""
     page: Page | None = None
+    query: Query | None = None
 
     @property
     def description(self) -> str:

@@ -170,5 +170,5 @@ def _texts(arguments: dict[str, Any]) -> dict[str, str]:
 def _roughly(arguments: dict[str, Any]) -> list[str]:
     return [
         str(arguments.get(name)).partition("?")[0]
-        for name in ("service", "operation", "region", "method", "url", "name")
+        for name in ("service", "operation", "region", "method", "url", "name", "query")
     ]

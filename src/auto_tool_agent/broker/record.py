@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from auto_tool_agent.broker.call_log import Call
+from auto_tool_agent.broker.call_log import Call, Query
 from auto_tool_agent.broker.flow import FOLDS, ITEM, TABLE, Flow, Origin, letters
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.report import FileRead, Grounds, SourceRead
@@ -26,6 +26,8 @@ class Read:
     """botocore's model of it, if it is one of AWS."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """Of a table, with the type of each as botocore would name it, or "" if that is not sure."""
+    queries: Sequence[Query] = ()
+    """Of a database, whose server has used and tested columns too."""
 
     @cached_property
     def members(self) -> dict[str, Any]:
@@ -96,6 +98,7 @@ class Record:
     def reads(self) -> list[Read]:
         """A page or a file that was read twice counts once."""
         pages: dict[str, dict[object, int]] = {}
+        queries: dict[str, dict[str, Query]] = {}
         reads: dict[str, Read] = {}
         for call in self.calls:
             if call.page:
@@ -103,12 +106,18 @@ class Record:
                 page = (call.account, call.region, repr(request.params), call.page.token)
                 pages.setdefault(call.target, {})[page] = call.page.rows
                 reads[call.target] = Read(call.target, operation=request.operation)
+            elif call.query and not call.error:
+                name = f"{', '.join(call.query.tables) or 'a query'} in {call.target}"
+                queries.setdefault(name, {})[call.subject] = call.query
             elif not (call.changed or call.withheld) and (
                 not call.error or (call.kind == "aws" and call.found_nothing)
             ):
                 name = call.target.partition("?")[0]
                 reads.setdefault(name, Read(name))
         reads |= {name: Read(name, sum(rows.values()), reads[name].operation) for name, rows in pages.items()}
+        for name, asked in queries.items():
+            columns = {column: "" for query in asked.values() for column in query.columns}
+            reads[name] = Read(name, sum(one.rows for one in asked.values()), None, columns, [*asked.values()])
         for file in self.files:
             if file.rows is not None or file.name not in reads:
                 reads[file.name] = Read(file.name, file.rows, columns=file.columns)
@@ -119,13 +128,16 @@ class Record:
         return Flow(self.code, [read.operation.name for read in self.reads if read.operation])
 
     def used(self, read: Read) -> list[str]:
-        return _fields(read, [*self.flow.used, *self.flow.deciding, *self.flow.keywords])
+        in_queries = [name for query in read.queries for name in query.used]
+        in_code = _fields(read, [*self.flow.used, *self.flow.deciding, *self.flow.keywords])
+        return list(dict.fromkeys([*in_queries, *in_code]))
 
     def deciding(self, read: Read) -> list[str]:
         """With the calls that test a whole row, such as "covers()", and the names of the filters that AWS applied."""
         asked = [call.page.request.params for call in self.calls if call.page and call.target == read.name]
         filters = [one for params in asked if isinstance(given := params.get("Filters"), list) for one in given]
         names = [str(name) for one in filters if (name := one.get("Name", one.get("Key")))]
+        names += [name for query in read.queries for name in query.deciding]
         parts = [part for condition in self.flow.conditions for part in ast.walk(condition)]
         tests = [f"{name}()" for one, name in self.flow.handed_on(parts) if one.is_exact and read.is_source_of(one)]
         return list(dict.fromkeys([*_fields(read, [*self.flow.deciding, *self.flow.keywords]), *tests, *names]))

@@ -90,6 +90,8 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--org-role", metavar="NAME", help="read every active account of the organisation, through this role")
     add("--skip-region", action="append", metavar="NAME", help="a region to leave out")
     add("--skip-account", action="append", metavar="ID", help="an account to leave out")
+    add = parser.add_argument_group("databases").add_argument
+    add("--database", action="append", metavar="VARIABLE", help="holds a PostgreSQL or MySQL URL; may be repeated")
     add = parser.add_argument_group("rights of written code; each --allow may be repeated").add_argument
     add("--jail", choices=JAILS, help="how it is confined; default: auto")
     add("--allow-host", action="append", metavar="HOST[:PORT]", help="a host to reach; '*' reads any public one")
@@ -120,6 +122,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--style", choices=STYLES, help="the model replies with Python, or calls functions; default: code")
     add("--attach", action="append", type=path, metavar="FILE", help="an image, audio, video or PDF; may be repeated")
+    add("--no-samples", action="store_true", help="brief the model with names and types, and no values of the data")
     add("-i", "-m", "--max_iterations", type=int, metavar="N", help="tools written or failures; default: 5")
     either = parser.add_argument_group("recipes").add_mutually_exclusive_group().add_argument
     either("--fresh", action="store_true", help="ask the model anew, and replace the recipe")

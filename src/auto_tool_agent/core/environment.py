@@ -34,6 +34,7 @@ class Environment:
     working_file: Mapping[str, str] = field(default_factory=dict, repr=False)
     data_file: Mapping[str, str] = field(default_factory=dict, repr=False)
     data_dir: Path = Path()
+    whole_working_file: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @classmethod
     def load(cls, working_dir: Path, data_dir: Path) -> "Environment":
@@ -43,6 +44,7 @@ class Environment:
             working_file={name: value for name, value in working.items() if _WORKING_FOLDER_MAY_SET.fullmatch(name)},
             data_file=_read(data_dir / ".env"),
             data_dir=data_dir,
+            whole_working_file=working,
         )
 
     @property
@@ -56,6 +58,13 @@ class Environment:
 
     def get(self, name: str) -> str | None:
         return self.values.get(name) or (read_key(self.data_dir, name) if name in self.in_keyring else None)
+
+    def get_named(self, name: str) -> str | None:
+        """For a variable that the user has named in an option, which the working folder may therefore set."""
+        return self.whole_working_file[name] if self.is_named_in_working_file(name) else self.get(name)
+
+    def is_named_in_working_file(self, name: str) -> bool:
+        return name in self.whole_working_file and name not in self.process
 
     def is_from_working_file(self, name: str) -> bool:
         return name in self.working_file and name not in self.process

@@ -93,7 +93,7 @@ class StepFinished(Event):
 
 @dataclass(frozen=True)
 class CallMade(Event):
-    """An AWS operation or an HTTP request of written code. `error` is empty if it succeeded."""
+    """An AWS operation, an HTTP request or a database query of written code. `error` is empty if it succeeded."""
 
     kind: str
     target: str

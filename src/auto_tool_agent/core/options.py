@@ -55,6 +55,9 @@ class Options:
     org_role: str | None = None
     skip_region: tuple[str, ...] = ()
     skip_account: tuple[str, ...] = ()
+    database: tuple[str, ...] = ()
+    """The variables that hold their URLs."""
+    no_samples: bool = False
     max_iterations: int = 5
     max_steps: int = 30
     max_cost: float = 5.0
@@ -98,6 +101,9 @@ class Options:
                 raise UsageError(f"{label(name)}: {error}") from None
         if values.get("fresh") and values.get("replay_only"):
             raise UsageError("fresh always calls a model, and replay_only never does. Give one of them.")
+        if not all(name.isascii() and name.isidentifier() for name in values.get("database", ())):
+            # It is not shown or recorded: a common slip is to give the URL itself, with its password.
+            raise UsageError(f"{label('database')} takes the name of a variable, such as SHOP_URL, and not its value.")
         values["data_dir"] = find_data_dir(values.get("data_dir"))
         return cls(**values)
 

@@ -15,7 +15,7 @@ from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import Report, ending_of
 from auto_tool_agent.history.schema import open_history, storable
 
-SCOPE_OPTIONS = ("profile", "region", "org_role", "skip_region", "skip_account")
+SCOPE_OPTIONS = ("profile", "region", "org_role", "skip_region", "skip_account", "database")
 
 _UNFINISHED = "unfinished"
 
@@ -32,7 +32,7 @@ class RunSettings:
 
     @classmethod
     def of(cls, options: Options, follows: str = "") -> "RunSettings":
-        kept = {name: getattr(options, name) for name in ("system_prompt", *SCOPE_OPTIONS, "style")}
+        kept = {name: getattr(options, name) for name in ("system_prompt", *SCOPE_OPTIONS, "style", "no_samples")}
         kept["model"] = None if options.chat_model else options.model
         return cls(str(options.working_dir), {name: value for name, value in kept.items() if value}, follows)
 

@@ -20,6 +20,10 @@ def call_function(name: str, positional: tuple[Any, ...], named: dict[str, Any])
     return _call("function", name, positional=positional, named=named)
 
 
+def call_database(kind: str, variable: str, **message: Any) -> Any:
+    return _call(kind, variable, **message)
+
+
 def _call(kind: str, name: str, **message: Any) -> Any:
     if not _channel:
         raise RuntimeError(f"{name} works only in a run of auto_tool_agent.")

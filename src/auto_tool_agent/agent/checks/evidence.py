@@ -91,7 +91,8 @@ class _Case:
         choosing = (ast.If, ast.IfExp, ast.Match, ast.Try, ast.Compare, ast.BoolOp, ast.Sub, ast.BitAnd)
         flow = self.record.flow
         has_a_choice = any(isinstance(node, choosing) or getattr(node, "ifs", None) for node in flow.nodes)
-        return not (has_a_choice or flow.deciding or self.is_narrowed)
+        is_queried = any(query.deciding for read in self.record.reads for query in read.queries)
+        return not (has_a_choice or flow.deciding or is_queried or self.is_narrowed)
 
     def is_a_name(self, field: str) -> bool:
         """Of the row itself: a volume's VolumeId, and not its KmsKeyId."""

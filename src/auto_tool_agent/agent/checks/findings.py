@@ -94,7 +94,8 @@ def findings_about(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _unread(evidence: Evidence) -> Finding | None:
-    if evidence.briefing.sources and not evidence.may_have_read and not evidence.intent.wants_writing:
+    is_about_data = any(not source.is_a_guess for source in evidence.briefing.sources)
+    if is_about_data and not evidence.may_have_read and not evidence.intent.wants_writing:
         return Finding("unread", "The request is about data, and the code read none.", "Read it.", send_backs=2)
     return None
 

@@ -148,6 +148,8 @@ class AwsConnector(Connector):
         options, intent = self._options, self._context.intents[-1]
         if options.profile or options.org_role:
             return True
+        if options.database and not intent.speaks_of_aws:
+            return False
         if options.attach or options.repo or not (intent.speaks_of_aws or options.system_prompt == "aws.md"):
             return False
         return intent.asks_only_aws and not intent.paths(options.working_dir)

@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -10,7 +10,7 @@ from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.intent.services import may_name_resources, query_engines, services_named
 from auto_tool_agent.intent.words import Words
 
-_MOST_SOURCES, _OPERATIONS_FOUND = 4, 8
+_MOST_SOURCES, _OPERATIONS_FOUND, _HEADING_CHARACTERS = 4, 8, 100
 _QUERY_CALLS = {
     "athena": 'read_aws("athena", "start_query_execution", QueryString=sql)',
     "logs": 'read_aws("logs", "start_query", queryString=..., logGroupName=..., startTime=datetime, endTime=datetime)',
@@ -25,6 +25,8 @@ def brief(
     room: int,
     guesses: Sequence[tuple[str, str]] | None = None,
     chosen: Sequence[str] = (),
+    databases: Sequence[str] = (),
+    with_values: bool = True,
 ) -> dict[str, Any]:
     """The model can do without a briefing, so a source that cannot be read is left out.
 
@@ -34,26 +36,42 @@ def brief(
     found: dict[str, Any] = {}
     sources: list[Source] = []
     paths, urls = paths[:_MOST_SOURCES], urls[:_MOST_SOURCES]
-    share = room // max(len(paths) + len(urls) + aws, 1)
+    words, must_be_named = Words.of(request), bool(paths or urls or databases)
+    share = room // max(len(paths) + len(urls) + len(databases) + aws, 1)
     if (paths or urls) and guesses is None:
         from auto_tool_agent.guest.briefing.files import describe_file, describe_url
+        from auto_tool_agent.guest.briefing.without_values import describe_shape
 
         for name in [*paths, *urls]:
             with contextlib.suppress(Exception):
-                sources.append((describe_url if name in urls else describe_file)(name, Words.of(request), share))
+                describe = describe_shape if not with_values else describe_url if name in urls else describe_file
+                sources.append(describe(name, words, share))
     sources += (queries := describe_queries(request) if aws else [])
-    if aws and not queries and may_name_resources(Words.of(request), must_be_named=bool(paths or urls)):
+    if aws and not queries and may_name_resources(words, must_be_named=must_be_named):
         from auto_tool_agent.guest.briefing.aws import candidate_lines, describe_aws, search_for
 
         with contextlib.suppress(Exception):
-            if (search := search_for(request, must_be_named=bool(paths or urls))).may_be_about_aws:
+            if (search := search_for(request, must_be_named=must_be_named)).may_be_about_aws:
                 plan, is_sure = search.best_plan()
                 guessed = [one.key for guess in guesses or () if (one := search.nearest(*guess))]
                 found = {"candidates": candidate_lines(search, guesses or ()), "is_sure": is_sure, "guessed": guessed}
                 if guesses is None:
                     picked = [one for key in chosen if (one := search.nearest(*key.split(":")))]
-                    sources += describe_aws(search, search.settled(picked) if picked else plan, share)
+                    sources += describe_aws(search, search.settled(picked) if picked else plan, share, with_values)
+    if databases and guesses is None:
+        left = room - _HEADING_CHARACTERS - sum(len(source.text) + 1 for source in sources)
+        described = list(_describe_databases(databases, words, left // len(databases), with_values))
+        fitting = [source for source in described if not source.is_a_guess]
+        sources += fitting if fitting or sources else described
     return found | {"sources": [asdict(source) for source in sources]}
+
+
+def _describe_databases(databases: Sequence[str], words: Words, room: int, with_values: bool) -> Iterator[Source]:
+    from auto_tool_agent.guest.briefing.databases import describe_database
+
+    for db in databases:
+        with contextlib.suppress(Exception):
+            yield describe_database(db, words, room, with_values)
 
 
 def describe_queries(request: str) -> list[Source]:

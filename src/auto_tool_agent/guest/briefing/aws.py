@@ -43,14 +43,16 @@ def candidate_lines(search: Search, guesses: Sequence[tuple[str, str]] = ()) -> 
     return lines
 
 
-def describe_aws(search: Search, chosen: Sequence[Operation], room: int) -> Iterator[Source]:
+def describe_aws(search: Search, chosen: Sequence[Operation], room: int, with_values: bool = True) -> Iterator[Source]:
     """The listings come first, each followed by the calls that its rows feed."""
     words, room = search.request, min(room // max(len(chosen), 2), _SAMPLE_CHARACTERS)
     sampled: dict[Operation, list[Any]] = {}
     sources: list[Source] = []
     for operation in _in_order(search, chosen)[:_MOST_OPERATIONS]:
         feeder = next((one for one in sampled if operation.is_per_row_of(one)), None)
-        if given := _given_by_the_request(operation, words):
+        if not with_values:
+            sources.append(Source("aws", _from_the_model(operation, words)))
+        elif given := _given_by_the_request(operation, words):
             sources = [_describe_listing(operation, words, room, given)[0]]
         elif feeder:
             detail = _describe_detail(operation, feeder, sampled[feeder], words, room)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 @dataclass(frozen=True)
 class Source:
     kind: str
-    """One of aws, aws-detail, table, json, text, folder, sqlite, web and other. It picks the worked example."""
+    """One of aws, aws-detail, table, json, text, folder, sqlite, database, web and other. It picks the example."""
     text: str
     rows: int | None = None
     """How many it has, if all were seen."""
@@ -22,7 +22,9 @@ class Source:
     """Such as "s3:GetBucketPolicy"."""
     fields: list[str] = field(default_factory=list)
     """The keys, at any depth, whose names or values the request speaks of."""
+    is_a_guess: bool = False
+    """Whether it is shown only because the run has it, though nothing in the request points to it."""
 
     @property
     def is_of_rows(self) -> bool:
-        return self.kind.startswith(("aws", "table", "sqlite"))
+        return self.kind.startswith(("aws", "table", "sqlite", "database"))

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 NO_SOCKETS = (
     "The jail has no sockets, so no database driver or other network client can connect. "
-    "Use boto3, requests, urllib.request or httpx, or read an exported file. If none will do, give_up(reason)."
+    'For a database that the user gave with --database VARIABLE, use sql(query, params, db="VARIABLE"). '
+    "Else use boto3, requests, urllib.request or httpx, or read an exported file. If none will do, give_up(reason)."
 )
 
 # Where a socket is refused: by the kernel as it is made, or by `guest.web` as it connects.

@@ -17,6 +17,10 @@ def sql(
 
     The dialect is DuckDB's. With `db`, the query goes to that database instead.
     """
+    if db is not None:
+        from auto_tool_agent.tools.databases import query_database
+
+        return list(query_database(db, query, params, tables))
     with connect() as engine, tempfile.TemporaryDirectory() as folder:
         for name, rows in tables.items():
             (path := Path(folder, f"{name}.json")).write_text(json.dumps(list(rows), default=str))

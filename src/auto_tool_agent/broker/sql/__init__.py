@@ -1,0 +1,1 @@
+"""PostgreSQL, MySQL and MariaDB, read for the jail."""
