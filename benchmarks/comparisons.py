@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import median, quantiles
 
 import aws
+import databases
 import ours
 import peers
 from trials import Trial
@@ -78,6 +79,13 @@ def _rows(sizes):
     yield Comparison(f"{title} from a generator: peak MB", ours.watched_rows(many), None, aim=512, measure="megabytes")
 
 
+def _database(sizes):
+    many = sizes.rows[1]
+    title = f"{many:,} rows from PostgreSQL reach a CSV file"
+    yield Comparison(f"{title}: time", databases.rows(many), None)
+    yield Comparison(f"{title}: peak MB", databases.watched_rows(many), None, aim=512, measure="megabytes")
+
+
 def _confinement(sizes):
     for backend, fault in faults().items():
         if fault:
@@ -115,6 +123,7 @@ GROUPS = {
     "help": _help,
     "tools": _tools,
     "rows": _rows,
+    "database": _database,
     "confinement": _confinement,
     "aws": _aws,
     "organisation": _organisation,
