@@ -150,6 +150,7 @@ def test_mariadb_values_keep_their_types(server, broker):
     assert values("select * from kinds") == [
         (Decimal("1.10"), day, day.replace(tzinfo=UTC), timedelta(hours=30), {"a": [1]}, b"\0\xff", 5, None, "[1]")
     ]
+    assert values("select g from kinds where c = ?", [datetime.fromisoformat("2024-02-29 02:00+02:00")]) == [(5,)]
 
 
 @both
@@ -493,6 +494,19 @@ def test_a_question_is_answered_kept_and_replayed_from_another_folder(server, as
     assert other.status == 1 and "no recipe" in other.err
     stored = b"".join(path.read_bytes() for path in data_dir.rglob("*") if path.is_file())
     assert b"canary" not in stored and "canary" not in repr([first, again, other])
+
+
+@only_postgresql
+def test_a_replay_names_a_column_whose_type_has_changed(server, ask):
+    server.run("CREATE TABLE fees AS SELECT * FROM (VALUES ('a', 950), ('b', 1000)) AS t(item, cost)")
+    dearest = cell('final_answer(max(sql("select * from fees", db="SHOP"), key=lambda row: row["cost"])["item"])')
+
+    first = ask(dearest, request="the dearest of the fees", options=["--database", "SHOP"])
+    server.run("ALTER TABLE fees ALTER cost TYPE text")
+    again = ask(request="the dearest of the fees", options=["--database", "SHOP", "--replay-only"])
+
+    assert first.value == "b" and first.report["grounds"]["sources"][0]["decided_by"] == ["cost"]
+    assert again.status == 1 and "'cost' held numbers, and now holds text" in again.err
 
 
 @only_postgresql

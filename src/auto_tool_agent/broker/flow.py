@@ -191,7 +191,7 @@ class Flow:
         receiver = self.of(call.func.value) if isinstance(call.func, ast.Attribute) else set()
         if name in self._functions:
             return set(self._held[f"{name}()"])
-        if name == "read_table":
+        if name == "read_table" or (name == "sql" and any(keyword.arg == "db" for keyword in call.keywords)):
             return {Origin("rows", TABLE)}
         if name in ("read_aws", "get_paginator"):
             named = [keyword.value for keyword in call.keywords if keyword.arg == "operation"]

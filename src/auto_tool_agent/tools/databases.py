@@ -22,6 +22,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "bytes": binascii.a2b_base64,
     "uuid": UUID,
 }
+_TYPES: dict[type, str] = {str: "text", bool: "boolean", date: "date", datetime: "date"}
+_TYPES |= dict.fromkeys((int, float, Decimal), "number")
 
 
 class DatabaseError(Exception):
@@ -43,6 +45,7 @@ def query_database(db: str, query: str, params: Any = (), keywords: Collection[s
         if kind := getattr(failure, "kind", ""):  # the broker's
             raise _error(kind, str(failure)) from None
         raise
+    _note_types(db, load_values(reply["first"]))
     return _rows(chain([reply["first"]], map(bytes.decode, reply["rest"] or ())))
 
 
@@ -90,6 +93,15 @@ def _rows(batches: Iterable[str]) -> Iterator[dict[str, Any]]:
         if batch["is_last"]:
             return
     raise ConnectionError("The database's rows stopped before their end. Run the query again.")
+
+
+def _note_types(db: str, batch: Mapping[str, Any]) -> None:
+    """For a replay to be held to. A column has one type, so the first batch tells it."""
+    types = {
+        column: {_TYPES.get(type(value), "other") for value in values if value is not None}
+        for column, *values in zip(batch["columns"], *batch["rows"], strict=True)
+    }
+    sys.audit("auto_tool_agent.column_types", f"sql://{db}", None, types)
 
 
 def _listed(params: Any) -> Any:

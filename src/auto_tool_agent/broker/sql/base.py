@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 Row = Sequence[Any]
 
 CONNECT_SECONDS = 10
+PAUSE_SECONDS = 60
+"""How far past a query's limit either side waits for a silent other, before it drops the connection."""
 
 
 class Session(Protocol):

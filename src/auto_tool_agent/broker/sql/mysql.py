@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import re
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
@@ -13,7 +14,7 @@ import pymysql
 from pymysql.constants import FIELD_TYPE, FLAG
 
 from auto_tool_agent.broker.sql.address import Address
-from auto_tool_agent.broker.sql.base import CONNECT_SECONDS, Row, lost, timed_out
+from auto_tool_agent.broker.sql.base import CONNECT_SECONDS, PAUSE_SECONDS, Row, lost, timed_out
 from auto_tool_agent.broker.sql.statement import Statement
 from auto_tool_agent.guest.wire import CallFailed
 
@@ -75,10 +76,10 @@ class Session:
     def begin(self, seconds: float) -> None:
         """Unlike a read-only transaction, a read-only session outlasts a statement that commits."""
         self._seconds = seconds
-        self._connection._read_timeout = seconds + CONNECT_SECONDS  # so that a dead line is noticed
-        is_mariadb, milliseconds = self.name == "MariaDB", max(round(seconds * 1000), 1)
+        self._connection._read_timeout = patience = math.ceil(seconds + PAUSE_SECONDS)
+        is_mariadb, milliseconds = self.name == "MariaDB", math.ceil(seconds * 1000)
         limit = f"max_statement_time = {milliseconds / 1000}" if is_mariadb else f"max_execution_time = {milliseconds}"
-        uncut = f"sql_select_limit = {2**64 - 1}, group_concat_max_len = {2**24}, net_write_timeout = {seconds + 1:.0f}"
+        uncut = f"sql_select_limit = {2**64 - 1}, group_concat_max_len = {2**24}, net_write_timeout = {patience}"
         with self._translating():
             self._connection.query(f"SET SESSION {limit}, {uncut}, sql_mode = '{self._modes}'")
             self._connection.query("SET SESSION TRANSACTION READ ONLY")
@@ -91,9 +92,8 @@ class Session:
     def rows(self, text: str, values: Sequence[Any] = ()) -> Generator[Row]:
         """The driver leaves multiple statements and LOAD DATA LOCAL off."""
         cursor = self._connection.cursor(pymysql.cursors.SSCursor)
-        values = [json.dumps(value, default=str) if isinstance(value, dict | list) else value for value in values]
         with self._translating():
-            cursor.execute(text, values)
+            cursor.execute(text, [self._parameter(value) for value in values])
             self.columns = [column[0] for column in cursor.description or ()]
             fields = cursor._result.fields if self.columns else ()
             readers = [(place, read) for place, one in enumerate(fields) if (read := self._reader_of(one))]
@@ -122,6 +122,15 @@ class Session:
     @cached_property
     def _stored(self) -> set[str]:
         return {name for (name,) in self.rows(_STORED_FUNCTIONS)}
+
+    def _parameter(self, value: Any) -> Any:
+        """The driver would drop a moment's zone."""
+        if not (isinstance(value, datetime) and value.tzinfo):
+            return json.dumps(value, default=str) if isinstance(value, dict | list) else value
+        if not self._zone:
+            remedy = "Write from_unixtime(?) and pass its timestamp(), or pass a datetime with no zone."
+            raise CallFailed("parameters", f"The server does not name its time zone. {remedy}")
+        return value.astimezone(self._zone)
 
     def _reader_of(self, field: Any) -> Callable[[Any], Any] | None:
         """MariaDB's JSON is a LONGTEXT with a binary collation."""

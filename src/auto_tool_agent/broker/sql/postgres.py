@@ -1,6 +1,7 @@
 """A connection to PostgreSQL, through psycopg."""
 
 import contextlib
+import math
 import re
 from collections.abc import Generator, Iterator, Sequence
 from functools import cached_property
@@ -10,7 +11,7 @@ import psycopg
 from psycopg.types.json import Jsonb
 
 from auto_tool_agent.broker.sql.address import Address
-from auto_tool_agent.broker.sql.base import CONNECT_SECONDS, Row, lost, timed_out
+from auto_tool_agent.broker.sql.base import CONNECT_SECONDS, PAUSE_SECONDS, Row, lost, timed_out
 from auto_tool_agent.broker.sql.statement import Statement
 from auto_tool_agent.guest.wire import CallFailed
 
@@ -23,7 +24,7 @@ _DEFAULTS = {
 }
 # LOCAL, since behind a pooler the session is other people's too.
 _BEGIN = """
-    BEGIN READ ONLY; SET LOCAL statement_timeout = {0}; SET LOCAL idle_in_transaction_session_timeout = {0};
+    BEGIN READ ONLY; SET LOCAL statement_timeout = {0}; SET LOCAL idle_in_transaction_session_timeout = {1};
     SET LOCAL standard_conforming_strings = on; SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres;
     SET LOCAL extra_float_digits = 3
 """
@@ -86,7 +87,8 @@ class Session:
     def begin(self, seconds: float) -> None:
         self._seconds = seconds
         with self._translating():
-            self._connection.execute(_BEGIN.format(max(round(seconds * 1000), 1)).encode())
+            limits = [math.ceil(limit * 1000) for limit in (seconds, seconds + PAUSE_SECONDS)]
+            self._connection.execute(_BEGIN.format(*limits).encode())
 
     def forbidden_function(self, statement: Statement) -> str | None:
         acting = {name for name in statement.called if name in self._volatile or _UNMARKED.fullmatch(name)}

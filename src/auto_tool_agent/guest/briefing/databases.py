@@ -166,7 +166,7 @@ def _examples(values: Sequence[str], words: Words) -> str:
     if _is_category(values):
         return "|".join([*map(repr, kinds), *["..."] * (len(values) == _SAMPLED_ROWS)])
     first = [*filter(words.mentions, kinds), *filter(None, values)][:1]
-    return "".join(f"like {value[:_TEXT_CHARACTERS]!r}{'...' * (len(value) > _TEXT_CHARACTERS)}" for value in first)
+    return "".join(f"e.g. {value[:_TEXT_CHARACTERS]!r}{'...' * (len(value) > _TEXT_CHARACTERS)}" for value in first)
 
 
 def _is_category(values: Sequence[str]) -> bool:
