@@ -106,8 +106,8 @@ def failure(query, params=()):
         return str(error)
 
 
-def briefing(request, room=1100, **more):
-    sources = brief(request, more.pop("paths", []), [], False, room, databases=["SHOP"], **more)["sources"]
+def briefing(request):
+    sources = brief(request, [], [], False, 1100, databases=["SHOP"])["sources"]
     return "\n".join(source["text"] for source in sources)
 
 
@@ -450,6 +450,15 @@ def test_the_briefing_finds_the_tables_among_two_thousand_and_is_no_longer(serve
     assert {line.partition("(")[0] for line in lines[1:3]} == {"orders", "customers"}
     assert len(lines) == 4 and lines[-1].startswith("2,001 more tables")
     assert 'hr."PayGrades"("Grade" text, "order" int)' in briefing("list the pay grades")
+
+
+@only_postgresql
+def test_a_table_that_is_named_like_a_service_is_not_looked_for_in_aws(server, broker):
+    server.run("CREATE TABLE invoices (id int, organization_id int)")
+
+    found = brief("count the invoices of each organization", [], [], True, 1100, databases=["SHOP"])
+
+    assert [source["kind"] for source in found["sources"]] == ["database"] and "candidates" not in found
 
 
 # Whole runs

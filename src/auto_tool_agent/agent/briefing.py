@@ -73,7 +73,7 @@ def _about(intent: Intent, system_prompt: str | None, interpreter: Interpreter, 
         paths = [path for path in paths if re.search("[./]", path) or f"{path}/" in intent.request]
     urls, aws = intent.urls_to_sample, system_prompt is not None and (is_for_aws or intent.speaks_of_aws)
     options = interpreter.broker.options
-    databases = options.database if system_prompt is not None and not intent.wants_general_knowledge else ()
+    databases = options.database if system_prompt is not None else ()
     if not (paths or urls or aws or databases):
         return Briefing()
     must_read = not (paths or databases or intent.wants_general_knowledge or intent.wants_writing)

@@ -72,13 +72,13 @@ class Database:
                 session.close()
         address = self._address
         try:
-            session = importlib.import_module(f"{__package__}.{address.engine}").Session(address)
-            session.begin(seconds)
+            opened: Session = importlib.import_module(f"{__package__}.{address.engine}").Session(address)
+            opened.begin(seconds)
         except CallFailed as failure:
             cause = address.without_password(str(failure)).rstrip(".")
             remedy = "Check that its server is running, and the URL's host, port, user and password."
             raise CallFailed("login", f"The database {address.variable} cannot be opened ({cause}). {remedy}") from None
-        return session
+        return opened
 
     def _take_idle(self) -> Iterator[Session]:
         with contextlib.suppress(IndexError):

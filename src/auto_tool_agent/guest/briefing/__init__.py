@@ -8,7 +8,7 @@ from typing import Any
 
 from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.intent.services import may_name_resources, query_engines, services_named
-from auto_tool_agent.intent.words import Words
+from auto_tool_agent.intent.words import Words, stem, stems
 
 _MOST_SOURCES, _OPERATIONS_FOUND, _HEADING_CHARACTERS = 4, 8, 100
 _QUERY_CALLS = {
@@ -47,7 +47,10 @@ def brief(
                 describe = describe_shape if not with_values else describe_url if name in urls else describe_file
                 sources.append(describe(name, words, share))
     sources += (queries := describe_queries(request) if aws else [])
-    if aws and not queries and may_name_resources(words, must_be_named=must_be_named):
+    aws = aws and not queries and may_name_resources(words, must_be_named=must_be_named)
+    left = room - _HEADING_CHARACTERS - share * aws - sum(len(source.text) + 1 for source in sources)
+    of_databases = list(_describe_databases(databases, words, left, with_values)) if databases else []
+    if aws and not _are_its_tables_meant(words, of_databases):
         from auto_tool_agent.guest.briefing.aws import candidate_lines, describe_aws, search_for
 
         with contextlib.suppress(Exception):
@@ -58,11 +61,8 @@ def brief(
                 if guesses is None:
                     picked = [one for key in chosen if (one := search.nearest(*key.split(":")))]
                     sources += describe_aws(search, search.settled(picked) if picked else plan, share, with_values)
-    if databases and guesses is None:
-        left = room - _HEADING_CHARACTERS - sum(len(source.text) + 1 for source in sources)
-        described = list(_describe_databases(databases, words, left // len(databases), with_values))
-        fitting = [source for source in described if not source.is_a_guess]
-        sources += fitting if fitting or sources else described
+    fitting = [source for source in of_databases if not source.is_a_guess]
+    sources += fitting if fitting or sources else of_databases
     return found | {"sources": [asdict(source) for source in sources]}
 
 
@@ -71,7 +71,13 @@ def _describe_databases(databases: Sequence[str], words: Words, room: int, with_
 
     for db in databases:
         with contextlib.suppress(Exception):
-            yield describe_database(db, words, room, with_values)
+            yield describe_database(db, words, room // len(databases), with_values)
+
+
+def _are_its_tables_meant(words: Words, databases: Sequence[Source]) -> bool:
+    """Whether each word that names a service of AWS, such as "invoices" or "organization", is a database's too."""
+    shown = {one for source in databases if not source.is_a_guess for one in stems(source.text)}
+    return bool(shown) and stem("aws") not in words.ordered and {stem(one) for one in services_named(words)} <= shown
 
 
 def describe_queries(request: str) -> list[Source]:
