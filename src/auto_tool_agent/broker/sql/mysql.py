@@ -91,8 +91,7 @@ class Session:
 
     def rows(self, text: str, values: Sequence[Any] = ()) -> Generator[Row]:
         """The driver leaves multiple statements and LOAD DATA LOCAL off."""
-        cursor = self._connection.cursor(pymysql.cursors.SSCursor)
-        with self._translating():
+        with self._translating(), self._streaming_cursor() as cursor:
             cursor.execute(text, [self._parameter(value) for value in values])
             self.columns = [column[0] for column in cursor.description or ()]
             fields = cursor._result.fields if self.columns else ()
@@ -114,8 +113,6 @@ class Session:
             other.query(f"KILL QUERY {self._connection.thread_id()}")
 
     def close(self) -> None:
-        if result := self._connection._result:
-            result.unbuffered_active = False  # else the driver reads all the remaining rows when it is collected
         with contextlib.suppress(pymysql.Error):
             self._connection.close()
 
@@ -142,6 +139,17 @@ class Session:
         if field.type_code in (FIELD_TYPE.DATE, FIELD_TYPE.DATETIME):
             return lambda day: None if str(day).startswith("0000-00-00") else day
         return int.from_bytes if field.type_code == FIELD_TYPE.BIT else None
+
+    @contextlib.contextmanager
+    def _streaming_cursor(self) -> Iterator[Any]:
+        """Left halfway, the driver's own would read all the remaining rows. The connection is closed instead."""
+        cursor = self._connection.cursor(pymysql.cursors.SSCursor)
+        try:
+            yield cursor
+        finally:
+            cursor.connection = None
+            if result := self._connection._result:
+                result.unbuffered_active = False
 
     @contextlib.contextmanager
     def _translating(self) -> Iterator[None]:
