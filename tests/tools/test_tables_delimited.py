@@ -198,7 +198,7 @@ def test_a_peek_stops_early_and_knows_the_columns_of_an_empty_table():
 def test_a_plain_csv_imports_no_other_format_library():
     code = "import sys; from auto_tool_agent.tools.tables import *; read_table(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, saved("a,b\n1,2\n")], text=True).split()
-    assert {"chardet", "clevercsv", "openpyxl", "arro3", "jiter"} & set(modules) == {"chardet"}
+    assert not {"clevercsv", "duckdb", "jiter", "python_calamine"} & set(modules)
 
 
 @given(

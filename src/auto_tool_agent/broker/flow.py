@@ -6,6 +6,7 @@ for all that it is ever given. That errs towards `UNKNOWN`, of which nothing may
 
 import ast
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -20,6 +21,10 @@ _ONE_ITEM = {"next", "min", "max"}
 _SAME_VALUE = {"paginate", "build_full_result", "copy", "strip"}
 _BLIND = {"final_answer", "len", "get", "append", "extend"}
 _SELECTING = {"any", "all", "difference", "intersection", "isdisjoint", "issubset", "issuperset"}
+_SQL_PART = re.compile(r"""--.*|'(?:[^']|'')*'|\bas\s+(?:\w+|"[^"]*")|((?:"[^"]+"|\w+|\.)+|[()])""", re.I)
+_SQL_CLAUSES = dict.fromkeys(("where", "having", "qualify", "on", "using", "order", "when"), True)
+_SQL_CLAUSES |= dict.fromkeys(("select", "from", "join", "group", "then", "else", "limit"), False)
+"""Whether the columns after each word decide which rows are given, or in what order."""
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -80,7 +85,7 @@ class Flow:
         """Each field that is looked up, in the code's order."""
         keys = [(node, lookup[1]) for node in self.nodes if isinstance(node, ast.expr) and (lookup := _lookup(node))]
         lookups = [node for node, key in keys if any(isinstance(one.value, str) for one in self.of(key))]
-        return self._data_in(lookups)
+        return [*(origin for origin, _ in self._in_queries), *self._data_in(lookups)]
 
     @cached_property
     def conditions(self) -> list[ast.expr]:
@@ -89,7 +94,29 @@ class Flow:
     @cached_property
     def deciding(self) -> list[Origin]:
         """What the conditions and the orderings turn on."""
-        return self._data_in(self.conditions)
+        return [*(origin for origin, decides in self._in_queries if decides), *self._data_in(self.conditions)]
+
+    @cached_property
+    def _in_queries(self) -> list[tuple[Origin, bool]]:
+        """Each name in a query that DuckDB runs, as if it were a field of every table there, and whether it decides."""
+        found = []
+        for call in self.nodes:
+            if not isinstance(call, ast.Call) or _name_of(call) != "sql" or "sql" in self._functions:
+                continue
+            given = dict(zip(("query", "params", "db"), call.args, strict=False))
+            given |= {keyword.arg or "": keyword.value for keyword in call.keywords}
+            if "db" in given or "query" not in given:  # the broker knows what a database's query used
+                continue
+            parts = [self.of(part) for part in ast.walk(given.pop("query"))]
+            query = " ".join(dict.fromkeys(one.value for part in parts for one in part if isinstance(one.value, str)))
+            sources = sorted({TABLE, *(one.source for one in self._of_all(given.values()) if one.source)})
+            found += [
+                (Origin("rows", source, (ITEM, *path[start:]), is_exact=False), decides)
+                for path, decides in _names_in(query)
+                for source in sources
+                for start in range(min(len(path), 2))  # the first part may be a table's name
+            ]
+        return found
 
     @cached_property
     def keywords(self) -> list[Origin]:
@@ -317,6 +344,17 @@ def _lookup(node: ast.AST) -> tuple[ast.expr, ast.expr, ast.expr | None] | None:
         case ast.Call(ast.Attribute(holder, "get"), [key, *default]):
             return holder, key, next(iter(default), None)
     return None
+
+
+def _names_in(query: str) -> Iterator[tuple[list[str], bool]]:
+    deciding = [False]  # for each open bracket
+    for word in filter(None, _SQL_PART.findall(query)):
+        if word in "()":
+            deciding = [*deciding, deciding[-1]] if word == "(" else deciding[:-1] or [False]
+        elif word.lower() in _SQL_CLAUSES:
+            deciding[-1] = _SQL_CLAUSES[word.lower()]
+        else:
+            yield [part.strip('"') for part in re.findall(r'"[^"]+"|\w+', word)], deciding[-1]
 
 
 def _conditions_of(node: ast.AST) -> list[ast.expr]:

@@ -43,7 +43,9 @@ class Read:
         if not self.is_source_of(origin):
             return ""
         if not self.operation:
-            return next((key for key in origin.keys[:1] if key in self.columns), "")
+            key = "".join(origin.keys[:1])
+            in_any_case = (name for name in self.columns if name.lower() == key.lower() and not origin.is_exact)
+            return key if key in self.columns else next(in_any_case, "")  # as SQL may write it
         names = [name for name, _ in self._steps(origin) if name]
         if origin.kind == "rows":
             return ".".join(names) or next((key for key in origin.keys[:1] if key in _ADDED_BY_THE_READER), "")

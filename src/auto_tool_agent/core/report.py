@@ -36,7 +36,7 @@ ColumnTypes = Mapping[str, Mapping[str, list[str]]]
 
 @dataclass(frozen=True)
 class FileRead:
-    """A file that a cell opened. Only `read_table` knows more of it than its name."""
+    """A file that a cell opened. Only `read_table` and `sql` know more of it than its name."""
 
     name: str
     rows: int | None = None

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Collection, Mapping, Sequence
+from fnmatch import fnmatch
 from typing import Any
 
 _TAKE_A_PATH = {"open", "os.listdir", "os.scandir", "os.chdir", "sqlite3.connect"}
@@ -48,15 +49,21 @@ class FileUse:
             if is_data and len(self._notes) < _MOST_FILES and os.path.isfile(given):
                 self._notes.setdefault(os.path.abspath(given).removeprefix(self._folder), {})
 
-    def _note_table(self, source: str, sheet: object, columns: Sequence[str], rows: Sequence[dict[str, Any]]) -> None:
+    def _note_table(
+        self, source: str, sheet: object, columns: Sequence[str], rows: Sequence[dict[str, Any]], count: int | None
+    ) -> None:
+        """Of a table that DuckDB read, `rows` are only a sample."""
         name = self._name_of(source)
         # Delimited text is typed by the column. In other formats, a later row may have another type.
-        is_sure = len(rows) <= _ROWS_TYPED or name.lower().endswith((".csv", ".tsv"))
+        is_sure = len(rows) == count and (count <= _ROWS_TYPED or name.lower().endswith((".csv", ".tsv")))
         types = {column: _type_of(column, rows[:_ROWS_TYPED]) if is_sure else "" for column in columns}
-        if not self._notes.get(name):
-            self._notes.pop(name, None)
+        pattern = name.replace("**/", "*")  # it stands for the files that were opened to read it
+        for opened in [one for one, note in self._notes.items() if not note and (one == name or fnmatch(one, pattern))]:
+            del self._notes[opened]
+        name = name if sheet is None else f"{name} [{sheet}]"
+        counts = [one for one in (count, self._notes.get(name, {}).get("rows")) if one is not None]
         if len(self._notes) < _MOST_FILES:
-            self._notes[name if sheet is None else f"{name} [{sheet}]"] = {"rows": len(rows), "columns": types}
+            self._notes[name] = {"rows": max(counts, default=None), "columns": types}  # a LIMIT reads only some
 
     def _note_types(self, source: str, sheet: object, types: Mapping[str, Collection[str]]) -> None:
         name = self._name_of(source).replace(os.environ["AUTO_TOOL_AGENT_FILES"], "FILES")  # it differs in each run

@@ -1,15 +1,34 @@
-"""Reads tables as people save them. A format's library is imported only when a file needs it."""
+"""Reads tables as people and programs save them. A format's library is imported only when a file needs it."""
 
+import json
 import os
 import sys
-from collections.abc import Collection
+import tempfile
+from collections.abc import Collection, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
-from auto_tool_agent.tools.tables.formats import TABLE_ENDINGS, format_of
+from auto_tool_agent.tools.tables.formats import TABLE_ENDINGS, naming
+from auto_tool_agent.tools.tables.sources import Source, column_types, find_source
 from auto_tool_agent.tools.tables.table import ReadOptions, Row, Table
-from auto_tool_agent.tools.toolbox.places import find
 
-__all__ = ["TABLE_ENDINGS", "Table", "peek_tables", "read_table"]
+__all__ = ["TABLE_ENDINGS", "Glance", "Table", "glance_at", "peek_tables", "read_table"]
+
+_LINES_MEASURED = 2000
+_BYTES_FOR_A_VALUE = 30
+
+
+@dataclass(frozen=True)
+class Glance:
+    """What the start of a file tells of it."""
+
+    rows: list[Row]
+    types: dict[str, list[str]]
+    """Of each column: "number", "date", "boolean", "text" or "other". An empty column has none."""
+    estimated_rows: int | None
 
 
 def read_table(
@@ -26,55 +45,75 @@ def read_table(
 ) -> list[Row]:
     """Read a CSV, TSV, xlsx, JSON, JSON Lines or Parquet file as a list of dicts, with numbers and dates typed.
 
-    `path` may be a URL, whose next links are followed.
+    `path` may be a pattern, a compressed file, or a URL, whose next links are followed.
     The keywords are for ambiguous files: the ValueError names the one to pass.
     """
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal={decimal!r} is not a decimal mark. Pass '.' or ','.")
-    if separator is not None and len(separator) != 1:
-        raise ValueError(f"separator={separator!r} is not one character. Pass one such as ';'.")
-    options = ReadOptions(None, header, separator, encoding, decimal, dayfirst, _several(text), _several(missing))
-    if isinstance(path, str) and path.startswith(("http://", "https://")):
-        from auto_tool_agent.tools.tables.web import read_url
-
-        (table,) = read_url(path, sheet, options, lambda file: _read(file, sheet, options)).values()
-    else:
-        (table,) = _read(path := find(path), sheet, options).values()
-    sys.audit("auto_tool_agent.read_table", str(path), sheet, table.columns, table.rows)  # for the run's record
+    options = ReadOptions(None, header, separator, encoding, decimal, dayfirst, text, missing)
+    with tempfile.TemporaryDirectory() as folder:
+        source = find_source([path], sheet, options, Path(folder))
+        if source.is_bulk and source.format not in ("workbook", "sqlite"):
+            _check_room(source, os.fspath(path))
+        if source.is_bulk and source.format in ("delimited", "parquet"):
+            rows = _through_duckdb(source)
+            share = lru_cache(maxsize=50_000, typed=True)(lambda value: value)  # repeated texts then take no memory
+            return [{name: share(one) if type(one) is str else one for name, one in row.items()} for row in rows]
+        table = source.read()
+    source.note(table.columns, table.rows, len(table.rows))
     return table.rows
 
 
 def peek_tables(path: str | os.PathLike[str], rows: int = 200) -> dict[str, Table]:
     """The first rows of each sheet, or of the sheet "" in a format with none. An ambiguous column stays text."""
-    tables = _read(find(path), None, ReadOptions(limit=max(rows, 1)))
+    with tempfile.TemporaryDirectory() as folder:
+        tables = _peek(find_source([path], None, ReadOptions(), Path(folder)), max(rows, 1))
     return {name: Table(table.columns, table.rows[:rows]) for name, table in tables.items()}
 
 
-def _several(given: Collection[str]) -> Collection[str]:
-    return [given] if isinstance(given, str) else given
+def glance_at(path: str | os.PathLike[str], rows: int = 200) -> Glance:
+    """Of a file or a pattern, and of its first sheet. It costs the same however large a text or Parquet file is."""
+    with tempfile.TemporaryDirectory() as folder:
+        return _glance(find_source([path], None, ReadOptions(), Path(folder)), rows)
 
 
-def _read(path: Path, sheet: str | int | None, options: ReadOptions) -> dict[str, Table]:
-    kind = format_of(path)
-    try:
-        match kind:
-            case "delimited":
-                from auto_tool_agent.tools.tables.delimited import read_delimited
+def _peek(source: Source, rows: int) -> dict[str, Table]:
+    source = replace(source, files=source.files[:1], options=replace(source.options, limit=rows))
+    return {"": source.read()} if source.format in ("delimited", "parquet", None) else source.sheets(source.files[0])
 
-                return {"": read_delimited(path, options)}
-            case "workbook":
-                from auto_tool_agent.tools.tables.workbook import read_workbook
 
-                return read_workbook(path, sheet, options)
-            case "json":
-                from auto_tool_agent.tools.tables.records import read_json
+def _glance(source: Source, rows: int) -> Glance:
+    table, count = next(iter(_peek(source, rows).values()), Table([], [])), None
+    if source.format == "parquet":
+        from auto_tool_agent.tools.tables.relations import read_parquet
 
-                return read_json(path, sheet, options)
-            case "parquet":
-                from auto_tool_agent.tools.tables.records import read_parquet
+        count = read_parquet(source, 0)[1]
+    elif len(table.rows) < rows and not source.is_bulk and len(source.files) == 1:
+        count = len(table.rows)
+    elif source.format == "delimited":
+        with naming(source.name):
+            lines = list(islice(source.files[0].lines(source.options.encoding), _LINES_MEASURED))
+        count = round(source.size * len(lines) / max(len("".join(lines).encode()), 1))
+    elif source.format == "json" and table.rows:
+        count = round(source.size * len(table.rows) / len(json.dumps(table.rows, default=str)))
+    return Glance(table.rows, column_types(table.columns, table.rows), count)
 
-                return {"": read_parquet(path, options)}
-    except UnicodeError as error:
-        raise ValueError(f"{path}: {error}. Pass its encoding, such as encoding='shift_jis'.") from None
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+
+def _check_room(source: Source, name: str) -> None:
+    """Fails at once, where the jail would be killed half a minute later. Outside a jail there is no limit."""
+    if not (memory_mb := int(os.environ.get("AUTO_TOOL_AGENT_MEMORY_MB", "0"))):
+        return
+    glance = _glance(source, 200)
+    values = {str(value) for row in glance.rows for value in row.values()}
+    each = sum(map(sys.getsizeof, glance.rows)) + sum(max(len(value), _BYTES_FOR_A_VALUE) for value in values)
+    if (count := glance.estimated_rows or 0) * each / max(len(glance.rows), 1) > 0.8 * memory_mb * 2**20:
+        raise MemoryError(
+            f"{name} has about {count:,} rows, too many for read_table to hold in {memory_mb} MB."
+            f" Filter or group them with sql: sql(\"select ... from '{name}' ...\")."
+        )
+
+
+def _through_duckdb(source: Source) -> Sequence[Row]:
+    from auto_tool_agent.tools.tables.engine import Engine
+    from auto_tool_agent.tools.tables.relations import of_source, run_query
+
+    with closing(Engine(source.folder)) as engine:
+        return run_query(engine, "SELECT * FROM file", (), {"file": of_source(engine, source)}, {"file": source})

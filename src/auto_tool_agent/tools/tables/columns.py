@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time
+from datetime import date, datetime
 from itertools import filterfalse
 from typing import Any, Literal, TypeVar
 
@@ -15,8 +16,11 @@ from auto_tool_agent.tools.tables.table import CellTypeError, Grid, ReadOptions,
 Convention = TypeVar("Convention")
 Type = Literal["number", "date", "serial date", "truth value", "text"]
 
+_NEVER_A_VALUE = {"N/A", "not_supported", "no_information"}  # as in IAM's credential report
 _NO_VALUE = re.compile(
-    r"n/?a|n\.a\.|nan|nat|null|none|\\N|[-\u2013\u2014?.]+|#(n/a|div/0!|value!|ref!|name\?|num!)", re.I
+    r"n/?a|n\.a\.|nan|nat|null|none|\\N|[-\u2013\u2014?.]+|#(n/a|div/0!|value!|ref!|name\?|num!)"
+    r"|not_supported|no_information",
+    re.I,
 )
 _TRUTH = {"true": True, "false": False}
 _TYPE_TESTS: dict[Type, tuple[Callable[[str], bool], tuple[type, ...]]] = {
@@ -28,7 +32,19 @@ _SAMPLE = 1000
 
 
 @dataclass(frozen=True)
-class _Column:
+class Column:
+    """What a column's cells mean."""
+
+    type: Type
+    values: Mapping[Any, Any]
+    """The value of each distinct cell."""
+    decimal: str | None = None
+    fault: CellTypeError | None = None
+    """Why it cannot be typed without a guess. Its values are then text."""
+
+
+@dataclass(frozen=True)
+class _Inferred:
     type: Type
     texts: list[str]
     """The distinct texts to convert."""
@@ -37,31 +53,56 @@ class _Column:
 
 
 def typed_table(grid: Grid, options: ReadOptions, usual_decimal: str | None = None) -> Table:
-    """The grid with typed cells. What a column leaves open, the file's other columns settle."""
-    if unknown := [name for name in options.text if name not in grid.columns]:
-        raise ValueError(f"text= names {unknown[0]!r}, but the columns are {list(grid.columns)}.")
-    columns = {name: _infer_type(name, cells, options) for name, cells in grid.columns.items()}
-    marks = {name: numbers.decimal_mark(each.texts) for name, each in columns.items() if each.type == "number"}
-    orders = {name: dates.day_comes_first(each.texts) for name, each in columns.items() if each.type == "date"}
-    typed = []
-    for name, cells in grid.columns.items():
+    """The grid with typed cells."""
+    columns = judge({name: Counter(cells) for name, cells in grid.columns.items()}, options, usual_decimal)
+    for name, column in columns.items():
+        if column.fault and options.limit is None:
+            raise refusal(name, grid.lines[grid.columns[name].index(column.fault.cell)], column.fault, options)
+    typed = [map(column.values.get, grid.columns[name]) for name, column in columns.items()]
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*typed, strict=True)]
+    return Table(list(columns), rows[: options.limit])
+
+
+def judge(counts: Mapping[str, Counter[Any]], options: ReadOptions, usual_decimal: str | None) -> dict[str, Column]:
+    """Takes how often each cell occurs in each column. What a column leaves open, the file's other columns settle."""
+    if unknown := [name for name in options.text if name not in counts]:
+        raise ValueError(f"text= names {unknown[0]!r}, but the columns are {list(counts)}.")
+    inferred = {name: _infer_type(name, cells, options) for name, cells in counts.items()}
+    marks = {name: numbers.decimal_mark(each.texts) for name, each in inferred.items() if each.type == "number"}
+    orders = {name: dates.day_comes_first(each.texts) for name, each in inferred.items() if each.type == "date"}
+    columns = {}
+    for name, cells in counts.items():
         settled = replace(
             options,
             decimal=options.decimal or marks.get(name) or _shared(marks.values()) or usual_decimal,
             dayfirst=next((o for o in (options.dayfirst, orders.get(name)) if o is not None), _shared(orders.values())),
         )
         try:
-            typed.append(_convert(cells, columns.pop(name), settled))
-        except CellTypeError as error:
-            if options.limit is None:
-                raise ValueError(
-                    f"Column {name!r}, line {grid.lines[cells.index(error.cell)]}: {error.cell!r:.80} {error.cause}."
-                    f" To keep the column as text, pass text={[*options.text, name]}."
-                ) from None
-            typed.append(_as_text(cells, options))
-        cells.clear()  # a large table does not fit in memory twice
-    names = list(grid.columns)
-    return Table(names, [dict(zip(names, row, strict=True)) for row in zip(*typed, strict=True)][: options.limit])
+            values = _convert(list(cells), inferred[name], settled)
+        except CellTypeError as fault:
+            columns[name] = Column("text", _as_text(cells, options), fault=fault)
+            continue
+        if values is not None:
+            columns[name] = Column(inferred[name].type, dict(zip(cells, values, strict=True)), settled.decimal)
+        elif name not in options.text and cells.keys() <= {"", *_NEVER_A_VALUE}:
+            columns[name] = Column("text", dict.fromkeys(cells))
+        else:
+            columns[name] = Column("text", _as_text(cells, options))
+    return columns
+
+
+def refusal(name: str, line: object, fault: CellTypeError, options: ReadOptions) -> ValueError:
+    return ValueError(
+        f"Column {name!r}, line {line}: {fault.cell!r:.80} {fault.cause}."
+        f" To keep the column as text, pass text={[*options.text, name]}."
+    )
+
+
+def may_be_typed(name: str, cells: Iterable[str]) -> bool:
+    """Whether cells that were judged to be text may prove to be values, once more of the column is seen."""
+    texts = [cell for cell in cells if cell and not is_no_value(cell)]
+    values = [text for text in texts if any(test(text) for test, _ in _TYPE_TESTS.values())]
+    return not texts or (bool(values) and not numbers.are_surely_identifiers(name, texts))
 
 
 def is_no_value(text: str) -> bool:
@@ -74,14 +115,14 @@ def _shared(conventions: Iterable[Convention | None]) -> Convention | None:
     return known.pop() if len(known) == 1 else None
 
 
-def _infer_type(name: str, cells: list[Any], options: ReadOptions) -> _Column:
+def _infer_type(name: str, cells: Counter[Any], options: ReadOptions) -> _Inferred:
     if name in options.text:
-        return _Column("text", [])
-    values = [cell for cell in dict.fromkeys(cells) if not _is_empty(cell, options)]
+        return _Inferred("text", [])
+    values = [cell for cell in cells if not _is_empty(cell, options)]
     texts = [cell for cell in values if type(cell) is str]
     stored = [cell for cell in values if type(cell) is not str]
     if dates.are_serials(name, values):
-        return _Column("serial date", [])
+        return _Inferred("serial date", [])
     for kind, (test, native) in _TYPE_TESTS.items():
         sample = values[:: len(values) // _SAMPLE + 1]
         if not any(test(cell) if type(cell) is str else type(cell) in native for cell in sample):
@@ -91,26 +132,27 @@ def _infer_type(name: str, cells: list[Any], options: ReadOptions) -> _Column:
             break
         mismatches = [*filterfalse(test, unusual), *(cell for cell in stored if type(cell) not in native)]
         if not mismatches:
-            return _Column(kind, texts)
+            return _Inferred(kind, texts)
         if _are_typos(set(mismatches), cells, kind):
-            return _Column(kind, [], mismatches[0])
-    return _Column("text", [])
+            return _Inferred(kind, [], mismatches[0])
+    return _Inferred("text", [])
 
 
 def _is_empty(cell: Any, options: ReadOptions) -> bool:
     return type(cell) is str and (not cell or cell in options.missing or (not cell[0].isdigit() and is_no_value(cell)))
 
 
-def _are_typos(mismatches: set[Any], cells: list[Any], kind: Type) -> bool:
+def _are_typos(mismatches: set[Any], cells: Counter[Any], kind: Type) -> bool:
     """Whether a few cells spoil a column of values. As text it would sort wrongly, and nobody would notice."""
     if kind == "truth value" or (kind == "number" and any(is_code(str(mismatch)) for mismatch in mismatches)):
         return False
     may_be_labels = kind == "number" and all(str(cell).isdigit() for cell in cells if cell and cell not in mismatches)
-    share = sum(cell in mismatches for cell in cells) / (len(cells) - cells.count(""))
+    share = sum(cells[cell] for cell in mismatches) / (cells.total() - cells[""])
     return share <= (0.1 if may_be_labels else 0.34)
 
 
-def _convert(cells: list[Any], column: _Column, options: ReadOptions) -> list[Any]:
+def _convert(cells: list[Any], column: _Inferred, options: ReadOptions) -> list[Any] | None:
+    """None if the cells stay text."""
     if column.mismatch is not None:
         remedy = f"Correct the cell, or read it as None with missing={[*options.missing, str(column.mismatch)]}"
         raise CellTypeError(column.mismatch, f"is no {column.type}, unlike the rest. {remedy}")
@@ -121,27 +163,24 @@ def _convert(cells: list[Any], column: _Column, options: ReadOptions) -> list[An
                 return [float(value) if type(value) is int else value for value in values]
             return values
         case "date":
-            values = _looked_up(cells, dates.parse_dates(column.texts, options.dayfirst))
-            # A workbook stores a day as its midnight.
-            if all(cell.time() == time() for cell in cells if type(cell) is datetime):
-                values = [
-                    cell.date() if type(cell) is datetime else day for cell, day in zip(cells, values, strict=True)
-                ]
-            return dates.comparable(values) or _as_text(cells, options)
+            return dates.comparable(_looked_up(cells, dates.parse_dates(column.texts, options.dayfirst)))
         case "serial date":
             return dates.from_serials([None if _is_empty(cell, options) else float(cell) for cell in cells])
         case "truth value":
             return _looked_up(cells, {text: _TRUTH[text.lower()] for text in column.texts})
         case "text":
-            return _as_text(cells, options)
+            return None
 
 
 def _looked_up(cells: list[Any], values: dict[str, Any]) -> list[Any]:
     return [values.get(cell) if type(cell) is str else cell for cell in cells]
 
 
-def _as_text(cells: list[Any], options: ReadOptions) -> list[str | None]:
+def _as_text(cells: Iterable[Any], options: ReadOptions) -> dict[Any, str | None]:
     """Text that equals what a person would type: with composed accents and ordinary spaces."""
-    distinct = (text for text in dict.fromkeys(map(str, cells)) if text and text not in options.missing)
-    texts = {text: unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ") for text in distinct}
-    return list(map(texts.get, map(str, cells)))
+    return {
+        cell: unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+        if (text := str(cell)) and text not in options.missing
+        else None
+        for cell in cells
+    }

@@ -2,8 +2,7 @@
 
 import math
 import re
-from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from statistics import median_high
 from typing import Any
@@ -11,90 +10,89 @@ from typing import Any
 from auto_tool_agent.tools.tables.columns import is_no_value
 from auto_tool_agent.tools.tables.dates import is_date
 from auto_tool_agent.tools.tables.numbers import UNITS, is_number, readings
-from auto_tool_agent.tools.tables.table import Grid, Line, ReadOptions
+from auto_tool_agent.tools.tables.table import Grid, Line
+
+LONGEST_FOOTER = 10
+TOTAL = r"(?i)(?:(?:\S+ ){0,3}totals?|totale|totaal|sum|summe|gesamt|gesamtsumme):?"
+NOTE = r": |^[*#]|(\S+ ){3}"
+"""These two are for DuckDB as well as for `re`."""
 
 _TOP_LINES = 60
-_LONGEST_FOOTER = 10
-_BATCH = 500
-_TOTAL = re.compile(r"((grand )?totals?|totale|totaal|sum|summe|gesamt|gesamtsumme):?", re.IGNORECASE)
+_PLAIN_TOTAL = re.compile(r"(grand )?\S+", re.IGNORECASE)
+_NAMED_NOTE = re.compile(r"((foot)?notes?|sources?|quelle|hinweis)( \d+)?:|\*+ ?\w", re.IGNORECASE)
 _LONGEST_PREAMBLE = 10
 _YEAR = re.compile(r"(19|20)\d\d")
 _UNIT = re.compile(rf"\(\D*\)|\[\D*\]|{UNITS}|units?|-")
 
 
-def find_table(lines: Iterable[Line], options: ReadOptions, *, unnamed_cells: bool) -> Grid:
-    """The cells under each column name. `unnamed_cells` lets a row run on past the header's end."""
-    rest = (line for line in lines if line[1].count("") < len(line[1]))
-    top = list(islice(rest, _TOP_LINES + (options.header or 0)))
-    start, header = _find_header(top, options.header)
-    if header and _is_units_row(top[start:]):
-        start += 1
-    body: Iterator[Line] = (line for line in chain(top[start:], rest) if line[1] != header)  # joined files repeat it
-    if options.limit is not None:
-        body = islice(body, options.limit + _LONGEST_FOOTER)
-    if header and not unnamed_cells:
-        body = _within(body, len(header))
-    columns, numbers = _transpose(body, len(header))
-    end = _end_of_data(columns, numbers)
-    for column in columns:
-        del column[end:]
-    named = zip_longest(_column_names(header, len(columns)), header, columns, fillvalue="")
-    kept = {name: list(cells) for name, given, cells in named if given != "" or cells.count("") < len(cells)}
-    return Grid(kept, numbers[:end])
+def find_body(
+    lines: Iterable[Line], header_line: int | None, header: Sequence[Any] | None = None
+) -> tuple[Sequence[Any], Iterator[Line]]:
+    """The header's cells, unless they are given, and the lines below it that are not empty."""
+    rest: Iterator[Line] = (line for line in lines if line[1].count("") < len(line[1]))
+    if header is None:
+        top = list(islice(rest, _TOP_LINES + (header_line or 0)))
+        start, header = _find_header(top, header_line)
+        rest = chain(top[start + bool(header and _is_units_row(top[start:])) :], rest)
+    return header, (line for line in rest if line[1] != header)  # joined files repeat it
 
 
-def _within(lines: Iterable[Line], width: int) -> Iterator[Line]:
-    for number, cells in lines:
-        if len(cells) > width and any(cells[width:]):
-            raise ValueError(
-                f"Line {number} has {len(cells)} cells but the header has {width}: {list(cells)!r:.200}. Put quotes"
-                " around a value that holds the separator, or pass header=LINE (0 for none) or separator=."
-            )
-        yield number, cells
+def grid_of(header: Sequence[Any], body: Iterable[Line], limit: int | None) -> Grid:
+    """The cells under each column name, less totals and notes."""
+    lines = list(islice(body, limit and limit + LONGEST_FOOTER))
+
+    def cells_at(place: int, left_out: set[int]) -> Iterator[Any]:
+        return (cells[place] for number, cells in lines if place < len(cells) and number not in left_out)
+
+    surplus = totals_and_notes(lines[:1] + lines[1:][-LONGEST_FOOTER:], len(header), cells_at)
+    lines = [line for line in lines if line[0] not in surplus]
+    columns = list(zip_longest(header, *(cells for _, cells in lines), fillvalue=""))
+    named = zip(column_names(header, len(columns)), columns, strict=True)
+    kept = {name: cells[1:] for name, cells in named if cells.count("") < len(cells)}
+    return Grid(kept, [number for number, _ in lines])
 
 
-def _transpose(lines: Iterator[Line], width: int) -> tuple[list[list[Any]], Sequence[int]]:
-    """Columns and line numbers. It goes in batches, since a list for each row would double the memory."""
-    columns: list[list[Any]] = [[] for _ in range(width)]
-    numbers = array("L")
-    while batch := list(islice(lines, _BATCH)):
-        parts = list(zip_longest(*(cells for _, cells in batch), fillvalue=""))
-        columns += [[""] * len(numbers) for _ in parts[len(columns) :]]
-        for index, column in enumerate(columns):
-            column += parts[index] if index < len(parts) else [""] * len(batch)
-        numbers.extend(number for number, _ in batch)
-    return columns, numbers
+def totals_and_notes(ends: list[Line], width: int, cells_at: Callable[[int, set[int]], Iterable[Any]]) -> set[int]:
+    """The lines that a sum or a count must not include, among the first line of data and the last few.
 
-
-def _end_of_data(columns: list[list[Any]], numbers: Sequence[int]) -> int:
-    """How many rows come before the totals and the notes, which a sum or a count must not include."""
-    end = len(numbers)
-    for index in range(end - 1, max(0, end - _LONGEST_FOOTER), -1):
-        if not _is_note([column[index] for column in columns]):
+    `cells_at` gives a whole column, less some lines. It is called only if a line is labelled as a total.
+    """
+    end = len(ends)
+    for index in range(end - 1, 0, -1):
+        (number, cells), (number_above, above) = ends[index], ends[index - 1]
+        text, *others = map(str, _filled(cells))
+        if others or max(width, len(cells)) < 2 or not re.search(NOTE, text):
             break
-        if numbers[index] > numbers[index - 1] + 1:  # only an empty line tells notes from rows with one cell
+        # Only an empty line or a word such as "Source:" tells notes from rows with one cell.
+        if number > number_above + 1 or (_NAMED_NOTE.match(text) and len(_filled(above)) > 1):
             end = index
-    return end - 1 if end > 1 and _is_total(columns, end - 1) else end
+    surplus = {number for number, _ in ends[end:]}
+    for line in (ends[end - 1], ends[0]) if end > 1 else ():  # Cost Explorer puts the total first
+        number, cells = line
+        if re.fullmatch(TOTAL, label := str(_filled(cells)[0])):
+            totals = [(place, cell) for place, cell in enumerate(cells) if readings(cell) or _is_a_sum(cell)]
+            adding_up = (_adds_up(cells_at(place, surplus | {number}), total) for place, total in totals)
+            is_usual = line is not ends[0] and _PLAIN_TOTAL.fullmatch(label)
+            surplus |= {number} if totals and (any(adding_up) if is_usual else all(adding_up)) else set()
+            end -= number in surplus
+            if end == 1:
+                break
+    return surplus
 
 
-def _is_note(row: list[Any]) -> bool:
-    cells = _filled(row)
-    return len(row) > 1 and len(cells) == 1 and bool(re.search(r": |^[*#]|(\S+ ){3}", str(cells[0])))
+def _is_a_sum(cell: Any) -> bool:
+    return str(cell).upper().startswith(("=SUM(", "=SUBTOTAL("))
 
 
-def _is_total(columns: list[list[Any]], index: int) -> bool:
-    label = _filled([column[index] for column in columns])[0]
-    return bool(_TOTAL.fullmatch(str(label))) and any(_adds_up(column[:index], column[index]) for column in columns)
-
-
-def _adds_up(cells: list[Any], total: Any) -> bool:
-    if str(total).upper().startswith(("=SUM(", "=SUBTOTAL(")):
+def _adds_up(cells: Iterable[Any], total: Any) -> bool:
+    if _is_a_sum(total):
         return True
     sums = {".": 0.0, ",": 0.0}
     for cell in cells:
         for mark, number in readings(cell).items():
             sums[mark] += number
-    return any(math.isclose(sums[mark], number, rel_tol=1e-3) for mark, number in readings(total).items())
+    totals = readings(total).items()
+    return any(math.isclose(sums[mark], number, rel_tol=1e-3, abs_tol=1e-6) for mark, number in totals)
 
 
 def _find_header(top: list[Line], given: int | None) -> tuple[int, Sequence[Any]]:
@@ -120,7 +118,7 @@ def _find_header(top: list[Line], given: int | None) -> tuple[int, Sequence[Any]
     return index + 1, rows[index]
 
 
-def _column_names(header: Sequence[Any], width: int) -> list[str]:
+def column_names(header: Sequence[Any], width: int) -> list[str]:
     """A name for each column: on one line, unpadded and unique."""
     given = [" ".join(str(cell).removesuffix(" 00:00:00").split()) for cell in header]
     names: dict[str, None] = {}
@@ -138,7 +136,7 @@ def _is_units_row(body: list[Line]) -> bool:
     if len(body) < 2:
         return False
     cells = [str(cell) for cell in _filled(body[0][1])]
-    over_numbers = [cell for cell, below in zip(body[0][1], body[1][1], strict=False) if _type_of(below) == "number"]
+    over_numbers = [cell for cell, below in zip(body[0][1], body[1][1], strict=False) if type_of(below) == "number"]
     return all(map(_UNIT.fullmatch, cells)) and any(cell not in ("", "-") for cell in over_numbers)
 
 
@@ -173,7 +171,7 @@ def _past_false_start(top: list[Line], index: int) -> int:
     groups = top[index][1]
     for later in range(index + 1, min(index + _LONGEST_PREAMBLE, len(top) - 1)):
         number, cells = top[later]
-        only_values_below = all(_type_of(cell) != "text" for cell in top[later + 1][1])
+        only_values_below = all(type_of(cell) != "text" for cell in top[later + 1][1])
         under_groups = later == index + 1 and (len(set(groups)) < len(_filled(groups)) or only_values_below)
         after_gap = number > top[later - 1][0] + 1
         is_full = len(_filled(cells)) >= len(_filled(groups))
@@ -184,7 +182,7 @@ def _past_false_start(top: list[Line], index: int) -> int:
 
 
 def _stands_over_values(cells: Sequence[Any], below: list[Line]) -> bool:
-    is_words = all(_type_of(cell) == "text" and not is_no_value(str(cell)) for cell in cells)
+    is_words = all(type_of(cell) == "text" and not is_no_value(str(cell)) for cell in cells)
     return is_words and not any(_is_label_row(row) for _, row in below)
 
 
@@ -201,10 +199,10 @@ def _is_data(row: Sequence[Any], below: list[Sequence[Any]]) -> bool:
     """Whether a line holds numbers or dates just where the next one does."""
     if _is_label_row(row) or not below:
         return False
-    shapes = [
-        (_type_of(cell), _type_of(under)) for cell, under in zip(row, below[0], strict=False) if "" not in (cell, under)
-    ]
-    return all(shape == under for shape, under in shapes)
+    pairs = [pair for pair in zip(row, below[0], strict=False) if "" not in pair]
+    known = [pair for pair in pairs if not any(is_no_value(str(cell)) for cell in pair)]
+    shapes = [(type_of(cell), type_of(under)) for cell, under in known]
+    return all(shape == under for shape, under in shapes) and any(shape != "text" for shape, _ in shapes)
 
 
 def _is_long_row(above: list[Sequence[Any]], row: Sequence[Any]) -> bool:
@@ -213,8 +211,8 @@ def _is_long_row(above: list[Sequence[Any]], row: Sequence[Any]) -> bool:
 
 
 def _is_label_row(cells: Sequence[Any]) -> bool:
-    return all(_type_of(cell) == "text" or _YEAR.fullmatch(str(cell)) for cell in cells)
+    return all(type_of(cell) == "text" or _YEAR.fullmatch(str(cell)) for cell in cells)
 
 
-def _type_of(cell: Any) -> str:
+def type_of(cell: Any) -> str:
     return "number" if is_number(str(cell)) else "date" if is_date(str(cell)) else "text"

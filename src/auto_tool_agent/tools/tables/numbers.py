@@ -81,16 +81,20 @@ def parse_numbers(texts: Collection[str], mark: str | None) -> dict[str, int | f
     return {text: _parse(text, mark) for text in texts}
 
 
+def are_surely_identifiers(name: str, texts: Collection[str]) -> bool:
+    """Whether they are, whatever other cells the column has."""
+    return bool(_NEVER_A_NUMBER.search(_words_of(name))) or any(map(_IDENTIFIER.fullmatch, texts))
+
+
 def are_identifiers(name: str, texts: Collection[str]) -> bool:
     """Whether a column that reads as numbers holds postcodes, accounts, versions, phone numbers or addresses."""
-    words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
-    if _NEVER_A_NUMBER.search(words) or any(map(_IDENTIFIER.fullmatch, texts)):
+    if are_surely_identifiers(name, texts):
         return True
     if texts and all(map(_IP_ADDRESS.fullmatch, texts)):
         return True
     if not texts or not all(text.isdigit() for text in texts):
         return False
-    lengths = set(map(len, texts))
+    lengths, words = set(map(len, texts)), _words_of(name)
     if _NAMES_A_THING.search(words):
         return min(lengths) >= 10
     return len(lengths) == 1 and min(lengths) >= 12 and not _MEASURES.search(words)
@@ -99,6 +103,10 @@ def are_identifiers(name: str, texts: Collection[str]) -> bool:
 def is_code(text: str) -> bool:
     """Whether the text is like 12a, C536 or 1.2.3, which shows that the numbers beside it are codes too."""
     return bool(_CODE.fullmatch(text))
+
+
+def _words_of(name: str) -> str:
+    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
 
 
 def _parse(text: str, mark: str | None) -> int | float:

@@ -1,33 +1,45 @@
-"""JSON, JSON Lines and Parquet: the formats whose values have types of their own."""
+"""JSON and JSON Lines, whose values have types of their own."""
 
+import io
 import math
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
-from itertools import islice
-from pathlib import Path
-from typing import Any, TextIO
+from itertools import chain, islice
+from typing import Any
 
 from auto_tool_agent.tools.tables.dates import comparable, iso_date
-from auto_tool_agent.tools.tables.formats import PEEK_SIZE, open_text
+from auto_tool_agent.tools.tables.formats import File
 from auto_tool_agent.tools.tables.table import ReadOptions, Row, Table, choose_sheet
 
-
-def read_json(path: Path, sheet: str | int | None, options: ReadOptions) -> dict[str, Table]:
-    """The file's list of objects. Where an object wraps several lists, their keys serve as sheet names."""
-    with open_text(path, options) as file:
-        is_lines = _has_object_lines(file, path.suffix.lower() in (".jsonl", ".ndjson"))
-        file.seek(0)
-        lists = {"": list(islice(_objects(file), options.limit))} if is_lines else _document_lists(file, options)
-    return tables_of(lists, sheet, options)
+_PEEK_CHARACTERS = 2_000_000
+_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 
 
-def tables_of(lists: dict[str, list[Row]], sheet: str | int | None, options: ReadOptions) -> dict[str, Table]:
-    if len(lists) == 1:
-        lists = {"": lists.popitem()[1]}
-    elif options.limit is None:
-        name = choose_sheet(list(lists), sheet)
-        lists = {name: lists[name]}
-    return {name: _table_of(rows[: options.limit], options) for name, rows in lists.items()}
+def json_lists(file: File, options: ReadOptions) -> dict[str, Iterable[Row]]:
+    """The file's lists of objects. Where an object wraps several, their keys serve as sheet names."""
+    lines = file.lines(options.encoding)
+    start = list(islice(lines, 10))
+    first, *others = [line.strip() for line in start if line.strip()] or [""]
+    # JSON Lines are often saved as .json, and a plain list sometimes as .jsonl.
+    if file.ending in (".jsonl", ".ndjson"):
+        has_object_lines = not first.startswith("[")
+    else:
+        has_object_lines = first.startswith("{") and first.endswith("}") and "".join(others).startswith("{")
+    if has_object_lines:
+        return {"": objects_in(chain(start, lines))}
+    return dict(_document_lists(chain(start, lines), options.limit is not None))
+
+
+def chosen_list(lists: Mapping[str, Iterable[Row]], sheet: str | int | None) -> Iterable[Row]:
+    return lists[choose_sheet(list(lists), sheet if len(lists) > 1 else None)]
+
+
+def tables_of(lists: Mapping[str, Iterable[Row]], sheet: str | int | None, options: ReadOptions) -> dict[str, Table]:
+    """The chosen list, or in a peek each one."""
+    if len(lists) == 1 or options.limit is None:
+        lists = {"": chosen_list(lists, sheet)}
+    return {name: table_of(list(islice(rows, options.limit)), options) for name, rows in lists.items()}
 
 
 def lists_in(value: Any, key: str = "") -> Iterator[tuple[str, list[Row]]]:
@@ -38,37 +50,12 @@ def lists_in(value: Any, key: str = "") -> Iterator[tuple[str, list[Row]]]:
             yield from lists_in(inner, f"{key}.{name}" if key else name)
 
 
-def read_parquet(path: Path, options: ReadOptions) -> Table:
-    """The file's rows, with the types that it declares."""
-    from arro3 import io
-
-    try:
-        batches = io.read_parquet(path)
-        names = batches.schema.names
-        rows = list(islice(_rows(batches, names), options.limit))
-    except BaseException as error:
-        if type(error).__name__ not in ("Exception", "PanicException"):  # arro3's errors have no class to import
-            raise
-        raise ValueError(f"It is not a sound Parquet file ({error}). Export it again, or correct its ending.") from None
-    return Table(names, _table_of(rows, options).rows)
-
-
-def _has_object_lines(file: TextIO, by_ending: bool) -> bool:
-    """JSON Lines are often saved as .json, and a plain list sometimes as .jsonl."""
-    first, *others = [line.strip() for line in file.read(PEEK_SIZE).split("\n") if line.strip()] or [""]
-    if by_ending:
-        return not first.startswith("[")
-    return first.startswith("{") and first.endswith("}") and bool(others) and others[0].startswith("{")
-
-
-def _objects(lines: Iterable[str]) -> Iterator[Row]:
-    from jiter import from_json
-
+def objects_in(lines: Iterable[str]) -> Iterator[Row]:
     for number, line in enumerate(lines, start=1):
         if not line.strip():
             continue
         try:
-            row = from_json(line.encode())
+            row = _parse(line)
         except ValueError as error:
             cause = str(error).replace("line 1 ", "")
             raise ValueError(f"Line {number} is not JSON ({cause}). Correct it: each line is one object.") from None
@@ -77,13 +64,23 @@ def _objects(lines: Iterable[str]) -> Iterator[Row]:
         yield row
 
 
-def _document_lists(file: TextIO, options: ReadOptions) -> dict[str, list[Row]]:
+def _parse(text: str, is_cut: bool = False) -> Any:
+    """Half an emoji, which a program leaves when it cuts a text short, becomes the replacement character."""
     from jiter import from_json  # unlike json, it can parse the start of a document
 
-    data = file.read(-1 if options.limit is None else PEEK_SIZE).encode()
-    is_cut = bool(file.read(1))
+    if "\\ud" in text or "\\uD" in text:
+        text = _ESCAPE.sub(lambda escape: escape[1] or "\N{REPLACEMENT CHARACTER}", text)
+    return from_json(text.encode(), partial_mode=is_cut)
+
+
+def _document_lists(lines: Iterable[str], is_a_peek: bool) -> dict[str, list[Row]]:
+    text, is_cut = io.StringIO(), False
+    for line in lines:
+        text.write(line[:_PEEK_CHARACTERS] if is_a_peek else line)
+        if is_cut := is_a_peek and text.tell() >= _PEEK_CHARACTERS:
+            break
     try:
-        document = from_json(data, partial_mode=is_cut)
+        document = _parse(text.getvalue(), is_cut)
     except ValueError as error:
         raise ValueError(f"It is not JSON ({error}). Correct it there.") from None
     lists = dict(lists_in(document))
@@ -97,17 +94,11 @@ def _document_lists(file: TextIO, options: ReadOptions) -> dict[str, list[Row]]:
     return lists
 
 
-def _rows(batches: Any, names: list[str]) -> Iterator[Row]:
-    for batch in batches:
-        for values in zip(*(column.to_pylist() for column in batch.columns), strict=True):
-            yield dict(zip(names, values, strict=True))
-
-
-def _table_of(rows: list[Row], options: ReadOptions) -> Table:
+def table_of(rows: list[Row], options: ReadOptions) -> Table:
     """Gives every row every column, and turns columns of ISO dates into dates. It works in place, to save memory."""
     names = list(dict.fromkeys(name for row in rows for name in row))
     for index, row in enumerate(rows):
-        rows[index] = {name: _plain(row.get(name)) for name in names}
+        rows[index] = {name: plain_number(row.get(name)) for name in names}
     for name in names:
         if name not in options.text and (days := _dates([row[name] for row in rows])):
             for row, day in zip(rows, days, strict=True):
@@ -115,7 +106,7 @@ def _table_of(rows: list[Row], options: ReadOptions) -> Table:
     return Table(names, rows)
 
 
-def _plain(value: Any) -> Any:
+def plain_number(value: Any) -> Any:
     if isinstance(value, Decimal):  # it cannot be added to a float
         return int(value) if value.as_tuple().exponent == 0 else float(value)
     return None if isinstance(value, float) and math.isnan(value) else value

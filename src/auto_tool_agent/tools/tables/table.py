@@ -1,6 +1,6 @@
 """What the readers of all formats share: their values, their options and the choice of a sheet."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,8 +22,8 @@ class Table:
 class Grid:
     """Cells by column, not yet typed, and the line that each row came from."""
 
-    columns: dict[str, list[Any]]
-    lines: Sequence[int]
+    columns: Mapping[str, Sequence[Any]]
+    lines: Sequence[object]
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,25 @@ class ReadOptions:
     text: Collection[str] = ()
     missing: Collection[str] = ()
 
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"decimal={self.decimal!r} is not a decimal mark. Pass '.' or ','.")
+        if self.separator is not None and len(self.separator) != 1:
+            raise ValueError(f"separator={self.separator!r} is not one character. Pass one such as ';'.")
+        for name in ("text", "missing"):
+            if isinstance(given := getattr(self, name), str):
+                object.__setattr__(self, name, [given])
+
 
 class CellTypeError(Exception):
     """A cell that cannot be typed without a guess."""
 
     def __init__(self, cell: str, cause: str) -> None:
         self.cell, self.cause = cell, cause
+
+
+def is_url(name: object) -> bool:
+    return isinstance(name, str) and name.startswith(("http://", "https://"))
 
 
 def choose_sheet(names: list[str], wanted: str | int | None) -> str:
