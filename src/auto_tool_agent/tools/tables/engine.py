@@ -65,6 +65,8 @@ class Engine:
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
                 "python_enable_replacements": False,
+                # It would run for every cell what a large file's view keeps for the odd ones, at 50 times the cost.
+                "disabled_optimizers": "common_subexpressions",
             }
         )
         self.run("SET TimeZone = 'UTC'; SET enable_progress_bar = false; PRAGMA enable_profiling = 'no_output'")
