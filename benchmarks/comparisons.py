@@ -9,6 +9,7 @@ import aws
 import databases
 import ours
 import peers
+import tables
 from trials import Trial
 
 from auto_tool_agent.jail.backends import faults
@@ -28,6 +29,8 @@ class Sizes:
     tools: tuple[int, int] = (1000, 10_000)
     rows: tuple[int, int] = (100_000, 1_000_000)
     accounts: tuple[int, int] = (10, 100)
+    megabytes: tuple[int, int] = (200, 2000)
+    workbook_rows: int = 200_000
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,21 @@ def _database(sizes):
     yield Comparison(f"{title}: peak MB", databases.watched_rows(many), None, aim=512, measure="megabytes")
 
 
+def _tables(sizes):
+    size, rows = sizes.megabytes[0], sizes.workbook_rows
+    title = f"a replay that groups a CSV of {size} MB, to a pandas script"
+    yield Comparison(title, tables.csv_replay(size), tables.csv_script(size), 0.8)
+    title = f"a replay that groups a workbook of {rows:,} rows, to pandas with openpyxl"
+    yield Comparison(title, tables.workbook_replay(rows), tables.workbook_script(rows), 0.5)
+
+
+def _large_table(sizes):
+    small, large = sizes.megabytes
+    title = f"a replay that groups a CSV of {large:,} MB"
+    yield Comparison(f"{title}, to one of {small} MB", tables.csv_replay(large), tables.csv_replay(small), 12)
+    yield Comparison(f"{title}: peak MB", tables.watched_csv_replay(large), None, 512, measure="megabytes")
+
+
 def _confinement(sizes):
     for backend, fault in faults().items():
         if fault:
@@ -124,12 +142,14 @@ GROUPS = {
     "tools": _tools,
     "rows": _rows,
     "database": _database,
+    "tables": _tables,
+    "large-table": _large_table,
     "confinement": _confinement,
     "aws": _aws,
     "organisation": _organisation,
     "organisation-loop": _organisation_loop,
 }
-BY_DEFAULT = [name for name in GROUPS if name != "organisation-loop"]
+BY_DEFAULT = [name for name in GROUPS if name not in ("organisation-loop", "large-table")]
 
 
 def table(comparisons, samples):

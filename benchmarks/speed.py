@@ -21,7 +21,9 @@ Method:
 - AWS is the tests' fake, which waits before each reply. It runs in this process, which is idle meanwhile. A loop is
   a plain boto3 script that makes the same calls one at a time. The loop over 100 accounts takes about ten minutes,
   so it runs once, and only with `--only organisation-loop`.
-- Confinement gets twice the rounds, and rows and organisations half.
+- A table has ten columns of a cost report, and is in the page cache. Our replay groups it with `sql`, within the
+  default limits. The CSV of 2 GB is written only with `--only large-table`.
+- Confinement gets twice the rounds, and rows, tables and organisations half.
   A verdict is "unresolved" if the range holds the limit.
 """
 
@@ -45,6 +47,8 @@ from trials import run_rounds  # noqa: E402
 from auto_tool_agent.cli.options import above_zero  # noqa: E402
 from auto_tool_agent.jail.backends import faults  # noqa: E402
 
+SMALL = Sizes(tools=(20, 40), rows=(100, 1000), accounts=(1, 3), megabytes=(1, 10), workbook_rows=8000)
+
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -52,7 +56,7 @@ def main():
     parser.add_argument("--repeats", type=above_zero(int), default=5, metavar="N", help="rounds; default: 5")
     parser.add_argument("--small", action="store_true", help="few tools, rows and accounts, to try the benchmark")
     options = parser.parse_args()
-    sizes = Sizes(tools=(20, 40), rows=(100, 1000), accounts=(1, 3)) if options.small else Sizes()
+    sizes = SMALL if options.small else Sizes()
     comparisons = [comparison for name in dict.fromkeys(options.only) for comparison in GROUPS[name](sizes)]
     trials = list(dict.fromkeys(trial for comparison in comparisons for trial in comparison.trials))
     load = os.getloadavg()[0]

@@ -60,9 +60,9 @@ class Stage:
     """A trial's own home, data and working folders."""
 
     def __init__(self, folder, model):
-        self.data_dir = folder / "data"
+        self.data_dir, self.working_dir = folder / "data", folder / "work"
         self._folder, self._model = folder, model
-        (folder / "work").mkdir(parents=True)
+        self.working_dir.mkdir(parents=True)
         own = {"HOME": str(folder), "AUTO_TOOL_AGENT_DATA_DIR": str(self.data_dir)}
         self._environment = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", **own, **_QUIET, **model.env}
 
@@ -75,7 +75,7 @@ class Stage:
             streams = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr}
             environment = {**self._environment, **trial.variables()}
             started = time.perf_counter()
-            process = subprocess.Popen(trial.command, cwd=self._folder / "work", env=environment, **streams)
+            process = subprocess.Popen(trial.command, cwd=self.working_dir, env=environment, **streams)
             megabytes = _peak_megabytes(process) if trial.watches_memory else 0
             status = process.wait()
             seconds = time.perf_counter() - started

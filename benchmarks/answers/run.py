@@ -7,6 +7,10 @@ The seed makes the data, but for the ids that moto chooses. Each right answer is
 `--set audits` asks twenty others, all about AWS, whose subjects come from Steampipe and Prowler. Seven listings and six
 filters count as everyday. Seven audits, which need a second call for each item or a join, count as hard.
 
+`--set tables` asks twenty about untidy tables, five of them in PostgreSQL, which it starts on loopback. Means, medians
+and missing values count as everyday. The row before, text with numbers in it, and questions of two steps count as hard.
+`--set tables-tuning` asks ten others about files. Make choices on those, such as between SQL and Python.
+
 Requests are asked one at a time, each by a new process with an empty data folder, so no tool or recipe carries over.
 The model is whichever the environment gives: start `auto_tool_agent model serve` and set OPENAI_BASE_URL.
 AWS variables are replaced by ones that point at moto. A time is that of the whole process.
@@ -31,20 +35,28 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from random import Random
 
 import about_audits
 import about_aws
+import about_database
 import about_files
+import about_tables
+import about_tables_tuning
 import about_web
 import boto3
 from moto.server import ThreadedMotoServer
 from scoring import is_right
 
-SETS = {"general": [about_aws, about_files, about_web], "audits": [about_audits]}
+SETS = {
+    "general": [about_aws, about_files, about_web],
+    "audits": [about_audits],
+    "tables": [about_tables, about_database],
+    "tables-tuning": [about_tables_tuning],
+}
 
 
 @dataclass(frozen=True)
@@ -54,6 +66,7 @@ class Task:
     prompt: str
     request: str
     expected: object
+    flags: list[str]
 
 
 def main():
@@ -61,8 +74,8 @@ def main():
     logs = (options.logs or Path(tempfile.mkdtemp(prefix="answers-"))).resolve()
     logs.mkdir(parents=True, exist_ok=True)
     results = []
-    with tempfile.TemporaryDirectory() as folder, mock_aws() as client, about_web.web_api() as publish:
-        sources = {about_aws: client, about_audits: client, about_files: Path(folder), about_web: publish}
+    with tempfile.TemporaryDirectory() as folder, mock_aws() as client, ExitStack() as servers:
+        sources = {subject: source_for(subject, Path(folder), client, servers) for subject in SETS[options.set]}
         for task in list(make_tasks(options.seed, options.only, sources)):
             verdict, seconds, requests = attempt(task, folder, logs, options)
             print(f"{task.name:16} {verdict:6} {seconds:6.1f} s {requests:>3} model requests", flush=True)
@@ -117,14 +130,22 @@ def mock_aws():
         server.stop()
 
 
+def source_for(subject, folder, client, servers):
+    """Where the subject's requests put their data."""
+    if start := {about_web: about_web.web_api, about_database: about_database.database}.get(subject):
+        return servers.enter_context(start())
+    return client if subject in (about_aws, about_audits) else folder
+
+
 def make_tasks(seed, only, sources):
     """Each task draws its own random numbers, so its data is the same whichever others are chosen."""
     for subject, source in sources.items():
         prompt = "aws.md" if subject in (about_aws, about_audits) else "generic.md"
+        flags = ["--database", about_database.VARIABLE] * (subject is about_database)
         for make in subject.EVERYDAY + subject.HARD:
             if (name := make.__name__) in only:
                 level = "hard" if make in subject.HARD else "everyday"
-                yield Task(name, level, prompt, *make(Random(f"{seed} {name}"), source))
+                yield Task(name, level, prompt, *make(Random(f"{seed} {name}"), source), flags)
 
 
 def attempt(task, folder, logs, options):
@@ -137,7 +158,7 @@ def attempt(task, folder, logs, options):
     with tempfile.TemporaryDirectory() as data, (logs / f"{task.name}.log").open("w") as log:
         arguments = ["-v", "-d", data, "-s", task.prompt, "-f", "json", "-o", answer, "--report", report, task.request]
         started = time.perf_counter()
-        status = run([sys.executable, *program, *arguments], folder, log, options.seconds)
+        status = run([sys.executable, *program, *task.flags, *arguments], folder, log, options.seconds)
         seconds = time.perf_counter() - started
     verdict = "failed" if status != 0 else "right" if is_right(read_json(answer), task.expected) else "wrong"
     return verdict, seconds, (read_json(report) or {}).get("model_requests", "?")
