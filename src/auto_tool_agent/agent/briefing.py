@@ -74,13 +74,16 @@ def _about(intent: Intent, system_prompt: str | None, interpreter: Interpreter, 
     urls, aws = intent.urls_to_sample, system_prompt is not None and (is_for_aws or intent.speaks_of_aws)
     options = interpreter.broker.options
     databases = options.database if system_prompt is not None else ()
-    if not (paths or urls or aws or databases):
+    objects = intent.tables_in_s3 if system_prompt is not None else []
+    if not (paths or urls or aws or databases or objects):
         return Briefing()
     must_read = not (paths or databases or intent.wants_general_knowledge or intent.wants_writing)
 
     def gather(**choice: Any) -> Briefing:
-        about = {"request": intent.request, "paths": paths, "urls": urls, "aws": aws, "room": room, **choice}
-        found = interpreter.sample(must_read, databases=databases, with_values=not options.no_samples, **about)
+        about = {"request": intent.request, "paths": paths, "urls": urls, "objects": objects, "aws": aws, "room": room}
+        found = interpreter.sample(
+            must_read, databases=databases, with_values=not options.no_samples, **about, **choice
+        )
         sources = tuple(Source(**source) for source in found.pop("sources", []))
         text = "\n".join([HEADING, *(source.text for source in sources)])
         return Briefing(sources, clip(text, room - 50) if sources else "", again=gather, **found)

@@ -6,7 +6,15 @@ import os
 import re
 from pathlib import Path
 
+from auto_tool_agent.intent.questions import has_form
+
 _QUOTED = re.compile(r"""(?<!\w)(["'`])(.+?)\1(?!\w)|“(.+?)”""")
+_S3_ADDRESS = re.compile(r"s3://[^\s\"'`,;]*[^\s\"'`,;.?!:)]")
+_ABOUT_OBJECTS = re.compile(
+    r"\b(objects?|keys|files?|folders?|prefix(es)?|buckets?|exists?|last modified|storage class|copy|upload|download"
+    r"|delete|how (big|large)|size of\W*$)",
+    re.I,
+)
 _MOST_WORDS, _WORDS_IN_A_NAME, _MOST_MATCHES = 2000, 4, 200
 
 
@@ -16,6 +24,21 @@ def possible_names(request: str) -> list[str]:
     phrases = [" ".join(words[at : at + size]) for at in range(len(words)) for size in range(1, _WORDS_IN_A_NAME + 1)]
     quoted = [found[2] or found[3] for found in _QUOTED.finditer(request)]
     return list(dict.fromkeys([*quoted, *(phrase.lstrip("\"'`([<").rstrip("\"'`)]>,;:?!.") for phrase in phrases)]))
+
+
+def patterns_of_one_table(request: str) -> list[str]:
+    """Such as costs/*.csv, unless the request tells the files apart."""
+    return [] if has_form(request, "about each file") else [name for name in possible_names(request) if "*" in name]
+
+
+def s3_tables(request: str) -> list[str]:
+    """The s3:// addresses whose content may be asked about: none if the request speaks of the objects themselves."""
+    words = re.sub(r"\b(in|from|across|over) (all )?(the )?(\w+ )?files?\b", "", without_s3_addresses(request))
+    return [] if _ABOUT_OBJECTS.search(words) else list(dict.fromkeys(_S3_ADDRESS.findall(request)))
+
+
+def without_s3_addresses(request: str) -> str:
+    return _S3_ADDRESS.sub("", request)
 
 
 def existing_paths(names: list[str], working_dir: Path) -> list[Path]:

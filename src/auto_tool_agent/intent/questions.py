@@ -17,11 +17,17 @@ _FORMS = {
     "sum per group": r"\b(total|sum|how much)\b.*\b(per|each|by)\b|\b(per|each)\b.*\b(total|sum|how much)\b",
     "statistic per group": r"\b(average|mean|median|max\w*|min|minimum|\w+est)\b.*\b(per|each)\b"
     r"|\b(average|mean|median)\b.*\bby\b",
+    "statistic": r"\b(average|mean|median|deviation|variance|percentile|correlation)\b",
+    "row before": r"\b(previous|preceding|consecutive|successive)\b|\b(\w+)[ -](over|on)[ -]\2\b"
+    r"|\b(than|from|to|with|since|on|over) (\w+ )?the (\w+ before\b(?! (the |last |20)?\w)|prior\b)"
+    r"|\bthe \w+ before it\b|\bfrom one \w+ to the next\b",
+    "about each file": r"\b(each|every|per|which|by|many|list) (\w+ ){0,2}files?\b|\b(each|which) of\b",
     "groups": r"\b(per|each|by)\b",
     "groups or total": r"\b(per|each|by|total)\b",
     "figure": r"\b(how (many|much)|count|number of|total|sum|average|mean|add up)\b",
     "no figure": r"^(?!.*\b(how many|count|number of|total|sum|per|by|most)\b)",
-    "ranking": r"\b(top|bottom|most|least|fewest|(high|low|larg|small|bigg|long|short|slow|fast|old|new|cheap)est)\b",
+    "ranking": r"\b(top|bottom|(?<!\bat )(most|least)|fewest)\b"
+    r"|\b(high|low|larg|small|bigg|long|short|slow|fast|old|new|cheap|heavi|light|tall|young|earli|lat)est\b",
     "filter": _CONDITION.format("missing"),
     "selection": r"\b(which|that|whose|where|only|find)\b",
     "lacks": _NOT.format("lacks?|lacking|missing"),

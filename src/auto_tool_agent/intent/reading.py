@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from auto_tool_agent.intent.hosts import Host, hosts_named_in
-from auto_tool_agent.intent.paths import existing_paths, possible_names
+from auto_tool_agent.intent.paths import existing_paths, possible_names, s3_tables
 from auto_tool_agent.intent.regions import hints_at_regions, regions_named
 
 if TYPE_CHECKING:
@@ -70,6 +70,10 @@ class Intent:
         if re.search(sets_off, re.sub(_URL, "", self.request), re.I):
             return []
         return list(dict.fromkeys(re.findall(_URL, self.request)))
+
+    @cached_property
+    def tables_in_s3(self) -> list[str]:
+        return s3_tables(self.request)
 
     @cached_property
     def names_a_text_file(self) -> bool:

@@ -12,7 +12,8 @@ _NOUNS = {"number": "numbers", "date": "dates", "boolean": "booleans", "other": 
 # pandas' ways to reach columns without naming them, and then SQL's.
 _BY_PLACE_OR_TYPE = {"iloc", "columns", "select_dtypes", "numeric_only", "describe", "melt", "stack", "corr"}
 _IN_SQL = re.compile(
-    r"\b(columns\s*\(|unpivot\b|summarize\b|natural\s+join\b)|\*.*\border\s+by\s+(\d|all\b)", re.I | re.S
+    r"\b(columns\s*\(|unpivot\b|summarize\b|natural\s+join\b)|(\bselect|[,.])\s*\*.*\border\s+by\s+(\d|all\b)",
+    re.I | re.S,
 )
 
 

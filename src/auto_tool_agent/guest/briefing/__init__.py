@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from auto_tool_agent.guest.briefing.source import Source
+from auto_tool_agent.intent.paths import without_s3_addresses
 from auto_tool_agent.intent.services import may_name_resources, query_engines, services_named
 from auto_tool_agent.intent.words import Words, stem, stems
 
@@ -27,6 +28,7 @@ def brief(
     chosen: Sequence[str] = (),
     databases: Sequence[str] = (),
     with_values: bool = True,
+    objects: Sequence[str] = (),
 ) -> dict[str, Any]:
     """The model can do without a briefing, so a source that cannot be read is left out.
 
@@ -35,6 +37,10 @@ def brief(
     """
     found: dict[str, Any] = {}
     sources: list[Source] = []
+    if paths and "*" in request and with_values:
+        from auto_tool_agent.guest.briefing.files import with_patterns
+
+        paths = with_patterns(paths, request)
     paths, urls = paths[:_MOST_SOURCES], urls[:_MOST_SOURCES]
     words, must_be_named = Words.of(request), bool(paths or urls or databases)
     share = room // max(len(paths) + len(urls) + len(databases) + aws, 1)
@@ -46,6 +52,9 @@ def brief(
             with contextlib.suppress(Exception):
                 describe = describe_shape if not with_values else describe_url if name in urls else describe_file
                 sources.append(describe(name, words, share))
+    if with_values and (in_s3 := list(_describe_objects(objects, words, share))):
+        sources, request, must_be_named = sources + in_s3, without_s3_addresses(request), True
+        words = Words.of(request)
     sources += (queries := describe_queries(request) if aws else [])
     aws = aws and not queries and may_name_resources(words, must_be_named=must_be_named)
     left = room - _HEADING_CHARACTERS - share * aws - sum(len(source.text) + 1 for source in sources)
@@ -64,6 +73,14 @@ def brief(
     fitting = [source for source in of_databases if not source.is_a_guess]
     sources += fitting if fitting or sources else of_databases
     return found | {"sources": [asdict(source) for source in sources]}
+
+
+def _describe_objects(addresses: Sequence[str], words: Words, room: int) -> Iterator[Source]:
+    for address in addresses[:_MOST_SOURCES]:
+        from auto_tool_agent.guest.briefing.files import describe_objects
+
+        with contextlib.suppress(Exception):
+            yield from filter(None, [describe_objects(address, words, room // len(addresses))])
 
 
 def _describe_databases(databases: Sequence[str], words: Words, room: int, with_values: bool) -> Iterator[Source]:

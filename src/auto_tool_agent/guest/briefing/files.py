@@ -1,13 +1,15 @@
 """Describes a file, a folder or a web reply, from its profile."""
 
 import contextlib
+import glob
 import itertools
 import json
 import os
 import re
 import tempfile
+import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,21 +18,33 @@ from auto_tool_agent.guest.briefing.samples import literal, sample_of
 from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.guest.profile import ROWS, Profile, profile
+from auto_tool_agent.intent.paths import patterns_of_one_table, without_s3_addresses
 from auto_tool_agent.intent.words import Words, stems
 from auto_tool_agent.tools.next_page import next_page
-from auto_tool_agent.tools.tables import read_table
+from auto_tool_agent.tools.tables import peek_tables, read_table
 
 _WHOLE_BYTES, _REPLY_BYTES, _FILES = 300_000, 2**22, 2000
 _SAMPLE_CHARACTERS, _SECONDS = 600, 10
+_MOST_COLUMNS, _OBJECTS, _OBJECT_BYTES = 30, 1000, 2**25
+_BYTES_FOR_PYTHON = 10_000_000
+"""As dicts, rows take ten to twenty times their size as text, and code makes copies."""
+_READ_FROM_THE_END = (".parquet", ".zip", ".xlsx")
+_COMPRESSED, _COMPRESSION = (".gz", ".zst", *_READ_FROM_THE_END), 8
+_OF_A_TABLE = re.compile(r"(?<!manifest)\.(csv|tsv|jsonl?|ndjson|parquet|xlsx|log)(\.gz|\.zip)?$", re.I)
 
 
 def describe_file(name: str, words: Words, room: int) -> Source:
-    found, quoted = profile(name), json.dumps(name, ensure_ascii=False)
+    """`name` may be one of the patterns that `with_patterns` gives."""
+    files = _matches(name) or [name]
+    found, quoted = profile(files[0]), json.dumps(name, ensure_ascii=False)
     room = min(room, _SAMPLE_CHARACTERS)
     if found["kind"] == "sqlite":
         return _database(quoted, found, words, room)
-    if any(table["rows"] for table in found.get("tables", {}).values()):
-        return _tables(name, found, words, room, is_small=Path(name).stat().st_size < _WHOLE_BYTES)
+    tables = found.get("tables", {})
+    if any(table["rows"] for table in tables.values()):
+        is_wide = any(len(table["columns"]) > _MOST_COLUMNS for table in tables.values())
+        size = sum(_plain_size(file, Path(file).stat().st_size) for file in files)
+        return _tables(name, _peeked(files[0]) if is_wide else tables, words, room, size)
     match found["kind"]:
         case "json":
             return Source("json", f"json.load(open({quoted})) returns\n{_value(found['value'], room)}")
@@ -41,6 +55,39 @@ def describe_file(name: str, words: Words, room: int) -> Source:
         case "table":
             return Source("table", f"read_table({quoted}) returns no rows", 0)
     return Source("other", f"{quoted} is a binary file" if found["kind"] == "binary" else f"{quoted} cannot be read")
+
+
+def with_patterns(paths: list[str], request: str) -> list[str]:
+    """Puts a pattern that the request gives in place of its matches, where those are the parts of one table."""
+    for pattern in patterns_of_one_table(request):
+        files = _matches(pattern)
+        ends = [profile(file).get("tables", {}) for file in {*files[:2], *files[-1:]}]
+        columns = [{column for table in tables.values() for column in table["columns"]} for tables in ends]
+        if columns and 2 * len(set.intersection(*columns)) > len(set.union(*columns)):
+            matched = set(map(os.path.abspath, files))
+            paths = list(dict.fromkeys(pattern if os.path.abspath(one) in matched else one for one in paths))
+    return paths
+
+
+def describe_objects(address: str, words: Words, room: int) -> Source | None:
+    """A table in S3, by the start of its first object. None if the request may be about the objects themselves."""
+    from auto_tool_agent.tools.tables.s3 import each_object_at
+
+    objects = list(itertools.islice(each_object_at(address), _OBJECTS))
+    first = next((one for one in objects if _OF_A_TABLE.search(one.key)), None)
+    if not first:
+        return None
+    is_whole = first.size <= _OBJECT_BYTES
+    if not is_whole and first.key.lower().endswith(_READ_FROM_THE_END):
+        return Source("table-too-large", f"""sql("DESCRIBE FROM '{address}'") gives the columns of that large table""")
+    with tempfile.TemporaryDirectory() as folder:
+        copy = first.copy_to(Path(folder), None if is_whole else _REPLY_BYTES)
+        tables = _peeked(copy if is_whole else _whole_lines(copy))
+    columns = {stem for table in tables.values() for column in table["columns"] for stem in stems(column)}
+    if not (_OF_A_TABLE.search(address) or columns & Words.of(without_s3_addresses(words.text)).telling):
+        return None
+    size = sum(_plain_size(one.key, one.size) for one in objects)
+    return _tables(address, tables, words, min(room, _SAMPLE_CHARACTERS), size)
 
 
 def describe_url(url: str, words: Words, room: int) -> Source:
@@ -56,31 +103,79 @@ def describe_url(url: str, words: Words, room: int) -> Source:
     following, tables = next_page(found.get("value"), response.headers), found.get("tables", {})
     if len(tables) == 1 and (rows := next(iter(tables.values()))["rows"]) and (not following or following.is_link):
         count = len(rows) if not following and len(rows) < ROWS else None
-        return replace(_tables(url, found, words, room, is_small=False), rows=count)
+        return replace(_tables(url, tables, words, room), rows=count)
     if found["kind"] != "json":
         return Source("web", f"requests.get({quoted}).text starts\n{clip(chr(10).join(found.get('lines', [])), room)}")
     more = f"\nThat is one page: {following.remedy}." if following else ""
     return Source("web", f"reply = requests.get({quoted}).json() is\n{_value(found['value'], room)}{more}")
 
 
-def _tables(name: str, found: Profile, words: Words, room: int, is_small: bool) -> Source:
-    tables = {sheet: table["rows"] for sheet, table in found["tables"].items() if table["rows"]}
-    sheets = sorted(tables, key=lambda sheet: not words.mentions(sheet))[:3]
-    texts, names, count = [], [], None
+def _tables(name: str, tables: dict[str, Any], words: Words, room: int, size: float | None = None) -> Source:
+    """`size` is that of the whole as plain text, if it is known. Only a small table is read to its end."""
+    sheets = sorted((one for one in tables if tables[one]["rows"]), key=lambda sheet: not words.mentions(sheet))[:3]
+    is_small = size is not None and size < _WHOLE_BYTES and "://" not in name
+    texts, for_sql, names, count = [], [], [], None
     for sheet in sheets:
-        rows, problem = tables[sheet], ""
+        rows, after = tables[sheet]["rows"], ""
         try:
             rows = read_table(name, sheet or None) if is_small else rows
             count = len(rows) if is_small and len(sheets) == 1 else None
         except ValueError as error:
-            problem = f"\nIt raises: {error}"
-        sample = sample_of(rows, words, room // len(sheets), whole=True, is_partial=not is_small and len(rows) >= ROWS)
-        arguments = json.dumps([name, sheet] if len(found["tables"]) > 1 else [name], ensure_ascii=False)[1:-1]
-        texts.append(f"read_table({arguments}) returns rows such as\n{sample.text}{problem}")
+            after = f"\nIt raises: {error}"
+        is_partial = not is_small and len(rows) >= ROWS
+        sample = sample_of(_narrowed(rows, words), words, room // len(sheets), whole=True, is_partial=is_partial)
+        width = len(tables[sheet]["columns"])
+        such_as = "returns rows " + f"of {width} columns, " * (width > _MOST_COLUMNS) + "such as"
+        if size and size > _BYTES_FOR_PYTHON and len(tables) == 1:
+            query = json.dumps("SELECT * FROM '{}' LIMIT 9".format(name.replace("'", "''")), ensure_ascii=False)
+            text = f"{name} is too large for Python's memory. sql({query}) {such_as}\n{sample.text_for_sql}"
+            return Source("table-too-large", text, names=sample.names)
+        arguments = json.dumps([name, sheet] if len(tables) > 1 else [name], ensure_ascii=False)[1:-1]
+        texts.append(f"read_table({arguments}) {such_as}\n{sample.text}{after}")
+        for_sql.append(f"read_table({arguments}) {such_as}\n{sample.text_for_sql}{after}")
         names += sample.names
-    call = f"read_table({arguments})" if len(sheets) == 1 and not problem else ""
+    call = f"read_table({arguments})" if len(sheets) == 1 and not after else ""
     variable = re.sub(r"\W", "_", f"{Path(name).stem}_rows").lstrip("0123456789")
-    return Source("table", "\n".join(texts), count, names, call, variable)
+    return Source("table", "\n".join(texts), count, names, call, variable, text_for_sql="\n".join(for_sql))
+
+
+def _narrowed(rows: Sequence[dict[str, Any]], words: Words) -> Sequence[dict[str, Any]]:
+    """Of a wide table, the columns whose names or values the request speaks of, and then the first that are filled."""
+    if not rows or len(rows[0]) <= _MOST_COLUMNS:
+        return rows
+    rows, asked = rows[: ROWS * 4], words.telling
+    own = {column: set(stems(column)) for column in rows[0]}
+    spread = Counter(stem for found in own.values() for stem in found)
+
+    def rank(column: str) -> tuple[float, bool]:
+        values = [row[column] for row in rows[:ROWS] if row[column] is not None]
+        by_value = any(map(words.mentions, {value for value in values if isinstance(value, str)}))
+        return -sum(1 / spread[stem] for stem in own[column] & asked) - by_value, not values
+
+    kept = set(sorted(own, key=rank)[:_MOST_COLUMNS])
+    return [{column: cell for column, cell in row.items() if column in kept} for row in rows]
+
+
+def _peeked(path: str | Path) -> dict[str, Any]:
+    """A profile's rows are cut short, and the column that is asked for may be the last of hundreds."""
+    return {sheet: {"columns": one.columns, "rows": one.rows} for sheet, one in peek_tables(path, ROWS).items()}
+
+
+def _plain_size(name: str, size: int) -> float:
+    return size * (_COMPRESSION if name.lower().endswith(_COMPRESSED) else 1)
+
+
+def _matches(name: str) -> list[str]:
+    return sorted(glob.glob(os.path.expanduser(name), recursive=True)) if "*" in name else []  # noqa: PTH111, PTH207
+
+
+def _whole_lines(start: Path) -> Path:
+    """Makes a file that can be read from the first bytes of one."""
+    data = start.read_bytes()
+    if start.suffix.lower() == ".gz":
+        data, start = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(data, _REPLY_BYTES), start.with_suffix("")
+    start.write_bytes(data[: data.rfind(b"\n") + 1])
+    return start
 
 
 def _database(quoted: str, found: Profile, words: Words, room: int) -> Source:

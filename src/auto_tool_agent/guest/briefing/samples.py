@@ -26,6 +26,11 @@ _VAGUE = {"name", "value", "status", "state", "enabled", "type", "mode"}
 _IN_MANY_KEYS = set(stems("id name arn"))
 _AN_ID = re.compile(r"[0-9a-f]{8}|.{40}")
 _NAMING = re.compile(r"(name|id|identifier|key|title|url|arn)$", re.I)
+_FIGURE = re.compile(r"\d[\d,]*(?:\.\d+)?")
+_ROUGHLY = r"(?:about|approx|around|ca?|over|under)\.? "
+_LEADS_WITH_A_FIGURE = re.compile(rf"(?:[^\w#-]*|{_ROUGHLY})(?>{_FIGURE.pattern})(?![.:/-]\d)\s*([A-Za-z]*)", re.I)
+_IN_PYTHON = 'float(re.search("[0-9][0-9.]*", {}.replace(",", ""))[0])'
+_IN_SQL = "regexp_extract(replace({}, ',', ''), '[0-9][0-9.]*')::DOUBLE"
 
 
 Path = tuple[str, ...]
@@ -36,10 +41,16 @@ class Sample:
     row: str
     notes: list[str]
     names: list[str]
+    sql_notes: list[str]
+    """For a table's rows, the notes in SQL's terms."""
 
     @property
     def text(self) -> str:
         return "\n".join([self.row, *self.notes])
+
+    @property
+    def text_for_sql(self) -> str:
+        return "\n".join([self.row, *self.sql_notes])
 
 
 class Tag(str):
@@ -139,12 +150,15 @@ def sample_of(
         )
         notes = calls_for(rows, words, name, [field.path for field in chosen])
         notes += [f"{field.code(name)} is in {unit}" for field in chosen if (unit := _unit(field, row, words))]
+        for field in chosen if whole else ():
+            notes += _figures_in_text(field, words, field.code(name), _IN_PYTHON)
         notes += [note for field in chosen for note in _notes(field, name, words, field in wanted, is_partial)]
         if whole and any(len(path) > 1 for path in paths):  # a model looks for them beside the nested ones
             notes += [f"{field.code(name)} is a number" for field in chosen if field.is_figure]
         shown = literal(_pruned(row, paths))
         names = [str(value) for field in chosen if field.identifies for value in field.values if repr(value) in shown]
-        sample = Sample(shown, list(dict.fromkeys(notes))[:_NOTES], names)
+        in_sql = [note for field in chosen if whole for note in _sql_notes(field, words, is_partial)]
+        sample = Sample(shown, list(dict.fromkeys(notes))[:_NOTES], names, in_sql[:_NOTES])
         if len(sample.text) <= room or len(chosen) <= 1:
             return sample
         chosen.pop()
@@ -288,3 +302,36 @@ def _notes(field: Field, row: str, words: Words, is_wanted: bool, is_partial: bo
     elif isinstance(first, datetime.date) and words.is_about_time:
         now = "date.today()" if type(first) is datetime.date else f"datetime.now({'UTC' * bool(first.tzinfo)})"  # type: ignore[attr-defined]
         yield f"{code} is no text: use .year, .month or .strftime('%Y-%m'), or compare it with {now} - timedelta(...)"
+
+
+def _sql_notes(field: Field, words: Words, is_partial: bool) -> Iterator[str]:
+    if EACH in field.path:
+        return
+    column, first = ".".join('"{}"'.format(key.replace('"', '""')) for key in field.path), field.distinct[:1]
+    yield from _figures_in_text(field, words, column, _IN_SQL)
+    if field.is_category and field.differs and not field.path[-1].lower().endswith("id"):
+        others = ["another"] * (is_partial and isinstance(first[0], str)) + ["NULL"] * field.is_sometimes_empty
+        yield f"{column} is {' or '.join([*map(literal, field.distinct), *others])}"
+    elif field.is_sometimes_empty and field.differs:
+        yield f"{column} can be NULL"
+    elif first and isinstance(first[0], datetime.date) and words.is_about_time:
+        yield f"{column} is no text: use year(), month() or strftime({column}, '%Y-%m'), or current_date - INTERVAL"
+
+
+def _figures_in_text(field: Field, words: Words, code: str, extraction: str) -> Iterator[str]:
+    """For a column such as "12 (est.)". How to take the number out is said only where that is all there is to do."""
+    if EACH in field.path or field.is_named_like_an_id or field.stems.isdisjoint(words.telling):
+        return
+    texts = [value for value in field.distinct if isinstance(value, str)]
+    figures = {text: found for text in texts if (found := _LEADS_WITH_A_FIGURE.match(text))}
+    if len(figures) <= len(texts) * 0.6:
+        return
+    forms = {re.sub(r"[^\W\d]{4,}", "a", _FIGURE.sub("0", text)): text for text in reversed(texts)}
+    if forms.keys() == {"0"}:  # codes, which the reader has left as text on purpose
+        return
+    note = f"{code} is text, such as {' or '.join(map(literal, sorted(forms.values(), key=texts.index)[:4]))}"
+    units = {found[1].lower().removesuffix("s") for found in figures.values()} - {""}
+    has_decimal_commas = any(re.search(r"\d,(?!\d{3}\b)\d", text) for text in texts)
+    is_plain = len(figures) == len(texts) and len(units) <= 1 and not has_decimal_commas
+    has_two_units = any(re.match(r"\D*[\d.,]+ ?[a-z]+ ?\d", text, re.I) for text in texts)
+    yield f"{note}. Its number is {extraction.format(code)}" if is_plain and not has_two_units else note
