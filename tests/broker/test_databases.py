@@ -560,3 +560,21 @@ def test_the_small_models_examples_run(server, ask, embedded):
         one.reply(False) for one in examples
     ]
     assert [result.report["recipe"] for result in results] == ["kept", "kept"]
+
+
+@both
+def test_a_replay_fails_when_a_column_that_orders_the_rows_has_become_text(server, ask):
+    retype = "ALTER TABLE dues " + {"postgresql": "ALTER {} TYPE {}", "mariadb": "MODIFY {} {}"}[server.name]
+    server.run("CREATE TABLE dues (name text, cost int, note int)", "INSERT INTO dues VALUES ('a', 9, 1), ('b', 10, 2)")
+    options = ["--database", "SHOP"]
+    try:
+        ask(cell('final_answer(sql("select name from dues order by cost desc", db="SHOP"))'), options=options)
+        server.run(retype.format("cost", "numeric(9, 2)"), retype.format("note", "text"))
+        unharmed = ask(options=[*options, "--replay-only"])
+        server.run(retype.format("cost", "text"))
+        failed = ask(options=[*options, "--replay-only"])
+    finally:
+        server.run("DROP TABLE dues")
+
+    assert unharmed.value == [{"name": "b"}, {"name": "a"}]
+    assert (failed.status, "In dues in SHOP, the column 'cost' held numbers" in failed.err) == (1, True)

@@ -45,6 +45,8 @@ def query_database(db: str, query: str, params: Any = (), keywords: Collection[s
         if kind := getattr(failure, "kind", ""):  # the broker's
             raise _error(kind, str(failure)) from None
         raise
+    for table, types in reply.get("types", {}).items():
+        sys.audit("auto_tool_agent.column_types", f"{table} in {db}", None, types)
     _note_types(db, load_values(reply["first"]))
     return _rows(chain([reply["first"]], map(bytes.decode, reply["rest"] or ())))
 

@@ -74,7 +74,11 @@ class SqlConnector(Connector):
         database = self._database(name)
         call = Call("sql", name, subject=" ".join(query.split()) + (f" with {values!r:.200}" if values else ""))
         with call_log.recording(call):
-            return database.query(call, query, values, _SECONDS_FOR_A_SAMPLE if call_log.is_sampling else self._seconds)
+            if call_log.is_sampling:
+                return database.query(call, query, values, _SECONDS_FOR_A_SAMPLE)
+            reply = database.query(call, query, values, self._seconds)
+        tables = call.query.tables if call.query else ()
+        return reply | {"types": database.column_types(tables, _SECONDS_FOR_THE_CATALOG) if tables else {}}
 
     def _catalog(self, name: str) -> dict[str, Any]:
         database = self._database(name)

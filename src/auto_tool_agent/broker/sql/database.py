@@ -2,8 +2,9 @@
 
 import contextlib
 import importlib
+import re
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Collection, Generator, Iterator
 from itertools import islice
 from typing import Any
 
@@ -11,12 +12,19 @@ from auto_tool_agent.broker.call_log import Call, Query
 from auto_tool_agent.broker.sql.address import Address
 from auto_tool_agent.broker.sql.base import Row, Session, catalog_of
 from auto_tool_agent.broker.sql.statement import Params, Statement
+from auto_tool_agent.core.report import ColumnTypes
 from auto_tool_agent.guest.plain import distinct
 from auto_tool_agent.guest.wire import CHUNK_BYTES, CallFailed
 from auto_tool_agent.tools.databases import dump_values
 
 _FIRST_BATCH, _LARGEST_BATCH = 200, 5000
 _QUERIES_AT_ONCE, _UNFINISHED_RESULTS = 4, 8
+_TYPES = {
+    "number": r"(tiny|small|medium|big)?int(eger)?|numeric|decimal|real|float|double( precision)?",
+    "text": r"(var)?char|character( varying)?|(tiny|medium|long|ci)?text|enum|name|uuid",
+    "date": r"date|datetime|timestamp.*",
+    "boolean": r"boolean",
+}
 _CLOSED = (
     f"The rest of these rows has gone: only {_UNFINISHED_RESULTS} results stay open, and none after its request. "
     "Read each to its end, or give its query a LIMIT."
@@ -28,6 +36,7 @@ class Database:
         self._address = address
         self._idle: list[Session] = []
         self._results: list[Result] = []
+        self._columns: list[Row] | None = None
         self._lock, self._slots = threading.Lock(), threading.Semaphore(_QUERIES_AT_ONCE)
 
     def check_login(self, seconds: float) -> None:
@@ -54,6 +63,23 @@ class Database:
         with contextlib.closing(self._begin(seconds)) as session:
             tables = catalog_of(list(session.rows(session.columns_query)), list(session.rows(session.keys_query)))
             return {"engine": session.name, "quote": session.quote, "tables": tables}
+
+    def column_types(self, tables: Collection[str], seconds: float) -> ColumnTypes:
+        """Of the tables themselves, since a result does not show the type of a column that only orders it."""
+        if self._columns is None:
+            self._columns = []
+            with contextlib.suppress(CallFailed):  # a server that keeps its catalog to itself can still be queried
+                session = self._begin(seconds)
+                try:
+                    self._columns = list(session.rows(session.columns_query))
+                finally:
+                    self._give_back(session)
+        wanted, found = {name.lower() for name in tables}, dict[str, dict[str, list[str]]]()
+        for schema, table, column, declared in self._columns:
+            if table.lower() in wanted:
+                kind = next((kind for kind, names in _TYPES.items() if re.fullmatch(names, declared)), "other")
+                found.setdefault(f"{schema}.{table}".removeprefix("."), {})[column] = [kind]
+        return found
 
     def close(self) -> None:
         with self._lock:

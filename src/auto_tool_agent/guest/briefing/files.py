@@ -64,8 +64,8 @@ def with_patterns(paths: list[str], request: str) -> list[str]:
         ends = [profile(file).get("tables", {}) for file in {*files[:2], *files[-1:]}]
         columns = [{column for table in tables.values() for column in table["columns"]} for tables in ends]
         if columns and 2 * len(set.intersection(*columns)) > len(set.union(*columns)):
-            matched = set(map(os.path.abspath, files))
-            paths = list(dict.fromkeys(pattern if os.path.abspath(one) in matched else one for one in paths))
+            matched = {Path(file).resolve() for file in files}
+            paths = list(dict.fromkeys(pattern if Path(one).resolve() in matched else one for one in paths))
     return paths
 
 
