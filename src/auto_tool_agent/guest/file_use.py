@@ -72,6 +72,8 @@ class FileUse:
             known |= {column: sorted({*found, *known.get(column, ())}) for column, found in types.items()}
 
     def _name_of(self, source: str) -> str:
+        if source.startswith("s3://"):  # where ? is a wildcard, and no query
+            return source
         return source.partition("?")[0] if "://" in source else os.path.abspath(source).removeprefix(self._folder)
 
 

@@ -9,10 +9,13 @@ import itertools
 import json
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from auto_tool_agent.guest.outline import outline
 from auto_tool_agent.guest.plain import plain
+
+if TYPE_CHECKING:
+    from auto_tool_agent.tools.tables.formats import File
 
 Profile = dict[str, Any]
 
@@ -54,24 +57,52 @@ def _profile(kind: str, values: list[Any] | None = None, **content: Any) -> Prof
 
 
 def _data_file(path: Path) -> Profile | None:
-    from auto_tool_agent.tools.tables import TABLE_ENDINGS, peek_tables
+    """Also a packed text, with the module that opens it."""
+    from auto_tool_agent.tools.tables.formats import file_at
 
-    if path.suffix.lower() not in TABLE_ENDINGS:
+    with contextlib.suppress(ValueError):
+        file = file_at(path)
+        if found := _table_file(file):
+            return found
+        if file.packing not in ("", "zipfile"):
+            with file.open() as stream:
+                return _text(stream.read(2**16)) | {"packing": file.packing}
+    return None
+
+
+def _table_file(file: "File") -> Profile | None:
+    from auto_tool_agent.tools.tables import peek_tables
+
+    if not (kind := _table_format(file)):
         return None
     tables = {}
     with contextlib.suppress(ValueError):
-        tables = {name: (table.columns, table.rows) for name, table in peek_tables(path, ROWS).items()}
-    if path.suffix.lower() == ".json" and path.stat().st_size <= _JSON_BYTES:
-        with contextlib.suppress(ValueError):
-            value = json.loads(path.read_bytes())
-            return _profile("json", [value], value=_start_of(value), tables=_shown(tables))
-    if path.suffix.lower() in (".json", ".jsonl", ".ndjson") and (tables or not path.stat().st_size):
+        tables = {name: (table.columns, table.rows) for name, table in peek_tables(file.path, ROWS).items()}
+    if kind == "json" and file.ending not in (".jsonl", ".ndjson") and file.size <= _JSON_BYTES:
+        with contextlib.suppress(ValueError), file.open() as stream:
+            value = json.load(stream)
+            return _profile("json", [value], value=_start_of(value), tables=_shown(tables), packing=file.packing)
+    if kind == "json" and (tables or not file.size):
         # In JSON a key may be left out of any row. The reader has filled those with None.
         rows = [
             {key: cell for key, cell in row.items() if cell is not None} for _, rows in tables.values() for row in rows
         ]
         return _profile("table", [rows], tables=_shown(tables))
     return _tables("table", tables) if tables else None
+
+
+def _table_format(file: "File") -> str | None:
+    """A text under another ending counts only if it is a log with named fields, since prose has commas too."""
+    from auto_tool_agent.tools.tables.formats import TABLE_ENDINGS, format_of
+    from auto_tool_agent.tools.tables.logs import log_format
+
+    with contextlib.suppress(ValueError):
+        if (kind := format_of(file)) != "delimited" or file.ending in TABLE_ENDINGS:
+            return kind
+        with file.open() as stream:
+            lines = stream.read(2**16).decode("utf-8", "replace").splitlines()[:_LINES]
+        return kind if log_format(lines, may_be_any_text=file.ending == ".log") else None
+    return None
 
 
 def _database(path: Path) -> Profile:

@@ -9,6 +9,7 @@ from auto_tool_agent.broker.flow import ITEM, TABLE, Flow
 from auto_tool_agent.core.report import ColumnTypes
 
 _NOUNS = {"number": "numbers", "date": "dates", "boolean": "booleans", "other": "other values"}
+_HAS_A_HEADER = re.compile(r"\.(csv|tsv|parquet|xlsx)\b", re.I)  # in JSON, a key may come and go
 # pandas' ways to reach columns without naming them, and then SQL's.
 _BY_PLACE_OR_TYPE = {"iloc", "columns", "select_dtypes", "numeric_only", "describe", "melt", "stack", "corr"}
 _IN_SQL = re.compile(
@@ -22,6 +23,8 @@ def drifted(before: ColumnTypes, now: ColumnTypes, flow: Flow) -> Iterator[str]:
     reading = _Reading(flow)
     for source, columns in now.items():
         known = _earlier(source, before, now)
+        if columns and _HAS_A_HEADER.search(source):
+            yield from (f"{source} no longer has: {name}" for name in known if name in reading.quietly - columns.keys())
         for column, types in columns.items():
             if known.get(column) and not set(types) <= set(known[column]) and reading.includes(column):
                 yield f"In {source}, the column {column!r} held {_named(known[column])}, and now holds {_named(types)}."
@@ -60,6 +63,13 @@ class _Reading:
         spellings = "|".join(map(re.escape, {column, column.replace('"', '""'), re.sub(r"\W+", "_", column)}))
         word = re.compile(rf"(?<![\w/])({spellings})(?!\w)(?!\.(csv|tsv|json|parquet|xlsx))", re.I)
         return any(map(word.search, self._texts)) or self._is_of_any_column
+
+    @cached_property
+    def quietly(self) -> set[str]:
+        """Those that it reads with `get`, which does not raise if one has gone."""
+        calls = [node for node in self._flow.nodes if isinstance(node, ast.Call)]
+        keys = [key for call in calls if getattr(call.func, "attr", "") == "get" for key in call.args[:1]]
+        return {one.value for key in keys for one in self._flow.of(key) if isinstance(one.value, str)}
 
     @cached_property
     def _texts(self) -> set[str]:

@@ -29,7 +29,7 @@ _MOST_COLUMNS, _OBJECTS, _OBJECT_BYTES = 30, 1000, 2**25
 _BYTES_FOR_PYTHON = 10_000_000
 """As dicts, rows take ten to twenty times their size as text, and code makes copies."""
 _READ_FROM_THE_END = (".parquet", ".zip", ".xlsx")
-_COMPRESSED, _COMPRESSION = (".gz", ".zst", *_READ_FROM_THE_END), 8
+_COMPRESSED, _COMPRESSION = (".gz", ".bz2", ".xz", *_READ_FROM_THE_END), 8
 _OF_A_TABLE = re.compile(r"(?<!manifest)\.(csv|tsv|jsonl?|ndjson|parquet|xlsx|log)(\.gz|\.zip)?$", re.I)
 
 
@@ -45,11 +45,12 @@ def describe_file(name: str, words: Words, room: int) -> Source:
         is_wide = any(len(table["columns"]) > _MOST_COLUMNS for table in tables.values())
         size = sum(_plain_size(file, Path(file).stat().st_size) for file in files)
         return _tables(name, _peeked(files[0]) if is_wide else tables, words, room, size)
+    opening = f'{packing}.open({quoted}, "rt")' if (packing := found.get("packing")) else f"open({quoted})"
     match found["kind"]:
         case "json":
-            return Source("json", f"json.load(open({quoted})) returns\n{_value(found['value'], room)}")
+            return Source("json", f"json.load({opening}) returns\n{_value(found['value'], room)}")
         case "text":
-            return _lines(quoted, found["lines"], room)
+            return _lines(opening, found["lines"], room)
         case "folder":
             return _folder(name, words, room)
         case "table":
@@ -198,13 +199,13 @@ def _joins(tables: dict[str, Any]) -> Iterator[str]:
                 yield f"JOIN {other} ON {name}.{column} = {other}.{key}"
 
 
-def _lines(quoted: str, lines: list[str], room: int) -> Source:
+def _lines(opening: str, lines: list[str], room: int) -> Source:
     """Lines of different forms come first. Where they are columns, the first one's are numbered."""
     forms = {re.sub(r"\d+", "0", re.sub(r"[a-z]+", "a", line)): line for line in reversed(lines)}
     shown = sorted(
         sorted(set(lines), key=lambda line: (line not in forms.values(), lines.index(line)))[:4], key=lines.index
     )
-    text = f"open({quoted}) has lines such as\n{clip(chr(10).join(map(repr, shown)), room * 2 // 3)}"
+    text = f"{opening} has lines such as\n{clip(chr(10).join(map(repr, shown)), room * 2 // 3)}"
     separators = [
         found for found in re.findall(r"[=:;,|\t]+", "".join(shown[:1])) if all(found in one for one in shown)
     ]

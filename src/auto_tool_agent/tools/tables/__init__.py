@@ -45,7 +45,7 @@ def read_table(
 ) -> list[Row]:
     """Read a CSV, TSV, xlsx, JSON, JSON Lines or Parquet file as a list of dicts, with numbers and dates typed.
 
-    `path` may be a pattern, a compressed file, or a URL, whose next links are followed.
+    `path` may be a pattern, a compressed file, an s3:// address, or a URL, whose next links are followed.
     The keywords are for ambiguous files: the ValueError names the one to pass.
     """
     options = ReadOptions(None, header, separator, encoding, decimal, dayfirst, text, missing)

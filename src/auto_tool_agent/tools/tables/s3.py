@@ -23,7 +23,7 @@ _AT_ONCE = 8
 _WILDCARDS = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _WILDCARD = re.compile(f"({'|'.join(map(re.escape, _WILDCARDS))})")
 # What Spark, Athena and the consoles leave beside the data: _SUCCESS, _temporary/, .crc files and folder markers.
-_HOLDS_NO_ROWS = re.compile(r"(^|/)[_.]|/$|_\$folder\$$|\.metadata$")
+_HOLDS_NO_ROWS = re.compile(r"(^|/)(_|\.[^./])|/$|_\$folder\$$|\.metadata$")
 _NARROW_IT = "Name fewer with a longer prefix or a pattern, or query them where they are, with Athena."
 
 
@@ -59,6 +59,7 @@ def download(address: str, folder: Path) -> list[Path]:
             f"{large.address} has {large.size / 2**30:.1f} GB, and the limit for one object is "
             f"{MOST_BYTES_EACH >> 30} GB. Query it with Athena, or download it and name the file."
         )
+    folder.mkdir(exist_ok=True)
     if size > shutil.disk_usage(folder).free:
         raise OSError(
             f"{address} holds {size >> 20:,} MB, and the temporary folder has less room. Set TMPDIR to another."
@@ -92,12 +93,9 @@ def each_object_at(address: str) -> Iterator[S3Object]:
     bucket, _, key = address.removeprefix("s3://").partition("/")
     start, *rest = _WILDCARD.split(key)
     if not rest and key and not key.endswith("/"):
-        try:
-            yield S3Object(bucket, key, _call("HeadObject", Bucket=bucket, Key=key)["ContentLength"])
+        if one := _object_named(bucket, key):
+            yield one
             return
-        except ClientError as error:
-            if error.response["Error"]["Code"] not in ("404", "NoSuchKey"):
-                raise
         start += "/"
     pattern = re.compile("".join(_WILDCARDS.get(part) or re.escape(part) for part in rest or ["**"]), re.S)
     below = start.rfind("/") + 1
@@ -109,6 +107,19 @@ def each_object_at(address: str) -> Iterator[S3Object]:
             if not is_spare and pattern.fullmatch(one["Key"], len(start)):
                 yield S3Object(bucket, one["Key"], one["Size"])
         token = {"ContinuationToken": page["NextContinuationToken"]} if page["IsTruncated"] else None
+
+
+def _object_named(bucket: str, key: str) -> S3Object | None:
+    """A name with an ending needs no right to list. Another is listed, since a failed call taints the answer."""
+    if not _ending(key):
+        first = _call("ListObjectsV2", Bucket=bucket, Prefix=key, MaxKeys=1).get("Contents", ())
+        return next((S3Object(bucket, key, one["Size"]) for one in first if one["Key"] == key and one["Size"]), None)
+    try:
+        return S3Object(bucket, key, _call("HeadObject", Bucket=bucket, Key=key)["ContentLength"])
+    except ClientError as error:
+        if error.response["Error"]["Code"] != "404":
+            raise
+        raise FileNotFoundError(f"There is no object s3://{bucket}/{key}. If it is a folder, end it with /.") from None
 
 
 def _ending(key: str) -> str:

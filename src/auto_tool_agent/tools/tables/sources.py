@@ -106,11 +106,11 @@ class Source:
 def find_source(
     names: Sequence[str | os.PathLike[str]], sheet: str | int | None, options: ReadOptions, folder: Path
 ) -> Source:
-    """`names` are paths or patterns, or one URL."""
+    """`names` are paths, patterns or addresses in S3, or one URL."""
     name = ", ".join(map(os.fspath, names))
     if len(names) == 1 and is_url(name):
         return Source(name, sheet, options, None, (), folder)
-    paths = [path for one in names for path in paths_of(one)]
+    paths = [path for one in names for path in _paths_of(one, folder)]
     files: dict[Format, list[File]] = {}
     for path in paths:
         with naming(path):
@@ -132,6 +132,14 @@ def column_types(columns: Iterable[str], rows: Sequence[Row]) -> dict[str, list[
         column: sorted({next(name for one, name in _TYPE_NAMES.items() if issubclass(kind, one)) for kind in found})
         for column, found in kinds.items()
     }
+
+
+def _paths_of(name: str | os.PathLike[str], folder: Path) -> list[Path]:
+    if not (isinstance(name, str) and name.startswith("s3://")):
+        return paths_of(name)
+    from auto_tool_agent.tools.tables.s3 import download
+
+    return download(name, folder / "s3:")  # so that an error's path reads much as the object's address
 
 
 def _joined(grids: list[Grid], files: Sequence[File]) -> Grid:

@@ -1,0 +1,150 @@
+"""What a model is told of tables that are large, wide, in parts or untidy, and the examples that come with them."""
+
+import gzip
+import zipfile
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from auto_tool_agent.agent.briefing import Briefing
+from auto_tool_agent.agent.strategies import small
+from auto_tool_agent.agent.strategies.examples import all_examples, example_for
+from auto_tool_agent.guest import known
+from auto_tool_agent.guest.briefing import brief
+from auto_tool_agent.guest.briefing.source import Source
+from auto_tool_agent.intent.questions import has_form
+from auto_tool_agent.intent.reading import Intent
+
+OF_TABLES = [example for example in all_examples() if example.source.startswith("table")]
+FILES = {
+    "pets.csv": "name,species,weight,owner_id\nRex,dog,14,7\nTom,cat,4,7\nKit,cat,2,8\n",
+    "owners.csv": "id,town\n7,Bath\n8,York\n",
+    "tides.csv": "day,height\n2020-05-03,7\n2020-05-01,6\n2020-05-02,5\n",
+    "birds.csv": "ring,species,weight\nA1,tern,110\nB2,gull,900\nC3,tern,120\n",
+    "gauge.csv": "time,level\n2020-05-01 09:00,5\n2020-05-01 08:00,6\n",
+}
+
+
+def briefed(request):
+    paths = [str(path.relative_to(Path.cwd())) for path in Intent(request).paths(Path.cwd())]
+    sources = tuple(Source(**source) for source in brief(request, paths, [], False, 1200)["sources"])
+    return Briefing(sources, "\n".join(source.text for source in sources))
+
+
+def test_a_large_file_is_sampled_from_its_start_and_comes_with_sql():
+    rows = "".join(f"{['web', 'ops'][n % 2]},{n},{'x' * 90}\n" for n in range(1000))
+    Path("a.csv.gz").write_bytes(gzip.compress(f"team,cost,note\n{rows * 60}".encode(), 0)[:-1000])  # its end is broken
+
+    briefing = briefed(request := "total cost per team in a.csv.gz")
+
+    assert briefing.text.startswith("a.csv.gz is too large for Python's memory. sql(\"SELECT * FROM 'a.csv.gz' LIMIT")
+    assert "\"team\" is 'web' or 'ops' or another" in briefing.text
+    assert all("sql(query)" in example_for(request, briefing.kinds, tested).tool for tested in (True, False))
+    assert 'query = f\\"' in small.SmallStrategy().grammar(Intent(request), briefing, has_tools=False)
+
+
+def test_of_a_wide_table_the_columns_are_shown_whose_names_or_values_are_asked_for():
+    header = [f"product/field{number}" for number in range(600)] + ["lineItem/UnblendedCost", "code"]
+    rows = [[*"x" * 600, str(cost), code] for cost, code in enumerate(["AmazonS3", "AmazonEC2", "AmazonS3"])]
+    Path("a.csv").write_text("".join(",".join(row) + "\n" for row in [header, *rows]))
+
+    text = briefed("unblended cost of AmazonEC2 in a.csv").text
+
+    assert all(fact in text for fact in ["of 602 columns", "'lineItem/UnblendedCost': 0", "'AmazonEC2'"]), text
+    assert len(text) < 700
+
+
+def test_archives_parquet_and_flow_logs_are_shown_as_rows():
+    with zipfile.ZipFile("a.csv.zip", "w") as archive:
+        archive.writestr("a.csv", "team,bytes\nweb,41\n")
+    duckdb.sql("select 'web' as team, 42 as bytes").write_parquet("b.parquet")
+    Path("c.log").write_text(
+        "version account-id interface-id srcaddr dstaddr srcport dstport protocol packets bytes start end action "
+        "log-status\n2 123456789012 eni-1 10.0.0.1 10.0.0.2 443 4915 6 1 43 1700000000 1700000060 ACCEPT OK\n"
+    )
+
+    briefing = briefed("the bytes in a.csv.zip, b.parquet and c.log")
+
+    assert briefing.kinds == ["table"] * 3
+    assert all(f"'bytes': {count}" in briefing.text for count in (41, 42, 43))
+
+
+def test_other_packed_texts_and_json_under_any_name():
+    Path("a.log.gz").write_bytes(gzip.compress(b"10:00 WARN disk low, again\n"))
+    Path("b.tfstate").write_text('{"version": 4, "resources": [{"type": "aws_vpc"}]}')
+
+    text = briefed("look at a.log.gz and b.tfstate").text
+
+    assert 'gzip.open("a.log.gz", "rt") has lines such as' in text
+    assert "{'type': 'aws_vpc'}" in text
+
+
+def test_a_pattern_is_one_table_unless_its_files_differ_or_are_asked_about():
+    for month in range(1, 7):
+        Path(f"costs-{month}.csv").write_text(f"team,cost\nweb,{month}\n")
+    Path("owners.csv").write_text(FILES["owners.csv"])
+
+    (whole,) = briefed("total cost in costs-*.csv").sources
+
+    assert (whole.call, whole.rows) == ('read_table("costs-*.csv")', 6)
+    assert "*" not in briefed("total cost of each file in costs-*.csv").text + briefed("what is in *.csv?").text
+
+
+@pytest.mark.parametrize(
+    ("cells", "is_plain"),
+    [
+        (["1,200[1]", "950 (est.)", "17"], True),
+        (["2 kg", "500 g", "3 kg"], False),
+        (["1h 20m", "2h 5m", "3h 1m"], False),
+        (["1,5 (est.)", "2,25", "3"], False),
+    ],
+)
+def test_a_way_to_take_a_number_from_text_is_shown_only_if_that_is_all_it_takes(cells, is_plain):
+    Path("a.tsv").write_text("item\tsize\n" + "".join(f"item {n}\t{text}\n" for n, text in enumerate(cells)))
+
+    (source,) = briefed("total size in a.tsv").sources
+
+    assert f"row['size'] is text, such as {cells[0]!r}" in source.text.replace("'3 kg'", "'2 kg'")
+    assert ("re.search" in source.text, "regexp_extract" in source.text_for_sql) == (is_plain, is_plain)
+
+
+@pytest.mark.parametrize("in_sql", [True, False])
+def test_one_constant_chooses_the_embedded_models_language(monkeypatch, in_sql):
+    monkeypatch.setattr(small, "TABLES_IN_SQL", in_sql)
+    Path("pets.csv").write_text(FILES["pets.csv"])
+    strategy, briefing = small.SmallStrategy(), briefed(request := "mean weight of each species in pets.csv")
+
+    example = strategy.opening("", Intent(request), briefing.kinds)[-1].text
+
+    assert ("GROUP BY" in example, '"species" is' in strategy.facts(briefing)) == (in_sql, in_sql)
+
+
+@pytest.mark.parametrize(
+    ("request_", "is_of_the_form"),
+    [
+        ("change from the previous month", True),
+        ("sales higher than in the week before", True),
+        ("month-over-month growth", True),
+        ("orders placed before March", False),
+        ("sales from the week before Easter", False),
+    ],
+)
+def test_the_row_before(request_, is_of_the_form):
+    assert has_form(request_, "row before") == is_of_the_form
+
+
+def test_each_example_is_chosen_by_its_own_request_and_the_two_languages_agree():
+    for name, text in FILES.items():
+        Path(name).write_text(text)
+    answers = {}
+    for example in OF_TABLES:
+        assert example_for(example.request, [example.source], tested=False) == example
+        names = {}
+        for name in ("tool", "read_table", "sql", "Counter", "defaultdict", "statistics"):
+            exec(known.IMPORTS[name], names)
+        exec(example.tool, names)
+        value = eval(example.answer, names)
+        rows = [(value,)] if isinstance(value, int | float) else [tuple(row.values()) for row in value]
+        assert rows
+        assert answers.setdefault(example.request, sorted(rows)) == sorted(rows), example.answer
