@@ -148,3 +148,14 @@ def test_each_example_is_chosen_by_its_own_request_and_the_two_languages_agree()
         rows = [(value,)] if isinstance(value, int | float) else [tuple(row.values()) for row in value]
         assert rows
         assert answers.setdefault(example.request, sorted(rows)) == sorted(rows), example.answer
+
+
+def test_the_example_for_a_large_file_answers_in_a_jail_and_is_kept(ask, embedded):
+    rows = "".join(f"{'A' * 200}{n},{['tern', 'gull'][n % 2]},2\n" for n in range(50_000))
+    Path("birds.csv").write_text(f"ring,species,weight\n{rows}")
+    example = example_for(request := "What do the terns in birds.csv weigh in total?", ["table-too-large"], False)
+
+    result = ask(example.reply(tested=False), request=request)
+
+    assert (result.value, result.report["recipe"]) == ([{"weight": 50_000}], "kept")
+    assert "too large for Python's memory" in result.seen(0)

@@ -90,9 +90,10 @@ ORDINARY = {
     "threads and asyncio": "import asyncio; asyncio.run(asyncio.to_thread(len, 'a'))",
     "sqlite": "import sqlite3; sqlite3.connect(FILES / 'db').execute('create table t (a)')",
     "duckdb, with threads and a table that spills": (
-        "import duckdb; spill = tempfile.mkdtemp();"
-        "engine = duckdb.connect(config={'memory_limit': '16MB', 'threads': 2, 'temp_directory': spill});"
-        "engine.execute('create table t as from range(3000000)'); assert os.listdir(spill); engine.close()"
+        "import duckdb; query = 'select current_setting(?)';"
+        "limit, spill = (duckdb.execute(query, [name]).fetchone()[0] for name in ['memory_limit', 'temp_directory']);"
+        "assert limit.endswith('MiB'); duckdb.execute(\"set memory_limit = '16MB'; set threads = 2\");"
+        "duckdb.execute('create table t as from range(3000000)'); assert os.listdir(spill)"
     ),
     "pandas": "import pandas; assert pandas.read_csv('table.csv').empty",
 }

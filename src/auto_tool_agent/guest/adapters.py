@@ -50,8 +50,11 @@ def chart_adapters() -> Adapters:
 
 
 def database_adapters() -> Adapters:
-    """sqlite3 reads a database in write-ahead mode, which would otherwise need to write beside it."""
-    return {"sqlite3": _adapt_sqlite}
+    """sqlite3 reads a database in write-ahead mode, which would otherwise need to write beside it.
+
+    DuckDB keeps within the jail's memory also where a cell uses it directly.
+    """
+    return {"sqlite3": _adapt_sqlite, "duckdb": _adapt_duckdb}
 
 
 def figure_of(value: Any) -> Any:
@@ -111,6 +114,21 @@ def _adapt_pyplot(pyplot: Any) -> None:
     pyplot.show = show
     # pyplot's own draws the figure a second time, for a screen.
     pyplot.savefig = functools.wraps(pyplot.savefig)(lambda *given, **options: pyplot.gcf().savefig(*given, **options))
+
+
+def _adapt_duckdb(duckdb: Any) -> None:
+    from auto_tool_agent.tools.tables.engine import settings
+
+    connect, numbers = duckdb.connect, itertools.count()
+
+    def connect_within_limits(database: Any = ":memory:", read_only: bool = False, config: Any = None) -> Any:
+        # Connections to one database must have the same settings, and two databases must not spill to one folder.
+        name = next(numbers) if database in ("", ":memory:") else hash(str(database))
+        defaults = settings(Path(os.environ["TMPDIR"])) | {"temp_directory": f"{os.environ['TMPDIR']}/spill-{name}"}
+        return connect(database, read_only, {} if database == ":default:" else defaults | (config or {}))
+
+    duckdb.connect = connect_within_limits
+    duckdb.set_default_connection(connect_within_limits())
 
 
 def _adapt_sqlite(sqlite3: Any) -> None:

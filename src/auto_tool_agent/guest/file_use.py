@@ -39,6 +39,8 @@ class FileUse:
         elif event in _START_A_PROGRAM:
             self.used_folder = True
         elif event in _TAKE_A_PATH and not isinstance(arguments[0], int):
+            if event == "open" and arguments[1] is None and sys._getframe(1).f_globals.get("__name__") == "shutil":
+                return  # rmtree opens each folder by its bare name, from a descriptor that the event leaves out
             given = os.fsdecode(arguments[0] or ".")
             path = os.path.join(self._folder, given, "")
             is_here = path.startswith(self._folder) and not path.startswith(self._own)

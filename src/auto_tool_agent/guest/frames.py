@@ -81,7 +81,7 @@ def _write_parquet(
     has_labels = index or (index is None and any(frame.index.names))
     with duckdb.connect() as database:
         table = database.from_df(frame.reset_index() if has_labels else frame)
-        table.write_parquet(os.fspath(path), compression=compression or "uncompressed")  # type: ignore[arg-type]
+        table.write_parquet(os.fspath(path), compression=compression or "uncompressed")
 
 
 def _noting_types(read: Callable[..., Any]) -> Callable[..., Any]:

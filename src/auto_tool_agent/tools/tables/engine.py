@@ -37,6 +37,17 @@ def memory_mb() -> int:
     return int(os.environ.get("AUTO_TOOL_AGENT_MEMORY_MB", _MEMORY_OUTSIDE_A_JAIL_MB))
 
 
+def settings(folder: Path) -> dict[str, Any]:
+    """By itself, DuckDB would size itself for the whole machine, and spill to the working folder."""
+    return {
+        "memory_limit": f"{memory_mb() * 2 // 5}MiB",  # Python, the result and DuckDB's own code need the rest
+        "threads": max(1, min(os.cpu_count() or 1, memory_mb() // _MB_FOR_A_THREAD)),
+        "temp_directory": str(folder / "spill"),
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+    }
+
+
 def identifier(name: str) -> str:
     return '"{}"'.format(name.replace('"', '""'))
 
@@ -57,18 +68,9 @@ class Engine:
         import duckdb
 
         self.folder, self.numbers = folder, count()
-        self._connection = duckdb.connect(
-            config={
-                "memory_limit": f"{memory_mb() * 2 // 5}MiB",  # Python, the result and DuckDB's own code need the rest
-                "threads": max(1, min(os.cpu_count() or 1, memory_mb() // _MB_FOR_A_THREAD)),
-                "temp_directory": str(folder / "spill"),
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "python_enable_replacements": False,
-                # It would run for every cell what a large file's view keeps for the odd ones, at 50 times the cost.
-                "disabled_optimizers": "common_subexpressions",
-            }
-        )
+        # That optimizer would run for every cell what a large file's view keeps for the odd ones, at 50 times the cost.
+        own = {"python_enable_replacements": False, "disabled_optimizers": "common_subexpressions"}
+        self._connection = duckdb.connect(config=settings(folder) | own)
         self.run("SET TimeZone = 'UTC'; SET enable_progress_bar = false; PRAGMA enable_profiling = 'no_output'")
         self._omitted: dict[tuple[str, ...], set[str]] = {}
         """For the fields of a struct, those whose NULL means that the dict had no such key."""
