@@ -80,7 +80,7 @@ def test_built_ins_come_along_and_aws_still_gives_every_page(export, aws, monkey
     assert validate(Path("report")) == []
     assert Path("report/scripts/skill_support/tools/languages/languages.toml").exists()
     needed = json.loads(re.search("dependencies = (.*)", Path("report/scripts/run.py").read_text())[1])
-    assert {"boto3", "chardet", "clevercsv"} <= {text.partition(">")[0] for text in needed}
+    assert {"boto3", "clevercsv", "duckdb", "python-calamine"} <= {text.partition(">")[0] for text in needed}
     assert [text for text in needed if text.startswith(("openpyxl", "auto"))] == ["openpyxl>=3"]
     done = run("-c", WITHOUT_THE_PRODUCT, "report/scripts/run.py", "--path", "pets.csv")
     assert (done.stderr, json.loads(done.stdout)) == ("", [[{"name": "Rex", "age": 3}], [51, 51], [50, 1]])

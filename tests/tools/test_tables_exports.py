@@ -51,6 +51,8 @@ COLUMNS = [
     ("a.tsv", 'id\tt\n1\t"Open\n2\tb\n3\t12" pipe\n4\t"a\tb"\n', "t", ['"Open', "b", '12" pipe', "a\tb"]),
     ("a.csv", "tag\nalpha\nbeta\nweb;prod\n", "tag", ["alpha", "beta", "web;prod"]),
     ("a.csv", "name\nLee, Ann\nBob\nKim, Jo\nEve\n", "name", ["Lee, Ann", "Bob", "Kim, Jo", "Eve"]),
+    ("a.csv", "Acme Ltd\nAll staff\nMay\nname,team\nAnn,web\n", "team", ["web"]),
+    ("a.csv", "Staff\nname,team\nAnn,web\nBob,ops\nSource: HR\n", "team", ["web", "ops"]),
     ("a.csv", "http,504,-,125\nhttp,200,200,130\n", "column_3", [None, 200]),
     ("a.csv", 'state,n\nOhio,1\nUtah,2\n"Note: some count twice, so",\n the sum is not theirs.,\n', "n", [1, 2]),
     ("a.csv", 'a,b\r\n"one\r\ntwo",1\r\n', "a", ["one\r\ntwo"]),

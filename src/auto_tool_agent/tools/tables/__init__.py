@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -17,6 +18,7 @@ from auto_tool_agent.tools.tables.table import ReadOptions, Row, Table
 
 __all__ = ["TABLE_ENDINGS", "Glance", "Table", "glance_at", "peek_tables", "read_table"]
 
+_SHARED = {str, date}
 _LINES_MEASURED = 2000
 _BYTES_FOR_A_VALUE = 30
 
@@ -55,8 +57,8 @@ def read_table(
             _check_room(source, os.fspath(path))
         if source.is_bulk and source.format in ("delimited", "parquet"):
             rows = _through_duckdb(source)
-            share = lru_cache(maxsize=50_000, typed=True)(lambda value: value)  # repeated texts then take no memory
-            return [{name: share(one) if type(one) is str else one for name, one in row.items()} for row in rows]
+            share = lru_cache(maxsize=50_000, typed=True)(lambda value: value)  # repeated values then take no memory
+            return [{name: share(one) if type(one) in _SHARED else one for name, one in row.items()} for row in rows]
         table = source.read()
     source.note(table.columns, table.rows, len(table.rows))
     return table.rows

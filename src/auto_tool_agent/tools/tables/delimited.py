@@ -5,10 +5,10 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 from auto_tool_agent.tools.tables.formats import AS_TEXT, PLAIN_ENDINGS, File
-from auto_tool_agent.tools.tables.layout import find_body, type_of
+from auto_tool_agent.tools.tables.layout import NOTE, find_body, type_of
 from auto_tool_agent.tools.tables.logs import log_format
 from auto_tool_agent.tools.tables.numbers import is_number
 from auto_tool_agent.tools.tables.table import Line, ReadOptions
@@ -139,11 +139,12 @@ def _is_inside_cells(sample: list[str], separator: str) -> bool:
     if first == 0 or not all(rows[:first]):
         return False
     wide = [cells for cells in rows if len(cells) > 1]
-    among = sum(len(cells) == 1 for cells in rows[first:])
+    among = sum(len(cells) == 1 and not re.search(NOTE, cells[0]) for cells in takewhile(bool, rows[first:]))
     has_values = len(wide) > 1 and any(type_of(cell.strip()) != "text" for cell in wide[1])
     if has_values and len(rows[first + 1]) == len(wide[0]):
         return among > 2 * len(wide)
-    return len(wide) == 1 or first > len(wide) or 3 * among >= len(wide)
+    has_titles = any(" " in cells[0].strip() for cells in rows[:first])
+    return len(wide) == 1 or (first > len(wide) and not has_titles) or 3 * among >= len(wide)
 
 
 def _agreeing_lines(texts: list[str], separator: str) -> int:

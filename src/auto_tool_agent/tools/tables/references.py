@@ -111,7 +111,7 @@ def _reference(
     while last + 2 < len(tokens) and tokens[last + 1].text == ".":
         last += 2
     name, *rest = [_unquoted(token.text) for token in tokens[first : last + 1 : 2]]
-    if text.startswith("'") or (text.startswith('"') and re.search(r"[./]", name)):
+    if text.startswith("'") or (text.startswith('"') and re.search(r"\w\.[a-z]{2,7}$|\*\.", name)):
         return Reference([name], {"sheet": rest[0]} if rest else {}), last
     is_a_file = any(f".{part.lower()}" in TABLE_ENDINGS for part in rest)
     return (Reference([".".join([name, *rest])], {}), last) if is_a_file else None

@@ -69,9 +69,12 @@ def _lines(book: CalamineWorkbook, data: IO[bytes], name: str) -> Iterator[Line]
 
 
 def _value(cell: Any) -> Any:
-    if type(cell) is float:  # a workbook has no other kind of number
+    kind = type(cell)
+    if kind is str:
+        return cell.strip()
+    if kind is float:  # a workbook has no other kind of number
         return int(cell) if cell.is_integer() and abs(cell) < _LARGEST_WHOLE else cell
-    return str(cell).strip() if isinstance(cell, str | bool) else cell  # True would count as the same cell as 1
+    return str(cell) if kind is bool else cell  # True would count as the same cell as 1
 
 
 def _shown_otherwise(data: IO[bytes], name: str) -> dict[int, list[tuple[int, str]]]:
