@@ -50,7 +50,7 @@ TOOLS = """
     list_directory_tree load_string_from_file mkdir pascal_interface_to_string print_source_code_lines read_aws
     read_file_range read_table remove_pascal_comments_from_string replace_line_in_file replace_on_file
     replace_on_file_with_files run_code run_os_command run_php_file save_string_to_file search_in_files
-    search_wikipedia source_code_to_string string_to_source_code subassistant summarize summarize_local_file
+    search_wikipedia source_code_to_string sql string_to_source_code subassistant summarize summarize_local_file
     summarize_url tool trim_right_lines trim_right_lines_in_file visit_webpage web_search
 """
 

@@ -44,6 +44,7 @@ CUR = b"account,cost\n012345678901,0.0000001\n"
 COLUMNS = [
     ("a.csv", COST_EXPLORER + '"2025-03-01","1","1"\n"2025-03-02","5","5"\n', "S3($)", [1, 5]),
     ("a.csv", COST_EXPLORER + '"2025-03-01","6","6"\n', "Service", [date(2025, 3, 1)]),
+    ("a.csv", "Tag,a,b,all\nTag total,0.03,60,60.03\nMay,0.01,20,20.01\nJune,0.01,40,40.01\n", "b", [20, 40]),
     ("a.csv", "name,n,m\nRunning total,3,9\nb,1,1\nc,2,2\n", "n", [3, 1, 2]),
     ("a.csv", CREDENTIALS, "password_enabled", [None, True, False]),
     ("a.csv", CREDENTIALS, "password_last_changed", [None, AT, None]),

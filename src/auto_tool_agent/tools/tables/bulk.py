@@ -231,7 +231,7 @@ class BulkTable:
     def _data_rows(self, file: File, width: int) -> Iterator[Sequence[str]]:
         """The last few lines are held back, since only the end tells whether they are data."""
 
-        def cells_at(place: int, left_out: set[int]) -> Iterator[str]:
+        def cells_at(left_out: set[int], place: int) -> Iterator[str]:
             body = open_delimited(file, self._options).body
             return (cells[place] for number, cells in body if place < len(cells) and number not in left_out)
 

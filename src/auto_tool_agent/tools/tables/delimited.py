@@ -39,11 +39,11 @@ def open_delimited(file: File, options: ReadOptions) -> Delimited:
     csv.field_size_limit(_LONGEST_CELL)
     rest = file.lines(options.encoding)
     sample = list(islice(rest, _SAMPLE_LINES))
-    separator, header = options.separator, None
+    separator, fields = options.separator, None
     if sample and (declared := _SEP_LINE.fullmatch(sample[0])):
         sample[0], separator = "\n", declared[1]
     if options.header is None and (log := log_format(sample, file.ending in PLAIN_ENDINGS)):
-        separator, header = log.separator, log.fields
+        separator, fields = log.separator, log.fields
         sample[: log.skipped] = ["\n"] * log.skipped
     if not separator:
         separator = _separator(sample)
@@ -53,7 +53,7 @@ def open_delimited(file: File, options: ReadOptions) -> Delimited:
     texts: Iterable[str] = chain(sample, rest)
     if sample and _FENCE.fullmatch(sample[0]):
         texts = ("\n" if _FENCE.fullmatch(text) else text for text in texts)
-    header, body = find_body(_lines(texts, separator), options.header, header)
+    header, body = find_body(_lines(texts, separator), options.header, fields)
     return Delimited(separator, header, _within(body, len(header)) if header else body)
 
 
@@ -149,8 +149,8 @@ def _is_inside_cells(sample: list[str], separator: str) -> bool:
 
 def _agreeing_lines(texts: list[str], separator: str) -> int:
     """How many lines this separator cuts into the same number of cells."""
-    quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
-    widths = Counter(map(len, csv.reader(texts, delimiter=separator, skipinitialspace=True, quoting=quoting)))
+    quote = None if separator == "\t" else '"'
+    widths = Counter(map(len, csv.reader(texts, delimiter=separator, skipinitialspace=True, quotechar=quote)))
     return max((lines for width, lines in widths.items() if width > 1), default=0)
 
 

@@ -167,7 +167,7 @@ class _Shape:
         self.has_nulls |= type(None) in kinds
         for kind in kinds - {type(None)}:
             name = next(name for known, name in _TYPES.items() if issubclass(kind, known))
-            alike = [value for value in values if type(value) is kind]
+            alike: list[Any] = [value for value in values if type(value) is kind]
             if name == "TIMESTAMP":
                 self.types |= {"TIMESTAMPTZ" if value.tzinfo else name for value in alike}
                 continue

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice, zip_longest
 from statistics import median_high
 from typing import Any
@@ -41,7 +42,7 @@ def grid_of(header: Sequence[Any], body: Iterable[Line], limit: int | None) -> G
     """The cells under each column name, less totals and notes."""
     lines = list(islice(body, limit and limit + LONGEST_FOOTER))
 
-    def cells_at(place: int, left_out: set[int]) -> Iterator[Any]:
+    def cells_at(left_out: set[int], place: int) -> Iterator[Any]:
         return (cells[place] for number, cells in lines if place < len(cells) and number not in left_out)
 
     surplus = totals_and_notes(lines[:1] + lines[1:][-LONGEST_FOOTER:], len(header), cells_at)
@@ -52,7 +53,7 @@ def grid_of(header: Sequence[Any], body: Iterable[Line], limit: int | None) -> G
     return Grid(kept, [number for number, _ in lines])
 
 
-def totals_and_notes(ends: list[Line], width: int, cells_at: Callable[[int, set[int]], Iterable[Any]]) -> set[int]:
+def totals_and_notes(ends: list[Line], width: int, cells_at: Callable[[set[int], int], Iterable[Any]]) -> set[int]:
     """The lines that a sum or a count must not include, among the first line of data and the last few.
 
     `cells_at` gives a whole column, less some lines. It is called only if a line is labelled as a total.
@@ -70,14 +71,20 @@ def totals_and_notes(ends: list[Line], width: int, cells_at: Callable[[int, set[
     for line in (ends[end - 1], ends[0]) if end > 1 else ():  # Cost Explorer puts the total first
         number, cells = line
         if re.fullmatch(TOTAL, label := str(_filled(cells)[0])):
-            totals = [(place, cell) for place, cell in enumerate(cells) if readings(cell) or _is_a_sum(cell)]
-            adding_up = (_adds_up(cells_at(place, surplus | {number}), total) for place, total in totals)
-            is_usual = line is not ends[0] and _PLAIN_TOTAL.fullmatch(label)
-            surplus |= {number} if totals and (any(adding_up) if is_usual else all(adding_up)) else set()
-            end -= number in surplus
-            if end == 1:
+            is_usual = line is not ends[0] and bool(_PLAIN_TOTAL.fullmatch(label))
+            if _is_total(cells, partial(cells_at, surplus | {number}), is_usual):
+                surplus.add(number)
                 break
     return surplus
+
+
+def _is_total(cells: Sequence[Any], column: Callable[[int], Iterable[Any]], is_usual: bool) -> bool:
+    """One sum bears out a last "Total". Any other needs most of its largest, which rounding harms least."""
+    places = [place for place, cell in enumerate(cells) if readings(cell) or _is_a_sum(cell)]
+    if is_usual:
+        return any(_adds_up(column(place), cells[place]) for place in places)
+    largest = sorted(places, key=lambda place: -abs(readings(cells[place]).get(".", 0)))[:3]
+    return 2 * sum(_adds_up(column(place), cells[place]) for place in largest) > len(largest)
 
 
 def _is_a_sum(cell: Any) -> bool:

@@ -2,7 +2,7 @@
 
 import pickle
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, overload
 
@@ -78,10 +78,10 @@ class SpooledRows(Sequence[Row]):
         return self._last[1]
 
 
-def _keeping(change: Callable[..., Any]) -> Any:
+def _keeping(method: str) -> Any:
     def kept(row: "_SpooledRow", *arguments: Any, **named: Any) -> Any:
         row.changed[row.index] = row
-        return change(row, *arguments, **named)
+        return getattr(dict, method)(row, *arguments, **named)
 
     return kept
 
@@ -91,8 +91,8 @@ class _SpooledRow(dict[str, Any]):
     changed: dict[int, Row]
     index: int
 
-    __setitem__, __delitem__, __ior__ = map(_keeping, (dict.__setitem__, dict.__delitem__, dict.__ior__))
-    update, setdefault, pop, popitem = map(_keeping, (dict.update, dict.setdefault, dict.pop, dict.popitem))
+    __setitem__, __delitem__, __ior__ = map(_keeping, ("__setitem__", "__delitem__", "__ior__"))
+    update, setdefault, pop, popitem = map(_keeping, ("update", "setdefault", "pop", "popitem"))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)

@@ -107,7 +107,7 @@ def find_source(
     names: Sequence[str | os.PathLike[str]], sheet: str | int | None, options: ReadOptions, folder: Path
 ) -> Source:
     """`names` are paths, patterns or addresses in S3, or one URL."""
-    name = ", ".join(map(os.fspath, names))
+    name = ", ".join(os.fspath(one) for one in names)
     if len(names) == 1 and is_url(name):
         return Source(name, sheet, options, None, (), folder)
     paths = [path for one in names for path in _paths_of(one, folder)]
