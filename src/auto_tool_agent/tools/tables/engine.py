@@ -69,7 +69,7 @@ class Engine:
 
         self.folder, self.numbers = folder, count()
         # That optimizer would run for every cell what a large file's view keeps for the odd ones, at 50 times the cost.
-        own = {"python_enable_replacements": False, "disabled_optimizers": "common_subexpressions"}
+        own: dict[str, Any] = {"python_enable_replacements": False, "disabled_optimizers": "common_subexpressions"}
         self._connection = duckdb.connect(config=settings(folder) | own)
         self.run("SET TimeZone = 'UTC'; SET enable_progress_bar = false; PRAGMA enable_profiling = 'no_output'")
         self._omitted: dict[tuple[str, ...], set[str]] = {}
