@@ -4,13 +4,15 @@ import ast
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from auto_tool_agent.broker.call_log import Call, Query
 from auto_tool_agent.broker.flow import FOLDS, ITEM, TABLE, Flow, Origin, letters
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.report import FileRead, Grounds, SourceRead
-from auto_tool_agent.tools.aws.layout import layouts_of
+
+if TYPE_CHECKING:
+    from auto_tool_agent.tools.aws.layout import Layout
 
 _ADDED_BY_THE_READER = ("Account", "AccountName", "Region")
 
@@ -30,10 +32,17 @@ class Read:
     """Of a database, whose server has used and tested columns too."""
 
     @cached_property
+    def _layouts(self) -> Sequence["Layout"]:
+        if not self.operation:
+            return []
+        from auto_tool_agent.tools.aws.layout import layouts_of  # only a run that has read AWS pays for it
+
+        return layouts_of(self.operation)
+
+    @cached_property
     def members(self) -> dict[str, Any]:
         """The shapes of a row's fields."""
-        layouts = layouts_of(self.operation) if self.operation else []
-        return {name: shape for layout in reversed(layouts) for name, shape in layout.members.items()}
+        return {name: shape for layout in reversed(self._layouts) for name, shape in layout.members.items()}
 
     def is_source_of(self, origin: Origin) -> bool:
         return origin.source == (letters(self.operation.name) if self.operation else TABLE if self.columns else None)
@@ -49,7 +58,7 @@ class Read:
         names = [name for name, _ in self._steps(origin) if name]
         if origin.kind == "rows":
             return ".".join(names) or next((key for key in origin.keys[:1] if key in _ADDED_BY_THE_READER), "")
-        paths = [layout.path for layout in layouts_of(self.operation)]
+        paths = [layout.path for layout in self._layouts]
         path = next((path for path in paths if tuple(names[: len(path)]) == path), None)
         return "" if path is None else ".".join(names[len(path) :])
 
@@ -60,7 +69,7 @@ class Read:
         if not steps or len(steps) != len(wanted):
             return None
         # In a row, a setting that AWS sends as text, such as "true" or "300", equals a boolean or a number too.
-        holder = steps[-2][1] if len(steps) > 1 else layouts_of(self.operation)[0].shape
+        holder = steps[-2][1] if len(steps) > 1 else self._layouts[0].shape
         is_a_setting = holder.type_name == "map" or steps[-1][0].lower().endswith("value")
         return None if origin.kind == "rows" and is_a_setting else steps[-1][1]
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+# The long patterns stay texts until a cue needs them, since every replay imports this module.
 # A request for a program speaks of that program's data, not of the answer.
-_ASKS_FOR_CODE = re.compile(
-    r"\b(?:write|create|generate|define|implement|build|make)\s+(?:\S+\s+){0,3}?"
-    r"(?:function|script|program|class|dataclass|model|interface|struct|schema|query|sql|migration|form|endpoint)\b",
-    re.I,
+_ASKS_FOR_CODE = (
+    r"(?i)\b(?:write|create|generate|define|implement|build|make)\s+(?:\S+\s+){0,3}?"
+    r"(?:function|script|program|class|dataclass|model|interface|struct|schema|query|sql|migration|form|endpoint)\b"
 )
 SENTENCE_END = re.compile(r"[.?!;](?:\s|$)|\n")
 
@@ -26,8 +26,8 @@ _CUE = re.compile(
 )
 _FILE = r"\S+\.(?:csv|tsv|xlsx?|jsonl?|parquet|db)\b"
 # What stands before a cue that describes the input, a search, or work to be done on columns.
-_NOT_THE_ANSWER = re.compile(
-    r"\b(?:(?:i|we) have|given|here is|there is|attached)\b[^?!]*$"
+_NOT_THE_ANSWER = (
+    r"(?i)\b(?:(?:i|we) have|given|here is|there is|attached)\b[^?!]*$"
     rf"|(?:^|\b(?:read|load|open|parse|take|use|using|create|(?:write|save)\b.*) |^(?:in|from|for) )"
     rf"(?:(?:a|an|the|my) )?(?:\w+ )?{_FILE}[ ,(]*$"
     r"|\b(?:read|load|open|parse|which|find|how many|is there|are there)\b(?: \S+){0,3}? "
@@ -35,27 +35,24 @@ _NOT_THE_ANSWER = re.compile(
     r"|\b(?:how many|count)(?: the| all)? \w+(?: (?:in|of) \S+)? $"
     r"|\b(?:has|have|contains?|its|drop|remove|delete|hide|exclude|except|ignore|skip|without|not|don't|never|add|sum"
     r"|total|average|rename|swap|merge|join|compare|multiply|sort|group|by|on|of|in|input|missing|required)"
-    r"(?: (?:up|the|these|those|following|it|them))* $",
-    re.I,
+    r"(?: (?:up|the|these|those|following|it|them))* $"
 )
 _QUOTED = r"\"[^\"\n]+\"|`[^`\n]+`|'[^'\n]+'|\u201c[^\u201d\n]+\u201d|\u2018[^\u2019\n]+\u2019"
 _TOKEN = re.compile(rf"{_QUOTED}|\w+(?:[-./:']\w+)*|\S|\n")
 _BULLET = re.compile(r"\n\s?(?:[-*]|\d+[.)]) ")
 _ASIDE = re.compile(r"(?<=[\w\"'`]) \([^()]*\)")
 _PREPOSITION = r"in|for|from|as|per|with|at|on|to|by|across|within|since|over"
-_MORE_SENTENCE = re.compile(
-    r"(?:please|only|then|sorted|ordered|grouped|ranked|limited|filtered|descending|ascending"
+_MORE_SENTENCE = (
+    r"(?i)(?:please|only|then|sorted|ordered|grouped|ranked|limited|filtered|descending|ascending"
     r"|nothing|top \d+|(?!and)\w+ first(?! \w))\b"
     rf"|(?:{_PREPOSITION}|where|that|which|if|when|but|so|using|excluding|including|save|write|show|put|skip|return"
     r"|give|keep|exclude|include|no|one|sort(?! key)"
     r"|(?:order|group|limit|format|output)(?= (?:by|it|them|to|as|the)\b))"
-    r" (?!and\b)[\w\"'`]",
-    re.I,
+    r" (?!and\b)[\w\"'`]"
 )
-_NOT_IN_A_NAME = re.compile(
-    r"^of |\b(?:the|an?|it|them|its|their|each|all|is|are|or|not|etc|like|such|empty|missing|null|blank|equal|set"
-    r"|swapped|removed|dropped|added|renamed|merged|combined|summed|hidden|reversed)\b",
-    re.I,
+_NOT_IN_A_NAME = (
+    r"(?i)^of |\b(?:the|an?|it|them|its|their|each|all|is|are|or|not|etc|like|such|empty|missing|null|blank|equal|set"
+    r"|swapped|removed|dropped|added|renamed|merged|combined|summed|hidden|reversed)\b"
 )
 _MOST_CUES, _BEFORE, _AFTER, _MOST_WORDS = 20, 200, 1500, 3
 
@@ -71,13 +68,13 @@ def _columns_at(cue: re.Match[str]) -> tuple[str, ...]:
     before = cue.string[max(0, cue.start() - _BEFORE) : cue.start()]
     sentence = SENTENCE_END.split(before)[-1].lstrip()
     # A bare "Columns:" belongs to the sentence before it.
-    if _ASKS_FOR_CODE.search(before) or _NOT_THE_ANSWER.search(sentence or before):
+    if re.search(_ASKS_FOR_CODE, before) or re.search(_NOT_THE_ANSWER, sentence or before):
         return ()
     listing = _ASIDE.sub("", _BULLET.sub(", ", cue.string[cue.end() : cue.end() + _AFTER]))
     names = _names(listing.lstrip(" \n,[("))
     bare = [name for name in names if not re.fullmatch(_QUOTED, name)]
     phrases = [name for name in bare if " " in name]
-    if any(len(name.split()) > _MOST_WORDS or "_" in name or _NOT_IN_A_NAME.search(name) for name in phrases):
+    if any(len(name.split()) > _MOST_WORDS or "_" in name or re.search(_NOT_IN_A_NAME, name) for name in phrases):
         return ()
     if phrases and any("_" in name or name not in bare for name in names):
         return ()  # beside names spelt with care, loose words are the rest of the sentence
@@ -104,7 +101,7 @@ def _names(listing: str) -> list[str]:
         if word.lower() in (",", "and", "&"):
             closing = word != ","
             items.append([])
-        elif _MORE_SENTENCE.match(rest):
+        elif re.match(_MORE_SENTENCE, rest):
             clause = SENTENCE_END.split(rest)[0]
             if not closing and re.match(rf"(?:{_PREPOSITION}) \w+(?:,| and) (?!sort|order)", clause, re.I):
                 return []  # "size in bytes, region"
@@ -149,18 +146,18 @@ _SHAPE_FILLER = r"an?|the|this|these|following|exact|exactly|json|list|array|of|
 _LIKENESS = r"like|shaped?|schema|structured?|form|format|formatted|template|example|e\.g"
 _ANSWERING = r"return|output|answer|respond|reply|results?|give me"
 _SHAPE_CUE = rf"{_LIKENESS}|{_ANSWERING}|as|json"
-_INTRODUCES = re.compile(rf"\b(?:{_SHAPE_CUE})\b(?:\W+(?:{_SHAPE_CUE}|{_SHAPE_FILLER})\b)*+\W*$")
-_SPEAKS_OF_THE_ANSWER = re.compile(rf"\b(?:{_ANSWERING}|as|json|shaped?|format|formatted|form|schema|structured?)\b")
-_SPEAKS_OF_INPUT = re.compile(
+_INTRODUCES = rf"\b(?:{_SHAPE_CUE})\b(?:\W+(?:{_SHAPE_CUE}|{_SHAPE_FILLER})\b)*+\W*$"
+_SPEAKS_OF_THE_ANSWER = rf"\b(?:{_ANSWERING}|as|json|shaped?|format|formatted|form|schema|structured?)\b"
+_SPEAKS_OF_INPUT = (
     r"(?:(?<!should )(?<!must )\b(?:has|have|looks?)|\b(?:is|are|contains?|holds?|match(?:es|ing)?|against|such|input"
     r"|for|from|of|csv|yaml|xml|markdown|table|tagged|body|payload|same|my|lines|events|messages)"
     rf"|\S\.\w+)(?:\W+(?:{_SHAPE_FILLER})\b)*+\W*$"
 )
-_WORKS_ON_DATA = re.compile(
+_WORKS_ON_DATA = (
     r"\b(?:convert|transform|turn|parse|validate|check|pretty|reformat|flatten|fix|explain|post|send|given|i have"
     r"|describe|infer|what is the (?:shape|schema|structure|format)|is this)\b"
 )
-_POINTS_AT_DATA = re.compile(r"\b(?:this|these|following|below) (?!week|month|year|account|$)")
+_POINTS_AT_DATA = r"\b(?:this|these|following|below) (?!week|month|year|account|$)"
 _BRACKET_OR_TEXT = re.compile(r'"[^"\n]{0,200}"|[][{}]')
 _FIELD_NAME = re.compile(r"(?!(?:string|str)$)[^\W\d][\w -]*(?<!-\d)")  # not "<region>", "2026-01" or "us-east-1"
 _MOST_CANDIDATES, _LONGEST = 20, 3000
@@ -199,24 +196,24 @@ def _parsed(source: str) -> ast.expr | None:
 
 def _is_requested(node: ast.expr, before: str) -> bool:
     sentence = re.split(r"(?<!e\.g)[.?!]\s+(?=\w)", before)[-1]
-    introduction = _INTRODUCES.search(sentence)
+    introduction = re.search(_INTRODUCES, sentence)
     opening, cue = (sentence[: introduction.start()], introduction[0]) if introduction else (sentence, "")
-    if _ASKS_FOR_CODE.search(before) or _is_json_schema(node):
+    if re.search(_ASKS_FOR_CODE, before) or _is_json_schema(node):
         return False
     leaves = list(_leaves(node))
     typed = 2 * sum(_word(leaf) in _TYPE_WORDS for leaf in leaves) > len(leaves)
     answering = re.match(rf"as\b|.*\b(?:{_ANSWERING})\b", cue, re.S) and not opening.endswith("such ")
-    if not answering and (_SPEAKS_OF_INPUT.search(opening) or _WORKS_ON_DATA.search(sentence)):
+    if not answering and (re.search(_SPEAKS_OF_INPUT, opening) or re.search(_WORKS_ON_DATA, sentence)):
         return False
     if typed:
         return bool(cue) or not re.search(r"\b(?:this|these|following|in|to|on|with)\W*$", opening)
     # Example values look just like data, so they need a plainer introduction.
     if isinstance(node, ast.List) and len(node.elts) > 2:
         return False
-    if _WORKS_ON_DATA.search(sentence) or _POINTS_AT_DATA.search(opening):
+    if re.search(_WORKS_ON_DATA, sentence) or re.search(_POINTS_AT_DATA, opening):
         return False
     likens = rf"\b(?:{_LIKENESS}|as)\b" if opening else rf"\w\W+(?:{_LIKENESS})\b|^format:"
-    return bool(re.search(likens, cue) and _SPEAKS_OF_THE_ANSWER.search(sentence))
+    return bool(re.search(likens, cue) and re.search(_SPEAKS_OF_THE_ANSWER, sentence))
 
 
 def _is_json_schema(node: ast.expr) -> bool:

@@ -55,7 +55,7 @@ class Toolchains:
         patterns = [os.path.expanduser(string.Template(text).safe_substitute(values)) for text in language.reads]  # noqa: PTH111
         found = [Path(path) for pattern in filter(os.path.isabs, patterns) for path in glob.glob(pattern)]  # noqa: PTH207
         paths = tuple(path for path in found if not is_secret(path) and not is_secret(path.resolve()))
-        shipped = read_languages().get(language.name)
+        shipped = read_languages("").get(language.name)
         if shipped and shipped.reads == language.reads:
             return View(read=paths)
         return View(read=paths, hidden=tuple(secret for path in paths for secret in self._secrets(language, path)))

@@ -127,14 +127,13 @@ class Run:
     ) -> Answer:
         """A caller that will ask further requests gives its own `agent`."""
         # Imported here, while the jail starts.
-        from auto_tool_agent.models.base import read_attachments
         from auto_tool_agent.output.spec import output_spec
         from auto_tool_agent.recipes.playing import RecipeFailed, find_recipe, replay
 
         options, report, interpreter = self.options, self.report, runtime.interpreter
         key = recipe_key(self.intent.request, self.system_prompt, options, self.environment, runtime.forge.functions)
-        spec, attachments, failure = output_spec(self.intent, options.schema), read_attachments(options.attach), ""
-        if not attachments and (recipe := find_recipe(key, runtime.forge.sandbox.recipes, options, runtime.emit)):
+        spec, failure = output_spec(self.intent, options.schema), ""
+        if not options.attach and (recipe := find_recipe(key, runtime.forge.sandbox.recipes, options, runtime.emit)):
             try:
                 report.replayed = True
                 answer = replay(recipe, self.intent, spec, interpreter)
@@ -153,8 +152,10 @@ class Run:
 
         # Imported here, so that a replay pays for none of it.
         from auto_tool_agent.agent.code_agent import CodeAgent
+        from auto_tool_agent.models.base import read_attachments
         from auto_tool_agent.recipes.keeping import keep_recipe
 
+        attachments = read_attachments(options.attach)
         asked = agent() if agent else CodeAgent(model_pool, runtime)
         solution = asked.solve(self.intent, self.system_prompt, failure, attachments)
         report.grounds = interpreter.record_of(solution.answer).grounds(solution.answer)
@@ -196,7 +197,6 @@ class Run:
         if options.confirm and not self.ask_person:
             raise UsageError("--confirm needs a terminal on stdin and stderr. Run it at one, or leave the option out.")
         broker = Broker(options, environment, Grants(options, self.intent, self.ask_person), emit)
-        broker.check_options()
         model_pool = ModelPool(options, environment, broker.grants, self.report, self.deadline, emit)
         try:
             with (
@@ -206,6 +206,7 @@ class Run:
                 workspace = Workspace.of(options, environment, self.intent, files, emit)
                 runtime = Runtime(options, workspace, sandbox, broker, self.deadline, emit)
                 with closing(runtime), closing(model_pool):
+                    broker.check_options()  # while the jail starts
                     self._equip(runtime, model_pool)
                     runtime.forge.adopt_edits()
                     yield runtime, model_pool

@@ -18,7 +18,6 @@ from auto_tool_agent.jail.toolchains import Toolchains
 from auto_tool_agent.jail.view import View
 from auto_tool_agent.library.packages import Packages
 from auto_tool_agent.library.sandbox import Sandbox, SubagentToolTable, ToolTable
-from auto_tool_agent.runtime.interpreter import Interpreter
 from auto_tool_agent.runtime.workspace import Workspace
 from auto_tool_agent.tools.toolbox.places import WRITABLE
 
@@ -50,7 +49,9 @@ class Runtime:
             JailConfig(workspace.backend, options.timeout, options.memory, readable, variables)
         )
         jail = self._open_jail(workspace.folders, broker.functions, workspace.users_paths if options.dry_run else None)
-        from auto_tool_agent.forge.forge import Forge  # imported here, while the jail starts
+        # Imported here, while the jail starts.
+        from auto_tool_agent.forge.forge import Forge
+        from auto_tool_agent.runtime.interpreter import Interpreter
 
         table = SubagentToolTable(sandbox, parent.forge.table) if parent else ToolTable(sandbox)
         self.forge: Forge = Forge(sandbox, table, jail, packages, emit, bool(parent), broker.host_functions.functions)

@@ -1,5 +1,6 @@
 """AWS as a connector. botocore is imported only when there is a call to make or an option to check."""
 
+import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -58,9 +59,9 @@ class AwsConnector(Connector):
         return self._options.region
 
     def check_options(self) -> None:
-        """Also asks for MFA codes, before anything else is on the screen."""
+        """At a terminal it also asks for MFA codes, before anything else is on the screen."""
         check_aws_options(self._options)
-        if self._is_meant:
+        if os.isatty(0) and self._is_meant:
             self._sessions.ask_for_codes()
 
     def check_login(self) -> None:
