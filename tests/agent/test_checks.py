@@ -153,3 +153,26 @@ def test_after_a_repair_the_embedded_model_must_answer_the_same_twice(ask, sales
     assert (result.status, result.report["warnings"], len(result.requests)) == (status, warnings, len(replies))
     assert (result.report["recipe"] == "kept") == (status == 0)
     assert "sales.csv" not in "".join(one["content"] for one in result.requests[-1]["messages"][:-1])
+
+
+def test_the_embedded_models_break_after_a_test_that_may_find_nothing_is_questioned(ask, sales, embedded):
+    def reply(indent):
+        return cell(f'''
+            @tool
+            def has_a_large_sale() -> str:
+                """Say whether any sale is large."""
+                found = "no"
+                for row in read_table("sales.csv"):
+                    if row["amount"] > 1:
+                        found = "yes"
+                    {indent}break
+                return found
+
+            final_answer(has_a_large_sale())
+        ''')
+
+    early = ask(reply(""), reply("    "), reply("    "), request="Is any amount in sales.csv above 1?")
+    sound = ask(reply("    "), request="Does sales.csv have an amount above 1?")
+
+    assert (early.status, early.value, "with no break" in early.seen(1)) == (0, "yes", True)
+    assert (sound.status, len(sound.requests)) == (0, 1)

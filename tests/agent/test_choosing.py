@@ -143,3 +143,10 @@ def test_a_pick_that_only_pads_the_searchs_choice_is_overruled():
     found = search("How many subscriptions does each SNS topic have?")
     plan = found.best_plan()[0]
     assert found.settled([*plan, found.nearest("sns", "list_tags_for_resource")]) == plan
+
+
+def test_a_second_service_that_is_named_is_read_and_a_pick_does_not_drop_it():
+    found = search("Which Lambda functions keep their CloudWatch logs for over 90 days?")
+    plan = found.best_plan()[0]
+    assert [one.key for one in plan] == ["lambda:ListFunctions", "logs:DescribeLogGroups"]
+    assert found.settled([plan[0], found.nearest("lambda", "get_function")]) == plan

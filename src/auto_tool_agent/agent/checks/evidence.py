@@ -187,7 +187,7 @@ def _first_of_several(case: _Case) -> Finding | None:
     for _, reply in case.cassette.replies_to("aws"):
         if name := next(_with_several(reply, keys), None):
             text = f"It tests only the first of the {name}, and some rows have several."
-            return Finding("first item", text, f"Loop over all of the {name}.")
+            return Finding("first item", text, f"Loop over all of the {name}.", doubts_the_source=False)
     return None
 
 

@@ -48,6 +48,8 @@ class Finding:
     """Whether an answer that stays so is incomplete. If not, it stands."""
     is_a_doubt: bool = False
     """Whether nothing speaks against the answer but that wrong ones often look so."""
+    doubts_the_source: bool = True
+    """False where the code alone is at fault, so that the sources need not be chosen again."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def _unread(evidence: Evidence) -> Finding | None:
 
 def _one_port(evidence: Evidence) -> Finding | None:
     text = ports.missed_rules(evidence.code, evidence.intent)
-    return Finding("ports", text, ports.REMEDY, send_backs=2) if text else None
+    return Finding("ports", text, ports.REMEDY, send_backs=2, doubts_the_source=False) if text else None
 
 
 def _typed(evidence: Evidence) -> Finding | None:
@@ -204,7 +206,8 @@ def _early_break(evidence: Evidence) -> Finding | None:
         match block:
             case [*_, ast.If(orelse=[]) | ast.For(orelse=[]), ast.Break()]:
                 text = "A break ends its loop at the first item, even if that item was not one of those wanted."
-                return Finding("break", text, "Go through all the items.", is_fault=False, is_a_doubt=True)
+                remedy = "Go through all the items, with no break."
+                return Finding("break", text, remedy, is_fault=False, is_a_doubt=True, doubts_the_source=False)
     return None
 
 
@@ -212,7 +215,9 @@ def _fixed_date(evidence: Evidence) -> Finding | None:
     if evidence.intent.depends_on_today:
         for date in (date for code in evidence.code for date in dates_in(code, evidence.intent)):
             remedy = "Compute dates from date.today(), so that it stays right on another day."
-            return Finding("date", f"The code holds the fixed date {date}.", remedy, is_fault=False)
+            return Finding(
+                "date", f"The code holds the fixed date {date}.", remedy, is_fault=False, doubts_the_source=False
+            )
     return None
 
 

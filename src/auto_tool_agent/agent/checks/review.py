@@ -167,7 +167,8 @@ class Review:
         findings = list(self._findings(evidence))
         if finding := next((finding for finding in findings if self._count(finding.kind) <= finding.send_backs), None):
             self._has_erred = True
-            return self._hold(step, findings, f"The answer was not accepted. {finding.text} {finding.remedy}".strip())
+            held = self._hold(step, findings, f"The answer was not accepted. {finding.text} {finding.remedy}".strip())
+            return replace(held, doubts_the_source=finding.doubts_the_source)
         if self._needs_agreement(evidence) and not _faults(findings):
             agreement = self._agreement(answer, findings)
             if agreement is _Agreement.NEEDS_ANOTHER_ATTEMPT:

@@ -199,7 +199,7 @@ def _overlap(one: Field, other: Field) -> tuple[float, str]:
         return len(shared) + 0.1 * (one.path[-1] == other.path[-1]) + 0.2 * one.path[-1].endswith("Id"), ""
     prefixes = [text.removesuffix(own) for own in ours if len(own) > 3 for text in theirs if text.endswith(f"/{own}")]
     best = max(prefixes, key=prefixes.count, default="")
-    return 0.9 * prefixes.count(best), best
+    return 0.9 * prefixes.count(best) / (1 + best.startswith("arn:")), best  # an ARN's start holds in one region only
 
 
 def _plural(listing: Operation) -> str:

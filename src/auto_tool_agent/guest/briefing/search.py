@@ -102,7 +102,10 @@ class Search:
         return plan, not any(doubts)
 
     def settled(self, chosen: Sequence[Operation]) -> Sequence[Operation]:
-        """A small model's choice stands, unless it accounts for fewer of the request's words, or only pads the plan."""
+        """A small model's choice stands if it explains more of the request's words than the plan does.
+
+        If it explains as many, it stands unless it only pads the plan, or drops a subject that the plan joins.
+        """
 
         def with_feeders(operations: Sequence[Operation]) -> set[Operation]:
             return {*operations, *filter(None, (self.feeder_of(one, self.subjects) for one in operations))}
@@ -113,8 +116,8 @@ class Search:
         plan = self.best_plan()[0]
         gain = len(explained(chosen)) - len(explained(plan))
         is_padded = not gain and with_feeders(chosen) >= set(plan) and (len(plan) > 1 or explained(plan) == self.asked)
-        leaves_out = {one.service for one in plan}.intersection(self.named) - {one.service for one in chosen}
-        if gain < 0 or is_padded or (leaves_out and not gain):
+        left_out = [one for one in set(plan) - with_feeders(chosen) if len(plan) > 1 and one in self.subjects]
+        if gain < 0 or is_padded or (left_out and not gain):
             return plan
         by_noun = {(one.service, *one.noun, one.is_listing): one for one in sorted(chosen, key=lambda one: one.version)}
         return [one for one in chosen if one in by_noun.values()]  # of ListObjects and ListObjectsV2, the newer
@@ -274,7 +277,9 @@ class Search:
 
     def _is_named_for_its_own_fields(self, listing: Operation, subject: Operation) -> bool:
         """Whether it is of another service that is named, and has at its top a word that the subject's top lacks."""
-        ours, theirs = (roots(stem for key in one.layout.members for stem in stems_of(key)) for one in (subject, listing))
+        ours, theirs = (
+            roots(stem for key in one.layout.members for stem in stems_of(key)) for one in (subject, listing)
+        )
         is_named = listing.service in self.named and listing.service != subject.service
         return is_named and bool(self._explained(listing, self.asked & theirs - ours - subject.name_roots))
 
