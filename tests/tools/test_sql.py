@@ -12,7 +12,7 @@ import pytest
 from harness import cell
 
 from auto_tool_agent.tools import read_table, sql
-from auto_tool_agent.tools.tables import bulk, glance_at, sources
+from auto_tool_agent.tools.tables import bulk, sources
 
 COSTS = "Costs\n\nteam;zip;cost\nweb;01234;1,5\nops;75001;2\nweb;10115;3\nTotal;;6,5\n"
 TOTALS = [{"team": "ops", "total": 2.0}, {"team": "web", "total": 4.5}]
@@ -197,8 +197,7 @@ def test_a_tidy_large_file_is_read_once_and_by_duckdb_alone(in_bulk, monkeypatch
 def test_read_table_refuses_at_once_what_would_not_fit(in_bulk, monkeypatch):
     in_bulk()
     monkeypatch.setenv("AUTO_TOOL_AGENT_MEMORY_MB", "1")
-    glance = glance_at(saved("id,day\n" + "1234,2024-01-02\n" * 9000))
-    assert (glance.types, round(glance.estimated_rows, -2)) == ({"id": ["number"], "day": ["date"]}, 9000)
+    saved("id,day\n" + "1234,2024-01-02\n" * 9000)
     with pytest.raises(MemoryError, match=r"about 9,0\d\d rows.*from 'costs.csv'"):
         read_table("costs.csv")
 

@@ -17,6 +17,8 @@ _FORMS = {
     "sum per group": r"\b(total|sum|how much)\b.*\b(per|each|by)\b|\b(per|each)\b.*\b(total|sum|how much)\b",
     "statistic per group": r"\b(average|mean|median|max\w*|min|minimum|\w+est)\b.*\b(per|each)\b"
     r"|\b(average|mean|median)\b.*\bby\b",
+    "best group": r"^(?!.*\b(per|each|top|\d+ \w+s)\b).*\b(which|what|who)\b"
+    r".*\b(\w+est (total|average|mean|median|sum|count|number of)|(the most|fewest) \w+s)\b",
     "statistic": r"\b(average|mean|median|deviation|variance|percentile|correlation)\b",
     "row before": r"\b(previous|preceding|consecutive|successive)\b|\b(\w+)[ -](over|on)[ -]\2\b"
     r"|\b(than|from|to|with|since|on|over) (\w+ )?the (\w+ before\b(?! (the |last |20)?\w)|prior\b)"

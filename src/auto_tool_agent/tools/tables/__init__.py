@@ -6,31 +6,21 @@ import sys
 import tempfile
 from collections.abc import Collection, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from auto_tool_agent.tools.tables.formats import TABLE_ENDINGS, naming
-from auto_tool_agent.tools.tables.sources import Source, column_types, find_source
+from auto_tool_agent.tools.tables.sources import Source, find_source
 from auto_tool_agent.tools.tables.table import ReadOptions, Row, Table
 
-__all__ = ["TABLE_ENDINGS", "Glance", "Table", "glance_at", "peek_tables", "read_table"]
+__all__ = ["TABLE_ENDINGS", "Table", "peek_tables", "read_table"]
 
 _SHARED = {str, date}
 _LINES_MEASURED = 2000
 _BYTES_FOR_A_VALUE = 30
-
-
-@dataclass(frozen=True)
-class Glance:
-    """What the start of a file tells of it."""
-
-    rows: list[Row]
-    types: dict[str, list[str]]
-    """Of each column: "number", "date", "boolean", "text" or "other". An empty column has none."""
-    estimated_rows: int | None
 
 
 def read_table(
@@ -71,19 +61,14 @@ def peek_tables(path: str | os.PathLike[str], rows: int = 200) -> dict[str, Tabl
     return {name: Table(table.columns, table.rows[:rows]) for name, table in tables.items()}
 
 
-def glance_at(path: str | os.PathLike[str], rows: int = 200) -> Glance:
-    """Of a file or a pattern, and of its first sheet. It costs the same however large a text or Parquet file is."""
-    with tempfile.TemporaryDirectory() as folder:
-        return _glance(find_source([path], None, ReadOptions(), Path(folder)), rows)
-
-
 def _peek(source: Source, rows: int) -> dict[str, Table]:
     source = replace(source, files=source.files[:1], options=replace(source.options, limit=rows))
     return {"": source.read()} if source.format in ("delimited", "parquet", None) else source.sheets(source.files[0])
 
 
-def _glance(source: Source, rows: int) -> Glance:
-    table, count = next(iter(_peek(source, rows).values()), Table([], [])), None
+def _glance(source: Source, rows: int) -> tuple[list[Row], int]:
+    """The first rows, and about how many there are in all, or 0 if that is not known."""
+    table, count = next(iter(_peek(source, rows).values()), Table([], [])), 0
     if source.format == "parquet":
         from auto_tool_agent.tools.tables.relations import read_parquet
 
@@ -96,17 +81,17 @@ def _glance(source: Source, rows: int) -> Glance:
         count = round(source.size * len(lines) / max(len("".join(lines).encode()), 1))
     elif source.format == "json" and table.rows:
         count = round(source.size * len(table.rows) / len(json.dumps(table.rows, default=str)))
-    return Glance(table.rows, column_types(table.columns, table.rows), count)
+    return table.rows, count
 
 
 def _check_room(source: Source, name: str) -> None:
     """Fails at once, where the jail would be killed half a minute later. Outside a jail there is no limit."""
     if not (memory_mb := int(os.environ.get("AUTO_TOOL_AGENT_MEMORY_MB", "0"))):
         return
-    glance = _glance(source, 200)
-    values = {str(value) for row in glance.rows for value in row.values()}
-    each = sum(map(sys.getsizeof, glance.rows)) + sum(max(len(value), _BYTES_FOR_A_VALUE) for value in values)
-    if (count := glance.estimated_rows or 0) * each / max(len(glance.rows), 1) > 0.8 * memory_mb * 2**20:
+    first, count = _glance(source, 200)
+    values = {str(value) for row in first for value in row.values()}
+    each = sum(map(sys.getsizeof, first)) + sum(max(len(value), _BYTES_FOR_A_VALUE) for value in values)
+    if count * each / max(len(first), 1) > 0.8 * memory_mb * 2**20:
         raise MemoryError(
             f"{name} has about {count:,} rows, too many for read_table to hold in {memory_mb} MB."
             f" Filter or group them with sql: sql(\"select ... from '{name}' ...\")."
