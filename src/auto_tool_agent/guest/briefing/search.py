@@ -116,8 +116,9 @@ class Search:
         plan = self.best_plan()[0]
         gain = len(explained(chosen)) - len(explained(plan))
         is_padded = not gain and with_feeders(chosen) >= set(plan) and (len(plan) > 1 or explained(plan) == self.asked)
-        left_out = [one for one in set(plan) - with_feeders(chosen) if len(plan) > 1 and one in self.subjects]
-        if gain < 0 or is_padded or (left_out and not gain):
+        joined = {one for one in plan if one in self.subjects and one.service in (*self.named, plan[0].service)}
+        drops_one = len(joined) > 1 and not joined <= with_feeders(chosen)
+        if gain < 0 or is_padded or (drops_one and not gain):
             return plan
         by_noun = {(one.service, *one.noun, one.is_listing): one for one in sorted(chosen, key=lambda one: one.version)}
         return [one for one in chosen if one in by_noun.values()]  # of ListObjects and ListObjectsV2, the newer
