@@ -142,7 +142,7 @@ def test_a_killed_worker_loses_no_task_and_counts_none_twice(cluster, evaluate, 
             killed[0].kill()
         return RIGHT
 
-    replies = [RIGHT, killing_the_asker, RIGHT, RIGHT]
+    replies = [RIGHT, killing_the_asker, *[RIGHT] * 4]  # the killed worker may have had all three tasks
     summary = evaluate([mbpp(n) for n in (1, 2, 3)], replies, "--cluster", address, "--parallel", 3).value
     outcomes = command("runs", "evals", summary["id"], "-f", "json").value
     assert sorted((one["task"], one["passed"], one["requests"]) for one in outcomes) == [(id, True, 1) for id in "123"]
