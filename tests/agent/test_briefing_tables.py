@@ -2,6 +2,7 @@
 
 import gzip
 import zipfile
+from datetime import date
 from pathlib import Path
 
 import duckdb
@@ -106,18 +107,7 @@ def test_a_way_to_take_a_number_from_text_is_shown_only_if_that_is_all_it_takes(
     (source,) = briefed("total size in a.tsv").sources
 
     assert f"row['size'] is text, such as {cells[0]!r}" in source.text.replace("'3 kg'", "'2 kg'")
-    assert ("re.search" in source.text, "regexp_extract" in source.text_for_sql) == (is_plain, is_plain)
-
-
-@pytest.mark.parametrize("in_sql", [True, False])
-def test_one_constant_chooses_the_embedded_models_language(monkeypatch, in_sql):
-    monkeypatch.setattr(small, "TABLES_IN_SQL", in_sql)
-    Path("pets.csv").write_text(FILES["pets.csv"])
-    strategy, briefing = small.SmallStrategy(), briefed(request := "mean weight of each species in pets.csv")
-
-    example = strategy.opening("", Intent(request), briefing.kinds)[-1].text
-
-    assert ("GROUP BY" in example, '"species" is' in strategy.facts(briefing)) == (in_sql, in_sql)
+    assert ("re.search" in source.text) == is_plain
 
 
 @pytest.mark.parametrize(
@@ -134,7 +124,7 @@ def test_the_row_before(request_, is_of_the_form):
     assert has_form(request_, "row before") == is_of_the_form
 
 
-def test_each_example_is_chosen_by_its_own_request_and_the_two_languages_agree():
+def test_each_example_is_chosen_by_its_own_request_and_is_right():
     for name, text in FILES.items():
         Path(name).write_text(text)
     answers = {}
@@ -145,9 +135,13 @@ def test_each_example_is_chosen_by_its_own_request_and_the_two_languages_agree()
             exec(known.IMPORTS[name], names)
         exec(example.tool, names)
         value = eval(example.answer, names)
-        rows = [(value,)] if isinstance(value, int | float) else [tuple(row.values()) for row in value]
-        assert rows
-        assert answers.setdefault(example.request, sorted(rows)) == sorted(rows), example.answer
+        rows = [(value,)] if isinstance(value, int | float | str) else [tuple(row.values()) for row in value]
+        answers[example.answer.partition("(")[0]] = rows
+    assert all(answers.values())
+    assert answers["day_of_largest_fall"] == [(date(2020, 5, 2), 1)]
+    assert answers["day_of_largest_rise"] == [(date(2020, 5, 3), 2)]
+    assert (answers["pet_before"], answers["pet_after"]) == ([("Rex",)], [("Kit",)])
+    assert answers["heaviest_species"] == [("dog", 14)]
 
 
 def test_the_example_for_a_large_file_answers_in_a_jail_and_is_kept(ask, embedded):

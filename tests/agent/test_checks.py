@@ -176,3 +176,11 @@ def test_the_embedded_models_break_after_a_test_that_may_find_nothing_is_questio
 
     assert (early.status, early.value, "with no break" in early.seen(1)) == (0, "yes", True)
     assert (sound.status, len(sound.requests)) == (0, 1)
+
+
+def test_the_embedded_models_record_of_nothing_but_none_is_incomplete(ask, sales, embedded):
+    reply = cell('final_answer(dict.fromkeys(read_table("sales.csv")[0]))')
+
+    result = ask(*[reply] * 3, request="the largest sale in sales.csv")
+
+    assert (result.status, result.report["warnings"]) == (3, ["All its values are None."])

@@ -546,7 +546,9 @@ def test_no_samples_keeps_the_values_of_every_source_from_the_briefing(server, a
 def test_the_small_models_examples_run(server, ask, embedded):
     server.run(
         "CREATE SCHEMA zoo CREATE TABLE keepers (id int, name text)"
-        " CREATE TABLE animals (id int, keeper_id int, weight numeric, mood text)",
+        " CREATE TABLE animals (id int, keeper_id int, weight numeric, mood text)"
+        " CREATE TABLE visits (day date, visitors int)",
+        "INSERT INTO zoo.visits VALUES ('2020-05-02', 4), ('2020-05-01', 7), ('2020-05-03', 9)",
         "INSERT INTO zoo.keepers VALUES (1, 'Ada')",
         "INSERT INTO zoo.animals VALUES (1, 1, 2, 'tame'), (2, 1, 3, 'tame'), (3, 1, 9, 'wild')",
     )
@@ -555,11 +557,17 @@ def test_the_small_models_examples_run(server, ask, embedded):
 
     results = [ask(one.reply(False), request=one.request, options=["--database", "ZOO"]) for one in examples]
 
-    assert [result.value for result in results] == [[{"name": "Ada", "weight": 5}], [{"animals": 2}]]
+    assert [result.value for result in results] == [
+        [{"day": "2020-05-02", "change": -3}],
+        [{"mood": "tame", "weight": 2.5}, {"mood": "wild", "weight": 9}],
+        2.5,
+        [{"name": "Ada", "weight": 5}],
+        [{"animals": 2}],
+    ]
     assert [result.requests[0]["messages"][2]["content"] for result in results] == [
         one.reply(False) for one in examples
     ]
-    assert [result.report["recipe"] for result in results] == ["kept", "kept"]
+    assert [result.report["recipe"] for result in results] == ["kept"] * 5
 
 
 @both

@@ -47,6 +47,7 @@ def hint(code, **given):
         ("row['Team']", "{t['Key']: t['Value'] for t in row['Tags']}.get('Team')"),
         ("for r in rows: r['State']", "Write r.get('State')"),
         ("reply[0]", "Use a key, not a position."),
+        ("json.loads('[]')['a']", "gives a list. Take a row with [0]"),
         ("json.loads('{}')['a']", "Print json.loads('{}')"),
         (FRAME + "df['unit_price']", "Did you mean 'Unit Price'? The columns are 'Unit Price', 'kind'."),
         (FRAME + "df.groupby('kind')['price'].sum()", "Did you mean 'Unit Price'?"),

@@ -8,6 +8,13 @@ from auto_tool_agent.intent.words import Words, stems
 _COUNT = r"\b(how many|count|number of)\b"
 _NOT = r"\b(without|not|no|{})\b|n't\b"
 _CONDITION = r"\b(which|that|whose|where|without|not|no|never|only|than|un\w+ed|{}|find)\b|n't\b"
+_ROW_BEFORE = (
+    r"\b(previous|preceding|consecutive|successive)\b|\b(?P<unit>\w+)[ -](over|on)[ -](?P=unit)\b"
+    r"|\b(than|from|to|with|since|on|over) (\w+ )?the (\w+ before\b(?! (the |last |20)?\w)|prior\b)"
+    r"|\bthe \w+ before it\b|\bfrom one \w+ to the next\b"
+)
+_EXTREME = r"\b((?<!\bat )most|(bigg|larg|great|steep|sharp|high)est)\b"
+_NEIGHBOUR = r"\b(right|just|directly|immediately|comes?|came|(is|was) listed) ({})\b"
 _FORMS = {
     "one count": r"^\W*(how many|count|what is the (number|total))\b(?!.*\b(per|each|by|and)\b)",
     "count": _COUNT,
@@ -20,9 +27,13 @@ _FORMS = {
     "best group": r"^(?!.*\b(per|each|top|\d+ \w+s)\b).*\b(which|what|who)\b"
     r".*\b(\w+est (total|average|mean|median|sum|count|number of)|(the most|fewest) \w+s)\b",
     "statistic": r"\b(average|mean|median|deviation|variance|percentile|correlation)\b",
-    "row before": r"\b(previous|preceding|consecutive|successive)\b|\b(\w+)[ -](over|on)[ -]\2\b"
-    r"|\b(than|from|to|with|since|on|over) (\w+ )?the (\w+ before\b(?! (the |last |20)?\w)|prior\b)"
-    r"|\bthe \w+ before it\b|\bfrom one \w+ to the next\b",
+    "median": r"\bmedian\b",
+    "median per group": r"^(?=.*\bmedian\b).*\b(per|each|by)\b",
+    "row before": _ROW_BEFORE,
+    "largest fall": rf"^(?=.*{_EXTREME})(?=.*\b(fall|fell|drop|decreas|declin|los[est]))(?=.*({_ROW_BEFORE}))",
+    "largest rise": rf"^(?=.*{_EXTREME})(?=.*\b(ris|rose|jump|increas|gr[eo]w|gain))(?=.*({_ROW_BEFORE}))",
+    "just after": _NEIGHBOUR.format("after|below|behind"),
+    "just before": _NEIGHBOUR.format("before|above|ahead of"),
     "about each file": r"\b(each|every|per|which|by|many|list) (\w+ ){0,2}files?\b|\b(each|which) of\b",
     "groups": r"\b(per|each|by)\b",
     "groups or total": r"\b(per|each|by|total)\b",

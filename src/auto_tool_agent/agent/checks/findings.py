@@ -145,6 +145,9 @@ def _blank_column(evidence: Evidence) -> Finding | None:
     rows = evidence.items
     if not evidence.answer.listed and rows == [None]:
         return Finding("blank", "It is None.", "Return the value from the tool.", send_backs=2)
+    if len(rows) == 1 and isinstance(rows[0], dict) and len(rows[0]) > 1 and all(v is None for v in rows[0].values()):
+        remedy = "Check the loop's starting values and its condition."
+        return Finding("blank", "All its values are None.", remedy, is_a_doubt=True)
     if not rows or not all(isinstance(row, dict) for row in rows) or not evidence.answer.listed:
         return None
     # Asked for the things that have no owner, an empty "owner" is the very answer.

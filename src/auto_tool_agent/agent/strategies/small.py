@@ -16,9 +16,6 @@ from auto_tool_agent.guest.preview import LEAST_ROOM
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.models.base import Message
 
-TABLES_IN_SQL = False
-"""Whether tables that fit in memory are shown with SQL, as larger ones always are, or with Python's loops."""
-
 _ONE_BLOCK = r"""
 root ::= "```python\n" line+ "```"
 line ::= ([^`\n] [^\n]*)? "\n"
@@ -42,7 +39,6 @@ class SmallStrategy:
 
     def opening(self, system_prompt: str, intent: Intent, kinds: list[str]) -> list[Message]:
         """It is not asked for tests: it writes them slowly, and mostly wrong. It follows an earlier turn best."""
-        kinds = [f"{'+'.join(kinds[:2])}-in-sql"] if _are_for_sql(kinds) else kinds
         example = program_example(system_prompt, intent, kinds) or example_for(intent.request, kinds, tested=False)
         system = fill("program" if example.source == "program" else "brief", system_prompt=system_prompt)
         return [Message("system", system), *_exchange(example.question, example.reply(tested=False))]
@@ -52,10 +48,7 @@ class SmallStrategy:
 
     def facts(self, briefing: Briefing) -> str:
         """It would try every operation that it heard of, so it hears only of the chosen ones."""
-        text = briefing.text
-        for source in briefing.sources if _are_for_sql(briefing.kinds) else ():
-            text = text.replace(source.text, source.text_for_sql or source.text)
-        return text
+        return briefing.text
 
     def offered(self, offer: Offer, room: int) -> str:
         """It keeps to one form of reply, so it hears of no tags for files."""
@@ -87,10 +80,6 @@ class SmallStrategy:
 
     def solver_grammar(self, language: str) -> str:
         return language and _ONE_BLOCK.replace("python", language)
-
-
-def _are_for_sql(kinds: list[str]) -> bool:
-    return TABLES_IN_SQL and set(kinds) == {"table"}
 
 
 def _reading(variable: str, source: Source, intent: Intent) -> str:

@@ -115,7 +115,7 @@ def _tables(name: str, tables: dict[str, Any], words: Words, room: int, size: fl
     """`size` is that of the whole as plain text, if it is known. Only a small table is read to its end."""
     sheets = sorted((one for one in tables if tables[one]["rows"]), key=lambda sheet: not words.mentions(sheet))[:3]
     is_small = size is not None and size < _WHOLE_BYTES and "://" not in name
-    texts, for_sql, names, count = [], [], [], None
+    texts, names, count = [], [], None
     for sheet in sheets:
         rows, after = tables[sheet]["rows"], ""
         try:
@@ -133,11 +133,10 @@ def _tables(name: str, tables: dict[str, Any], words: Words, room: int, size: fl
             return Source("table-too-large", text, names=sample.names)
         arguments = json.dumps([name, sheet] if len(tables) > 1 else [name], ensure_ascii=False)[1:-1]
         texts.append(f"read_table({arguments}) {such_as}\n{sample.text}{after}")
-        for_sql.append(f"read_table({arguments}) {such_as}\n{sample.text_for_sql}{after}")
         names += sample.names
     call = f"read_table({arguments})" if len(sheets) == 1 and not after else ""
     variable = re.sub(r"\W", "_", f"{Path(name).stem}_rows").lstrip("0123456789")
-    return Source("table", "\n".join(texts), count, names, call, variable, text_for_sql="\n".join(for_sql))
+    return Source("table", "\n".join(texts), count, names, call, variable)
 
 
 def _narrowed(rows: Sequence[dict[str, Any]], words: Words) -> Sequence[dict[str, Any]]:

@@ -24,8 +24,6 @@ class Source:
     """The keys, at any depth, whose names or values the request speaks of."""
     is_a_guess: bool = False
     """Whether it is shown only because the run has it, though nothing in the request points to it."""
-    text_for_sql: str = ""
-    """Of a table, the same text with its notes in SQL's terms."""
 
     @property
     def is_of_rows(self) -> bool:

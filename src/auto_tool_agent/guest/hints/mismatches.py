@@ -34,6 +34,8 @@ def wrong_subscript(context: ErrorContext) -> str:
     owner, key = context.node.value, context.value(context.node.slice)
     value = context.value(owner)
     if value is UNKNOWN:
+        if context.message.startswith("list indices") and isinstance(owner, ast.Call):
+            return f"{code(owner)} gives a list. Take a row with [0], or loop over it."
         is_none = "NoneType' object" in context.message
         return f"{it_is(owner, None)} {_NONE}" if is_none else f"Print {code(owner)} to see what it holds."
     if isinstance(value, list | tuple | str) and not isinstance(key, str):
