@@ -204,8 +204,8 @@ def _none_or_all(evidence: Evidence) -> Finding | None:
 
 def _early_break(evidence: Evidence) -> Finding | None:
     """That is right where only one item can match, so it is only questioned."""
-    blocks = [node.body for code in evidence.code for node in ast.walk(ast.parse(code)) if hasattr(node, "orelse")]
-    for block in blocks:
+    nodes = [node for code in evidence.code for node in ast.walk(ast.parse(code))]
+    for block in (node.body for node in nodes if isinstance(node, ast.If | ast.For)):
         match block:
             case [*_, ast.If(orelse=[]) | ast.For(orelse=[]), ast.Break()]:
                 text = "A break ends its loop at the first item, even if that item was not one of those wanted."
