@@ -150,3 +150,8 @@ def test_a_second_service_that_is_named_is_read_and_a_pick_does_not_drop_it():
     plan = found.best_plan()[0]
     assert [one.key for one in plan] == ["lambda:ListFunctions", "logs:DescribeLogGroups"]
     assert found.settled([plan[0], found.nearest("lambda", "get_function")]) == plan
+
+
+def test_the_parts_of_a_resources_name_are_not_searched_for():
+    plans = [search(f"the tables of the Glue database {name}").best_plan()[0] for name in ("crawler_jobs", "a-b")]
+    assert plans[0] == plans[1] and plans[0][0].method == "get_tables"

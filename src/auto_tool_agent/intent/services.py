@@ -18,7 +18,7 @@ TAKE_A_SERVICE = {"client", "resource", "read_aws"}
 """The functions whose first argument is a service's name."""
 
 _A_RESOURCES_NAME = re.compile(
-    r"\b(named |called |(?P<kind>bucket|table|queue|topic|function|role|stack|group) \w+-)[\w-]+"
+    r"\b(named |called |(?P<kind>bucket|table|queue|topic|function|role|stack|group|database|cluster) \w+[-_])[\w-]+"
 )
 _NO_WORDS = re.compile(r"\S*(\w[./]\w|://|\d-|-\d)\S*|\b(\w+n['\u2019]t|regions?)\b|['\u2019]s\b", re.I)
 _POINTS_AT_RESOURCES = re.compile(r"\b(each|every|my|our|we|which|who|aws|account)\b|\w-\w", re.I)
