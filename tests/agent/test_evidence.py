@@ -328,3 +328,17 @@ def test_a_condition_on_the_first_of_several_items_is_sent_back(ask, aws):
     assert (mended.status, mended.value, "only the first of the Groups" in mended.seen()) == (0, 1, True)
     assert "in [x['GroupId'] for x in interface['Groups']]" in mended.seen(0)
     assert (meant.status, len(meant.requests)) == (0, 1)
+
+
+def test_a_small_models_none_that_rests_on_a_needless_empty_listing_is_incomplete(ask, aws, embedded):
+    aws("ec2").create_volume(AvailabilityZone="us-east-1a", Size=1)
+    reply = cell("""
+        watched = {row["AlarmName"] for row in read_aws("cloudwatch", "describe_alarms")}
+        final_answer([row["VolumeId"] for row in read_aws("ec2", "describe_volumes") if row["VolumeId"] in watched])
+    """)
+
+    needless = ask(*[reply] * 4, request="the busy ones", options=["-s", "generic"])
+    meant = ask(*[reply] * 4, request="the ones with alarms", options=["-s", "generic"])
+
+    assert needless.status == 3 and "cloudwatch:DescribeAlarms, which is empty" in needless.report["warnings"][0]
+    assert (meant.status, meant.value) == (0, [])

@@ -43,7 +43,7 @@ def findings_from(record: Record, evidence: Evidence, requests: Sequence[str], c
     """`requests` are all those of the conversation, since an earlier one may have given a value."""
     if evidence.cells and record.reads and not evidence.is_prose:
         case = _Case(record, evidence, Words.of("\n".join([evidence.intent.request, *requests])), cassette)
-        checks = _impossible, _first_of_several, _invented, _guessed_name, _unread_field
+        checks = _impossible, _first_of_several, _invented, _guessed_name, _unread_field, _empty_source
         yield from filter(None, (check(case) for check in checks))
 
 
@@ -360,3 +360,21 @@ def _is_asked_about(case: _Case, name: str, is_a_flag: bool) -> bool:
     if is_a_flag and own and set(own) - _SWITCH <= telling and set(own) != _SWITCH:
         return True
     return not set(pairwise(own)).isdisjoint(pairwise(stem for stem in case.words.ordered if stem in telling))
+
+
+# An answer of none that rests on an empty listing
+
+
+def _empty_source(case: _Case) -> Finding | None:
+    """A small model uses every listing that it is shown, and a join with a needless, empty one finds nothing."""
+    if len(case.of_aws) < 2 or case.evidence.items:
+        return None
+    for read in case.of_aws:
+        is_asked_about = set(stems(noun_of(read.operation.name))) <= case.words.telling
+        is_a_listing = not getattr(read.operation.input_shape, "required_members", ())
+        if read.rows == 0 and is_a_listing and not is_asked_about:
+            text = (
+                f"It found nothing, and rests on {read.name}, which is empty and which the request does not ask about."
+            )
+            return Finding("empty source", text, "Use another operation.", is_a_doubt=True)
+    return None

@@ -229,8 +229,9 @@ class Review:
         for shortfall in self.interpreter.shortfalls(cells, self.intent):  # those with one remedy are of one kind
             yield Finding(shortfall.remedy, shortfall.text, shortfall.remedy, send_backs=1 if shortfall.remedy else 0)
         broker, record = self.interpreter.broker, self.interpreter.record_of(evidence.answer)
-        yield from findings_from(record, evidence, [intent.request for intent in broker.intents], broker.cassette)
-        yield from (one for one in findings_about(evidence) if self.strategy.looks_again or not one.is_a_doubt)
+        requests = [intent.request for intent in broker.intents]
+        found = [*findings_from(record, evidence, requests, broker.cassette), *findings_about(evidence)]
+        yield from (one for one in found if self.strategy.looks_again or not one.is_a_doubt)
 
     def _evidence(self, answer: Answer) -> Evidence:
         executed = self.executor.executed
