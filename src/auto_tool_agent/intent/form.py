@@ -17,12 +17,11 @@ _ASKS_FOR_CODE = (
 SENTENCE_END = re.compile(r"[.?!;](?:\s|$)|\n")
 
 _FILLER = r"(?:(?:only|just|exactly|the|these|following|a single|one|two|three|four|five|six|\d{1,2}) ){0,4}"
-_CUE = re.compile(
-    rf"\b(?:with|show|showing|return|output|print|give(?: me)?|select|keep|(?:use|using|include)(?= only| just)) "
+_CUE = (
+    rf"(?i)\b(?:with|show|showing|return|output|print|give(?: me)?|select|keep|(?:use|using|include)(?= only| just)) "
     rf"{_FILLER}(?:column|field)s?\b(?: (?:named|called))? ?:?"
     rf"|\b(?:(?:use|using|include|the) {_FILLER})?(?:output )?(?:columns|fields)"
-    r"(?: ?[:=]| (?:should|must) be\b:?)",
-    re.I,
+    r"(?: ?[:=]| (?:should|must) be\b:?)"
 )
 _FILE = r"\S+\.(?:csv|tsv|xlsx?|jsonl?|parquet|db)\b"
 # What stands before a cue that describes the input, a search, or work to be done on columns.
@@ -38,9 +37,9 @@ _NOT_THE_ANSWER = (
     r"(?: (?:up|the|these|those|following|it|them))* $"
 )
 _QUOTED = r"\"[^\"\n]+\"|`[^`\n]+`|'[^'\n]+'|\u201c[^\u201d\n]+\u201d|\u2018[^\u2019\n]+\u2019"
-_TOKEN = re.compile(rf"{_QUOTED}|\w+(?:[-./:']\w+)*|\S|\n")
-_BULLET = re.compile(r"\n\s?(?:[-*]|\d+[.)]) ")
-_ASIDE = re.compile(r"(?<=[\w\"'`]) \([^()]*\)")
+_TOKEN = rf"{_QUOTED}|\w+(?:[-./:']\w+)*|\S|\n"
+_BULLET = r"\n\s?(?:[-*]|\d+[.)]) "
+_ASIDE = r"(?<=[\w\"'`]) \([^()]*\)"
 _PREPOSITION = r"in|for|from|as|per|with|at|on|to|by|across|within|since|over"
 _MORE_SENTENCE = (
     r"(?i)(?:please|only|then|sorted|ordered|grouped|ranked|limited|filtered|descending|ascending"
@@ -59,8 +58,10 @@ _MOST_CUES, _BEFORE, _AFTER, _MOST_WORDS = 20, 200, 1500, 3
 
 def requested_columns(request: str) -> tuple[str, ...]:
     """The names, or none if the request has no list of them, or more than one."""
+    if not re.search("(?i)column|field", request):
+        return ()
     text = re.sub(r"[^\S\n]+", " ", request)
-    found = {_columns_at(cue) for cue in itertools.islice(_CUE.finditer(text), _MOST_CUES)} - {()}
+    found = {_columns_at(cue) for cue in itertools.islice(re.finditer(_CUE, text), _MOST_CUES)} - {()}
     return found.pop() if len(found) == 1 else ()
 
 
@@ -70,7 +71,7 @@ def _columns_at(cue: re.Match[str]) -> tuple[str, ...]:
     # A bare "Columns:" belongs to the sentence before it.
     if re.search(_ASKS_FOR_CODE, before) or re.search(_NOT_THE_ANSWER, sentence or before):
         return ()
-    listing = _ASIDE.sub("", _BULLET.sub(", ", cue.string[cue.end() : cue.end() + _AFTER]))
+    listing = re.sub(_ASIDE, "", re.sub(_BULLET, ", ", cue.string[cue.end() : cue.end() + _AFTER]))
     names = _names(listing.lstrip(" \n,[("))
     bare = [name for name in names if not re.fullmatch(_QUOTED, name)]
     phrases = [name for name in bare if " " in name]
@@ -90,7 +91,7 @@ def _names(listing: str) -> list[str]:
     """The items of the list that opens the text; none if its end is in doubt, as half a list would drop columns."""
     items: list[list[str]] = [[]]
     closing = False  # after "and" comes the last name
-    for token in _TOKEN.finditer(listing):
+    for token in re.finditer(_TOKEN, listing):
         word, rest = token[0], listing[token.start() :]
         if word == "\n" and not items[-1]:
             continue
@@ -159,7 +160,7 @@ _WORKS_ON_DATA = (
 )
 _POINTS_AT_DATA = r"\b(?:this|these|following|below) (?!week|month|year|account|$)"
 _BRACKET_OR_TEXT = re.compile(r'"[^"\n]{0,200}"|[][{}]')
-_FIELD_NAME = re.compile(r"(?!(?:string|str)$)[^\W\d][\w -]*(?<!-\d)")  # not "<region>", "2026-01" or "us-east-1"
+_FIELD_NAME = r"(?!(?:string|str)$)[^\W\d][\w -]*(?<!-\d)"  # not "<region>", "2026-01" or "us-east-1"
 _MOST_CANDIDATES, _LONGEST = 20, 3000
 
 
@@ -243,7 +244,7 @@ def _shape(node: ast.expr, in_list: bool = False) -> Shape:
 
 def _record(node: ast.Dict, in_list: bool) -> Record:
     fields = {_name(key): _shape(value) for key, value in zip(node.keys, node.values, strict=True)}
-    named = {name: shape for name, shape in fields.items() if _FIELD_NAME.fullmatch(name)}
+    named = {name: shape for name, shape in fields.items() if re.fullmatch(_FIELD_NAME, name)}
     # In {"cat": 3, "dog": 2} the keys may be data too, and closing it would drop every other animal.
     only_examples = all(
         isinstance(part, ast.Constant | ast.Name) and _word(part) not in _TYPE_WORDS for part in node.values
