@@ -149,7 +149,7 @@ GROUPS = {
     "organisation": _organisation,
     "organisation-loop": _organisation_loop,
 }
-BY_DEFAULT = [name for name in GROUPS if name not in ("organisation-loop", "database", "large-table")]
+BY_DEFAULT = [name for name in GROUPS if name not in ("organisation-loop", "large-table")]
 
 
 def table(comparisons, samples):

@@ -28,6 +28,7 @@ from auto_tool_agent.guest.briefing import brief
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.tools import host, sql
 from auto_tool_agent.tools.databases import DatabaseError, query_database
+from auto_tool_agent.tools.tables.results import rows_in
 
 SHOP = [
     "CREATE TABLE customers (id int PRIMARY KEY, name varchar(40), password_hash text, apiKey text, site text)",
@@ -307,7 +308,7 @@ def test_an_analysts_queries_pass(server, broker):
 
 @both
 def test_rows_come_in_batches_and_other_queries_run_meanwhile(server, broker):
-    rows = query_database("SHOP", f"select seq from {NUMBERS[server.name].format(12_000)}")
+    rows = rows_in(query_database("SHOP", f"select seq from {NUMBERS[server.name].format(12_000)}"))
     first, so_far = next(rows), broker.call_log.calls[0].query.rows
 
     assert values("select 1") == [(1,)]

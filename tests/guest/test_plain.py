@@ -110,3 +110,11 @@ def test_a_value_that_holds_itself_is_refused():
 def test_readings_of_an_answer_may_overlap():
     answer = Answer(io.BytesIO(b"".join(b"%d\n" % n for n in range(30_000))), listed=True)
     assert list(zip(answer.items(), answer.items(), strict=True)) == [(n, n) for n in range(30_000)]
+
+
+def test_the_quick_way_of_writing_a_row_gives_what_the_general_one_does():
+    cells = ['é"\n%s', -7, 2**15_000, 0.1, 1e22, float("inf"), Decimal("1.50"), Decimal("NaN"), True, None, b"a", [{1}]]
+    cells += [date(2024, 1, 2), datetime(2024, 1, 2, 3, tzinfo=UTC)]
+    rows = [*({"100%": cell, 'é"': cell} for cell in cells), {1: 1}, {True: 1}, {}]
+
+    assert [b"[%s]\n" % line.strip() for line in to_lines(rows)[1]] == list(to_lines([[row] for row in rows])[1])

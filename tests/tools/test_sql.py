@@ -123,6 +123,7 @@ def test_a_result_too_large_for_memory_still_behaves_as_a_list(monkeypatch):
     for row in rows:
         row["n"] += 1
     assert sum(row["n"] for row in rows) == sum(range(2501))
+    assert (rows + [{"a": 1}, {}])[2499:] == [{"n": 2500}, {"a": 1}, {}]  # noqa: RUF005
 
 
 @pytest.mark.parametrize("is_large", [False, True])

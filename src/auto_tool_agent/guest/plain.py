@@ -3,11 +3,13 @@
 import base64
 import datetime
 import enum
+import functools
 import math
 import sys
 from collections import UserString
-from collections.abc import Awaitable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
+from json.encoder import encode_basestring_ascii
 from types import SimpleNamespace
 from typing import Any
 
@@ -19,6 +21,15 @@ _encode = simplejson.JSONEncoder(separators=(",", ":"), check_circular=False).en
 _ALREADY_PLAIN = {str, bool, type(None)}
 _NOT_LISTS = (str, UserString, bytes, bytearray, memoryview, Mapping, enum.Enum, type)
 _LONGEST_INT_BITS = 14_000  # Python neither writes nor reads an int of more than 4,300 digits
+_WRITERS: dict[type, Callable[[Any], str]] = {
+    str: encode_basestring_ascii,
+    int: lambda number: str(number) if number.bit_length() <= _LONGEST_INT_BITS else _json(number),
+    float: lambda number: repr(number) if math.isfinite(number) else "null",
+    Decimal: lambda number: str(number) if number.is_finite() else "null",
+    **dict.fromkeys((bool, type(None)), {True: "true", False: "false", None: "null"}.__getitem__),
+    **dict.fromkeys((datetime.date, datetime.datetime), lambda moment: f'"{moment.isoformat()}"'),
+}
+"""What `_json` gives for the usual cells of a row, in a tenth of its time."""
 
 
 def to_lines(value: object) -> tuple[bool, Iterator[bytes]]:
@@ -59,9 +70,23 @@ def distinct(keys: Iterable[object]) -> list[str]:
 
 def _line(item: object) -> bytes:
     try:
-        return _encode(plain(item)).encode() + b"\n"
+        if isinstance(item, dict) and (form := _form_of_row(tuple(item))):
+            return (form % tuple([_WRITERS.get(type(cell), _json)(cell) for cell in item.values()])).encode()
+        return f"{_json(item)}\n".encode()
     except RecursionError:
         raise ValueError("The answer holds itself, or is nested too deeply. Answer with flat rows.") from None
+
+
+def _json(value: object) -> str:
+    return _encode(plain(value))
+
+
+@functools.lru_cache(maxsize=64)  # a million rows have only a few sets of keys
+def _form_of_row(keys: tuple[Any, ...]) -> str | None:
+    """Its line, with %s for each value. None unless all its keys are texts."""
+    if set(map(type, keys)) != {str}:
+        return None
+    return "{" + ",".join(encode_basestring_ascii(key).replace("%", "%%") + ":%s" for key in keys) + "}\n"
 
 
 def _unwrapped(value: Any) -> Any:

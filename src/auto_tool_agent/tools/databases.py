@@ -3,22 +3,33 @@
 import binascii
 import json
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from itertools import chain
 from typing import Any
 from uuid import UUID
 
 from auto_tool_agent.tools.host import call_database
+from auto_tool_agent.tools.tables.results import Batch
 
 _TAG = "\1"  # the key of a value that JSON lacks
+_WRITERS: dict[type, tuple[str, Callable[[Any], Any]]] = {
+    Decimal: ("decimal", str),
+    datetime: ("datetime", datetime.isoformat),
+    date: ("date", date.isoformat),
+    time: ("time", time.isoformat),
+    timedelta: ("interval", lambda span: span // timedelta(microseconds=1)),
+    **dict.fromkeys((bytes, bytearray, memoryview), ("bytes", lambda data: binascii.b2a_base64(data).decode())),
+    UUID: ("uuid", str),
+}
 _READERS: dict[str, Callable[[Any], Any]] = {
     "decimal": Decimal,
     "datetime": datetime.fromisoformat,
     "date": date.fromisoformat,
     "time": time.fromisoformat,
-    "interval": lambda microseconds: timedelta(microseconds=microseconds),
+    "interval": partial(timedelta, 0, 0),
     "bytes": binascii.a2b_base64,
     "uuid": UUID,
 }
@@ -30,7 +41,7 @@ class DatabaseError(Exception):
     """A query was refused, or it failed."""
 
 
-def query_database(db: str, query: str, params: Any = (), keywords: Collection[str] = ()) -> Iterator[dict[str, Any]]:
+def query_database(db: str, query: str, params: Any = (), keywords: Collection[str] = ()) -> Iterator[Batch]:
     """The query runs at once, and its later rows come in batches as they are read. `keywords` are those of `sql`."""
     if keywords:
         raise TypeError(
@@ -47,8 +58,9 @@ def query_database(db: str, query: str, params: Any = (), keywords: Collection[s
         raise
     for table, types in reply.get("types", {}).items():
         sys.audit("auto_tool_agent.column_types", f"{table} in {db}", None, types)
-    _note_types(db, load_values(reply["first"]))
-    return _rows(chain([reply["first"]], map(bytes.decode, reply["rest"] or ())))
+    batches = _batches(chain([reply["first"]], map(bytes.decode, reply["rest"] or ())))
+    _note_types(db, first := next(batches))
+    return chain([first], batches)
 
 
 def tables_of(db: str) -> dict[str, Any]:
@@ -61,21 +73,9 @@ def dump_values(value: Any, other: Callable[[Any], Any] = str) -> str:
     """One line of JSON. `other` stands in for a type that only a driver knows, such as a range."""
 
     def tagged(one: Any) -> Any:
-        match one:
-            case Decimal():
-                return {_TAG: ["decimal", str(one)]}
-            case datetime():
-                return {_TAG: ["datetime", one.isoformat()]}
-            case date():
-                return {_TAG: ["date", one.isoformat()]}
-            case time():
-                return {_TAG: ["time", one.isoformat()]}
-            case timedelta():
-                return {_TAG: ["interval", one // timedelta(microseconds=1)]}
-            case bytes() | bytearray() | memoryview():
-                return {_TAG: ["bytes", binascii.b2a_base64(one, newline=False).decode()]}
-            case UUID():
-                return {_TAG: ["uuid", one.hex]}
+        for kind, (tag, write) in _WRITERS.items():
+            if isinstance(one, kind):
+                return {_TAG: [tag, write(one)]}
         return other(one)
 
     return json.dumps(value, default=tagged, separators=(",", ":"))
@@ -85,23 +85,35 @@ def load_values(line: str) -> Any:
     return json.loads(line, object_hook=lambda one: _READERS[one[_TAG][0]](one[_TAG][1]) if _TAG in one else one)
 
 
-def _rows(batches: Iterable[str]) -> Iterator[dict[str, Any]]:
+def dump_batch(names: Sequence[str], rows: Sequence[Sequence[Any]], is_last: bool) -> str:
+    """One line of JSON. A column of a type that JSON lacks is tagged once, and not in each cell."""
+    columns: list[Sequence[Any]] = list(zip(*rows, strict=True)) or [()] * len(names)
+    tags = []
+    for place, cells in enumerate(columns):
+        kinds = set(map(type, cells)) - {type(None)}
+        if len(kinds) == 1 and (writer := _WRITERS.get(kinds.pop())):
+            tag, write = writer
+            columns[place] = [None if cell is None else write(cell) for cell in cells]
+            tags.append((place, tag))
+    return dump_values({"names": names, "columns": columns, "length": len(rows), "tags": tags, "is_last": is_last})
+
+
+def _batches(lines: Iterable[str]) -> Iterator[Batch]:
     """Only the host's word ends them, so a stream that just stops is an error."""
-    for batch in map(load_values, batches):
-        if "error" in batch:
-            raise _error(*batch["error"])
-        columns = batch["columns"]
-        yield from (dict(zip(columns, row, strict=True)) for row in batch["rows"])
-        if batch["is_last"]:
+    for sent in map(load_values, lines):
+        if "error" in sent:
+            raise _error(*sent["error"])
+        yield Batch(sent["names"], sent["columns"], sent["length"], {at: _READERS[tag] for at, tag in sent["tags"]})
+        if sent["is_last"]:
             return
     raise ConnectionError("The database's rows stopped before their end. Run the query again.")
 
 
-def _note_types(db: str, batch: Mapping[str, Any]) -> None:
+def _note_types(db: str, batch: Batch) -> None:
     """For a replay to be held to. A column has one type, so the first batch tells it."""
     types = {
-        column: {_TYPES.get(type(value), "other") for value in values if value is not None}
-        for column, *values in zip(batch["columns"], *batch["rows"], strict=True)
+        name: {_TYPES.get(type(value), "other") for value in batch.column(place) if value is not None}
+        for place, name in enumerate(batch.names)
     }
     sys.audit("auto_tool_agent.column_types", f"sql://{db}", None, types)
 

@@ -15,7 +15,7 @@ from auto_tool_agent.broker.sql.statement import Params, Statement
 from auto_tool_agent.core.report import ColumnTypes
 from auto_tool_agent.guest.plain import distinct
 from auto_tool_agent.guest.wire import CHUNK_BYTES, CallFailed
-from auto_tool_agent.tools.databases import dump_values
+from auto_tool_agent.tools.databases import dump_batch, dump_values
 
 _FIRST_BATCH, _LARGEST_BATCH = 200, 5000
 _QUERIES_AT_ONCE, _UNFINISHED_RESULTS = 4, 8
@@ -141,7 +141,7 @@ class Result:
             self.batches, self.is_over = self.batches + 1, len(rows) < self._size
             self._query.rows += len(rows)
             self._query.columns = distinct(self.session.columns)
-            line = dump_values({"columns": self._query.columns, "rows": rows, "is_last": self.is_over})
+            line = dump_batch(self._query.columns, rows, self.is_over)
             self._size = min(max(len(rows) * CHUNK_BYTES // len(line), 1), _LARGEST_BATCH)
             return line
 

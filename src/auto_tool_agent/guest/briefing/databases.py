@@ -13,6 +13,7 @@ from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.intent.words import Words, stems
 from auto_tool_agent.tools.databases import DatabaseError, query_database, tables_of
+from auto_tool_agent.tools.tables.results import rows_in
 
 _MOST_TABLES, _MOST_COLUMNS, _LEAST_COLUMNS = 5, 20, 4
 _SAMPLED_ROWS, _FEW, _TEXT_CHARACTERS, _OTHERS_CHARACTERS = 150, 6, 30, 160
@@ -143,7 +144,7 @@ def _sample(db: str, table: Table, words: Words, quote: str) -> dict[str, list[s
     selected = ", ".join(f"left(concat({_quoted(name, quote)}, ''), 200) AS c{at}" for at, name in enumerate(names))
     source = ".".join(_quoted(part, quote) for part in table.path if part)
     with contextlib.suppress(DatabaseError, OSError):  # a view may be too slow
-        rows = list(query_database(db, f"SELECT {selected} FROM {source} LIMIT {_SAMPLED_ROWS}"))
+        rows = list(rows_in(query_database(db, f"SELECT {selected} FROM {source} LIMIT {_SAMPLED_ROWS}")))
         columns = {name: [row[f"c{at}"] or "" for row in rows] for at, name in enumerate(names)}
         return {name: found for name, found in columns.items() if not any(map(_SECRET_VALUE.search, found))}
     return {}

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from auto_tool_agent.tools.tables.records import plain_number
+from auto_tool_agent.tools.tables.results import Batch, memory_mb, rows_in
 from auto_tool_agent.tools.tables.table import Row
 
-_MEMORY_OUTSIDE_A_JAIL_MB, _MB_FOR_A_THREAD = 4096, 128
+_MB_FOR_A_THREAD = 128
 _BATCH = 2048
 _MOST_FIELDS = 1000
 _TYPES: dict[type | tuple[type, ...], str] = {
@@ -31,10 +32,6 @@ _TYPES: dict[type | tuple[type, ...], str] = {
     object: "VARCHAR",
 }
 _WIDENINGS = [["BIGINT", "HUGEINT", "DOUBLE"], ["DATE", "TIMESTAMP"]]
-
-
-def memory_mb() -> int:
-    return int(os.environ.get("AUTO_TOOL_AGENT_MEMORY_MB", _MEMORY_OUTSIDE_A_JAIL_MB))
 
 
 def settings(folder: Path) -> dict[str, Any]:
@@ -89,15 +86,18 @@ class Engine:
     def columns_of(self, query: str) -> list[str]:
         return [self._spellings.get(name, name) for name, *_ in self.run(f"DESCRIBE {query}").fetchall()]
 
-    def rows(self, query: str, params: Any = ()) -> Iterator[Row]:
+    def rows(self, query: str) -> list[Row]:
+        return list(rows_in(self.batches(query)))
+
+    def batches(self, query: str, params: Any = ()) -> Iterator[Batch]:
         """With the types that `read_table` gives."""
         cursor = self.run(query, params)
         names = _distinct([self._spellings.get(name, name) for name, *_ in cursor.description or ()], str)
         converters = [self._converter(column[1]) for column in cursor.description or ()]
         while names and (batch := cursor.fetchmany(_BATCH)):
             pairs = zip(converters, zip(*batch, strict=True), strict=True)
-            columns = [map(convert, values) if convert else values for convert, values in pairs]
-            yield from (dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True))
+            columns = [list(map(convert, values)) if convert else values for convert, values in pairs]
+            yield Batch(names, columns, len(batch))
 
     def scans(self) -> Iterator[tuple[str, int]]:
         """Of the last query: the columns that each scan read, and its number of rows."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from auto_tool_agent.tools.tables.engine import Engine, identifier
 from auto_tool_agent.tools.tables.formats import naming
-from auto_tool_agent.tools.tables.results import collect
+from auto_tool_agent.tools.tables.results import batches_of, collect
 from auto_tool_agent.tools.tables.sources import Source, find_source
 from auto_tool_agent.tools.tables.table import ReadOptions, Row
 from auto_tool_agent.tools.toolbox.places import find
@@ -31,7 +31,7 @@ def sql(
 
         find(db).open("rb").close()  # raises if it is missing, and puts it in the run's record
         with naming(db):
-            return collect(query_sqlite(find(db), query, params))
+            return collect(batches_of(query_sqlite(find(db), query, params)))
     if db is not None:
         from auto_tool_agent.tools.databases import query_database
 

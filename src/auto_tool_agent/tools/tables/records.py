@@ -107,9 +107,11 @@ def table_of(rows: list[Row], options: ReadOptions) -> Table:
 
 
 def plain_number(value: Any) -> Any:
+    if isinstance(value, float):
+        return None if math.isnan(value) else value
     if isinstance(value, Decimal):  # it cannot be added to a float
         return int(value) if value.as_tuple().exponent == 0 else float(value)
-    return None if isinstance(value, float) and math.isnan(value) else value
+    return value
 
 
 def _dates(values: list[Any]) -> list[Any] | None:

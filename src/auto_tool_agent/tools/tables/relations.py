@@ -12,10 +12,10 @@ import duckdb
 
 from auto_tool_agent.tools.tables import sqlite
 from auto_tool_agent.tools.tables.bulk import SAMPLE_ROWS, BulkTable
-from auto_tool_agent.tools.tables.engine import Engine, exact_path, identifier, literal, memory_mb
+from auto_tool_agent.tools.tables.engine import Engine, exact_path, identifier, literal
 from auto_tool_agent.tools.tables.formats import naming
 from auto_tool_agent.tools.tables.records import objects_in
-from auto_tool_agent.tools.tables.results import collect
+from auto_tool_agent.tools.tables.results import collect, memory_mb
 from auto_tool_agent.tools.tables.sources import Source
 from auto_tool_agent.tools.tables.table import Row, Table, choose_sheet
 
@@ -67,7 +67,7 @@ class Loaded:
         return True
 
     def sample(self) -> Sequence[Row]:
-        return list(self.engine.rows(f"FROM ({self.select}) LIMIT {SAMPLE_ROWS}"))
+        return self.engine.rows(f"FROM ({self.select}) LIMIT {SAMPLE_ROWS}")
 
     def rows_read(self, scans: Iterable[tuple[str, int]]) -> int | None:
         return int(self.engine.run(f"SELECT count(*) FROM ({self.select})").fetchone()[0])
@@ -93,7 +93,7 @@ def run_query(
             try:
                 for view, select in selects.items():
                     engine.run(f"CREATE VIEW {view} AS {select}")
-                rows = collect(engine.rows(query, params))
+                rows = collect(engine.batches(query, params))
                 scans = list(engine.scans())
                 return rows
             except duckdb.Error as error:
@@ -135,7 +135,7 @@ def read_parquet(source: Source, limit: int | None) -> tuple[Table, int]:
     with closing(Engine(source.folder)) as engine, _as_parquet(source):
         select = _parquet(engine, source)
         start = select if limit is None else f"FROM ({select}) LIMIT {limit}"
-        table = Table(engine.columns_of(start), list(engine.rows(_plain(engine, start, source))))
+        table = Table(engine.columns_of(start), engine.rows(_plain(engine, start, source)))
         return table, engine.run(f"SELECT count(*) FROM ({select})").fetchone()[0]
 
 
