@@ -34,7 +34,11 @@ def patterns_of_one_table(request: str) -> list[str]:
 def s3_tables(request: str) -> list[str]:
     """The s3:// addresses whose content may be asked about: none if the request speaks of the objects themselves."""
     words = re.sub(r"\b(in|from|across|over) (all )?(the )?(\w+ )?files?\b", "", without_s3_addresses(request))
-    return [] if _ABOUT_OBJECTS.search(words) else list(dict.fromkeys(_S3_ADDRESS.findall(request)))
+    return [] if _ABOUT_OBJECTS.search(words) else list(dict.fromkeys(s3_addresses(request)))
+
+
+def s3_addresses(request: str) -> list[str]:
+    return _S3_ADDRESS.findall(request)
 
 
 def without_s3_addresses(request: str) -> str:

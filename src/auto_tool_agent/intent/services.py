@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from auto_tool_agent.intent.paths import s3_addresses
 from auto_tool_agent.intent.words import Words, stem
 
 FIXED_NAME = re.compile(
@@ -29,7 +30,6 @@ _ATHENAS_OWN_RESOURCES = re.compile(
 _SQL = re.compile(r"\bselect\b.+\bfrom\b|\b(show|describe) (tables|databases)\b|\bsql\b", re.I | re.S)
 _INSIGHTS = re.compile(r"\b(logs?|cloudwatch) insights\b|\binsights query\b|@(timestamp|message)\b", re.I)
 _INSIGHTS_OWN_RESOURCES = re.compile(r"\b(queries|query definitions)\b", re.I)
-_S3_URL = re.compile(r"s3://([\w.-]+)/?([^\s\"'`,;]*[^\s\"'`,;.?!])?")
 
 
 def query_engines(request: str) -> list[str]:
@@ -43,8 +43,10 @@ def query_engines(request: str) -> list[str]:
 
 def s3_place(words: Words) -> dict[str, str]:
     """The Bucket and the Prefix of its first s3:// address."""
-    found = _S3_URL.search(words.text)
-    return {"Bucket": found[1], "Prefix": found[2]} if found else {}
+    for address in s3_addresses(words.text):
+        bucket, _, prefix = address.removeprefix("s3://").partition("/")
+        return {"Bucket": bucket, "Prefix": prefix}
+    return {}
 
 
 def points_at_resources(words: Words) -> bool:
