@@ -29,12 +29,18 @@ def replay(ask):
 
 
 @pytest.mark.parametrize(
-    ("reader", "odd"),
-    [("read_table", "0950"), ("read_table", "€5"), ("read_table", "TBD"), ("sql", "0950"), ("pandas", "€5")],
+    ("reader", "odd", "held"),
+    [
+        ("read_table", "0950", "text"),
+        ("read_table", "€5", "numbers and values in €"),
+        ("read_table", "TBD", "text"),
+        ("sql", "0950", "text"),
+        ("sql", "€5", "numbers and values in €"),
+        ("pandas", "€5", "text"),
+    ],
 )
-def test_a_cost_that_has_become_text_fails_the_replay(ask, reader, odd):
-    unit = "$" * (odd == "€5" and reader != "pandas")  # among bare numbers, our readers take €5 for 5
-    costs = [f"{unit}{cost}" for cost in (1, 20, 300, 4000, 5)]
+def test_a_cost_that_is_no_longer_a_plain_number_fails_the_replay(ask, reader, odd, held):
+    costs = [1, 20, 300, 4000, 5]
     write_costs(*costs)
     assert ask(cell(SORTING[reader]), request=REQUEST).value == list("dcbea")
     write_costs(*costs[:4], odd)
@@ -42,7 +48,7 @@ def test_a_cost_that_has_become_text_fails_the_replay(ask, reader, odd):
     failed = replay(ask)
 
     assert (failed.status, failed.out) == (1, "")
-    assert "In a.csv, the column 'cost' held numbers, and now holds text." in failed.err
+    assert f"In a.csv, the column 'cost' held numbers, and now holds {held}." in failed.err
 
 
 def test_floats_times_empty_columns_and_columns_that_are_not_read_are_no_drift(ask):

@@ -90,6 +90,43 @@ def test_any_rows_come_back_as_they_went_in():
     assert repr(sql("select 1.50 a, 1.5 a, sum(value) s from t", t={1, 2})) == "[{'a': 1.5, 'a_2': 1.5, 's': 3}]"
 
 
+MIXED = [{"id": n, "Cost": cost, "bill": {"tax": cost}} for n, cost in enumerate([10, 9, "7", "n/a"])]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select id from t order by cost",
+        "select max(t.cost) from t",
+        "select id from t where cost > '8'",
+        "select id from t where cost::text = 'n/a'",
+        "select id, cost as price from t order by 2",
+        "with u as (select cost as price from t) select rank() over (order by price) from u",
+        "from t order by all",
+        "select try_cast(cost as double) as cost from t where cost > '8'",
+        "select id from t order by bill.tax",
+        "select id from 'a.json' order by cost",
+        "select id from 'a.db'.t order by cost",
+    ],
+)
+def test_a_column_of_numbers_and_text_is_never_compared_as_text(query):
+    saved(json.dumps(MIXED), "a.json")
+    with closing(sqlite3.connect("a.db")) as database:
+        database.executescript("create table t(id, Cost); insert into t values (1, 10), (2, 9), (3, '')")
+    with pytest.raises(TypeError, match=r"Column '(Cost|tax)' mixes types"):
+        sql(query, t=MIXED)
+
+
+def test_a_column_of_numbers_and_text_can_be_passed_on_or_converted():
+    def values(query):
+        return [value for row in sql(query, t=MIXED) for value in row.values()]
+
+    assert values("select cost from t where cost is not null order by id") == [10, 9, "7", "n/a"]
+    assert values("select try_cast(cost as double) as cost from t order by cost") == [7, 9, 10, None]
+    assert values("select max(cost) from (select try_cast(cost as double) as cost from t)") == [10]
+    assert values("select id, count(distinct cost) from t where (cost->>'$') = 'n/a' group by 1 order by 1") == [3, 1]
+
+
 def test_no_rows_make_a_table_with_whatever_columns_are_asked_for():
     query = "select a.id, count(size) n from a left join b using (id) where State.Name is null group by a.id"
     assert sql(query, a=[{"id": 1}], b=[]) == [{"id": 1, "n": 0}]
@@ -182,6 +219,15 @@ def test_a_large_gzip_that_is_cut_short_is_an_error(cut, in_bulk):
     Path("a.csv.gz").write_bytes(gzip.compress(text.encode())[:-cut])
     with pytest.raises(ValueError, match="cut short"):
         sql("select count(*) from 'a.csv.gz'")
+
+
+def test_a_unit_far_down_a_large_file_is_among_the_types_that_a_replay_is_held_to(in_bulk, monkeypatch):
+    in_bulk()
+    noted = []
+    monkeypatch.setattr(sources.Source, "note", lambda _, table, count: noted.append(table.units))
+    saved("team,cost\n" + "web,1\n" * 20 + "ops,€5\n")
+    assert sql("select max(cost) as most from 'costs.csv'") == [{"most": 5}]
+    assert noted == [{"team": (), "cost": {"€"}}]
 
 
 def test_a_tidy_large_file_is_read_once_and_by_duckdb_alone(in_bulk, monkeypatch):

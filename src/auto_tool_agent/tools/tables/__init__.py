@@ -50,7 +50,7 @@ def read_table(
             share = lru_cache(maxsize=50_000, typed=True)(lambda value: value)  # repeated values then take no memory
             return [{name: share(one) if type(one) in _SHARED else one for name, one in row.items()} for row in rows]
         table = source.read()
-    source.note(table.columns, table.rows, len(table.rows))
+    source.note(table, len(table.rows))
     return table.rows
 
 

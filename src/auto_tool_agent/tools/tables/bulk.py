@@ -19,7 +19,7 @@ from auto_tool_agent.tools.tables.delimited import open_delimited
 from auto_tool_agent.tools.tables.engine import Engine, exact_path, literal
 from auto_tool_agent.tools.tables.formats import File, naming
 from auto_tool_agent.tools.tables.layout import LONGEST_FOOTER, NOTE, TOTAL, column_names, totals_and_notes
-from auto_tool_agent.tools.tables.table import ReadOptions, Row
+from auto_tool_agent.tools.tables.table import ReadOptions, Table
 
 SAMPLE_ROWS = 1000
 
@@ -84,10 +84,11 @@ class BulkTable:
     def columns(self) -> list[str]:
         return list(self._counts)
 
-    def sample(self) -> list[Row]:
+    def sample(self) -> Table:
         """Rows that have each column's type, though they are no rows of the file."""
         columns = [[one for one in column.values.values() if one is not None] for column in self._columns.values()]
-        return [dict(zip(self._columns, row, strict=True)) for row in islice(zip_longest(*columns), SAMPLE_ROWS)]
+        rows = [dict(zip(self._columns, row, strict=True)) for row in islice(zip_longest(*columns), SAMPLE_ROWS)]
+        return Table(self.columns, rows, {name: column.units for name, column in self._columns.items()})
 
     def rows_read(self, scans: Iterable[tuple[str, int]]) -> int | None:
         read = {part.tag: part.tidy_rows for part in self._parts.values() if part.tidy}

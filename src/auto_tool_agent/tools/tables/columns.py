@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from itertools import filterfalse
@@ -39,6 +39,7 @@ class Column:
     values: Mapping[Any, Any]
     """The value of each distinct cell."""
     decimal: str | None = None
+    units: Collection[str] = ()
     fault: CellTypeError | None = None
     """Why it cannot be typed without a guess. Its values are then text."""
 
@@ -50,6 +51,7 @@ class _Inferred:
     """The distinct texts to convert."""
     mismatch: str | None = None
     """The first cell that is not of the type."""
+    units: Collection[str] = ()
 
 
 def typed_table(grid: Grid, options: ReadOptions, usual_decimal: str | None = None) -> Table:
@@ -60,7 +62,7 @@ def typed_table(grid: Grid, options: ReadOptions, usual_decimal: str | None = No
             raise refusal(name, grid.lines[grid.columns[name].index(column.fault.cell)], column.fault, options)
     typed = [map(column.values.get, grid.columns[name]) for name, column in columns.items()]
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*typed, strict=True)]
-    return Table(list(columns), rows[: options.limit])
+    return Table(list(columns), rows[: options.limit], {name: column.units for name, column in columns.items()})
 
 
 def judge(counts: Mapping[str, Counter[Any]], options: ReadOptions, usual_decimal: str | None) -> dict[str, Column]:
@@ -83,7 +85,8 @@ def judge(counts: Mapping[str, Counter[Any]], options: ReadOptions, usual_decima
             columns[name] = Column("text", _as_text(cells, options), fault=fault)
             continue
         if values is not None:
-            columns[name] = Column(inferred[name].type, dict(zip(cells, values, strict=True)), settled.decimal)
+            meanings = dict(zip(cells, values, strict=True))
+            columns[name] = Column(inferred[name].type, meanings, settled.decimal, inferred[name].units)
         elif name not in options.text and cells.keys() <= {"", *_NEVER_A_VALUE}:
             columns[name] = Column("text", dict.fromkeys(cells))
         else:
@@ -128,11 +131,12 @@ def _infer_type(name: str, cells: Counter[Any], options: ReadOptions) -> _Inferr
         if not any(test(cell) if type(cell) is str else type(cell) in native for cell in sample):
             continue
         unusual = numbers.not_plain(texts) if kind == "number" else texts
-        if kind == "number" and (are_identifiers(name, texts) or len(numbers.units(unusual)) > 1):
+        units = numbers.units(unusual) if kind == "number" else ()
+        if kind == "number" and (are_identifiers(name, texts) or len(units) > 1):
             break
         mismatches = [*filterfalse(test, unusual), *(cell for cell in stored if type(cell) not in native)]
         if not mismatches:
-            return _Inferred(kind, texts)
+            return _Inferred(kind, texts, units=units)
         if _are_typos(set(mismatches), cells, kind):
             return _Inferred(kind, [], mismatches[0])
     return _Inferred("text", [])

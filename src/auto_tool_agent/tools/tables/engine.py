@@ -72,6 +72,8 @@ class Engine:
         self._omitted: dict[tuple[str, ...], set[str]] = {}
         """For the fields of a struct, those whose NULL means that the dict had no such key."""
         self._spellings: dict[str, str] = {}
+        self.mixed: set[str] = set()
+        """The loaded columns and fields whose plain values have several types."""
 
     def close(self) -> None:
         self._connection.close()
@@ -133,6 +135,7 @@ class Engine:
                 f" FROM read_json({exact_path(Path(file.name))}, format = 'newline_delimited',"
                 f" maximum_object_size = {longest}, columns = {{{declared}}})"
             )
+        self.mixed.update(mixed for name, shape in shapes.items() for mixed in shape.mixed(str(name)))
         return f"SELECT {self.select_list({str(name): f'c{n}_' for n, name in enumerate(shapes)})} FROM {table}"
 
     def _converter(self, kind: Any) -> Callable[[Any], Any] | None:
@@ -181,6 +184,13 @@ class _Shape:
                     by_key[str(key)].append(value)
                 for key, inner in by_key.items():
                     self.fields[key].add(inner)
+
+    def mixed(self, name: str) -> Iterator[str]:
+        """Its name if it mixes plain values, such as numbers and text, or those of its fields that do."""
+        if self.types == {"STRUCT"}:
+            yield from (mixed for key, shape in self.fields.items() for mixed in shape.mixed(key))
+        elif len(self.types - {"STRUCT", "LIST"}) > 1 and self.type({}) == "JSON":
+            yield name
 
     def type(self, omitted: dict[tuple[str, ...], set[str]]) -> str:
         """JSON, where no one type holds all the values."""

@@ -76,6 +76,10 @@ def _run(engine: Engine, query: str, params: dict[str, Any], tables: Mapping[str
     params = {name: one for name, one in params.items() if name not in in_files or name in _used_in(query, params)}
     views = {view: relations.of_source(engine, source) for view, source in sources.items()}
     views |= {identifier(name): relations.of_rows(engine, name, rows, query) for name, rows in tables.items()}
+    if engine.mixed:
+        from auto_tool_agent.tools.tables.mixed import check_uses
+
+        check_uses(query, engine.mixed)
     return relations.run_query(engine, query, params, views, sources)
 
 

@@ -26,16 +26,13 @@ _UNKNOWN_NAME = re.compile(r'Binder Error: (?:Referenced \w+|Column|.* does not 
 
 
 class Relation(Protocol):
-    @property
-    def columns(self) -> list[str]: ...
-
     def query(self, wanted: Callable[[str], bool]) -> str:
         """`wanted` tells which columns the user's query may use."""
 
     def learn_from(self, error: Exception, wants_all: bool) -> bool:
         """Whether the error was this table's, so that the query should be made and run again."""
 
-    def sample(self) -> Sequence[Row]: ...
+    def sample(self) -> Table: ...
 
     def rows_read(self, scans: Iterable[tuple[str, int]]) -> int | None: ...
 
@@ -48,11 +45,8 @@ class Loaded:
     select: str
     is_shapeless: bool = False
     """With no rows, nothing tells its columns. It then gains whichever the query asks for."""
+    read_by_python: Table | None = None
     gained: list[str] = field(default_factory=list)
-
-    @property
-    def columns(self) -> list[str]:
-        return [] if self.is_shapeless else self.engine.columns_of(self.select)
 
     def query(self, wanted: Callable[[str], bool]) -> str:
         if self.is_shapeless:
@@ -66,19 +60,12 @@ class Loaded:
         self.gained.append(unknown[1])
         return True
 
-    def sample(self) -> Sequence[Row]:
-        return self.engine.rows(f"FROM ({self.select}) LIMIT {SAMPLE_ROWS}")
+    def sample(self) -> Table:
+        start = f"FROM ({self.select}) LIMIT {SAMPLE_ROWS}"
+        return self.read_by_python or Table(self.engine.columns_of(start), self.engine.rows(start))
 
     def rows_read(self, scans: Iterable[tuple[str, int]]) -> int | None:
         return int(self.engine.run(f"SELECT count(*) FROM ({self.select})").fetchone()[0])
-
-
-@dataclass
-class _FromPython(Loaded):
-    rows: Sequence[Row] = ()
-
-    def sample(self) -> Sequence[Row]:
-        return self.rows
 
 
 def run_query(
@@ -104,7 +91,7 @@ def run_query(
                 raise stopped
     finally:
         for view, source in sources.items():
-            source.note(views[view].columns, views[view].sample(), views[view].rows_read(scans))
+            source.note(views[view].sample(), views[view].rows_read(scans))
 
 
 def mentions(query: str, name: str) -> bool:
@@ -126,7 +113,7 @@ def of_source(engine: Engine, source: Source) -> Relation:
             select = engine.load(sqlite.rows_of(path, name), sqlite.columns_of(path, name))
     else:
         table = source.read()
-        return _FromPython(engine, engine.load(table.rows, table.columns), not table.columns, rows=table.rows)
+        return Loaded(engine, engine.load(table.rows, table.columns), not table.columns, table)
     return Loaded(engine, _plain(engine, select, source))
 
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import chain, repeat
@@ -64,7 +64,8 @@ class Source:
         tables = [table for file in self.files for table in self.sheets(file).values()]
         names = list(dict.fromkeys(name for table in tables for name in table.columns))
         rows = [dict.fromkeys(names) | row for table in tables for row in table.rows] if tables[1:] else tables[0].rows
-        return Table(names, rows)
+        units = {name: {unit for table in tables for unit in table.units.get(name, ())} for name in names}
+        return Table(names, rows, units)
 
     def sheets(self, file: File) -> dict[str, Table]:
         """The chosen sheet of one file, or in a peek each of them."""
@@ -86,10 +87,10 @@ class Source:
             with naming(file.path):
                 yield from chosen_list(json_lists(file, self.options), self.sheet)
 
-    def note(self, columns: Sequence[str], rows: Sequence[Row], count: int | None) -> None:
-        """Tells the run's record. `rows` may be a sample, and `count` is how many were read."""
-        sys.audit("auto_tool_agent.read_table", self.name, self.sheet, columns, rows, count)
-        sys.audit("auto_tool_agent.column_types", self.name, self.sheet, column_types(columns, rows))
+    def note(self, table: Table, count: int | None) -> None:
+        """Tells the run's record. The table's rows may be a sample, and `count` is how many were read."""
+        sys.audit("auto_tool_agent.read_table", self.name, self.sheet, table.columns, table.rows, count)
+        sys.audit("auto_tool_agent.column_types", self.name, self.sheet, _column_types(table))
 
     def _read_delimited(self) -> Table:
         """The cells of all the files are judged together, so that a column has one type."""
@@ -125,13 +126,14 @@ def find_source(
     return Source(str(paths[0] if is_one_file else name), sheet, options, kind, found, folder)
 
 
-def column_types(columns: Iterable[str], rows: Sequence[Row]) -> dict[str, list[str]]:
-    """The kinds of value in each column, by the names that a recipe stores."""
-    kinds = {name: set(map(type, map(dict.get, rows, repeat(name)))) - {type(None)} for name in columns}
-    return {
-        column: sorted({next(name for one, name in _TYPE_NAMES.items() if issubclass(kind, one)) for kind in found})
-        for column, found in kinds.items()
-    }
+def _column_types(table: Table) -> dict[str, list[str]]:
+    """By the names that a recipe stores. A unit counts, since the reader drops it and 5 euros are not 5 dollars."""
+    types = {}
+    for column in table.columns:
+        kinds = set(map(type, map(dict.get, table.rows, repeat(column)))) - {type(None)}
+        names = {next(name for one, name in _TYPE_NAMES.items() if issubclass(kind, one)) for kind in kinds}
+        types[column] = sorted(names | {f"values in {unit}" for unit in table.units.get(column, ())})
+    return types
 
 
 def _paths_of(name: str | os.PathLike[str], folder: Path) -> list[Path]:

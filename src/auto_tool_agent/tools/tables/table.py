@@ -1,7 +1,7 @@
 """What the readers of all formats share: their values, their options and the choice of a sheet."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 Row = dict[str, Any]
@@ -16,6 +16,8 @@ class Table:
 
     columns: list[str]
     rows: list[Row]
+    units: Mapping[str, Collection[str]] = field(default_factory=dict, compare=False)
+    """For each column, the currencies and units that stood beside its numbers."""
 
 
 @dataclass(frozen=True)
