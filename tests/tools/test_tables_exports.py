@@ -37,6 +37,12 @@ ALB = (
     "h2 2024-01-02T03:04:05.000000Z app/web/50dc 10.0.1.2:2817 {} 0.000 0.001 0.000 504 {} 34 366 "
     '"GET https://a.example:443/ HTTP/2.0" "curl/8 (x, y)" - - arn:aws:x "Root=1-5" "-" "-" 0\n'
 )
+NLB = (
+    "tls 2.0 2024-01-02T03:04:05 net/web/c6e7 g3d4 10.0.1.2:51341 10.0.0.1:443 5 2 98 246 - arn:aws:x - AES128-SHA"
+    " tlsv12 x25519 a.example h2 h2 {} 2024-01-02T03:04:00\n"
+)
+NLB = NLB.format("-") * 8 + NLB.format('"h2","http/1.1"')
+CLASSIC = '2024-01-02T03:04:05.000000Z web 10.0.1.2:2817 - -1 -1 -1 503 0 0 29 "GET http://a/ HTTP/1.1" "curl/8" - -\n'
 FLOW = "2 012345678901 eni-1a 10.0.0.1 10.0.0.2 20641 22 6 20 4249 1418530010 1418530070 ACCEPT OK\n"
 NO_FLOW = "2 012345678901 eni-1a - - - - - - - 1431280876 1431280934 - NODATA\n"
 CUR = b"account,cost\n012345678901,0.0000001\n"
@@ -67,6 +73,9 @@ COLUMNS = [
     ("flow.log.gz", gzip.compress((NO_FLOW + FLOW).encode()), "bytes", [None, 4249]),
     ("alb.log", ALB.format("-", "-") + ALB.format("10.0.0.1:80", 200), "target_status_code", [None, 200]),
     ("alb.log", ALB.format("-", "-"), "user_agent", ["curl/8 (x, y)"]),
+    ("nlb.log", NLB, "alpn_client_preference_list", ["-"] * 8 + ["h2,http/1.1"]),
+    ("nlb.log", NLB, "tls_keyexchange", ["x25519"] * 9),
+    ("elb.log", CLASSIC, "sent_bytes", [29]),
     ("E2.2024-01-02.a1.gz", gzip.compress(b"#Version: 1.0\n#Fields: date sc-bytes\n2024-01-02\t7\n"), "sc-bytes", [7]),
 ]
 

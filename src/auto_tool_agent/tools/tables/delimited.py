@@ -44,7 +44,7 @@ def open_delimited(file: File, options: ReadOptions) -> Delimited:
         sample[0], separator = "\n", declared[1]
     if options.header is None and (log := log_format(sample, file.ending in PLAIN_ENDINGS)):
         separator, fields = log.separator, log.fields
-        sample[: log.skipped] = ["\n"] * log.skipped
+        sample, rest = [*["\n"] * log.skipped, *map(log.mended, sample[log.skipped :])], map(log.mended, rest)
     if not separator:
         separator = _separator(sample)
         # Every line of a log may have a comma, as in 10:00:00,123.

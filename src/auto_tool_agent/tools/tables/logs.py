@@ -18,12 +18,13 @@ _FIELDS = {
         elb_status_code target_status_code received_bytes sent_bytes request user_agent ssl_cipher ssl_protocol
         target_group_arn trace_id domain_name chosen_cert_arn matched_rule_priority request_creation_time
         actions_executed redirect_url error_reason target_port_list target_status_code_list classification
-        classification_reason conn_trace_id transformed_host transformed_uri request_transform_status""",
+        classification_reason conn_trace_id transformed_host transformed_uri request_transform_status
+        ip_address""",
     # Network Load Balancer
     rf"tls \d\.\d {_TIME} net/": """
         type version time elb listener client_port destination_port connection_time tls_handshake_time received_bytes
         sent_bytes incoming_tls_alert chosen_cert_arn chosen_cert_serial tls_cipher tls_protocol_version
-        tls_named_group domain_name alpn_fe_protocol alpn_be_protocol alpn_client_preference_list
+        tls_keyexchange domain_name alpn_fe_protocol alpn_be_protocol alpn_client_preference_list
         tls_connection_creation_time""",
     # Classic Load Balancer
     rf'{_TIME} \S+ \S+:\d+( \S+){{8}} "': """
@@ -41,6 +42,10 @@ class LogFormat:
     fields: list[str]
     skipped: int = 0
     """How many lines come before the first row."""
+
+    def mended(self, line: str) -> str:
+        """A Network Load Balancer quotes each item of a list, as in "h2","http/1.1", and not the whole field."""
+        return line.replace('","', ",") if "alpn_client_preference_list" in self.fields else line
 
 
 def log_format(sample: list[str], may_be_any_text: bool) -> LogFormat | None:
