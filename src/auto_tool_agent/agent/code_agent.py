@@ -14,6 +14,7 @@ from auto_tool_agent.agent.model_pool import Budget, ModelPool
 from auto_tool_agent.agent.prompts import FACTS_CHARACTERS, paragraphs
 from auto_tool_agent.agent.strategies import check_choice, check_strategy, strategy_for
 from auto_tool_agent.agent.transcript import earlier_turns, results_shown
+from auto_tool_agent.agent.withholding import RULE, error_without_values
 from auto_tool_agent.broker.base import some_of
 from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.errors import GaveUp
@@ -76,6 +77,9 @@ class CodeAgent:
         if not runtime.depth:
             interpreter.jail.prepare_for_tests()
             self._mention_archive(intent)
+        if options.no_samples:
+            replay_failure = replay_failure and error_without_values(replay_failure)
+            earlier = [replace(message, results="") for message in earlier]
         failure = (
             replay_failure and f"Earlier code for this request now fails:\n{clip(replay_failure, _FAILURE_CHARACTERS)}"
         )
@@ -159,7 +163,7 @@ class CodeAgent:
         if options.schema:
             rules["The value of final_answer must fit this JSON Schema"] = [options.schema.text]
         lines = [self._rights(), *(f"{rule}: {', '.join(names)}." for rule, names in rules.items() if names)]
-        return "".join(f"\n{line}" for line in lines)
+        return "".join(f"\n{line}" for line in lines + [RULE] * options.no_samples)
 
     def _rights(self) -> str:
         runtime = self._runtime

@@ -7,6 +7,7 @@ from dataclasses import replace
 from auto_tool_agent.agent.briefing import Offer
 from auto_tool_agent.agent.conversation import Step
 from auto_tool_agent.agent.reply import FileTag, ParsedReply, read_reply
+from auto_tool_agent.agent.withholding import WITHHELD, without_values
 from auto_tool_agent.forge.checks import Checked
 from auto_tool_agent.forge.extract import CellParts, Draft, take_apart, with_outdated_tools
 from auto_tool_agent.forge.lint import import_fault
@@ -33,6 +34,7 @@ class CodeExecutor:
         """`imports` are the only modules allowed, if any are named. `replayed` holds cells that have run already."""
         self.executed = [ExecutedCell(cell, cell, "", True, number=number) for number, cell in enumerate(replayed, 1)]
         self._interpreter, self._forge, self._imports = interpreter, interpreter.forge, imports
+        self._shows_values = not interpreter.broker.options.no_samples
         self.request = self.model = ""
         """What the tools that it saves are recorded as written for, and by."""
         self._earlier = [statement for cell in replayed for statement in statements_of(cell)]
@@ -89,7 +91,8 @@ class CodeExecutor:
         self._interpreter.confirm(step.cell)
         self._drafts |= {draft.name: draft for draft in parts.drafts if draft.source}
         results = self._forge.submit(parts.drafts, self.request, self.model) if parts.drafts else []
-        step = replace(step, observation="\n".join(_describe(result) for result in results), wrote_tool=bool(results))
+        told = "\n".join(_describe(result, self._shows_values) for result in results)
+        step = replace(step, observation=told, wrote_tool=bool(results))
         if any(result.faults for result in results):
             self.executed.append(ExecutedCell(step.cell, "", "", succeeded=False))
             # The model will write the tool again, but perhaps not the imports and helpers beside it.
@@ -99,6 +102,8 @@ class CodeExecutor:
 
     def _run(self, step: Step, parts: CellParts) -> Step:
         outcome = self._interpreter.run(parts.code)
+        if not self._shows_values:
+            outcome = without_values(outcome, step.cell, self._interpreter.column_types)
         self._earlier = [] if outcome.stopped else [*self._earlier, *parts.rest]
         shown = f"{outcome.output}\n{outcome.error or ''}"
         number, answered = self._interpreter.broker.call_log.cell, outcome.answer is not None
@@ -123,11 +128,13 @@ def failed(step: Step, error: str) -> Step:
     return replace(step, observation=error, error=error)
 
 
-def _describe(result: Checked) -> str:
+def _describe(result: Checked, shows_values: bool) -> str:
     name = result.version.name
     if not result.faults:
         return f"The tool {name} is loaded."
     faults = clip("\n".join(f"- {fault}" for fault in result.faults), _FAULT_CHARACTERS)
+    if result.tests.failures and not shows_values:  # a test may read the user's data
+        faults = f"- Its tests failed, and their output is {WITHHELD}."
     remedy = (
         "Either the tool or the test is wrong: write the wrong one again."
         if result.tests.failures

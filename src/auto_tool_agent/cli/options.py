@@ -122,7 +122,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--style", choices=STYLES, help="the model replies with Python, or calls functions; default: code")
     add("--attach", action="append", type=path, metavar="FILE", help="an image, audio, video or PDF; may be repeated")
-    add("--no-samples", action="store_true", help="brief the model with names and types, and no values of the data")
+    add("--no-samples", action="store_true", help="show the model names and types, and no values of the data")
     add("-i", "-m", "--max_iterations", type=int, metavar="N", help="tools written or failures; default: 5")
     either = parser.add_argument_group("recipes").add_mutually_exclusive_group().add_argument
     either("--fresh", action="store_true", help="ask the model anew, and replace the recipe")

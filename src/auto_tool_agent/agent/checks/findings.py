@@ -50,6 +50,8 @@ class Finding:
     """Whether nothing speaks against the answer but that wrong ones often look so."""
     doubts_the_source: bool = True
     """False where the code alone is at fault, so that the sources need not be chosen again."""
+    without_values: str = ""
+    """What the model is told under `--no-samples`, where the text may quote the data."""
 
 
 @dataclass(frozen=True)

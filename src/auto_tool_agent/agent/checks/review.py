@@ -36,6 +36,7 @@ _DISAGREEMENT = Finding("second attempt", "Two attempts gave different answers, 
 _UNCONFIRMED = Finding("second attempt", "No second attempt confirmed this answer.")
 _CLAIM = Finding("claim", "The model said this without reading any source, so nothing supports it.")
 _FROM_KNOWLEDGE = "This answer is the model's own. It was not read from any source."
+_UNREAD = "Some of the data was not read."
 _READ_OR_GIVE_UP = "Get the data with code, and let errors raise. If you cannot, call give_up(reason)."
 _OR_DECLARE = 'If the request needs no data, begin your answer with "General knowledge:".'
 _PROMISES_WORK = re.compile(r"\b(let me|let's|i('ll| will| need to| am going to| would need))\b", re.I)
@@ -167,7 +168,8 @@ class Review:
         findings = list(self._findings(evidence))
         if finding := next((finding for finding in findings if self._count(finding.kind) <= finding.send_backs), None):
             self._has_erred = True
-            held = self._hold(step, findings, f"The answer was not accepted. {finding.text} {finding.remedy}".strip())
+            text = (self.options.no_samples and finding.without_values) or finding.text
+            held = self._hold(step, findings, f"The answer was not accepted. {text} {finding.remedy}".strip())
             return replace(held, doubts_the_source=finding.doubts_the_source)
         if self._needs_agreement(evidence) and not _faults(findings):
             agreement = self._agreement(answer, findings)
@@ -224,10 +226,12 @@ class Review:
     def _findings(self, evidence: Evidence) -> Iterator[Finding]:
         yield from self.programs.findings(evidence.answer)
         if (unmet := self._spec.unmet(evidence.answer)) and not is_a_program(evidence):
-            yield Finding("form", f"It does not have the form that was asked for. {unmet}", send_backs=_SEND_BACKS)
+            text = "It does not have the form that was asked for."
+            yield Finding("form", f"{text} {unmet}", send_backs=_SEND_BACKS, without_values=text)
         cells = {cell.number: cell.code for cell in since_last_start(self.executor.executed) if cell.code}
         for shortfall in self.interpreter.shortfalls(cells, self.intent):  # those with one remedy are of one kind
-            yield Finding(shortfall.remedy, shortfall.text, shortfall.remedy, send_backs=1 if shortfall.remedy else 0)
+            remedy = shortfall.remedy
+            yield Finding(remedy, shortfall.text, remedy, send_backs=1 if remedy else 0, without_values=_UNREAD)
         broker, record = self.interpreter.broker, self.interpreter.record_of(evidence.answer)
         requests = [intent.request for intent in broker.intents]
         found = [*findings_from(record, evidence, requests, broker.cassette), *findings_about(evidence)]
