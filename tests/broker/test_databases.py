@@ -315,6 +315,16 @@ def test_rows_come_in_batches_and_other_queries_run_meanwhile(server, broker):
     assert so_far < 1000 and [first, *rows] == [{"seq": number} for number in range(1, 12_001)]
 
 
+@only_postgresql
+def test_rows_that_are_kept_in_scratch_keep_their_types(server, broker, monkeypatch):
+    monkeypatch.setattr("auto_tool_agent.tools.tables.results.memory_mb", lambda: 0)
+    cells = "1.50, date '2024-01-02', timestamp '2024-01-02 03:00', time '04:00', interval '1 s', 'a'::bytea"
+    row = (Decimal("1.50"), date(2024, 1, 2), datetime(2024, 1, 2, 3), time(4), timedelta(seconds=1), b"a", UUID(int=0))
+
+    assert values(f"values ({cells}, '{UUID(int=0)}'::uuid), ({', '.join(['null'] * 7)})") == [row, (None,) * 7]
+    assert values("select from orders") == [()] * 3
+
+
 @both
 def test_a_lost_connection_is_an_error_even_if_the_code_catches_it(server, broker):
     rows = query_database("SHOP", f"select seq, repeat('x', 9000) as filler from {NUMBERS[server.name].format(50_000)}")

@@ -3,7 +3,7 @@
 import binascii
 import json
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import partial
@@ -13,6 +13,7 @@ from uuid import UUID
 
 from auto_tool_agent.tools.host import call_database
 from auto_tool_agent.tools.tables.results import Batch
+from auto_tool_agent.tools.tables.table import type_names
 
 _TAG = "\1"  # the key of a value that JSON lacks
 _WRITERS: dict[type, tuple[str, Callable[[Any], Any]]] = {
@@ -33,8 +34,6 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "bytes": binascii.a2b_base64,
     "uuid": UUID,
 }
-_TYPES: dict[type, str] = {str: "text", bool: "boolean", date: "date", datetime: "date"}
-_TYPES |= dict.fromkeys((int, float, Decimal), "number")
 
 
 class DatabaseError(Exception):
@@ -51,7 +50,7 @@ def query_database(db: str, query: str, params: Any = (), keywords: Collection[s
     if not (isinstance(db, str) and isinstance(query, str)):
         raise TypeError('The query and db are texts, as in sql("select * from orders", db="VARIABLE").')
     try:
-        reply = call_database("sql", db, query=query, params=dump_values(_listed(params), _plain_parameter))
+        reply = call_database("sql", db, query=query, params=dump_values(params, _plain_parameter))
     except Exception as failure:
         if kind := getattr(failure, "kind", ""):  # the broker's
             raise _error(kind, str(failure)) from None
@@ -111,20 +110,8 @@ def _batches(lines: Iterable[str]) -> Iterator[Batch]:
 
 def _note_types(db: str, batch: Batch) -> None:
     """For a replay to be held to. A column has one type, so the first batch tells it."""
-    types = {
-        name: {_TYPES.get(type(value), "other") for value in batch.column(place) if value is not None}
-        for place, name in enumerate(batch.names)
-    }
+    types = {name: type_names(batch.column(place)) for place, name in enumerate(batch.names)}
     sys.audit("auto_tool_agent.column_types", f"sql://{db}", None, types)
-
-
-def _listed(params: Any) -> Any:
-    """`("paid")` is a common slip for `("paid",)`."""
-    if isinstance(params, Mapping):
-        return dict(params)
-    if params is None:
-        return []
-    return list(params) if isinstance(params, Iterable) and not isinstance(params, str | bytes) else [params]
 
 
 def _plain_parameter(value: Any) -> Any:

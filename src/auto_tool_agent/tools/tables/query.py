@@ -26,6 +26,7 @@ def sql(
 
     The dialect is DuckDB's. With `db`, the query goes to that database or SQLite file instead.
     """
+    params = _listed(params)
     if db is not None and not tables and re.search(r"[./]", os.fspath(db)):  # no variable has such a name
         from auto_tool_agent.tools.tables.sqlite import query_sqlite
 
@@ -38,9 +39,10 @@ def sql(
         return collect(query_database(db, query, params, tables))
     import duckdb
 
+    by_name = params if isinstance(params, dict) else {str(number): one for number, one in enumerate(params, 1)}
     with tempfile.TemporaryDirectory() as folder, closing(Engine(Path(folder))) as engine:
         try:
-            return _run(engine, query, _by_name(params), tables)
+            return _run(engine, query, by_name, tables)
         except duckdb.Error as error:
             raise _explained(error) from None
         except ValueError as error:
@@ -83,13 +85,13 @@ def _run(engine: Engine, query: str, params: dict[str, Any], tables: Mapping[str
     return relations.run_query(engine, query, params, views, sources)
 
 
-def _by_name(params: Any) -> dict[str, Any]:
+def _listed(params: Any) -> list[Any] | dict[str, Any]:
     """`("paid")` is a common slip for `("paid",)`."""
     if isinstance(params, Mapping):
         return dict(params)
     is_several = isinstance(params, Iterable) and not isinstance(params, str | bytes)
     values = params if is_several else [] if params is None else [params]
-    return {str(number): os.fspath(one) if isinstance(one, PurePath) else one for number, one in enumerate(values, 1)}
+    return [os.fspath(one) if isinstance(one, PurePath) else one for one in values]
 
 
 def _used_in(text: str, params: dict[str, Any]) -> dict[str, Any]:

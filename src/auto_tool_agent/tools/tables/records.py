@@ -35,13 +35,6 @@ def chosen_list(lists: Mapping[str, Iterable[Row]], sheet: str | int | None) -> 
     return lists[choose_sheet(list(lists), sheet if len(lists) > 1 else None)]
 
 
-def tables_of(lists: Mapping[str, Iterable[Row]], sheet: str | int | None, options: ReadOptions) -> dict[str, Table]:
-    """The chosen list, or in a peek each one."""
-    if len(lists) == 1 or options.limit is None:
-        lists = {"": chosen_list(lists, sheet)}
-    return {name: table_of(list(islice(rows, options.limit)), options) for name, rows in lists.items()}
-
-
 def lists_in(value: Any, key: str = "") -> Iterator[tuple[str, list[Row]]]:
     if isinstance(value, list) and all(isinstance(item, dict) for item in value):
         yield key, value

@@ -4,22 +4,19 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 from auto_tool_agent.tools.tables.columns import typed_table
 from auto_tool_agent.tools.tables.delimited import open_delimited
 from auto_tool_agent.tools.tables.formats import File, Format, file_at, format_of, naming, paths_of
 from auto_tool_agent.tools.tables.layout import grid_of
-from auto_tool_agent.tools.tables.records import chosen_list, json_lists, table_of, tables_of
-from auto_tool_agent.tools.tables.table import Grid, ReadOptions, Row, Table, choose_sheet, is_url
+from auto_tool_agent.tools.tables.records import chosen_list, json_lists, table_of
+from auto_tool_agent.tools.tables.table import Grid, ReadOptions, Row, Table, choose_sheet, is_url, type_names
 from auto_tool_agent.tools.toolbox.places import find
 
 BULK_BYTES = 2_000_000
 """From this size on DuckDB does the reading. Below it, Python is done in about the time that importing DuckDB takes."""
-
-_TYPE_NAMES = {bool: "boolean", int | float: "number", date: "date", str: "text", object: "other"}
 
 
 @dataclass(frozen=True)
@@ -47,12 +44,10 @@ class Source:
         if self.format is None:
             from auto_tool_agent.tools.tables.web import read_url
 
-            def read_file(path: Path) -> dict[str, Table]:
-                copy = find_source([path], self.sheet, self.options, self.folder)
-                return {"": copy.read()}
+            def read_copy(path: Path) -> Table:
+                return find_source([path], self.sheet, self.options, self.folder).read()
 
-            (table,) = read_url(self.name, self.sheet, self.options, read_file).values()
-            return table
+            return read_url(self.name, self.sheet, self.options, read_copy)
         if self.format == "delimited":
             return self._read_delimited()
         if self.format == "parquet":
@@ -68,10 +63,12 @@ class Source:
         return Table(names, rows, units)
 
     def sheets(self, file: File) -> dict[str, Table]:
-        """The chosen sheet of one file, or in a peek each of them."""
+        """The chosen sheet of a workbook or of SQLite. In a peek it is each of them, or each list of JSON."""
         with naming(file.path):
             if self.format == "json":
-                return tables_of(json_lists(file, self.options), self.sheet, self.options)
+                lists, limit = json_lists(file, self.options), self.options.limit
+                tables = {name: table_of(list(islice(rows, limit)), self.options) for name, rows in lists.items()}
+                return tables if len(tables) > 1 else {"": tables.popitem()[1]}
             if self.format == "workbook":
                 from auto_tool_agent.tools.tables.workbook import read_workbook
 
@@ -127,11 +124,10 @@ def find_source(
 
 
 def _column_types(table: Table) -> dict[str, list[str]]:
-    """By the names that a recipe stores. A unit counts, since the reader drops it and 5 euros are not 5 dollars."""
+    """A unit counts, since the reader drops it and 5 euros are not 5 dollars."""
     types = {}
     for column in table.columns:
-        kinds = set(map(type, map(dict.get, table.rows, repeat(column)))) - {type(None)}
-        names = {next(name for one, name in _TYPE_NAMES.items() if issubclass(kind, one)) for kind in kinds}
+        names = type_names(map(dict.get, table.rows, repeat(column)))
         types[column] = sorted(names | {f"values in {unit}" for unit in table.units.get(column, ())})
     return types
 

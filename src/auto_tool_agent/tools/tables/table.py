@@ -1,13 +1,17 @@
 """What the readers of all formats share: their values, their options and the choice of a sheet."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
 from typing import Any
 
 Row = dict[str, Any]
 
 Line = tuple[int, Sequence[Any]]
 """A line's number in its file, and its cells. An empty cell is an empty string."""
+
+_TYPE_NAMES = {bool: "boolean", int | float | Decimal: "number", date: "date", str: "text", object: "other"}
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,12 @@ class CellTypeError(Exception):
 
     def __init__(self, cell: str, cause: str) -> None:
         self.cell, self.cause = cell, cause
+
+
+def type_names(values: Iterable[Any]) -> set[str]:
+    """The kinds of these values, by the names that a recipe stores."""
+    kinds = set(map(type, values)) - {type(None)}
+    return {next(name for known, name in _TYPE_NAMES.items() if issubclass(kind, known)) for kind in kinds}
 
 
 def is_url(name: object) -> bool:

@@ -10,16 +10,14 @@ import requests
 
 from auto_tool_agent.tools.next_page import next_page
 from auto_tool_agent.tools.tables.formats import TABLE_ENDINGS
-from auto_tool_agent.tools.tables.records import lists_in, tables_of
+from auto_tool_agent.tools.tables.records import chosen_list, lists_in, table_of
 from auto_tool_agent.tools.tables.table import ReadOptions, Row, Table
 
 _MOST_PAGES = 10_000
 _ENDINGS = {"ndjson": ".jsonl", "jsonl": ".jsonl", "json": ".json", "csv": ".csv", "spreadsheetml": ".xlsx"}
 
 
-def read_url(
-    url: str, sheet: str | int | None, options: ReadOptions, read_file: Callable[[Path], dict[str, Table]]
-) -> dict[str, Table]:
+def read_url(url: str, sheet: str | int | None, options: ReadOptions, read_file: Callable[[Path], Table]) -> Table:
     """Follows a JSON reply's next link. A cursor is left to the caller, who knows the parameter's name."""
     response = _get(url)
     if (ending := ending_of(response)) != ".json":
@@ -40,7 +38,8 @@ def read_url(
         response = _get(url)
     if not lists:
         raise ValueError(f"{url} gives no list of objects, and so no table. Read it with requests.get(url).json().")
-    return tables_of({name: rows for name, rows in lists.items() if rows} or {"": []}, sheet, options)
+    filled = {name: rows for name, rows in lists.items() if rows}
+    return table_of(list(chosen_list(filled or {"": []}, sheet)), options)
 
 
 def ending_of(response: Any) -> str:
