@@ -1,7 +1,10 @@
 """The command. Each subcommand is a module with a `main`, imported only when it is called."""
 
+import atexit
+import contextlib
 import gc
 import importlib
+import os
 import sys
 import warnings
 
@@ -28,14 +31,22 @@ COMMANDS = {
 
 
 def run_as_process() -> int:
-    """Spares the collector the model library's many objects, as they are imported and at the exit."""
+    """Spends little on collecting the libraries' many objects, and nothing on freeing them at the exit."""
     gc.set_threshold(200_000)
+    status = None
+
+    @atexit.register  # first, so that it runs after every other handler
+    def exit_at_once() -> None:
+        if status is not None:
+            with contextlib.suppress(OSError, ValueError, AttributeError):  # Python's own exit then deals with it
+                sys.stdout.flush()
+                sys.stderr.flush()
+                os._exit(status)
+
     # requests silences this as it is imported, but botocore's import in another thread can undo that.
     warnings.filterwarnings("ignore", "SOCKS support in urllib3")
-    try:
-        return main()
-    finally:
-        gc.freeze()
+    status = main()
+    return status
 
 
 def main(arguments: list[str] | None = None) -> int:
