@@ -22,7 +22,6 @@ from auto_tool_agent.core.grants import Grants
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.backends import landlock
-from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.runtime.workspace import Workspace
 
@@ -157,9 +156,9 @@ def probe(backend, root, stack):
     rights = {"allow_read": (root / "readable",), "allow_write": (root / "writable",)}
     settings = Options(data_dir=root / "work/data", working_dir=root / "work", jail=backend, **rights)
     grants = Grants(settings, Intent(f"look at {root}/named and {root}/named/.env"), None)
-    broker, sandbox = Broker(settings, Environment(), grants, ignore), Sandbox(settings.data_dir, ignore)
+    broker = Broker(settings, Environment(), grants, ignore)
     workspace = Workspace.of(settings, Environment(), grants.intent, root / "files", ignore)
-    runtime = Runtime(settings, workspace, sandbox, broker, time.monotonic() + 100, ignore)
+    runtime = Runtime(settings, workspace, broker, time.monotonic() + 100, ignore)
     with closing(runtime):
         outcome = runtime.interpreter.run(f"globals().update({given!r}){PROBING}")
     assert outcome.answer, outcome

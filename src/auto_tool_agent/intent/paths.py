@@ -6,8 +6,6 @@ import os
 import re
 from pathlib import Path
 
-from auto_tool_agent.intent.questions import has_form
-
 _QUOTED = re.compile(r"""(?<!\w)(["'`])(.+?)\1(?!\w)|“(.+?)”""")
 _S3_ADDRESS = re.compile(r"s3://[^\s\"'`,;]*[^\s\"'`,;.?!:)]")
 _ABOUT_OBJECTS = re.compile(
@@ -28,6 +26,8 @@ def possible_names(request: str) -> list[str]:
 
 def patterns_of_one_table(request: str) -> list[str]:
     """Such as costs/*.csv, unless the request tells the files apart."""
+    from auto_tool_agent.intent.questions import has_form  # its patterns would slow every replay
+
     return [] if has_form(request, "about each file") else [name for name in possible_names(request) if "*" in name]
 
 

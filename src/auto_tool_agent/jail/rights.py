@@ -1,5 +1,6 @@
 """Turns a run's rights into what its cells can read: the view, and copies of what a later turn names."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -74,6 +75,8 @@ class _ViewBuilder:
         self._emit = emit
         self._opened: list[Path] = []
         credentials = [Path(file).expanduser() for file in map(environment.get, _CREDENTIAL_VARIABLES) if file]
+        with contextlib.suppress(OSError):  # only what exists can be hidden; opening the library names any fault
+            (options.data_dir / "state").mkdir(mode=0o700, parents=True, exist_ok=True)
         usual = [options.data_dir / "state", options.data_dir / ".env", options.working_dir / ".env"]
         self._secrets = {path.resolve() for path in (*usual, Path.home() / ".aws", *credentials) if path.exists()}
         self._secrets.update(closed := [path for path in options.closed if path.exists()])

@@ -41,8 +41,8 @@ class Toolchains:
         variables = {"AUTO_TOOL_AGENT_LANGUAGES": _users_text(self._data_dir), "AUTO_TOOL_AGENT_BUILDS": str(builds)}
         for language in self.languages.values():
             if program := language.find_program(search_path()):
-                inherited = _inherited(language)
-                view += View(read=tuple(_installation(program))) + self._reads(language, program, inherited)
+                inherited, real = _inherited(language), program.resolve()
+                view += View(read=tuple(_installation(program, real))) + self._reads(language, real, inherited)
                 variables |= inherited
         return replace(plan, view=view, variables={**plan.variables, **variables})
 
@@ -50,7 +50,7 @@ class Toolchains:
         self._builds.cleanup()
 
     def _reads(self, language: Language, program: Path, inherited: Mapping[str, str]) -> View:
-        prefix = _own_prefix(program.resolve())
+        prefix = _own_prefix(program)
         values = {name: glob.escape(str(value)) for name, value in {**inherited, "PREFIX": prefix}.items() if value}
         patterns = [os.path.expanduser(string.Template(text).safe_substitute(values)) for text in language.reads]  # noqa: PTH111
         found = [Path(path) for pattern in filter(os.path.isabs, patterns) for path in glob.glob(pattern)]  # noqa: PTH207
@@ -84,18 +84,20 @@ def _inherited(language: Language) -> dict[str, str]:
     return {name: value for name, value in values.items() if value}
 
 
-def _installation(program: Path) -> Iterator[Path]:
+def _installation(program: Path, real: Path) -> Iterator[Path]:
     """Both where it is found and where it really is: conda links from an environment into a part of it."""
     yield program
-    if is_within(program.resolve(), _SYSTEM_PROGRAMS):
+    if is_within(real, _SYSTEM_PROGRAMS):
         return
-    for prefix in filter(None, {_own_prefix(program), _own_prefix(program.resolve())}):
+    for prefix in filter(None, {_own_prefix(program), _own_prefix(real)}):
         parts = (path for part in _PREFIX_PARTS for path in prefix.glob(part))
         yield from (path for path in parts if not is_secret(path))
 
 
 def _own_prefix(program: Path) -> Path | None:
     """The folder above its `bin`, unless that holds much else besides a toolchain."""
-    prefix, home = program.parent.parent, Path.home().resolve()
-    is_shared = str(prefix) in ("/usr", "/usr/local", "/opt") or prefix.resolve() == home / ".local"
-    return None if program.parent.name != "bin" or is_shared or is_within(home, [prefix.resolve()]) else prefix
+    prefix = program.parent.parent
+    if program.parent.name != "bin" or str(prefix) in ("/usr", "/usr/local", "/opt"):
+        return None
+    real, home = prefix.resolve(), Path.home().resolve()
+    return None if real == home / ".local" or is_within(home, [real]) else prefix

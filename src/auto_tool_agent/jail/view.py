@@ -50,7 +50,7 @@ def runtime() -> View:
     return View(read=tuple(path for path in paths if os.path.exists(path)))  # noqa: PTH110 - never raises
 
 
-def is_within(path: Path, trees: Iterable[Path]) -> bool:
+def is_within(path: Path | str, trees: Iterable[Path | str]) -> bool:
     """For real paths. A tree is within itself."""
     inside = f"{path}{os.sep}"
     return any(inside.startswith(f"{str(tree).rstrip(os.sep)}{os.sep}") for tree in trees)

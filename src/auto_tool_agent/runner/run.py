@@ -22,8 +22,6 @@ from auto_tool_agent.core.report import Report, check_whole, dry_run_in_words, n
 from auto_tool_agent.history.recorder import RunSettings, recorded
 from auto_tool_agent.host_tools.registry import add_configured, add_host_tools
 from auto_tool_agent.intent.reading import Intent
-from auto_tool_agent.library.recipes import Key
-from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.output.delivery import MadeFiles, check_destination, deliver, with_moved_paths, write_report
 from auto_tool_agent.output.formats import format_for
 from auto_tool_agent.runtime.runtime import Runtime
@@ -31,6 +29,7 @@ from auto_tool_agent.runtime.workspace import Workspace
 
 if TYPE_CHECKING:
     from auto_tool_agent.agent.code_agent import CodeAgent
+    from auto_tool_agent.library.recipes import Key
 
 
 def read_options(given: Mapping[str, Any], label: Callable[[str], str] = str, folder: Path = Path()) -> Options:
@@ -199,12 +198,9 @@ class Run:
         broker = Broker(options, environment, Grants(options, self.intent, self.ask_person), emit)
         model_pool = ModelPool(options, environment, broker.grants, self.report, self.deadline, emit)
         try:
-            with (
-                closing(Sandbox(options.data_dir, emit)) as sandbox,
-                self._place_of_work(options, files) as options,
-            ):
+            with self._place_of_work(options, files) as options:
                 workspace = Workspace.of(options, environment, self.intent, files, emit)
-                runtime = Runtime(options, workspace, sandbox, broker, self.deadline, emit)
+                runtime = Runtime(options, workspace, broker, self.deadline, emit)
                 with closing(runtime), closing(model_pool):
                     broker.check_options()  # while the jail starts
                     self._equip(runtime, model_pool)
@@ -266,7 +262,9 @@ def recipe_key(
     options: Options,
     environment: Environment,
     functions: Mapping[str, HostFunction] = {},
-) -> Key:
+) -> "Key":
+    from auto_tool_agent.library.recipes import Key  # not before the jail has started
+
     schema = options.schema.text if options.schema else ""
     told = [text + schema for text in (system_prompt, *former_texts(system_prompt))]
     return Key.of(request, told, scope_key(options, environment), options, functions.values())

@@ -17,7 +17,6 @@ from auto_tool_agent.jail.process import Folders, JailConfig
 from auto_tool_agent.jail.toolchains import Toolchains
 from auto_tool_agent.jail.view import View
 from auto_tool_agent.library.packages import Packages
-from auto_tool_agent.library.sandbox import Sandbox, SubagentToolTable, ToolTable
 from auto_tool_agent.runtime.workspace import Workspace
 from auto_tool_agent.tools.toolbox.places import WRITABLE
 
@@ -29,7 +28,6 @@ class Runtime:
         self,
         options: Options,
         workspace: Workspace,
-        sandbox: Sandbox,
         broker: Broker,
         deadline: float,
         emit: Emit,
@@ -49,10 +47,17 @@ class Runtime:
             JailConfig(workspace.backend, options.timeout, options.memory, readable, variables)
         )
         jail = self._open_jail(workspace.folders, broker.functions, workspace.users_paths if options.dry_run else None)
-        # Imported here, while the jail starts.
+        # Imported and opened here, while the jail starts.
         from auto_tool_agent.forge.forge import Forge
+        from auto_tool_agent.library.sandbox import Sandbox, SubagentToolTable, ToolTable
         from auto_tool_agent.runtime.interpreter import Interpreter
 
+        try:
+            sandbox = parent.forge.sandbox if parent else Sandbox(options.data_dir, emit)
+        except BaseException:
+            jail.close()
+            self.toolchains.close()
+            raise
         table = SubagentToolTable(sandbox, parent.forge.table) if parent else ToolTable(sandbox)
         self.forge: Forge = Forge(sandbox, table, jail, packages, emit, bool(parent), broker.host_functions.functions)
         self.interpreter: Interpreter = Interpreter(
@@ -83,7 +88,7 @@ class Runtime:
         steps = max_steps or self.options.max_steps
         options = replace(self.options, attach=(), output=None, schema=None, max_steps=steps)
         workspace, broker = self.workspace.for_subagent(files_dir), self.broker.for_subagent(emit)
-        runtime = Runtime(options, workspace, self.forge.sandbox, broker, self.deadline, emit, self)
+        runtime = Runtime(options, workspace, broker, self.deadline, emit, self)
         runtime.interpreter.jail.is_cancelled = self.interpreter.jail.is_cancelled
         self.equip(runtime)
         self._subagents.add(runtime)
@@ -98,6 +103,8 @@ class Runtime:
             self.toolchains.close()
             if self._parent:
                 self._parent._subagents.discard(self)
+            else:
+                self.forge.sandbox.close()
 
     def _move_on(self, old_scope: object, deadline: float) -> None:
         self.deadline = deadline

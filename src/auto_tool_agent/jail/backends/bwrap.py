@@ -6,8 +6,9 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cache, partial
+from os.path import realpath
 from pathlib import Path
 
 from auto_tool_agent.core.background import in_background
@@ -66,21 +67,22 @@ def _seccomp_filter() -> bytes:
 def _wrapper(guest: GuestSpec, filter_descriptor: int) -> list[str]:
     """The words that go before the guest's command."""
     view, working_dir = guest.view, guest.working_dir.resolve()
-    trees = {path.resolve(): "--ro-bind" for path in view.read} | {path.resolve(): "--bind" for path in view.write}
-    links = set(_links_on_the_way(*view.read, *view.write))
+    trees = {realpath(path): "--ro-bind" for path in view.read} | {realpath(path): "--bind" for path in view.write}
     words: list[str | Path] = [_program(), *_NAMESPACES, "--seccomp", str(filter_descriptor), "--dir", working_dir]
+    mounted: list[str] = []
     for tree, option in sorted(trees.items()):
-        if not any(trees.get(parent) in (option, "--bind") for parent in tree.parents):
+        if not is_within(tree, (outer for outer in mounted if trees[outer] in (option, "--bind"))):
+            mounted.append(tree)
             words += [option, tree, tree]
-    for link in sorted(links):
-        if not is_within(link, trees):
-            words += ["--symlink", link.readlink(), link]
+    for link, target in sorted(_links_on_the_way([*view.read, *view.write]).items()):
+        if not is_within(link, mounted):
+            words += ["--symlink", target, link]
     for path in view.hidden:
         if path.is_dir():
             words += ["--tmpfs", path, "--remount-ro", path]
         elif path.exists():
             words += ["--ro-bind", "/dev/null", path]
-    if not is_within(working_dir, trees):
+    if not is_within(working_dir, mounted):
         words += ["--chmod", "0111", working_dir]  # listing it must fail, and not pass for an empty folder
     words += [*_SYSTEM, "--bind", guest.scratch, "/dev/shm"]
     words += [word for mount in ("/dev", "/proc", "/") for word in ("--remount-ro", mount)]
@@ -91,10 +93,19 @@ def _program() -> str:
     return shutil.which("bwrap") or "bwrap"
 
 
-def _links_on_the_way(*paths: Path) -> Iterator[Path]:
-    """Such as /lib, or each hop from a virtual environment's python to the real one."""
-    for part in {part for path in paths for part in (path, *path.parents)}:
-        if part.is_symlink():
-            link = part.parent.resolve() / part.name
-            yield link
-            yield from _links_on_the_way(link.parent / link.readlink())
+def _links_on_the_way(paths: Iterable[Path]) -> dict[str, str]:
+    """With their targets: /lib, say, or each hop from a virtual environment's python to the real one.
+
+    It works on text, since pathlib would take a thirtieth of a replay's time.
+    """
+    links, seen, waiting = {}, set(), [str(path) for path in paths]
+    while waiting:
+        if (path := waiting.pop()) not in seen:
+            seen.add(path)
+            folder, name = os.path.split(path)
+            waiting.append(folder)
+            if os.path.islink(path):  # noqa: PTH114
+                folder = realpath(folder)
+                target = links[os.path.join(folder, name)] = os.readlink(path)  # noqa: PTH115, PTH118
+                waiting.append(os.path.join(folder, target))  # noqa: PTH118
+    return links
