@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -71,7 +72,7 @@ def _lines(book: CalamineWorkbook, data: IO[bytes], name: str) -> Iterator[Line]
 def _value(cell: Any) -> Any:
     kind = type(cell)
     if kind is str:
-        return cell.strip()
+        return sys.intern(cell.strip())  # calamine makes a new text for each cell, and most are repeats
     if kind is float:  # a workbook has no other kind of number
         return int(cell) if cell.is_integer() and abs(cell) < _LARGEST_WHOLE else cell
     return str(cell) if kind is bool else cell  # True would count as the same cell as 1
