@@ -3,6 +3,7 @@
 import re
 import tomllib
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from auto_tool_agent.agent.briefing import HEADING
@@ -29,6 +30,7 @@ class Example:
         return "```python\n" + "\n\n".join(filter(None, parts)) + "\n```"
 
 
+@cache
 def all_examples() -> list[Example]:
     text = (Path(__file__).parents[1] / "templates" / "examples.toml").read_text(encoding="utf-8")
     return [Example(**fields) for fields in tomllib.loads(text)["example"]]
