@@ -48,6 +48,28 @@ def test_what_the_checks_find(kinds, case):
 
 
 @pytest.mark.parametrize(
+    ("counted", "kinds"),
+    [
+        ('COUNT("unit price" IS NULL)', ["count"]),
+        ("count(t.owner is not null)", ["count"]),
+        ("count(state <> 'on hold')", ["count"]),
+        ("count(size>=1.5)", ["count"]),
+        ("count(size > 1 or null)", []),
+        ("count(case when size > 1 then 1 end)", []),
+        ("count(*) filter (where owner is null)", []),
+        ('count("a > b")', []),
+        ("count(owner) > 1", []),
+        ("sum(owner is null)", []),
+    ],
+)
+def test_sql_that_counts_a_condition_is_found(counted, kinds):
+    code = f"final_answer(sql('''select {counted} from t'''))"
+
+    assert findings(2, code) == kinds
+    assert findings(2, code, request=f"run select {counted} from t") == []
+
+
+@pytest.mark.parametrize(
     ("first", "second", "verdict"),
     [
         ([{"name": "a", "region": "x"}, {"name": "b", "region": "x"}], ["b", "a"], True),

@@ -88,6 +88,40 @@ def test_a_comparison_that_can_hold_passes(condition):
 
 
 @pytest.mark.parametrize(
+    ("condition", "found"),
+    [
+        ('"Backups" not in i', ["absent key"]),
+        ('"Region" in i["Placement"]', ["absent key"]),
+        ('i.get("MetadataOptions", {}).get("Version") == 2', ["absent key"]),
+        ('i["IamInstanceProfile"] is None', ["never none"]),
+        ('i["Tags"] != None', ["never none"]),
+        ('"Region" in i', []),
+        ('"TagList" in i or "Tags" in i', []),
+        ('"Newer" in i', []),
+        ('"Backups" in str(i)', []),
+        ('"Backups" in i["Tags"]', []),
+        ('i.get("MetadataOptions", {}).get("HttpTokens") == "required"', []),
+        ('i.get("IamInstanceProfile") is None', []),
+        ('i["KeyName"] is None', []),
+        ('i["Tags"] is None or not i["Tags"]', []),
+    ],
+)
+def test_a_test_for_absence_that_no_row_can_change_is_found(condition, found):
+    def with_answer(*ids):
+        return kinds("ec2:DescribeInstances", instances_where(condition), value=list(ids), reply={"Newer": 1})
+
+    assert with_answer() == with_answer("a", "b", "c") == found
+    assert with_answer("a") == []
+
+
+@pytest.mark.parametrize("source", ["s3:GetBucketTagging", "sqs:GetQueueAttributes", "dynamodb:Scan"])
+def test_tags_attributes_and_items_may_have_any_key(source):
+    rows = "read_aws({!r}, {!r})".format(*source.split(":"))
+
+    assert kinds(source, f'final_answer([1 for row in {rows} if "Owner" in row or "Team" in {rows}])') == []
+
+
+@pytest.mark.parametrize(
     "code",
     [
         """

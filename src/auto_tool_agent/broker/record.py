@@ -73,6 +73,19 @@ class Read:
         is_a_setting = holder.type_name == "map" or steps[-1][0].lower().endswith("value")
         return None if origin.kind == "rows" and is_a_setting else steps[-1][1]
 
+    def keys_of(self, origin: Origin) -> set[str] | None:
+        """All that a row, or a structure within one, can have. None where they are the user's own, as of tags."""
+        if origin.kind == "rows" and not origin.keys:
+            shapes = [layout.shape for layout in self._layouts]
+            added = [*self.members, *_ADDED_BY_THE_READER, *getattr(self.operation.input_shape, "members", ())]
+            added += getattr(self.operation.output_shape, "members", ())
+        else:
+            shapes, added = [self.shape_of(origin)], []
+        if not shapes or not all(getattr(shape, "members", None) for shape in shapes):
+            return None
+        keys = {name for shape in shapes for name in shape.members}
+        return None if keys & {"Value", "value", "TagValue"} else keys.union(added)
+
     def _path(self, origin: Origin) -> tuple[str, ...]:
         return origin.path[1:] if origin.kind == "rows" and origin.path[:1] == (ITEM,) else origin.path
 

@@ -43,8 +43,7 @@ def findings_from(record: Record, evidence: Evidence, requests: Sequence[str], c
     """`requests` are all those of the conversation, since an earlier one may have given a value."""
     if evidence.cells and record.reads and not evidence.is_prose:
         case = _Case(record, evidence, Words.of("\n".join([evidence.intent.request, *requests])), cassette)
-        checks = _impossible, _first_of_several, _invented, _guessed_name, _unread_field, _empty_source
-        yield from filter(None, (check(case) for check in checks))
+        yield from filter(None, (check(case) for check in _CHECKS))
 
 
 @dataclass(frozen=True)
@@ -93,6 +92,20 @@ class _Case:
         has_a_choice = any(isinstance(node, choosing) or getattr(node, "ifs", None) for node in flow.nodes)
         is_queried = any(query.deciding for read in self.record.reads for query in read.queries)
         return not (has_a_choice or flow.deciding or is_queried or self.is_narrowed)
+
+    @cached_property
+    def is_none_or_all(self) -> bool:
+        """As an answer is whose condition comes out the same for every row."""
+        items = self.evidence.items
+        count = len(items) if self.evidence.answer.listed else items[0]
+        return not count or any(count == read.rows for read in self.of_aws)
+
+    def from_aws(self, node: ast.AST) -> list[tuple[Origin, Read]]:
+        """What it holds, if that is surely a part of AWS's replies, or else a dict that stands in for a missing one."""
+        origins = [one for one in self.record.flow.of(node) if one.kind != "dict"]
+        found = [(one, read) for one in origins for read in self.of_aws if read.is_source_of(one)]
+        is_sure = {one for one, _ in found if one.is_exact and not one.lists} == set(origins)
+        return found if is_sure else []
 
     def is_a_name(self, field: str) -> bool:
         """Of the row itself: a volume's VolumeId, and not its KmsKeyId."""
@@ -164,6 +177,51 @@ def _is_listed_truly(case: _Case, read: Read, name: str, shape: Any, values: Seq
     return not any(
         f"<code>{value}</code>" in shape.documentation or case.cassette.holds(f'"{key}":"{value}"') for value in spare
     )
+
+
+# A test for absence that comes out the same for every row
+
+
+def _absent_key(case: _Case) -> Finding | None:
+    """A row raises for a wrong key, but not under `in`, nor does the `{}` that `get` gives in its place.
+
+    A spare key beside a real one does no harm. The key is not named, since a small model would write it again.
+    """
+    if not case.is_none_or_all:
+        return None
+    tried: dict[str, list[bool]] = defaultdict(list)
+    for node in case.record.flow.nodes:
+        match node:
+            case ast.Compare(ast.Constant(str(key)), [ast.In() | ast.NotIn()], [holder]):
+                tried[ast.unparse(holder)].append(_cannot_have(case, holder, key))
+            case ast.Call(ast.Attribute(ast.Call() as holder, "get"), [ast.Constant(str(key)), *_]):
+                is_a_row = all(one.kind == "rows" for one, _ in case.from_aws(holder))
+                tried[ast.unparse(holder)].append(is_a_row and _cannot_have(case, holder, key))
+    if not any(map(all, tried.values())):
+        return None
+    remedy = "Use a key that the rows have, or another operation."
+    return Finding("absent key", "It looks for a key that this operation never gives.", remedy)
+
+
+def _cannot_have(case: _Case, holder: ast.expr, key: str) -> bool:
+    known = [read.keys_of(origin) for origin, read in case.from_aws(holder)]
+    is_lacking = bool(known) and all(keys and letters(key) not in map(letters, keys) for keys in known)
+    return is_lacking and not case.record.flow.given_to_key(key) and not case.cassette.holds(f'"{key}"')
+
+
+def _never_none(case: _Case) -> Finding | None:
+    """A row gives an empty list or dict for one that it lacks. Before another use of the field, the test is idle."""
+    nodes = case.record.flow.nodes
+    texts = [node.value for node in nodes if isinstance(node, ast.Constant)]
+    for node in nodes if case.is_none_or_all else ():
+        match node:
+            case ast.Compare(ast.Subscript(slice=ast.Constant(str(key))) as field, _, [ast.Constant(None)]):
+                shapes = [one.kind == "rows" and read.shape_of(one) for one, read in case.from_aws(field)]
+                kinds = {getattr(shape, "type_name", "") for shape in shapes}
+                if kinds and kinds <= {"structure", "list", "map"} and texts.count(key) == 1:
+                    text = f"It compares {key} with None, but a row that lacks it gives an empty one."
+                    return Finding("never none", text, "Test it with `if` or `not` alone.", doubts_the_source=False)
+    return None
 
 
 # A list of which only the first item counts
@@ -378,3 +436,15 @@ def _empty_source(case: _Case) -> Finding | None:
             )
             return Finding("empty source", text, "Use another operation.", is_a_doubt=True)
     return None
+
+
+_CHECKS = [
+    _impossible,
+    _absent_key,
+    _never_none,
+    _first_of_several,
+    _invented,
+    _guessed_name,
+    _unread_field,
+    _empty_source,
+]

@@ -25,6 +25,8 @@ from auto_tool_agent.tools.languages.table import Language, language_called
 
 _ROWS_READ, _PROSE_WORDS = 2000, 12
 _BLANK = {None, "", "n/a", "na", "none", "null", "unknown", "-"}
+_SQL_VALUE = r"""(?:"[^"]+"|'[^']*'|[\w.])+"""
+_COUNT_OF_A_TEST = rf"(?i)\bcount\(\s*{_SQL_VALUE}(\s+is\s+(not\s+)?null|\s*[<>!=]+\s*{_SQL_VALUE})\s*\)(?!\s*filter)"
 
 _FENCE = re.compile(r"^[ \t]*(?:`{3,}|~{3,})[ \t]*([\w+#]+)", re.M)
 _ONE_FENCE = re.compile(r"\s*(`{3,})[^\n`]*\n(.*\n)\1\s*", re.S)
@@ -216,6 +218,16 @@ def _early_break(evidence: Evidence) -> Finding | None:
     return None
 
 
+def _counted_test(evidence: Evidence) -> Finding | None:
+    """SQL counts all that is not null, and false is not. A query that the user wrote is run as it is."""
+    queries = [text for text in evidence.literals if isinstance(text, str) and "select" in text.lower()]
+    counts = [count[0] for query in queries for count in re.finditer(_COUNT_OF_A_TEST, query)]
+    if all(count.lower() in evidence.intent.request.lower() for count in counts):
+        return None
+    text = "In SQL, COUNT of a condition also counts the rows for which it is false."
+    return Finding("count", text, "Use COUNT(CASE WHEN condition THEN 1 END).", doubts_the_source=False)
+
+
 def _fixed_date(evidence: Evidence) -> Finding | None:
     if evidence.intent.depends_on_today:
         for date in (date for code in evidence.code for date in dates_in(code, evidence.intent)):
@@ -322,6 +334,7 @@ _FOR_DATA = [
     _misread,
     _none_or_all,
     _early_break,
+    _counted_test,
     _fixed_date,
 ]
 _FOR_PROSE = [_unread, _fixed_date]
