@@ -23,10 +23,11 @@ def test_a_slice_is_labelled_truly_and_no_correct_cell_is_obstructed():
     ]
 
 
-def test_it_has_a_hundred_correct_attempts_and_as_many_wrong_ones():
-    files = (tomllib.loads(path.read_text(encoding="utf-8")) for path in ROOT.glob("benchmarks/corpus/*.toml"))
-    questions = [question for file in files for question in file["question"]]
+def test_it_has_a_hundred_correct_attempts_and_a_hundred_wrong_ones_from_logs():
+    files = [tomllib.loads(path.read_text(encoding="utf-8")) for path in ROOT.glob("benchmarks/corpus/*.toml")]
+    logged = [question for file in files if file["origin"] == "embedded model" for question in file["question"]]
 
-    correct, wrong = (sum(len(one.get(label, ())) for one in questions) for label in ("correct", "wrong"))
+    correct = [code for file in files for question in file["question"] for code in question.get("correct", ())]
+    wrong = {code for question in logged for codes in question["wrong"].values() for code in codes}
 
-    assert 100 <= correct <= wrong
+    assert len(correct) >= 100 and len(wrong) >= 100
