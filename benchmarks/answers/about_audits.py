@@ -6,7 +6,7 @@ function names the example or the check:
   Steampipe  Turbot's github.com/turbot/steampipe-plugin-aws, an example in docs/tables/TABLE.md
   Prowler    github.com/prowler-cloud/prowler, a check in prowler/providers/aws/services
 
-The set is held out: a score means something only while no prompt, rule or index has been fitted to it.
+The set was asked once unseen. Wrong cells from that run are now in the checks' corpus, so a later score would flatter.
 
 Each function makes resources with `client`, and returns a request and its answer. Two questions about the same kind of
 resource each name a region of their own, so that neither sees the other's data.
