@@ -143,7 +143,7 @@ def promote(forge: Forge, catalog: Catalog, name: str, *, force: bool) -> Promot
 
 def _would_overwrite(shelf: ToolFolder, version: Version) -> bool:
     """File by file, so that a promotion which a crash cut short can be made again."""
-    files = zip(shelf.paths(version.name), (version.source, version.tests), strict=True)
+    files = zip(shelf.paths(version.name), (version.source, version.test_file), strict=True)
     return any(path.exists() and path.read_bytes() != text.encode() for path, text in files)
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from auto_tool_agent import tools
 from auto_tool_agent.forge.lint import lint, with_imports
+from auto_tool_agent.forge.made_tests import PinChange
 from auto_tool_agent.guest.known import CELL_FUNCTIONS, IMPORTS
 from auto_tool_agent.jail.jail import Jail, TestResults
 from auto_tool_agent.library.packages import PackageError, Packages
@@ -30,6 +31,8 @@ class Checked:
     """As mended, with its verdict."""
     lint_faults: tuple[str, ...]
     tests: TestResults
+    changes: tuple[PinChange, ...] = ()
+    """The pinned results that it gives otherwise. They are never a fault."""
 
     @property
     def faults(self) -> tuple[str, ...]:

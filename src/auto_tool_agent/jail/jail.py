@@ -147,6 +147,18 @@ class Jail:
             process.close()
         return {name: TestResults(of["passed"], of["skipped"], tuple(of["failures"])) for name, of in found.items()}
 
+    def made_tests(self, command: Mapping[str, Any], *, apart: bool) -> dict[str, Any]:
+        """Works on made tests in a fork of the cells' process, or else `apart`, where nothing of the user's is."""
+        if not apart:
+            return self._query({"made_tests": command})
+        process, self._spare = self._spare or self._start_for_tests(), None
+        try:
+            return process.ask({"made_tests": command})
+        except JailStopped as stop:
+            return {"reason": str(stop)}
+        finally:
+            process.close()
+
     def close(self) -> None:
         """For good, even if another thread is running a cell or tests in it."""
         with self._starting:

@@ -6,13 +6,13 @@ import re
 import stat
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import decode_source
 from pathlib import Path
 
 from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.files import write_atomically
-from auto_tool_agent.library.version import Version
+from auto_tool_agent.library.version import MadeTests, Version, version_in
 
 _GIT_URL = re.compile(r"(https?|ssh|git|file)://[^\s-].*|\w[\w.-]*@\w[\w.-]*:[^\s-].*")
 _LOGIN = re.compile(r"(?<=://)[^/\s]*@")
@@ -50,21 +50,16 @@ class ToolFolder:
 
     def read(self, name: str) -> Version:
         source, tests = (decode_source(path.read_bytes()) if path.exists() else "" for path in self.paths(name))
-        return Version(name, source, tests)
+        return version_in(name, source, tests)
 
     def write(self, version: Version) -> None:
-        source, tests = self.paths(version.name)
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            if version.tests:
-                write_atomically(tests, [version.tests])
-            else:
-                tests.unlink(missing_ok=True)
-            write_atomically(source, [version.source])
-        except OSError as error:
-            raise AgentError(
-                f"Cannot write {source}: {error.strerror}. Check the disk's space and its mode."
-            ) from error
+        self._write(version, with_source=True)
+
+    def write_made(self, name: str, made: MadeTests | None) -> None:
+        """Leaves all that a person wrote as it is."""
+        found = self.read(name)
+        if (wanted := replace(found, made=made)).test_file != found.test_file:
+            self._write(wanted, with_source=False)
 
     def delete(self, name: str) -> None:
         for path in self.paths(name):
@@ -72,6 +67,21 @@ class ToolFolder:
 
     def paths(self, name: str) -> tuple[Path, Path]:
         return self.path / f"{name}.py", self.path / f"test_{name}.py"
+
+    def _write(self, version: Version, with_source: bool) -> None:
+        source, tests = self.paths(version.name)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            if version.test_file:
+                write_atomically(tests, [version.test_file])
+            else:
+                tests.unlink(missing_ok=True)
+            if with_source:
+                write_atomically(source, [version.source])
+        except OSError as error:
+            raise AgentError(
+                f"Cannot write {source}: {error.strerror}. Check the disk's space and its mode."
+            ) from error
 
 
 def _stamp(file: Path | os.DirEntry[str]) -> str:
@@ -129,7 +139,7 @@ def _read_folder(root: Path, origin: str) -> ImportedTools:
         source, tests = folder.paths(name)
         try:
             texts = _read(source), _read(tests) if os.path.lexists(tests) else ""
-            imported.versions.append(Version(name, *texts, request=f"imported from {origin}"))
+            imported.versions.append(version_in(name, *texts, request=f"imported from {origin}"))
         except (OSError, SyntaxError, ValueError) as error:
             imported.unread[name] = f"It was not read: {error}"
     if not (imported.versions or imported.unread):

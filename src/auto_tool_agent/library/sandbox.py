@@ -15,7 +15,7 @@ from auto_tool_agent.core.events import Emit, Warned
 from auto_tool_agent.intent.words import any_word_of
 from auto_tool_agent.library.folder import ToolFolder
 from auto_tool_agent.library.recipes import Recipes
-from auto_tool_agent.library.version import Record, Version, tools_imported_by
+from auto_tool_agent.library.version import MadeTests, Record, Version, tools_imported_by
 
 # Never change a released migration: add one.
 MIGRATIONS = [
@@ -59,9 +59,18 @@ MIGRATIONS = [
     )
     """,
     "ALTER TABLE recipes ADD COLUMN types TEXT NOT NULL DEFAULT '{}'",
+    """
+    CREATE TABLE made_tests (
+        hash TEXT PRIMARY KEY REFERENCES versions,
+        text TEXT NOT NULL,
+        passed INTEGER NOT NULL,
+        reason TEXT NOT NULL
+    )
+    """,
 ]
 _VERSION_COLUMNS = (
-    "versions.name, source, tests, verdict, request, model, created, calls, failures, failures_in_a_row, last_error"
+    "versions.name, source, tests, verdict, request, model, created, calls, failures, failures_in_a_row, last_error,"
+    " (SELECT json_array(text, passed, reason) FROM made_tests WHERE made_tests.hash = versions.hash)"
 )
 
 
@@ -127,6 +136,15 @@ class Sandbox:
                 self._forget_recipes(version.name, because)
         self._write_pending_files()
 
+    def add_made(self, version: Version, made: MadeTests) -> None:
+        """Gives a saved version its made tests. If a kill undoes that, the next run takes them out of the file too."""
+        name = version.name
+        with self.database.transaction(synced=False):
+            self.versions.keep_made(version, made)
+            is_as_saved = "SELECT 1 FROM tools WHERE name = ? AND hash = ? AND stamp = ? AND fault IS NULL"
+            if self.database.query(is_as_saved, name, version.hash, self.folder.stamp(name)):
+                self._write_made(name)
+
     def remove(self, name: str, because: str | None = None) -> None:
         """Takes a tool out of the sandbox. Its versions stay, and so do its recipes unless `because` is given."""
         with self.database.transaction():
@@ -161,6 +179,7 @@ class Sandbox:
                 self._set_file_state(name, edit.stamp, fault)
             else:
                 self._make_live(checked, edit.stamp)
+                self._write_made(name)
 
     def _read_edit(self, name: str, stamp: str) -> Edit | None:
         try:
@@ -171,8 +190,16 @@ class Sandbox:
             return None
         if (live := self.current([name]).get(name)) and live.hash == version.hash:
             self._set_file_state(name, stamp, None)
+            self._write_made(name)
             return None
         return Edit(version, stamp)
+
+    def _write_made(self, name: str) -> None:
+        """Brings the made part of a live tool's test file up to date, in such a way that it is no edit."""
+        before = self.folder.stamp(name)
+        self.folder.write_made(name, self.current([name])[name].made)
+        if (after := self.folder.stamp(name)) != before:
+            self._set_file_state(name, after, None)
 
     def _stamps(self) -> dict[str, str | None]:
         return dict(self.database.query("SELECT name, stamp FROM tools"))
@@ -229,6 +256,12 @@ class Versions:
             *(version.hash, version.name, version.source, version.tests),
             *(version.verdict, version.request, version.model),
         )
+        if version.made and version.made.passed:
+            self.keep_made(version, version.made)
+
+    def keep_made(self, version: Version, made: MadeTests) -> None:
+        keep = "INSERT OR REPLACE INTO made_tests (hash, text, passed, reason) VALUES (?, ?, ?, ?)"
+        self._database.query(keep, version.hash, made.text, made.passed, made.reason)
 
     def of(self, name: str) -> list[Version]:
         """Oldest first."""
@@ -249,8 +282,9 @@ class Versions:
 
 
 def _version_from(row: Any) -> Version:
-    name, source, tests, verdict, request, model, *record = row
-    return Version(name, source, tests, verdict, request, model, Record(*record))
+    name, source, tests, verdict, request, model, *record, made = row
+    made = made and MadeTests(*json.loads(made))
+    return Version(name, source, tests, verdict, request, model, Record(*record), made)
 
 
 class ToolTable:

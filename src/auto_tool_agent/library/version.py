@@ -4,7 +4,7 @@ import ast
 import hashlib
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -12,6 +12,8 @@ Verdict = Literal["passed", "untested", "failed"]
 
 _SUMMARY_CHARACTERS = 160
 _BROKEN_AFTER = 3
+_MADE_BEGIN = "# --- Made tests. auto_tool_agent rewrites this part, so put your own tests above it. ---\n"
+_MADE_END = "# --- End of the made tests. ---\n"
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,22 @@ class Record:
 
 
 @dataclass(frozen=True)
+class MadeTests:
+    """Tests on made-up data. They pin what a version does, and cannot show that it does what was meant."""
+
+    text: str = ""
+    passed: int = 0
+    """How many were run here and passed. It is 0 for those that were only read from a file."""
+    reason: str = ""
+    """Why there are none."""
+
+    @property
+    def findings(self) -> list[str]:
+        """Where the tool is not sturdy. They are comments in the text, so that they go wherever the file does."""
+        return re.findall(r"^ *# Found: (.*)", self.text, re.MULTILINE)
+
+
+@dataclass(frozen=True)
 class Version:
     name: str
     source: str
@@ -39,6 +57,15 @@ class Version:
     model: str | None = None
     """None for a person's work."""
     record: Record = Record()
+    made: MadeTests | None = field(default=None, compare=False)
+    """No part of the hash, so that making them leaves every recipe as it is."""
+
+    @property
+    def test_file(self) -> str:
+        """The text of `test_NAME.py`: the written tests, and then the made ones."""
+        if not (self.made and self.made.text):
+            return self.tests
+        return "\n\n".join(filter(None, [self.tests, _MADE_BEGIN + self.made.text + _MADE_END]))
 
     @cached_property
     def hash(self) -> str:
@@ -75,6 +102,16 @@ class Version:
             return None
         functions = [node for node in statements if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
         return next((function for function in reversed(functions) if function.name == self.name), None)
+
+
+def version_in(name: str, source: str, test_file: str, request: str | None = None) -> Version:
+    """The version that a tool's two files hold."""
+    before, _, rest = test_file.partition(_MADE_BEGIN)
+    made, end, after = rest.partition(_MADE_END.rstrip())
+    if not end:
+        return Version(name, source, test_file, request=request)
+    tests = before + after.lstrip("\n") if after.strip() else before.removesuffix("\n\n")
+    return Version(name, source, tests, request=request, made=MadeTests(made))
 
 
 def tools_imported_by(source: str) -> set[str]:
