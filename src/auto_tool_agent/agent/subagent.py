@@ -28,6 +28,8 @@ class Role:
     """For each task. None is its parent's limit."""
     files: Path | None = None
     """Its `FILES`; None shares its parent's. Never inside a folder that a jail can write: it could plant a link."""
+    copy: Path | None = None
+    """A copy of the repository of `--repo`, in which it works in place of its parent's."""
 
 
 class Subagent:
@@ -40,7 +42,9 @@ class Subagent:
         model_pool.choice(role.model)  # so that a wrong name starts no jail
         model_pool.has_worked_for_a_cell, self._transcript = True, Transcript()
         self._exits = ExitStack()
-        self.runtime = self._exits.enter_context(closing(parent.for_subagent(role.max_steps, role.files, self._emit)))
+        self.runtime = self._exits.enter_context(
+            closing(parent.for_subagent(role.max_steps, role.files, self._emit, role.copy))
+        )
         model_pool.close_at_end(self._exits)
         self._agent, self._system_prompt = CodeAgent(model_pool, self.runtime, role.model), role.system_prompt
         self._tasks: list[Intent] = []

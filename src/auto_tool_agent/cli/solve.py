@@ -41,6 +41,7 @@ def _parser_of(solver: str) -> Parser:
     add_run_options(parser)
     add_model_options(parser)
     parser._option_string_actions["--format"].help = "of the solution; default: text"
+    parser._option_string_actions["--repo"].help = "a candidate is a patch to DIR, which its tests score"
     add("--ext", metavar=".EXT", help="the solution's ending; default: that of --initial or -o, else .py")
     add("--evaluator", type=path, metavar="FILE", help="Python whose evaluate(program_path) gives combined_score")
     add("--test", metavar="COMMAND", help="scores {candidate}: a number on its last line, else pass or fail")

@@ -42,9 +42,40 @@ def run_command(text: str, ext: str, command: str, seconds: float) -> Verdict:
     return _verdict(float(number[1]) if number else 1.0, output)
 
 
-def find_command(command: str, seconds: float) -> Verdict:
+def on_patch(action: str, text: str, left_out: list[str], **arguments: Any) -> Verdict:
+    """Scores a patch in a copy of the working folder. An evaluator is given that copy's path."""
+    from auto_tool_agent.guest.patches import enter_patched_copy
+
+    enter_patched_copy(_saved(text, ".patch"), left_out)
+    seconds = arguments["seconds"]
+    if action == "evaluate":
+        evaluator = {"source": arguments["source"], "origin": arguments["origin"]}
+        return _in_own_process({**evaluator, "candidate": str(Path.cwd())}, seconds)
+    if action == "run_command":
+        return run_command(text, ".patch", arguments["command"], seconds)
+    return _share_of_tests(arguments["expected"], seconds)
+
+
+def count_tests(seconds: float) -> Verdict:
+    """Those that pytest runs in the working folder as it is."""
+    from auto_tool_agent.guest.patches import enter_patched_copy, run_pytest
+
+    enter_patched_copy(_saved("", ".patch"), [])
+    _, ran, output = run_pytest(seconds)
+    return _verdict(ran or None, output)
+
+
+def _share_of_tests(expected: int, seconds: float) -> Verdict:
+    """A test that a patch makes vanish, or has skipped, counts as failed."""
+    from auto_tool_agent.guest.patches import run_pytest
+
+    passed, ran, output = run_pytest(seconds)
+    return _verdict(passed / max(ran, expected) if ran else None, output)
+
+
+def find_command(command: str, seconds: float, needs_candidate: bool = True) -> Verdict:
     """Without running it: how it fails on a made-up candidate would prove nothing."""
-    if not _CANDIDATE.search(command):
+    if needs_candidate and not _CANDIDATE.search(command):
         return _verdict(None, "It never names the candidate's file. Put {candidate} where that belongs.")
     if (parsed := run_process([_SHELL, "-n", "-c", command], Path.cwd(), seconds)).exit_code:
         return _verdict(None, parsed.stderr)

@@ -69,8 +69,8 @@ class PrivateGit:
         (self.folder / "info/attributes").write_text(_ATTRIBUTES)
         (self.folder / "info/exclude").write_text("__pycache__/\n")
 
-    def run(self, *words: str, names: Iterable[str] = (), index: Path | None = None) -> bytes:
-        """`names` go to its stdin."""
+    def run(self, *words: str, names: Iterable[str] = (), text: str = "", index: Path | None = None) -> bytes:
+        """`names`, or else `text`, go to its stdin."""
         variables = {
             "PATH": os.pathsep.join(filter(os.path.isabs, os.get_exec_path())),
             "GIT_DIR": str(self.folder),
@@ -80,7 +80,7 @@ class PrivateGit:
             "GIT_CONFIG_GLOBAL": os.devnull,
             **_AUTHOR,
         }
-        given = b"".join(os.fsencode(name) + b"\0" for name in names)
+        given = b"".join(os.fsencode(name) + b"\0" for name in names) or text.encode()
         try:
             done = subprocess.run(["git", *words], input=given, cwd=self.tree, env=variables, capture_output=True)
         except FileNotFoundError:

@@ -78,11 +78,14 @@ class Runtime:
         for subagent in list(self._subagents):
             subagent.move_jails_deadline(deadline)
 
-    def for_subagent(self, max_steps: int | None, files_dir: Path | None, emit: Emit) -> "Runtime":
+    def for_subagent(
+        self, max_steps: int | None, files_dir: Path | None, emit: Emit, copy: Path | None = None
+    ) -> "Runtime":
         """One with this one's rights, whatever its tasks come to name. Its tools stay its own."""
         steps = max_steps or self.options.max_steps
         options = replace(self.options, attach=(), output=None, schema=None, max_steps=steps)
-        workspace, broker = self.workspace.for_subagent(files_dir), self.broker.for_subagent(emit)
+        workspace, broker = self.workspace.for_subagent(files_dir, copy), self.broker.for_subagent(emit)
+        options = replace(options, working_dir=copy, allow_write=workspace.writable) if copy else options
         runtime = Runtime(options, workspace, self.forge.sandbox, broker, self.deadline, emit, self)
         runtime.interpreter.jail.is_cancelled = self.interpreter.jail.is_cancelled
         self.equip(runtime)

@@ -70,11 +70,13 @@ class Workspace:
         """All that a cell can read, with nothing to write."""
         return View(self.view.read + self.view.write, (), self.view.hidden)
 
-    def for_subagent(self, files_dir: Path | None) -> Self:
-        """The same, but for a folder of its own in place of `FILES`."""
-        files = files_dir.resolve() if files_dir else self.folders.files
-        view = replace(self.view, write=(*(tree for tree in self.view.write if tree != self.folders.files), files))
-        return replace(self, folders=Folders(self.folders.working, files, view), is_delegated=True)
+    def for_subagent(self, files_dir: Path | None, copy: Path | None = None) -> Self:
+        """The same, but for folders of its own in place of `FILES` and of the copy for `--repo`."""
+        files, working = files_dir.resolve() if files_dir else self.folders.files, copy or self.folders.working
+        own = {self.folders.files: files, **({self.folders.working: copy} if copy else {})}
+        view = replace(self.view, write=(*(tree for tree in self.view.write if tree not in own), *own.values()))
+        writable = tuple(own.get(path, path) for path in self.writable) if copy else self.writable
+        return replace(self, folders=Folders(working, files, view), is_delegated=True, writable=writable)
 
     def named_paths(self, intent: Intent) -> list[Path]:
         """A delegated request learns of none that its jail cannot read, not even by a pattern."""

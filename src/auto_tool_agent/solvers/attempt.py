@@ -1,16 +1,17 @@
 """One agent's attempt: a subagent with a folder of its own, whose submission is scored and may be sent back."""
 
 import contextlib
+import math
 import tempfile
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from auto_tool_agent.agent.briefing import brief
+from auto_tool_agent.agent.briefing import brief, offer_for
 from auto_tool_agent.agent.conversation import Conversation, Step
 from auto_tool_agent.agent.loop import solve
 from auto_tool_agent.agent.model_pool import Budget, ModelPool
-from auto_tool_agent.agent.prompts import FACTS_CHARACTERS, solver_text
+from auto_tool_agent.agent.prompts import FACTS_CHARACTERS, paragraphs, solver_text
 from auto_tool_agent.agent.strategies import strategy_for
 from auto_tool_agent.agent.strategies.base import Strategy
 from auto_tool_agent.agent.subagent import Role, Subagent
@@ -21,7 +22,7 @@ from auto_tool_agent.models.base import check_supported, read_attachments
 from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.solvers import prompts
 from auto_tool_agent.solvers.problem import Candidate, Origin, Pool, Problem, SolverConfig, has_reached, ranked
-from auto_tool_agent.solvers.submission import BadEdit, SubmissionExecutor, child_of
+from auto_tool_agent.solvers.submission import BadEdit, PatchExecutor, SubmissionExecutor
 from auto_tool_agent.tools.languages.table import language_called
 
 _SEND_BACKS = 2
@@ -50,15 +51,17 @@ class CandidateReview:
     def __init__(
         self,
         assignment: Assignment,
-        submissions: SubmissionExecutor,
+        submissions: SubmissionExecutor | PatchExecutor,
         pool: Pool,
         config: SolverConfig,
         strategy: Strategy,
-        ext: str,
+        enough: float | None,
     ) -> None:
+        """A candidate that scores less than `enough` is refined."""
+        self._enough = -math.inf if enough is None else enough
         self.found: list[Candidate] = []
         self._assignment, self._submissions, self._pool, self._config = assignment, submissions, pool, config
-        self._strategy, self._ext = strategy, ext
+        self._strategy = strategy
         self._parents = assignment.parents
         self._mistakes = 0
         self._stuck = ""
@@ -66,11 +69,11 @@ class CandidateReview:
     def judge(self, step: Step) -> Step:
         if step.error:
             return self._mistake(step, step.error) if self._strategy.starts_afresh else step
-        if step.cell and not step.answer:
+        if self._submissions.is_still_at_work(step):
             return step
-        if not (text := self._submissions.handed_in(step.answer)):
-            return self._mistake(step, solver_text("nothing", file=self._assignment.stem + self._ext))
         try:
+            if not (text := self._submissions.handed_in(step.answer)):
+                return self._mistake(step, self._submissions.if_nothing)
             candidate, is_new = self._enter(text)
         except BadEdit as error:
             return self._mistake(step, str(error))
@@ -89,13 +92,12 @@ class CandidateReview:
 
     def last_resort(self) -> None:
         """An agent that ran out of steps may have left a file, or definitions."""
-        if not self.found and (text := self._submissions.handed_in(None)):
-            with contextlib.suppress(BadEdit):
+        with contextlib.suppress(BadEdit):
+            if not self.found and (text := self._submissions.handed_in(None)):
                 self._enter(text)
 
     def _enter(self, text: str) -> tuple[Candidate, bool]:
-        text = child_of(self._parents[0].text, text) if self._parents else text
-        self._submissions.admit(text, self._ext)
+        text = self._submissions.candidate_from(text, self._parents[0].text if self._parents else None)
         parents = tuple(parent.id for parent in self._parents)
         origin = Origin(self._assignment.agent, self._assignment.generation, parents, self._submissions.model)
         candidate, is_new = self._pool.add(text, origin)
@@ -112,7 +114,7 @@ class CandidateReview:
         return (
             score.value <= assignment.parents[0].worth
             if assignment.must_improve and assignment.parents
-            else score.value == 0
+            else score.value == 0 or score.value < self._enough
         )
 
     def _mistake(self, step: Step, lesson: str) -> Step:
@@ -131,29 +133,52 @@ def attempt(
     """The best that the agent handed in. Its failure ends the contest only if a person must mend the cause."""
     row = language_called(problem.ext, parent.toolchains.languages)
     language, name = row.name if row else "", f"{problem.label} {assignment.agent}".strip()
+    repository, parent_text = problem.scorer.repository, "".join(one.text for one in assignment.parents[:1])
     with (
+        repository.checkout(parent_text) if repository else nullcontext() as copy,
         tempfile.TemporaryDirectory(prefix="auto_tool_agent-files-", ignore_cleanup_errors=True) as files,
         closing(
-            Subagent(model_pool, parent, Role(name, problem.system_prompt, assignment.model, files=Path(files)))
+            Subagent(
+                model_pool, parent, Role(name, problem.system_prompt, assignment.model, files=Path(files), copy=copy)
+            )
         ) as subagent,
     ):
         runtime, model = subagent.runtime, model_pool.model(assignment.model)
         strategy, imports = strategy_for(model, "code"), runtime.options.imports
-        file, parent_text = Path(files, assignment.stem + problem.ext), "".join(p.text for p in assignment.parents[:1])
-        submissions = SubmissionExecutor(runtime.interpreter, imports, strategy, file, language, parent_text)
+        facts, instruction = (
+            brief(problem.intent, None, runtime.interpreter, FACTS_CHARACTERS).text,
+            assignment.instruction,
+        )
+        submissions: SubmissionExecutor | PatchExecutor
+        if repository:  # it is asked as `ask --repo` would be, and so replies with cells
+            submissions = PatchExecutor(runtime.interpreter, imports, repository)
+            opening, grammar = (
+                strategy.opening(problem.system_prompt, problem.intent, []),
+                strategy.solver_grammar("python"),
+            )
+            offer = offer_for(
+                problem.intent, solver_text("patch"), runtime.forge.sandbox, runtime.forge.functions, True
+            )
+            facts = paragraphs(strategy.offered(offer, FACTS_CHARACTERS), facts, solver_text("patch"))
+            language, instruction = "diff", paragraphs(solver_text("patched") * bool(parent_text), instruction)
+        else:
+            file = Path(files, assignment.stem + problem.ext)
+            submissions = SubmissionExecutor(runtime.interpreter, imports, strategy, file, language, parent_text)
+            opening = strategy.solver_opening(problem.system_prompt, file.name, language, bool(assignment.parents))
+            grammar = strategy.solver_grammar(language)
         submissions.request, submissions.model = problem.task, model.name
-        review = CandidateReview(assignment, submissions, pool, config, strategy, problem.ext)
+        review = CandidateReview(assignment, submissions, pool, config, strategy, problem.scorer.best_possible)
         attachments = read_attachments(parent.options.attach)
         if model.takes is not None:
             check_supported(attachments, model.name, model.takes)
         conversation = Conversation(
-            strategy.solver_opening(problem.system_prompt, file.name, language, bool(assignment.parents)),
-            brief(problem.intent, None, runtime.interpreter, FACTS_CHARACTERS).text,
-            prompts.request_for(problem.task, assignment.parents, assignment.instruction, language, strategy),
+            opening,
+            facts,
+            prompts.request_for(problem.task, assignment.parents, instruction, language, strategy),
             model.context_tokens,
             attachments=attachments,
         )
-        conversation.temperature, conversation.grammar = assignment.temperature, strategy.solver_grammar(language)
+        conversation.temperature, conversation.grammar = assignment.temperature, grammar
         try:
             solve(
                 conversation,

@@ -5,7 +5,7 @@ import os
 import tempfile
 import time
 import tokenize
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError, Executor
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -23,6 +23,7 @@ from auto_tool_agent.jail.rights import view_for
 from auto_tool_agent.jail.toolchains import Toolchains, languages_of
 from auto_tool_agent.jail.view import View
 from auto_tool_agent.runtime.workspace import Workspace
+from auto_tool_agent.solvers.repository import BadPatch, Repository
 from auto_tool_agent.tools.languages.table import language_called
 
 _THIS_PROCESS = os.urandom(8).hex()
@@ -106,6 +107,15 @@ class Scorer:
     seconds: float = 60
     source: str | None = None
     """The evaluator's text, if a jail has read it. Its path is then never opened here."""
+    repository: Repository | None = None
+    """What a candidate is a patch to. With no evaluator and no test, the score is the share of its tests that pass."""
+    function: "Callable[[str], Score] | None" = None
+    """Scores in place of all these. It runs on the host, so it must leave the candidate to a jail."""
+
+    @property
+    def best_possible(self) -> float | None:
+        """Known only where the score is the share of a repository's tests that pass."""
+        return 1.0 if self.repository and not (self.evaluator or self.test) else None
 
 
 @dataclass(frozen=True)
@@ -125,7 +135,7 @@ class Fitness:
         self._scorer, self._ext, self._executor, self._deadline = scorer, ext, executor, deadline
         self._rights = rights
         self._language = language_called(ext, languages_of(rights.options.data_dir))
-        self._evaluator = None
+        self._evaluator, self._tests_expected = None, 0
         if scorer.evaluator and scorer.source is not None:
             self._evaluator = {"source": scorer.source, "origin": str(scorer.evaluator)}
         elif scorer.evaluator:
@@ -133,12 +143,24 @@ class Fitness:
 
     def check(self) -> None:
         """Raises a UsageError if nothing could be scored."""
+        if self._scorer.function:
+            return
         if self._evaluator:
             value, said = self._run("load_evaluator", **self._evaluator)
             subject = f"The evaluator {self._scorer.evaluator}"
         elif self._scorer.test:
-            value, said = self._run("find_command", command=self._scorer.test)
+            value, said = self._run(
+                "find_command", command=self._scorer.test, needs_candidate=not self._scorer.repository
+            )
             subject = "The command of --test"
+        elif self._scorer.repository:
+            value, said = self._run("count_tests")
+            if value is None:
+                raise UsageError(
+                    f"pytest ran no test of the repository. Give the command that does with --test.\n{said}"
+                )
+            self._tests_expected = int(value)
+            return
         elif self._language:
             value, said = self._run("find_compiler", language=self._language.name)
             subject = f"The compiler for {self._ext}"
@@ -148,6 +170,10 @@ class Fitness:
             raise UsageError(f"{subject} cannot start in the jail. See docs/guides/solvers.md.\n{said}")
 
     def score(self, text: str) -> Score:
+        if self._scorer.function:
+            return self._scorer.function(text)
+        if self._scorer.repository:
+            return self._score_patch(text, self._scorer.repository)
         if self._evaluator:
             return Score(*self._run("evaluate", text=text, ext=self._ext, **self._evaluator), measured=True)
         if self._scorer.test:
@@ -158,7 +184,20 @@ class Fitness:
             return Score(*self._run("compile_only", text=text, language=self._language.name), measured=False)
         return Score(0.0, "", measured=False)
 
-    def _run(self, action: str, **arguments: Any) -> tuple[float | None, str]:
+    def _score_patch(self, text: str, repository: Repository) -> Score:
+        try:
+            given: dict[str, Any] = {"text": text, "left_out": repository.new_tests(text)}
+        except BadPatch as error:
+            return Score(None, str(error), measured=True)
+        if self._evaluator:
+            given |= {"action": "evaluate", **self._evaluator}
+        elif self._scorer.test:
+            given |= {"action": "run_command", "command": self._scorer.test}
+        else:
+            given |= {"action": "pytest", "expected": self._tests_expected}
+        return Score(*self._run("on_patch", **given), measured=True)
+
+    def _run(self, action: str, /, **arguments: Any) -> tuple[float | None, str]:
         seconds = min(self._scorer.seconds, max(self._deadline - time.monotonic(), 1))
         trial = Trial(self._rights, action, {**arguments, "seconds": seconds}, seconds)
         try:

@@ -22,7 +22,8 @@ def heading_for(solver: str, problem: Problem) -> dict[str, Any]:
     path, source = problem.scorer.evaluator, problem.scorer.source
     digest = path and hashlib.sha256(path.read_bytes() if source is None else source.encode()).hexdigest()
     setting = {"task": problem.task, "ext": problem.ext, "evaluator": digest, "test": problem.scorer.test}
-    return {"format": FORMAT, "solver": solver, **setting}
+    repository = {"repository": problem.scorer.repository.digest} if problem.scorer.repository else {}
+    return {"format": FORMAT, "solver": solver, **setting, **repository}
 
 
 def start(path: Path, heading: dict[str, Any], candidates: Sequence[Candidate]) -> None:
@@ -42,7 +43,7 @@ def read(path: Path, heading: dict[str, Any]) -> list[Candidate]:
         found, *rows = map(json.loads, path.read_bytes().split(b"\n")[:-1])
         if found["format"] > FORMAT:
             raise UsageError(f"{path} has format {found['format']}, and this release reads up to {FORMAT}. Upgrade.")
-        if changed := [key for key in heading if found[key] != heading[key]]:
+        if changed := [key for key in heading if found.get(key) != heading[key]]:
             raise UsageError(
                 f"{path} was made with another {changed[0]}, so its scores do not hold. Leave out --resume."
             )

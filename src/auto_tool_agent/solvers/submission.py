@@ -13,6 +13,7 @@ from pathlib import Path
 
 from auto_tool_agent.agent.conversation import Step
 from auto_tool_agent.agent.executor import CodeExecutor
+from auto_tool_agent.agent.prompts import solver_text
 from auto_tool_agent.agent.reply import read_reply
 from auto_tool_agent.agent.strategies.base import Strategy
 from auto_tool_agent.core.answer import Answer
@@ -21,6 +22,7 @@ from auto_tool_agent.forge.statements import Definition, bound_names, used_names
 from auto_tool_agent.guest.known import import_for
 from auto_tool_agent.models.base import Reply
 from auto_tool_agent.runtime.interpreter import Interpreter
+from auto_tool_agent.solvers.repository import BadPatch, Repository
 
 _EDIT = re.compile(r"^<{5,9} SEARCH[ \t]*\n(.*?)^={5,9}[ \t]*\n(.*?)^>{5,9} REPLACE", re.M | re.S)
 _EVOLVE_BLOCK = re.compile(r"^.*EVOLVE-BLOCK-START.*\n((?:.*\n)*?)(?=.*EVOLVE-BLOCK-END)", re.M)
@@ -101,6 +103,7 @@ class SubmissionExecutor(CodeExecutor):
         self._file, self._language, self._parent = file, language, parent
         self._has_one_block = strategy.replies_in_one_block
         self._definitions = self._last_saved = ""
+        self.if_nothing = solver_text("nothing", file=file.name)
 
     def take_step(self, reply: Reply) -> Step:
         if not reply.truncated and (text := self._written_out(reply.text)):
@@ -109,6 +112,9 @@ class SubmissionExecutor(CodeExecutor):
         if self._language == "python" and defines_something(step.cell):
             self._definitions = program_in(step.cell, self._parent)
         return step
+
+    def is_still_at_work(self, step: Step) -> bool:
+        return bool(step.cell) and not step.answer
 
     def handed_in(self, answer: Answer | None) -> str:
         """The file that was saved, or else the answer's text, or else the last definitions. Empty if there is none."""
@@ -124,15 +130,16 @@ class SubmissionExecutor(CodeExecutor):
             return self._definitions
         return text
 
-    def admit(self, text: str, ext: str) -> None:
-        """A candidate is held to `--imports` and `--confirm`, as a cell is."""
-        if len(text.encode(errors="replace")) > MOST_BYTES:
-            raise BadEdit(f"A solution holds at most {MOST_BYTES:,} bytes. Write a shorter one.")
-        if ext == ".py" and is_source(text):
+    def candidate_from(self, text: str, parent: str | None) -> str:
+        """It is held to `--imports` and `--confirm`, as a cell is."""
+        text = text if parent is None else child_of(parent, text)
+        _check_size(text)
+        if self._file.suffix == ".py" and is_source(text):
             with contextlib.suppress(SyntaxError):  # its score will say so
                 if fault := import_fault(text, self._imports, ()):
                     raise BadEdit(fault)
         self._interpreter.confirm(text)
+        return text
 
     def _written_out(self, reply: str) -> str:
         reading = read_reply(reply)
@@ -150,6 +157,40 @@ class SubmissionExecutor(CodeExecutor):
             return ""
         self._definitions = ""
         return program_in(cell, self._parent)
+
+
+class PatchExecutor(CodeExecutor):
+    """The agent changes a copy of the repository, and what it has changed is the candidate."""
+
+    def __init__(self, interpreter: Interpreter, imports: Collection[str], repository: Repository) -> None:
+        super().__init__(interpreter, imports)
+        self._repository = repository
+        self.if_nothing = solver_text("no_change")
+
+    def is_still_at_work(self, step: Step) -> bool:
+        return (bool(step.cell) or step.wrote_files) and not step.answer
+
+    def handed_in(self, answer: Answer | None) -> str:
+        call = f"changes_since({self._repository.tree!r}, {str(self._interpreter.workspace.folders.working)!r})"
+        cell = f"from auto_tool_agent.guest.patches import changes_since\nfinal_answer({call})"
+        outcome = self._interpreter.jail.run(cell, {}, [])
+        if not outcome.answer:
+            raise BadEdit(f"Your changes could not be made into a patch.\n{outcome.error}")
+        return str(outcome.answer.value)
+
+    def candidate_from(self, text: str, parent: str | None) -> str:
+        """The copy began with the parent's changes, so the patch holds them."""
+        _check_size(text)
+        try:
+            self._repository.new_tests(text)
+        except BadPatch as error:
+            raise BadEdit(str(error)) from None
+        return text
+
+
+def _check_size(text: str) -> None:
+    if len(text.encode(errors="replace")) > MOST_BYTES:
+        raise BadEdit(f"A solution holds at most {MOST_BYTES:,} bytes. Write a shorter one.")
 
 
 def _without_fence(text: str) -> str:
