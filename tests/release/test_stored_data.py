@@ -97,6 +97,27 @@ def test_tools_keep_their_versions_and_are_found_tested_and_rolled_back(command,
     assert [row["team"] for row in command(*call).value] == ["web", "data"]
 
 
+def test_a_fix_moves_its_recipes_even_from_an_older_version_and_through_an_importer(scripted, command, ask):
+    Path("costs.csv").write_text("team,cost\nops,7\ndemo,7\n")
+    scripted.replies[:] = [
+        cell("""
+            def cost_per_team(path: str) -> list[dict]:
+                return sql(f"select team, sum(cost) as cost from '{path}' where team != 'demo' group by 1 order by 1")
+
+            def test_no_demo():
+                Path("a.csv").write_text("team,cost\\na,1\\ndemo,1\\n")
+                assert len(cost_per_team("a.csv")) == 1
+        """)
+    ]
+
+    fixed = command("tools", "fix", "cost_per_team", "it counts the demo team")
+
+    assert fixed.out.count("Moved the recipe") == 3, fixed.err
+    older = ask(request="cost per team in costs.csv", options=["-s", "generic"])
+    assert older.value == [{"team": "ops", "cost": 7}]
+    assert ask(request="the total of costs.csv", options=["-s", "billing"]).value == 7
+
+
 def test_an_archived_tool_is_enabled_and_runs(command):
     assert re.search(r"count_words\b.* archived", command("tools", "list").out)
     assert command("tools", "enable", "count_words").status == 0

@@ -105,6 +105,11 @@ def solver_text(name: str, /, **values: str) -> str:
     return string.Template(_read_toml("solvers")[name]).substitute(values).strip()
 
 
+def mending_text(name: str, /, **values: str) -> str:
+    """One of the texts for improving a tool. A missing value raises."""
+    return string.Template(_read_toml("mending")[name]).substitute(values).strip()
+
+
 def paragraphs(*parts: str) -> str:
     return "\n\n".join(filter(None, parts))
 

@@ -1,7 +1,7 @@
 """What a person does to a tool, by a command or on the page: import, edit, roll back, enable, remove or promote."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from auto_tool_agent.core.errors import AgentError
@@ -68,17 +68,27 @@ def basis_of(sandbox: Sandbox, name: str) -> str:
     return "-".join(hashes)
 
 
-def make_live(forge: Forge, version: Version, because: str, basis: str | None = None) -> Change:
-    """Unless it has a fault. `basis` is `basis_of` the tool as the edit was begun."""
+def make_live(
+    forge: Forge,
+    version: Version,
+    because: str | None,
+    basis: str | None = None,
+    along: Callable[[], None] = lambda: None,
+) -> Change:
+    """Unless it has a fault. `basis` is `basis_of` the tool as the edit was begun.
+
+    With no `because`, its recipes are not forgotten. What `along` stores is stored with it, or not at all.
+    """
     name, sandbox = version.name, forge.sandbox
 
-    def refuse_if_stale() -> None:
+    def before_saving() -> None:
         if basis is not None and basis != basis_of(sandbox, name):
             raise StaleEdit(f"{name} was changed after this edit was begun, so the edit was not taken.")
+        along()
 
     [result] = judge(forge, [version], may_replace=True)
     if not result.faults:
-        sandbox.save(result.version, because, refuse_if_stale)
+        sandbox.save(result.version, because, before_saving)
     elif not sandbox.versions.with_hashes([result.version.hash]):
         sandbox.versions.keep(result.version)
     return Change(result, [kept.hash for kept in sandbox.versions.of(name)].index(result.version.hash) + 1)
@@ -113,8 +123,11 @@ class Promotion:
     """What ruff could not mend."""
 
 
-def promote(forge: Forge, catalog: Catalog, name: str, *, force: bool) -> Promotion:
-    """Every archived file is whole before a live one goes, so a crash leaves a tool in one place or in both."""
+def promote(forge: Forge, catalog: Catalog, name: str, *, force: bool, is_tidying: bool = False) -> Promotion:
+    """Every archived file is whole before a live one goes, so a crash leaves a tool in one place or in both.
+
+    When tidying, the tool need not be proven, and those that it needs stay live as well.
+    """
     sandbox, shelf = forge.sandbox, catalog.archive.own
     tool = catalog.live(name)
     group = with_dependencies([tool], lambda names: sandbox.current(names).values())
@@ -124,7 +137,7 @@ def promote(forge: Forge, catalog: Catalog, name: str, *, force: bool) -> Promot
     results = forge.check(polished, tidy=False)
     if faults := [f"{result.version.name}: {fault}" for result in results for fault in result.faults]:
         raise AgentError("\n".join([f"{name} was not promoted. Mend this first:", *faults]))
-    if not (force or results[0].tests.passed or tool.record.calls > tool.record.failures):
+    if not (force or is_tidying or results[0].tests.passed or tool.record.calls > tool.record.failures):
         raise AgentError(f"{name} has neither a passed test nor a successful call. Test it, run it, or add --force.")
     versions = [result.version for result in results]
     displaced = [version.name for version in versions if _would_overwrite(shelf, version)]
@@ -135,7 +148,7 @@ def promote(forge: Forge, catalog: Catalog, name: str, *, force: bool) -> Promot
     for version in reversed(versions):
         shelf.write(version)
     still_live = _still_needed(group, list(catalog.all_live().values()))
-    for version in group:
+    for version in group[:1] if is_tidying else group:
         if version.name not in still_live:
             sandbox.remove(version.name)
     return Promotion(results, still_live, findings)

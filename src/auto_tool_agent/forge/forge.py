@@ -9,6 +9,7 @@ from auto_tool_agent.core.events import Emit, ToolChecked, ToolSaved, ToolUsed, 
 from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.forge.checks import Checked, Checker
 from auto_tool_agent.forge.extract import Draft, lost_tests
+from auto_tool_agent.forge.made_tests import TestMaker
 from auto_tool_agent.jail.jail import Jail, ToolCallCounts
 from auto_tool_agent.library.built_ins import built_ins, search_built_ins, search_functions
 from auto_tool_agent.library.packages import Packages
@@ -32,6 +33,7 @@ class Forge:
         """A private one loads tools, and changes nothing in the sandbox."""
         self._is_private = is_private
         self.check = Checker(table, jail, packages, functions).check
+        self.maker = TestMaker(table, jail, packages)
         self.sandbox, self.table, self.packages = sandbox, table, packages
         self.functions, self._emit = functions, emit
         self.written: set[str] = set()

@@ -14,6 +14,7 @@ from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import ColumnTypes
 
 _IN_JSON = ("cells", "pins", "shapes", "types")
+_USES_IT = "EXISTS (SELECT 1 FROM json_each(pins) WHERE key = ?)"
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,14 @@ class Recipe:
     replays: int = 0
     types: ColumnTypes = field(default_factory=dict)
     """Of the tables that it has read. One from before these were kept has none until its next replay."""
+    misfit: str = ""
+    """Why it could not move to a tool that has been mended."""
+    is_halted: bool = False
+    """Whether a person has since ruled the old version out, so that it is replayed no more."""
+
+    @property
+    def one_line(self) -> str:
+        return " ".join(self.request.split())
 
 
 class Recipes:
@@ -99,18 +108,37 @@ class Recipes:
                     *(recipe.seconds, recipe.tokens),
                 )
 
-    def count_replay(self, recipe: Recipe, types: ColumnTypes) -> None:
+    def users_of(self, tool: str) -> list[Recipe]:
+        return self._select(f"WHERE {_USES_IT} ORDER BY created, rowid", tool)
+
+    def count_replay(self, recipe: Recipe, types: ColumnTypes, shapes: dict[str, list[str]]) -> None:
         with contextlib.suppress(AgentError):  # a count is not worth an answer, if the disk is full
-            change = "UPDATE recipes SET replays = replays + 1, types = ? WHERE id = ?"
-            self._database.query(change, json.dumps(types), recipe.id)
+            self._database.query("UPDATE recipes SET replays = replays + 1 WHERE id = ?", recipe.id)
+            if (types, shapes) != (recipe.types, recipe.shapes):
+                self._change(recipe, types=json.dumps(types), shapes=json.dumps(shapes))
+
+    def repin(self, recipe: Recipe, pins: dict[str, str]) -> None:
+        """The new versions may read the data otherwise, so its next replay learns the shapes and the types anew."""
+        shapes = json.dumps({source: [] for source in recipe.shapes})
+        self._change(recipe, pins=json.dumps(pins), shapes=shapes, types="{}", misfit="", is_halted=False)
+
+    def hold(self, recipe: Recipe, misfit: str, *, is_halted: bool) -> None:
+        self._change(recipe, misfit=misfit, is_halted=is_halted)
 
     def forget(self, recipe_id: str) -> None:
         self._database.query("DELETE FROM recipes WHERE id = ?", recipe_id)
 
     def forget_users_of(self, tool: str) -> list[str]:
         """Gives their requests."""
-        uses_it = "EXISTS (SELECT 1 FROM json_each(pins) WHERE key = ?)"
-        return [row[0] for row in self._database.query(f"DELETE FROM recipes WHERE {uses_it} RETURNING request", tool)]
+        return [row[0] for row in self._database.query(f"DELETE FROM recipes WHERE {_USES_IT} RETURNING request", tool)]
+
+    def _change(self, recipe: Recipe, **values: object) -> None:
+        """Unless another run has replaced or moved it since it was read."""
+        columns = ", ".join(f"{name} = ?" for name in values)
+        as_read = (recipe.id, json.dumps(recipe.cells), json.dumps(recipe.pins))
+        self._database.query(
+            f"UPDATE recipes SET {columns} WHERE id = ? AND cells = ? AND pins = ?", *values.values(), *as_read
+        )
 
     def _select(self, clause: str, *parameters: Any) -> list[Recipe]:
         rows = [dict(row) for row in self._database.query(f"SELECT * FROM recipes {clause}", *parameters)]

@@ -67,6 +67,12 @@ MIGRATIONS = [
         reason TEXT NOT NULL
     )
     """,
+    """
+    ALTER TABLE recipes ADD COLUMN misfit TEXT NOT NULL DEFAULT '';
+    ALTER TABLE recipes ADD COLUMN is_halted INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE versions ADD COLUMN last_called TEXT;
+    UPDATE versions SET last_called = strftime('%Y-%m-%dT%H:%M:%SZ') WHERE calls > 0
+    """,
 ]
 _VERSION_COLUMNS = (
     "versions.name, source, tests, verdict, request, model, created, calls, failures, failures_in_a_row, last_error,"
@@ -272,10 +278,16 @@ class Versions:
         chosen = f"SELECT {_VERSION_COLUMNS} FROM versions WHERE hash IN (SELECT value FROM json_each(?))"
         return list(map(_version_from, self._database.query(chosen, json.dumps(list(hashes)))))
 
+    def last_used(self) -> dict[str, str]:
+        """By tool, when any version of it was last written or called."""
+        latest = "max(max(created, coalesce(last_called, '')))"
+        return dict(self._database.query(f"SELECT name, {latest} FROM versions GROUP BY name"))
+
     def count(self, version: Version, returned: int, failed: int, error: str) -> None:
         """Takes the calls of one cell. They add one to the failures in a row if none of them returned."""
         self._database.query(
             "UPDATE versions SET calls = calls + ?, failures = failures + ?, last_error = coalesce(?, last_error),"
+            " last_called = strftime('%Y-%m-%dT%H:%M:%SZ'),"
             " failures_in_a_row = iif(?, 0, failures_in_a_row + 1) WHERE hash = ?",
             *(returned + failed, failed, error or None, returned, version.hash),
         )

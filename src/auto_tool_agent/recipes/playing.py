@@ -43,22 +43,35 @@ def find_recipe(key: Key, recipes: Recipes, options: Options, emit: Emit) -> Rec
 
 def replay(recipe: Recipe, intent: Intent, spec: "OutputSpec | Schema", interpreter: Interpreter) -> Answer:
     sandbox = interpreter.forge.sandbox
+    if recipe.is_halted:
+        raise RecipeFailed(recipe.misfit)
+    if recipe.misfit:
+        interpreter.emit(
+            Warned(f"This recipe runs a tool as it was before it was mended. {way_out(recipe.id, recipe.misfit)}")
+        )
     interpreter.forge.table.fix(sandbox.versions.with_hashes(recipe.pins.values()))
-    _check_files(recipe, interpreter.jail)
+    files = _check_files(recipe, interpreter.jail)
     answer = _run_cells(recipe, interpreter)
     if interpreter.broker.writes.unknown:
         return answer
-    _check_shapes(recipe, reply_profiles(interpreter.broker.cassette, interpreter.jail))
+    replies = reply_profiles(interpreter.broker.cassette, interpreter.jail)
+    _check_shapes(recipe, replies)
     if unmet := spec.unmet(answer):
         raise RecipeFailed(unmet)
     for shortfall in interpreter.shortfalls(dict(enumerate(recipe.cells, 1)), intent):
         interpreter.emit(Warned(shortfall.text, incomplete=True))
     if not interpreter.broker.writes.is_dry:
-        sandbox.recipes.count_replay(recipe, learnt(recipe.types, interpreter.column_types))
+        seen = {source: one["outline"]["always"] for source, one in (files | replies).items()}
+        shapes = recipe.shapes if any(recipe.shapes.values()) else recipe.shapes | seen
+        sandbox.recipes.count_replay(recipe, learnt(recipe.types, interpreter.column_types), shapes)
     return spec.applied(answer)
 
 
-def _check_files(recipe: Recipe, jail: Jail) -> None:
+def way_out(recipe_id: str, misfit: str) -> str:
+    return f"{misfit} Ask it with --fresh, or run: auto_tool_agent recipes update {recipe_id}"
+
+
+def _check_files(recipe: Recipe, jail: Jail) -> dict[str, Any]:
     files = {source: jail.profile(name=source) for source in recipe.shapes if not is_url(source)}
     for name, profile in files.items():
         if profile["kind"] == "missing":
@@ -66,6 +79,7 @@ def _check_files(recipe: Recipe, jail: Jail) -> None:
                 f"The replay needs {name}, which is missing or cannot be read. Put it back, or use --fresh."
             )
     _check_shapes(recipe, files)
+    return files
 
 
 def _run_cells(recipe: Recipe, interpreter: Interpreter) -> Answer:

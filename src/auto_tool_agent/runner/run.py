@@ -157,7 +157,8 @@ class Run:
 
         attachments = read_attachments(options.attach)
         asked = agent() if agent else CodeAgent(model_pool, runtime)
-        solution = asked.solve(self.intent, self.system_prompt, failure, attachments)
+        with self.following_mends(runtime):
+            solution = asked.solve(self.intent, self.system_prompt, failure, attachments)
         report.grounds = interpreter.record_of(solution.answer).grounds(solution.answer)
         if options.dry_run:
             report.recipe = "it is a dry run"
@@ -166,6 +167,12 @@ class Run:
         else:
             report.recipe = keep_recipe(key, solution, spec, interpreter, report, self._seconds())
         return solution.answer
+
+    def following_mends(self, runtime: Runtime) -> AbstractContextManager[None]:
+        """Around the model's work: the recipes of a tool that the request has mended follow it."""
+        from auto_tool_agent.recipes.moving import following_mends
+
+        return nullcontext() if self.options.dry_run else following_mends(self.intent.request, runtime.forge, self.emit)
 
     def deliver(self, answer: Answer, to_stdout: bool = False) -> None:
         """To the file of `output`, unless it is incomplete and the run is strict."""

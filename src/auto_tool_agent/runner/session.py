@@ -145,7 +145,8 @@ class Session:
         request = self._with_copies[intent.request] = parts.inbox.with_copies(intent, workspace.view, workspace.backend)
         earlier = [replace(one, text=self._with_copies.get(one.text, one.text)) for one in self.transcript.messages]
         intent = intent if request == intent.request else Intent(request)
-        solution = self._agent.solve(intent, run.system_prompt, "", read_attachments(attach), earlier)
+        with run.following_mends(runtime):
+            solution = self._agent.solve(intent, run.system_prompt, "", read_attachments(attach), earlier)
         run.report.grounds = runtime.interpreter.record_of(solution.answer).grounds(solution.answer)
         ran = [cell for cell in since_last_start(solution.executed) if cell.code]
         return solution.answer, {ran[place].number for place in cells_behind([cell.code for cell in ran])}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from auto_tool_agent.agent.briefing import Briefing, Offer
-from auto_tool_agent.agent.prompts import fill, paragraphs, solver_text
+from auto_tool_agent.agent.prompts import fill, mending_text, paragraphs, solver_text
 from auto_tool_agent.agent.strategies.base import Ask, Excerpts
 from auto_tool_agent.agent.strategies.examples import example_for, program_example
 from auto_tool_agent.guest.preview import LEAST_ROOM
@@ -55,3 +55,6 @@ class CapableStrategy:
 
     def solver_grammar(self, language: str) -> str:
         return ""
+
+    def mending_opening(self, system_prompt: str, wants_a_test: bool) -> list[Message]:
+        return [Message("system", paragraphs(system_prompt, mending_text("system")))]

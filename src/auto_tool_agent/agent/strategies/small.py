@@ -7,7 +7,7 @@ import json
 from dataclasses import replace
 
 from auto_tool_agent.agent.briefing import Briefing, Offer
-from auto_tool_agent.agent.prompts import fill, paragraphs, solver_text
+from auto_tool_agent.agent.prompts import fill, mending_text, paragraphs, solver_text
 from auto_tool_agent.agent.strategies.base import Ask, Excerpts
 from auto_tool_agent.agent.strategies.choosing import choose
 from auto_tool_agent.agent.strategies.examples import example_for, program_example
@@ -80,6 +80,13 @@ class SmallStrategy:
 
     def solver_grammar(self, language: str) -> str:
         return language and _ONE_BLOCK.replace("python", language)
+
+    def mending_opening(self, system_prompt: str, wants_a_test: bool) -> list[Message]:
+        """It is asked for one thing at a time, each after an example of its own."""
+        if not wants_a_test:
+            return self.solver_opening(system_prompt, "", "python", has_parent=True)
+        example = _exchange(mending_text("small_test_request"), mending_text("small_test_reply"))
+        return [Message("system", paragraphs(system_prompt, mending_text("small_test"))), *example]
 
 
 def _reading(variable: str, source: Source, intent: Intent) -> str:

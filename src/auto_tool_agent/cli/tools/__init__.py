@@ -3,7 +3,7 @@
 import argparse
 import importlib
 
-from auto_tool_agent.cli.options import Parser, add_data_dir, add_run_options, path
+from auto_tool_agent.cli.options import Parser, above_zero, add_data_dir, add_model_options, add_run_options, path
 from auto_tool_agent.core import JAILS
 from auto_tool_agent.core.errors import AgentError
 
@@ -15,6 +15,9 @@ _ACTIONS = {
     "run": ("using", "call a tool with no model"),
     "test": ("changing", "lint and test tools again"),
     "edit": ("changing", "change a tool in $VISUAL or $EDITOR"),
+    "fix": ("changing", "have a model add a test that fails, and then mend the tool; its recipes follow"),
+    "evolve": ("changing", "have a model make a tool cheaper, with the same results"),
+    "tidy": ("changing", "propose to merge tools that agree, and to archive those long unused"),
     "history": ("using", "every version of a tool"),
     "rollback": ("changing", "make an earlier version live"),
     "remove": ("changing", "take a tool out of the sandbox; its versions stay"),
@@ -27,12 +30,17 @@ _ACTIONS = {
 
 
 def build_parser() -> Parser:
-    parser = Parser(prog="auto_tool_agent tools", description="The library of tools. No action calls a model.")
+    parser = Parser(prog="auto_tool_agent tools", description="The library of tools. Only fix and evolve call a model.")
     actions = parser.add_subparsers(dest="action", required=True)
     parsers = {name: actions.add_parser(name, help=text, description=text) for name, (_, text) in _ACTIONS.items()}
     add = {name: action.add_argument for name, action in parsers.items()}
     for name in ("show", "run", "edit", "history", "rollback", "remove", "promote", "enable", "disable", "export"):
         add[name]("name", metavar="NAME", help="the tool")
+    for name in ("fix", "evolve"):
+        add[name]("name", metavar="NAME", help="the tool")
+    add["fix"]("words", nargs="*", metavar="WORD", help="what is wrong; default: what its made tests found")
+    add["evolve"]("--candidates", type=above_zero(int), metavar="N", help="in each generation; default: 3")
+    add["evolve"]("--generations", type=above_zero(int), metavar="N", help="default: 5")
     add["show"]("version", nargs="?", metavar="VERSION", help=_VERSION)
     add["search"]("words", nargs="+", metavar="WORD", help="what the tool should do")
     add["run"]("words", nargs=argparse.REMAINDER, metavar="--ARG VALUE", help="see: tools run NAME --help")
@@ -45,9 +53,15 @@ def build_parser() -> Parser:
     add["import"]("source", metavar="FOLDER|GIT_URL", help="where the tools and their tests are")
     for name in ("enable", "import"):
         add[name]("--force", action="store_true", help="replace a different live tool of the same name")
-    for name in ("test", "edit", "rollback", "promote", "enable"):
+    for name in ("test", "edit", "rollback", "promote", "enable", "tidy"):
         add[name]("--allow-package", action="append", metavar="NAME", help="a package that its tests may install")
     add_run_options(parsers.pop("run"))
+    for action in (parsers.pop("fix"), parsers.pop("evolve")):
+        add_run_options(action)
+        add_model_options(action)
+        for flag in ("--repo", "--dry-run", "--fresh", "--replay-only", "--style"):
+            action._option_string_actions[flag].help = argparse.SUPPRESS
+        action._option_string_actions["--system_prompt"].help = "about your domain; default: none"
     for action in parsers.values():
         add_data_dir(action)
         action.add_argument("--jail", choices=JAILS, help="for tests; default: auto")
@@ -56,7 +70,12 @@ def build_parser() -> Parser:
 
 
 def main(arguments: list[str]) -> int:
-    args = build_parser().parse_args(arguments)
+    parser = build_parser()
+    args, unknown = parser.parse_known_args(arguments)
+    if args.action == "fix" and not any(word.startswith("-") for word in unknown):  # words that follow an option
+        args.words += unknown
+    elif unknown:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     args.command_line = ["tools", *arguments]
     module = importlib.import_module(f"{__name__}.{_ACTIONS[args.action][0]}")
     try:

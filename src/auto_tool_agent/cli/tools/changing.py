@@ -6,17 +6,22 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
+from auto_tool_agent.cli.running import run_and_deliver
 from auto_tool_agent.cli.terminal import Terminal
 from auto_tool_agent.cli.tools.using import open_catalog, print_faults, print_line, print_verdict, with_forge
+from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, UsageError
+from auto_tool_agent.core.events import Warned
 from auto_tool_agent.forge.changes import admit, basis_of, enable, judge, make_live, promote, take_out
 from auto_tool_agent.forge.forge import Forge
 from auto_tool_agent.interop.skill.export import export_skill
 from auto_tool_agent.library.catalog import Catalog
 from auto_tool_agent.library.folder import ToolFolder, read_tools
 from auto_tool_agent.library.version import Version, with_dependencies
+from auto_tool_agent.runner.run import Run
 
 
 def tools_test(args: argparse.Namespace) -> int:
@@ -59,6 +64,52 @@ def tools_edit(args: argparse.Namespace) -> int:
         else:
             print_line(f"Nothing live has changed. Your edit is kept in {file}")
     return 0 if is_settled else 1
+
+
+def tools_fix(args: argparse.Namespace) -> int:
+    from auto_tool_agent.runner.improving import fix
+
+    complaint = " ".join(args.words)
+    request = f"fix {args.name}: {complaint or 'what its made tests found'}"
+    return _improve(args, request, lambda run, system_prompt: fix(run, args.name, complaint, system_prompt))
+
+
+def tools_evolve(args: argparse.Namespace) -> int:
+    from auto_tool_agent.runner.improving import evolve_tool
+
+    given = {name: value for name, value in vars(args).items() if value is not None}
+    return _improve(args, f"evolve {args.name}", lambda run, prompt: evolve_tool(run, args.name, given, prompt))
+
+
+def _improve(args: argparse.Namespace, request: str, work: Callable[[Run, str], Answer]) -> int:
+    args.format = args.format or "text"
+    return run_and_deliver(
+        args, lambda: request, lambda run: work(run, run.system_prompt if args.system_prompt else "")
+    )
+
+
+def tools_tidy(args: argparse.Namespace) -> int:
+    from auto_tool_agent.forge.tidying import proposals
+
+    def tidy(forge: Forge, catalog: Catalog) -> int:
+        found, status = proposals(forge, catalog), 0
+        with Terminal() as terminal:
+            for proposal in found:
+                if not terminal.questioner:
+                    print_line(str(proposal))
+                elif terminal.questioner(str(proposal), ["yes", "no"]) == "yes":
+                    try:
+                        print_line(proposal.carry_out(forge, catalog))
+                    except AgentError as error:
+                        status = 1
+                        terminal(Warned(str(error)))
+            if not found:
+                print_line("There is nothing to tidy.")
+            elif not terminal.questioner:
+                print_line("Nothing was changed. Run this at a terminal to be asked about each.")
+        return status
+
+    return with_forge(args, tidy)
 
 
 def tools_rollback(args: argparse.Namespace) -> int:

@@ -1,0 +1,147 @@
+"""`tools fix`, `tools evolve` and `tools tidy`."""
+
+from contextlib import closing
+
+import pytest
+from harness import cell
+
+from auto_tool_agent.cli.terminal import Terminal
+from auto_tool_agent.forge.rewriting import draft_of, with_tests
+from auto_tool_agent.library.recipes import Key, Recipe
+from auto_tool_agent.library.sandbox import Sandbox
+from auto_tool_agent.library.version import Version
+
+
+def tool(name, body, *checks, imports=""):
+    source = f'{imports}def {name}(n: int) -> int:\n    """Work on a number."""\n    return {body}\n'
+    tests = "".join(f"\n\ndef test_{number}():\n    assert {name}{check}\n" for number, check in enumerate(checks))
+    return Version(
+        name, source, tests and f"from sandbox.{name} import {name}\n{tests}", "passed" if tests else "untested"
+    )
+
+
+DOUBLE = tool("double", "2 * abs(n)", "(2) == 4")
+FAILING = "def test_0():\n    assert double(-1) == -2\n"
+
+
+@pytest.fixture
+def sandbox(data_dir):
+    with closing(Sandbox(data_dir, lambda _: None)) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def tools(scripted, command):
+    def run(words, *replies):
+        scripted.replies[:], scripted.requests = map(cell, replies), []
+        return command("tools", *words, requests=scripted.requests)
+
+    return run
+
+
+def keep_recipe(sandbox, name, version):
+    sandbox.versions.keep(version)
+    cells = [f"final_answer({version.name}(-3))"]
+    sandbox.recipes.replace(Key("", ""), Recipe(name, name, "", "m", cells, {version.name: version.hash}, {}, 1, 1))
+
+
+def live(sandbox, name="double"):
+    return sandbox.current([name]).get(name)
+
+
+def test_a_fix_needs_a_test_that_fails_and_then_passes_it_and_the_earlier_ones(sandbox, tools):
+    sandbox.save(DOUBLE)
+    keep_recipe(sandbox, "present", DOUBLE)
+    keep_recipe(sandbox, "of another meaning", other := tool("double", "n * 11"))
+    right, passing = tool("double", "2 * n").source, "def test_small():\n    assert double(1) == 2\n"
+
+    result = tools(
+        ["fix", "double", "-v", "it loses the sign"], passing + right, FAILING, tool("double", "-2").source, right
+    )
+
+    assert (result.status, "It passes test_0_2, which failed before" in result.out) == (0, True), result.err
+    said = [result.seen(number) for number in range(4)]
+    assert "it loses the sign" in said[0] and "does not show the fault" in said[1] and "test_0 failed" in said[3]
+    assert (
+        "2 * n" in live(sandbox).source
+        and "(2) == 4" in live(sandbox).tests
+        and "test_small" not in live(sandbox).tests
+    )
+    assert [(one.pins["double"], bool(one.misfit)) for one in sandbox.recipes.all()] == [
+        (live(sandbox).hash, False),
+        (other.hash, True),
+    ]
+
+
+def test_a_small_model_never_sees_its_test_so_a_wrong_one_changes_nothing(sandbox, tools, embedded):
+    sandbox.save(DOUBLE)
+    wrong, right = "def test_sign():\n    assert double(-1) == -777\n", tool("double", "2 * n").source
+
+    result = tools(["fix", "double", "it loses the sign", "-i", "2"], wrong, right, 'give_up("I cannot.")')
+
+    assert (result.status, "double is unchanged. No new version passed" in result.err) == (1, True)
+    assert "777" not in str(result.requests[1:]) and "still has the fault" in result.seen()
+    assert [one.hash for one in sandbox.versions.of("double")] == [DOUBLE.hash]
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["fix", "double"], "say what is wrong"),
+        (["fix", "doubel", "x"], "Did you mean"),
+        (["evolve", "double"], "no tests"),
+    ],
+)
+def test_what_cannot_be_improved_is_refused_before_a_model_is_asked(sandbox, tools, words, said):
+    sandbox.save(tool("double", "2 * n"))
+
+    result = tools(words)
+
+    assert (result.status, said in result.err, result.requests) == (2, True, [])
+
+
+def test_a_rewriting_keeps_the_helpers_that_it_does_not_write_again():
+    source = "import math\nRATE = 2\ndef scaled(n):\n    return n * RATE\ndef f(n):\n    return math.floor(scaled(n))\n"
+    names = {"tool": lambda function: function}
+
+    exec(draft_of(Version("f", source), "RATE = 3").source, names)
+
+    assert (names["f"](1.5), draft_of(Version("f", source), "print(f(1))").source) == (4, None)
+
+
+def test_added_tests_hide_nothing_of_the_earlier_ones():
+    names = {}
+    exec(
+        with_tests("N = 1\n\ndef test_n():\n    return N\n", "import os\nN = 2\n\ndef test_n():\n    return N\n"), names
+    )
+
+    assert (names["test_n"](), names["test_n_2"]()) == (1, 2)
+
+
+def test_tidy_changes_only_what_gets_a_yes_and_recipes_and_importers_stay_whole(sandbox, tools, monkeypatch):
+    needs = "from sandbox.{0} import {0}\n\n\n".format
+    for one in [
+        twice := tool("twice", "n + n", "(3) == 6"),
+        tool("double", "2 * n", "(2) == 4"),
+        tool("vague", "2 * n", "(2) is not None"),
+        tool("quadruple", "double(double(n))", imports=needs("double")),
+        tool("idle", "quadruple(n)", imports=needs("quadruple")),
+    ]:
+        sandbox.save(one)
+    keep_recipe(sandbox, "doubled", twice)
+    sandbox.database.query("UPDATE versions SET created = '2001-01-01' WHERE name IN ('idle', 'double')")
+    names = sandbox.names()
+
+    assert tools(["tidy"]).out.splitlines()[:-1] == [
+        "Merge twice into double: each passes the other's tests.",
+        "Archive idle: it was last used on 2001-01-01.",
+    ]
+    assert sandbox.names() == names
+    sandbox.remove("vague")
+    monkeypatch.setattr(Terminal, "questioner", staticmethod(lambda _question, _choices: "yes"))
+    assert tools(["tidy"]).status == 0
+    assert (sandbox.names(), "double(3) == 6" in live(sandbox).tests) == (["double", "quadruple"], True)
+    assert [one.source for one in sandbox.versions.with_hashes(sandbox.recipes.all()[0].pins.values())] == [
+        twice.source
+    ]
+    assert (sandbox.folder.path.parent / "tools_archive/idle.py").exists()
