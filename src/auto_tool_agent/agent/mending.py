@@ -25,14 +25,13 @@ from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.library.version import Version
 from auto_tool_agent.models.base import Reply, read_attachments
 from auto_tool_agent.runtime.interpreter import Interpreter
-from auto_tool_agent.runtime.runtime import Runtime
 
 _FAULT_CHARACTERS = 3000
 
 
-def mend(tool: Version, complaint: str, system_prompt: str, model_pool: ModelPool, runtime: Runtime) -> Version:
+def mend(tool: Version, complaint: str, system_prompt: str, model_pool: ModelPool, interpreter: Interpreter) -> Version:
     """With no complaint, it mends what the made tests found, and those are the tests that fail. Raises GaveUp."""
-    options, interpreter, model = runtime.options, runtime.interpreter, model_pool.model(None)
+    options, model = interpreter.broker.options, model_pool.model(None)
     strategy, findings = strategy_for(model, "code"), tool.made.findings if tool.made else []
     executor = MendingExecutor(interpreter, options.imports, strategy, tool, by_findings=not complaint)
     budget = Budget(model_pool.spending, options.max_steps, options.max_iterations)
@@ -50,7 +49,7 @@ def mend(tool: Version, complaint: str, system_prompt: str, model_pool: ModelPoo
                     opening, facts, request, model.context_tokens, (), read_attachments(options.attach)
                 )
                 conversation.grammar = strategy.solver_grammar("python")
-            step = solve(conversation, model, executor, _Review(strategy), budget, runtime.emit)
+            step = solve(conversation, model, executor, _Review(strategy), budget, interpreter.emit)
             conversation.add(step, "")
     except GaveUp as error:
         lacking = "No test was written that fails on it" if executor.needs_a_test else "No new version passed the tests"

@@ -37,7 +37,8 @@ def fix(run: Run, name: str, complaint: str = "", system_prompt: str = "") -> An
             raise UsageError(
                 f'Its made tests have found nothing, so say what is wrong: auto_tool_agent tools fix {name} "..."'
             )
-        mended = replace(mend(tool, complaint.strip(), system_prompt, model_pool, runtime), request=run.intent.request)
+        mended = mend(tool, complaint.strip(), system_prompt, model_pool, runtime.interpreter)
+        mended = replace(mended, request=run.intent.request)
         moves = moves_after_mending([tool], mended, forge)
         change = _make_live(runtime, mended, basis, lambda: follow(moves, forge.sandbox))
         added = ", ".join(sorted(names_of_tests(mended.tests) - names_of_tests(tool.tests)))
