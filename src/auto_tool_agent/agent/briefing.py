@@ -102,6 +102,8 @@ class Offer:
     fitting: list[str]
     on_repo: str
     on_files: str
+    unasked: frozenset[str] = frozenset()
+    """The lines of tools that a model wrote for other requests, if this one is for data and does not name them."""
 
     @property
     def room(self) -> int:
@@ -129,11 +131,13 @@ def offer_for(
     always = [lines[name] for name in dict.fromkeys([*(tool.name for tool in named), *few])]
     tools = [tool.name for tool in (*found[:1], *fitting, *found[1:])]
     others = dict.fromkeys(lines[name] for name in (*best, *tools, *given))
+    unnamed = [tool for tool in found if tool.name not in request]
     return Offer(
         always,
         [line for line in others if line not in always][:TOOLS_SHOWN],
         on_repo=fill("repo") if has_repo else "",
         on_files=fill("files") if has_repo or intent.wants_files_written else "",
+        unasked=frozenset(tool.line for tool in unnamed if tool.model and not intent.wants_words),
     )
 
 

@@ -241,7 +241,7 @@ class FunctionCallExecutor(CodeExecutor):
             raise BadCall(f"The arguments of {call.name} {call.fault}. Send them again as one JSON object.")
         if call.name in FIXED:
             return cell_of_fixed(call, self._variables)
-        if tool := find_tool(call.name, self._forge):
+        if tool := find_tool(self._lifter.name_of(call.name), self._forge):
             return cell_of_tool(tool, call.arguments, variable)
         nearest = did_you_mean(call.name, [*FIXED, *self._offered])
         raise BadCall(f'There is no function "{call.name}".{nearest} Find one with search_tools, or write it.')

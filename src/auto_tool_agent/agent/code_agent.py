@@ -3,27 +3,31 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from auto_tool_agent.agent.briefing import brief, offer_for
+from auto_tool_agent.agent.briefing import Briefing, brief, offer_for
 from auto_tool_agent.agent.call_executor import FunctionCallExecutor
 from auto_tool_agent.agent.checks.findings import ProgramChecks
 from auto_tool_agent.agent.checks.review import Review
-from auto_tool_agent.agent.conversation import Conversation, Step
+from auto_tool_agent.agent.conversation import Conversation, Reviewer, Step
 from auto_tool_agent.agent.executor import CodeExecutor
 from auto_tool_agent.agent.loop import solve
 from auto_tool_agent.agent.model_pool import Budget, ModelPool
+from auto_tool_agent.agent.precedents import Precedent, precedent_for
 from auto_tool_agent.agent.prompts import FACTS_CHARACTERS, paragraphs
 from auto_tool_agent.agent.strategies import check_choice, check_strategy, strategy_for
 from auto_tool_agent.agent.transcript import earlier_turns, results_shown
 from auto_tool_agent.broker.base import some_of
+from auto_tool_agent.broker.flow import letters
 from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.errors import GaveUp
 from auto_tool_agent.core.events import Briefed, Notice, Warned
+from auto_tool_agent.forge.forge import Forge, Outcome
+from auto_tool_agent.forge.statements import cells_behind
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.history.chats import ChatMessage
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.library.archive import Archive
 from auto_tool_agent.models.base import Attachment, Message, Model, check_supported
-from auto_tool_agent.recipes.keeping import Solution
+from auto_tool_agent.recipes.keeping import Solution, since_last_start
 from auto_tool_agent.runtime.interpreter import Interpreter
 from auto_tool_agent.runtime.runtime import Runtime
 
@@ -41,6 +45,36 @@ class _DryRunReview:
     def judge(self, step: Step) -> Step:
         last = self.interpreter.last_answer_of_a_dry_run(step.answer)
         return replace(step, answer=last) if last else self.review.judge(step)
+
+    def stop_if_stuck(self) -> None:
+        self.review.stop_if_stuck()
+
+    def last_resort(self) -> Step | None:
+        return self.review.last_resort()
+
+
+@dataclass
+class _ForgeReview:
+    """Tells the forge how each attempt has fared, since only a tool that has earned it stays."""
+
+    review: Reviewer
+    executor: CodeExecutor
+    forge: Forge
+
+    def __post_init__(self) -> None:
+        self._cells_seen = len(self.executor.executed)
+
+    def judge(self, step: Step) -> Step:
+        judged, executed = self.review.judge(step), self.executor.executed
+        codes, self._cells_seen = [cell.code for cell in executed[self._cells_seen :]], len(executed)
+        outcome: Outcome = "failed" if step.error else "ran"
+        if step.answer:
+            behind = [cell.code for cell in since_last_start(executed) if cell.code]
+            codes = [behind[place] for place in cells_behind(behind)]
+        if step.answer or judged.answer:
+            outcome = "accepted" if judged.answer else "rejected"
+        self.forge.note_attempt("\n".join(codes), outcome, self.executor.request)
+        return judged
 
     def stop_if_stuck(self) -> None:
         self.review.stop_if_stuck()
@@ -106,7 +140,10 @@ class CodeAgent:
 
         def start(lesson: str = "") -> None:
             """After a mistake, the sources are chosen again."""
-            briefing = replace(strategy.choose_sources(intent, review.briefing, self._ask, lesson), recalled=recalled)
+            open_with(strategy.choose_sources(intent, review.briefing, self._ask, lesson), lesson)
+
+        def open_with(briefing: Briefing, lesson: str = "") -> None:
+            briefing = replace(briefing, recalled=recalled)
             if not lesson or briefing.text != review.briefing.text:
                 runtime.emit(Briefed(briefing.text))
             review.briefing, tools = briefing, strategy.offered(offer, room - len(briefing.text))
@@ -114,12 +151,29 @@ class CodeAgent:
             conversation.facts = paragraphs(tools, strategy.facts(briefing), failure, news)
             conversation.grammar = strategy.grammar(intent, briefing, has_tools=bool(tools))
 
-        start()
+        def start_from(precedent: Precedent) -> None:
+            """The tool says which sources are needed, so the model is not asked to choose them."""
+            is_briefed = {*map(letters, precedent.operations)} == {*map(letters, briefing.operations)}
+            may_differ = precedent.operations and not is_briefed
+            open_with(briefing.again(chosen=precedent.operations) if briefing.again and may_differ else briefing)
+            conversation.start = [*conversation.start, *precedent.turn]
+            conversation.facts = paragraphs(strategy.facts(review.briefing), precedent.offer)
+            conversation.grammar = precedent.grammar(strategy.grammar(intent, review.briefing, has_tools=False))
+            conversation.after_the_first_step = start
+
+        is_plain = strategy.needs_a_precedent and not (earlier or attachments or failure)
+        if precedent := precedent_for(intent, briefing, runtime.forge.sandbox) if is_plain else None:
+            start_from(precedent)
+        else:
+            start()
         conversation.before_a_fresh_start = start
         budget = Budget(self._model_pool.spending, options.max_steps, None if runtime.depth else options.max_iterations)
 
         reviewer = _DryRunReview(review, interpreter) if options.dry_run else review
-        step = solve(conversation, model, executor, reviewer, budget, runtime.emit)
+        with runtime.forge.probation():
+            step = solve(
+                conversation, model, executor, _ForgeReview(reviewer, executor, runtime.forge), budget, runtime.emit
+            )
 
         self._cells_answered = len(executor.executed)
         assert step.answer

@@ -80,6 +80,8 @@ class Conversation:
         self.start, self.facts, self._attachments = start, facts, attachments
         self.before_a_fresh_start: Callable[[str], None] = lambda _lesson: None
         """May change the start, the facts and the grammar."""
+        self.after_the_first_step: Callable[[], None] | None = None
+        """Takes back what was offered for that step alone."""
         self._steps: list[Step] = []
         self._lessons: list[str] = []
         self._room = int(context_tokens * _ROOM_FOR_MESSAGES * _CHARACTERS_PER_TOKEN)
@@ -87,6 +89,9 @@ class Conversation:
     def add(self, step: Step, news: str) -> None:
         """A model repeats the failed code that it is shown, so a fresh start names only the mistake."""
         self.last_error = step.error or self.last_error
+        take_back, self.after_the_first_step = self.after_the_first_step, None
+        if take_back and not (step.starts_afresh and step.doubts_the_source):
+            take_back()
         if not step.starts_afresh:
             self._steps.append(replace(step, observation=f"{step.observation}\n{news}".strip()))
             return

@@ -8,11 +8,13 @@ from auto_tool_agent.agent.briefing import Offer
 from auto_tool_agent.agent.conversation import Step
 from auto_tool_agent.agent.reply import FileTag, ParsedReply, read_reply
 from auto_tool_agent.forge.checks import Checked
-from auto_tool_agent.forge.extract import CellParts, Draft, take_apart, with_outdated_tools
+from auto_tool_agent.forge.extract import CellParts, Draft, take_apart, tools_defined_by, with_outdated_tools
+from auto_tool_agent.forge.lifting import Lifter, with_own_name
 from auto_tool_agent.forge.lint import import_fault
 from auto_tool_agent.forge.statements import statements_of
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.jail.jail import VARIABLES_GONE, CellResult
+from auto_tool_agent.library.built_ins import built_ins
 from auto_tool_agent.models.base import Function, Reply
 from auto_tool_agent.recipes.keeping import ExecutedCell
 from auto_tool_agent.runtime.interpreter import Interpreter
@@ -37,6 +39,7 @@ class CodeExecutor:
         """What the tools that it saves are recorded as written for, and by."""
         self._earlier = [statement for cell in replayed for statement in statements_of(cell)]
         self._drafts: dict[str, Draft] = {}
+        self._lifter = Lifter(self._is_another_tool, self._has_callers)
         self._news: list[str] = []
 
     def offer(self, offer: Offer) -> None:
@@ -78,9 +81,9 @@ class CodeExecutor:
         self._adopt_edits()
         try:
             with warnings.catch_warnings(action="ignore"):  # such as a bad escape in the model's string
-                code = with_outdated_tools(step.cell, self._drafts.values())
-                parts = take_apart(code, self._earlier, self._forge.latest)
                 defined = {name for statement in self._earlier for name in statement.binds}
+                code = with_outdated_tools(self._general(step.cell, defined), self._drafts.values())
+                parts = take_apart(code, self._earlier, self._forge.latest)
                 refusal = import_fault(step.cell, self._imports, defined)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             return failed(step, _describe_syntax_error(error))
@@ -89,13 +92,28 @@ class CodeExecutor:
         self._interpreter.confirm(step.cell)
         self._drafts |= {draft.name: draft for draft in parts.drafts if draft.source}
         results = self._forge.submit(parts.drafts, self.request, self.model) if parts.drafts else []
-        step = replace(step, observation="\n".join(_describe(result) for result in results), wrote_tool=bool(results))
+        step = replace(step, observation="\n".join(map(self._describe, results)), wrote_tool=bool(results))
         if any(result.faults for result in results):
             self.executed.append(ExecutedCell(step.cell, "", "", succeeded=False))
             # The model will write the tool again, but perhaps not the imports and helpers beside it.
             self._earlier += [statement for statement in parts.rest if statement.is_import or statement.name]
             return failed(replace(step, observation=""), f"{step.observation}\nThe rest of the cell did not run.")
         return self._run(step, parts)
+
+    def _general(self, cell: str, defined: Collection[str]) -> str:
+        """The same cell, with the request's values as the arguments of its tools."""
+        tools = tools_defined_by(cell, self._earlier)
+        known = {*defined, *self._forge.functions}
+        cell = with_own_name(cell, tools, lambda name: name in known or bool(self._forge.latest([name])))
+        return self._lifter.lifted(cell, tools, self.request)
+
+    def _is_another_tool(self, name: str) -> bool:
+        live = self._forge.sandbox.current([name]).get(name)
+        return name in self._forge.functions or name in built_ins() or bool(live and live.request != self.request)
+
+    def _has_callers(self, name: str) -> bool:
+        last = self._forge.latest([name]).get(name)
+        return bool(last and (last.tests or self._forge.sandbox.importers_of(name)))
 
     def _run(self, step: Step, parts: CellParts) -> Step:
         outcome = self._interpreter.run(parts.code)
@@ -115,6 +133,12 @@ class CodeExecutor:
             step, observation=observation, error=outcome.error, gave_up=outcome.gave_up, answer=outcome.answer
         )
 
+    def _describe(self, result: Checked) -> str:
+        if result.faults:
+            return _describe_faults(result)
+        version = result.version
+        return f"The tool {version.signature if self._lifter.has_changed(version.name) else version.name} is loaded."
+
     def _adopt_edits(self) -> None:
         self._news += [f"A person added or changed the tool {version.line}" for version in self._forge.adopt_edits()]
 
@@ -123,10 +147,8 @@ def failed(step: Step, error: str) -> Step:
     return replace(step, observation=error, error=error)
 
 
-def _describe(result: Checked) -> str:
+def _describe_faults(result: Checked) -> str:
     name = result.version.name
-    if not result.faults:
-        return f"The tool {name} is loaded."
     faults = clip("\n".join(f"- {fault}" for fault in result.faults), _FAULT_CHARACTERS)
     remedy = (
         "Either the tool or the test is wrong: write the wrong one again."

@@ -25,10 +25,13 @@ def judge(forge: Forge, versions: Sequence[Version], *, may_replace: bool) -> li
     return _with_needs_met(results, set(sandbox.names()) - {version.name for version in versions})
 
 
-def admit(sandbox: Sandbox, version: Version) -> None:
+def admit(forge: Forge, version: Version) -> None:
     """Only a tool that takes another version's place makes recipes stale."""
-    live = sandbox.current([version.name]).get(version.name)
-    sandbox.save(version, "replaced" if live and live.hash != version.hash else None)
+    live = forge.sandbox.current([version.name]).get(version.name)
+    is_a_change = live is not None and live.hash != version.hash
+    forge.sandbox.save(version, "replaced" if is_a_change else None)
+    if is_a_change:
+        forge.retest_importers([version.name])
 
 
 def _is_taken(sandbox: Sandbox, version: Version) -> bool:
@@ -89,6 +92,7 @@ def make_live(
     [result] = judge(forge, [version], may_replace=True)
     if not result.faults:
         sandbox.save(result.version, because, before_saving)
+        forge.retest_importers([name])
     elif not sandbox.versions.with_hashes([result.version.hash]):
         sandbox.versions.keep(result.version)
     return Change(result, [kept.hash for kept in sandbox.versions.of(name)].index(result.version.hash) + 1)
@@ -101,7 +105,7 @@ def enable(forge: Forge, catalog: Catalog, name: str, *, force: bool) -> list[Ch
     results = judge(forge, group, may_replace=force)[::-1]
     if not any(result.faults for result in results):
         for result in results:
-            admit(forge.sandbox, result.version)
+            admit(forge, result.version)
     return results
 
 

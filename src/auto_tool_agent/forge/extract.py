@@ -203,6 +203,10 @@ def take_apart(code: str, earlier: Sequence[Statement], existing: Callable[[set[
     return CellParts(drafts, [*loading, *_rest(cell, taken, scope)], header)
 
 
+def tools_defined_by(code: str, earlier: Sequence[Statement]) -> list[str]:
+    return list(_tools_in([statement for statement in statements_of(code) if not _is_provided(statement)], earlier))
+
+
 def _is_provided(statement: Statement) -> bool:
     """Models import or define `tool` and `final_answer` from memories of other agents. Ours are always there."""
     imported_or_defined = statement.is_import or (statement.is_function and not statement.is_marked_as_tool)

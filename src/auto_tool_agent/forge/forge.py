@@ -1,22 +1,44 @@
 """One run's forge: it checks what the model and people write, loads what is good, and decides when to save it."""
 
 import contextlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from auto_tool_agent.core.errors import AgentError, did_you_mean
 from auto_tool_agent.core.events import Emit, ToolChecked, ToolSaved, ToolUsed, Warned
 from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.forge.checks import Checked, Checker
 from auto_tool_agent.forge.extract import Draft, lost_tests
+from auto_tool_agent.forge.importers import retest_importers
 from auto_tool_agent.forge.made_tests import TestMaker
 from auto_tool_agent.jail.jail import Jail, ToolCallCounts
 from auto_tool_agent.library.built_ins import built_ins, search_built_ins, search_functions
 from auto_tool_agent.library.packages import Packages
 from auto_tool_agent.library.sandbox import Sandbox, ToolTable
-from auto_tool_agent.library.version import Version, tools_imported_by
+from auto_tool_agent.library.version import Version, dependencies_of, tools_imported_by, with_dependencies
 
 _SEARCH_RESULTS, _BUILT_INS_FOUND = 8, 5
+
+Outcome = Literal["ran", "failed", "rejected", "accepted"]
+"""Of a cell: the last two are those of its answer."""
+
+
+@dataclass
+class _Probation:
+    """Which of the tools that a model writes for one request are to stay."""
+
+    proven: dict[str, Version] = field(default_factory=dict)
+    """A test has passed, or a call has returned."""
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    """By hash, of the last cell that used each."""
+    is_answered: bool = False
+
+    def earned(self) -> list[Version]:
+        """A cell may fail through no fault of its tools, so that counts only if the answer did without them."""
+        barred = {"rejected", "failed"} if self.is_answered else {"rejected"}
+        return [version for version in self.proven.values() if self.outcomes.get(version.hash) not in barred]
 
 
 class Forge:
@@ -41,6 +63,9 @@ class Forge:
         self._rejected: dict[str, Version] = {}
         self._unproven: dict[str, Version] = {}
         """Loaded for this run's cells, and saved once a test has passed or a call has returned."""
+        self._counts: dict[str, list[ToolCallCounts]] = {}
+        """By hash, the calls of versions that are not saved yet."""
+        self._probation: _Probation | None = None
         self._reported: dict[str, str] = {}
 
     def latest(self, names: Collection[str]) -> dict[str, Version]:
@@ -86,8 +111,40 @@ class Forge:
         self._save(name for name, use in uses.items() if use.returned)
         for name, version in self.table.resolve(uses).items():
             self._emit(ToolUsed(name))
-            with contextlib.suppress(AgentError):  # a count is not worth an answer, if the disk is full
-                self.sandbox.versions.count(version, uses[name].returned, uses[name].failed, uses[name].error)
+            if name in self._unproven:
+                self._counts.setdefault(version.hash, []).append(uses[name])
+            else:
+                self._count(version, uses[name])
+
+    @contextlib.contextmanager
+    def probation(self) -> Iterator[None]:
+        """For one request. Its tools are saved at its end, less those of attempts that were rejected."""
+        for name in self.sandbox.current(self._unproven):  # an earlier request's rejected rewrite
+            self.table.pinned.pop(name, None)
+            del self._unproven[name]
+        probation = self._probation = _Probation()
+        try:
+            yield
+        finally:
+            self._probation = None
+            self._store(probation.earned())
+
+    def note_attempt(self, code: str, outcome: Outcome, request: str) -> None:
+        """`code` is that of the cell, and of those behind its answer."""
+        assert self._probation
+        for version in self.table.versions_for(re.sub(r"(?m)^from sandbox\..*", "", code)):
+            if self._probation.outcomes.get(version.hash) != "rejected" or outcome == "accepted":
+                self._probation.outcomes[version.hash] = outcome
+            if outcome == "accepted" and version.name not in self._unproven and not self._is_private:
+                self.sandbox.index.note_answer(version.name, request)
+        self._probation.is_answered = outcome == "accepted"
+
+    def retest_importers(self, changed: Collection[str]) -> None:
+        """For tools whose live versions have just changed, whoever changed them."""
+        for name in changed:
+            if name not in self._unproven:
+                self.table.pinned |= self.sandbox.current([name] if name in self.table.pinned else [])
+        retest_importers(changed, self.sandbox, lambda versions: self.check(versions, tidy=False), self._emit)
 
     def adopt_edits(self) -> list[Version]:
         """Takes in what people have put in the sandbox folder, and gives the versions that went live."""
@@ -103,6 +160,9 @@ class Forge:
         for version in adopted:
             self.table.pinned.pop(version.name, None)
             self._unproven.pop(version.name, None)
+            if self._probation:
+                self._probation.proven.pop(version.name, None)
+        self.retest_importers([version.name for version in adopted])
         self._report_faulty_files()
         return adopted
 
@@ -112,11 +172,40 @@ class Forge:
         return Version(draft.name, draft.source or last.source, draft.tests or last.tests)
 
     def _save(self, names: Iterable[str]) -> None:
-        for name in names:
-            if (version := self._unproven.pop(name, None)) and not self._is_private:
-                self._save(tools_imported_by(version.source + version.tests))
-                self.sandbox.save(version)
-                self._emit(ToolSaved(name, self.sandbox.folder.paths(name)[0], version.verdict))
+        proven = {name: self._unproven[name] for name in names if name in self._unproven}
+        if self._probation:
+            self._probation.proven |= proven
+        else:
+            self._store(list(proven.values()))
+
+    def _store(self, versions: Sequence[Version]) -> None:
+        """Each with the unsaved tools that it imports, which come first."""
+        if self._is_private or not versions:
+            return
+        group = with_dependencies(
+            versions, lambda names: [self._unproven[one] for one in names & self._unproven.keys()]
+        )
+        replaced = self.sandbox.current(version.name for version in group)
+        for version in sorted(group, key=lambda one: len(dependencies_of(one))):
+            name = version.name
+            if self._unproven.get(name) is version:
+                del self._unproven[name]
+            self.sandbox.save(version)
+            self._emit(ToolSaved(name, self.sandbox.folder.paths(name)[0], version.verdict))
+            for counts in self._counts.pop(version.hash, []):
+                self._count(version, counts)
+            if (old := replaced.get(name)) and not old.model and old.source != version.source:
+                undo = f"auto_tool_agent tools rollback {name} {old.hash[:8]}"
+                self._emit(
+                    Warned(f"The model replaced {name}, which a person had written or edited. To undo it: {undo}")
+                )
+        self.retest_importers(
+            [one.name for one in group if one.name in replaced and replaced[one.name].hash != one.hash]
+        )
+
+    def _count(self, version: Version, counts: ToolCallCounts) -> None:
+        with contextlib.suppress(AgentError):  # a count is not worth an answer, if the disk is full
+            self.sandbox.versions.count(version, counts.returned, counts.failed, counts.error, counts.misused)
 
     def _announce(self, result: Checked) -> None:
         tests = result.tests

@@ -34,7 +34,8 @@ def run_tests(tools: Mapping[str, str], tests: Mapping[str, str], aws: bool) -> 
     for name, source in tests.items():
         (folder / f"test_{name}.py").write_text(source)
     verdicts = _Verdicts(tests, _start_moto() if aws else None)
-    status = pytest.main([*_OPTIONS, f"--rootdir={folder}", f"--confcutdir={folder}", str(folder)], plugins=[verdicts])
+    place = os.path.relpath(folder)  # pytest takes a "[" in the temporary folder's name for a test's parameters
+    status = pytest.main([*_OPTIONS, f"--rootdir={folder}", f"--confcutdir={folder}", place], plugins=[verdicts])
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED):
         for verdict in verdicts.by_tool.values():
             verdict["failures"].append(f"pytest did not finish: {status!r}")

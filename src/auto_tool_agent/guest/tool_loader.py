@@ -1,13 +1,17 @@
 """Serves `sandbox.NAME` from the sources that the host sent, and counts the calls of each tool."""
 
 import functools
+import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.machinery import ModuleSpec
+from pathlib import PurePath
 from types import GeneratorType, ModuleType
 from typing import Any
 
 from auto_tool_agent.guest.failure import remember_source, summary
+
+_NOT_THERE = re.compile(r"NoSuch(Bucket|Key|Entity|HostedZone)\b|NotFound|NonExistent|\b404\b|No files? (found|match)")
 
 
 class ToolLoader:
@@ -48,30 +52,47 @@ class ToolLoader:
             setattr(module, name, self._counted(name, getattr(module, name)))
 
     def _counted(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-        def read(rows: Iterator[Any]) -> Iterator[Any]:
+        def read(rows: Iterator[Any], given: list[Any]) -> Iterator[Any]:
             try:
                 yield from rows
             except Exception as error:
-                self._count(name, error)
+                self._count(name, error, given)
                 raise
             self._count(name, None)
 
         @functools.wraps(function)
         def counted(*arguments: Any, **options: Any) -> Any:
+            given = [*arguments, *options.values()]
             try:
                 value = function(*arguments, **options)
             except Exception as error:
-                self._count(name, error)
+                self._count(name, error, given)
                 raise
             if isinstance(value, GeneratorType):  # it has shown nothing until it has been read
-                return read(value)
+                return read(value, given)
             self._count(name, None)
             return value
 
         return counted
 
-    def _count(self, name: str, error: Exception | None) -> None:
-        use = self._uses.setdefault(name, {"returned": 0, "failed": 0, "error": ""})
+    def _count(self, name: str, error: Exception | None, given: Sequence[Any] = ()) -> None:
+        use = self._uses.setdefault(name, {"returned": 0, "failed": 0, "error": "", "misused": 0})
         use["failed" if error else "returned"] += 1
         if error:
             use["error"] = summary(error)
+            use["misused"] += _is_the_callers_mistake(error, given)
+
+
+def _is_the_callers_mistake(error: Exception, given: Sequence[Any]) -> bool:
+    """The arguments do not fit the signature, or one names a file, a column or a resource that is not there."""
+    if isinstance(error, TypeError) and error.__traceback__ and not error.__traceback__.tb_next:
+        return True
+    items = [item for one in given for item in (one if isinstance(one, list | tuple) else [one])]
+    texts = [str(item) for item in items if isinstance(item, str | PurePath) and str(item)]
+    if isinstance(error, LookupError):  # its message may list the keys that there are
+        return any(re.match(rf"\W*{re.escape(text)}(?!\w)", str(error)) for text in texts)
+    is_named = any(text in str(error) for text in texts)
+    if isinstance(error, FileNotFoundError | IsADirectoryError | NotADirectoryError | PermissionError):
+        return is_named
+    is_unreadable = isinstance(error, ValueError) and any(str(error).endswith(repr(text)) for text in texts)
+    return is_unreadable or bool(texts and _NOT_THERE.search(summary(error)))

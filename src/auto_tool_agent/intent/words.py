@@ -19,6 +19,21 @@ _DATA_STOP_WORDS = """
 _ARCHIVE_STOP_WORDS = """
     account across amazon aws csv current fetch find format json markdown name now output region table text
 """
+_TOPICS = {
+    "security secure posture risk risky audit compliance compliant vulnerable vulnerability exposure exposed harden": (
+        "public open encrypted unencrypted encryption mfa policy acl ingress ssh password rotation admin wildcard root"
+        " credential privilege cloudtrail guardduty"
+    ),
+    "waste wasted wasteful save saving savings spend spending bill expensive cleanup tidy": (
+        "unused idle unattached unassociated orphaned stopped stale cost price"
+    ),
+    "resilience resilient reliability disaster durability outage": (
+        "backup snapshot versioning replica replication recovery multi retention"
+    ),
+    "health healthy monitoring observability incident": "alarm error failed status latency down",
+    "governance ownership hygiene": "tag untagged owner",
+}
+"""The words of a broad request, and those of the tools that answer a part of it."""
 _MOST_TERMS, _MOST_CHARACTERS = 100, 4000
 
 _WORD = re.compile(r"[^\W_]+")
@@ -39,6 +54,12 @@ def words_of(text: str) -> list[str]:
 def any_word_of(text: str) -> str:
     """A query for SQLite's full-text search, in which the text stays text."""
     return " OR ".join(f'"{word}"' for word in words_of(text)) or '""'
+
+
+def related_words(text: str) -> str:
+    """What a tool on the text's topic would say: "public" and "encrypted" for a request about security."""
+    said = set(words_of(text))
+    return " ".join(related for topic, related in _TOPICS.items() if said.intersection(topic.split()))
 
 
 def subject_words(text: str) -> set[str]:

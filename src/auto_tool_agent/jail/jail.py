@@ -26,6 +26,8 @@ class ToolCallCounts:
     returned: int
     failed: int
     error: str
+    misused: int = 0
+    """How many of the failed ones an argument is to blame for."""
 
 
 @dataclass(frozen=True)

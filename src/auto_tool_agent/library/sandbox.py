@@ -12,10 +12,10 @@ from typing import Any
 
 from auto_tool_agent.core.database import Database
 from auto_tool_agent.core.events import Emit, Warned
-from auto_tool_agent.intent.words import any_word_of
 from auto_tool_agent.library.folder import ToolFolder
 from auto_tool_agent.library.recipes import Recipes
-from auto_tool_agent.library.version import MadeTests, Record, Version, tools_imported_by
+from auto_tool_agent.library.search import ToolIndex
+from auto_tool_agent.library.version import MadeTests, Record, Version, dependencies_of, tools_imported_by
 
 # Never change a released migration: add one.
 MIGRATIONS = [
@@ -99,7 +99,7 @@ class Sandbox:
         self.database = open_library(data_dir)
         self.folder = ToolFolder(data_dir / "sandbox")
         self.versions, self.recipes = Versions(self.database), Recipes(self.database)
-        self._emit = emit
+        self.index, self._emit = ToolIndex(self.database), emit
 
     def close(self) -> None:
         self.database.close()
@@ -114,11 +114,16 @@ class Sandbox:
         return {row["name"]: _version_from(row) for row in self.database.query(live, json.dumps(list(names)))}
 
     def search(self, text: str, limit: int) -> list[Version]:
-        """The tools that share most words with the text, by BM25."""
-        best = "SELECT name FROM tool_words WHERE tool_words MATCH ? ORDER BY bm25(tool_words, 3, 1) LIMIT ?"
-        names = [name for (name,) in self.database.query(best, any_word_of(text), limit)]
+        """The best first."""
+        names = self.index.search(text, limit)
         found = self.current(names)
         return [found[name] for name in names if name in found]
+
+    def importers_of(self, name: str) -> list[Version]:
+        """The live tools whose code or tests import it."""
+        may = "SELECT tools.name FROM tools JOIN versions USING (hash) WHERE instr(source || tests, ?)"
+        found = self.current(one for (one,) in self.database.query(may, f"sandbox.{name}"))
+        return [version for version in found.values() if name in dependencies_of(version)]
 
     def faults(self) -> dict[str, str]:
         """Why each file that the forge turned down was turned down."""
@@ -237,11 +242,10 @@ class Sandbox:
         self._set_file_state(version.name, stamp, None)
         point = "UPDATE tools SET hash = ? WHERE name = ? RETURNING id"
         [(row,)] = self.database.query(point, version.hash, version.name)
-        words = "INSERT OR REPLACE INTO tool_words (rowid, name, description) VALUES (?, ?, ?)"
-        self.database.query(words, row, version.name, version.description)
+        self.index.add(row, version)
 
     def _drop(self, name: str) -> None:
-        self.database.query("DELETE FROM tool_words WHERE rowid = (SELECT id FROM tools WHERE name = ?)", name)
+        self.index.drop(name)
         self.database.query("DELETE FROM tools WHERE name = ?", name)
 
     def _forget_recipes(self, name: str, because: str) -> None:
@@ -283,13 +287,16 @@ class Versions:
         latest = "max(max(created, coalesce(last_called, '')))"
         return dict(self._database.query(f"SELECT name, {latest} FROM versions GROUP BY name"))
 
-    def count(self, version: Version, returned: int, failed: int, error: str) -> None:
-        """Takes the calls of one cell. They add one to the failures in a row if none of them returned."""
+    def count(self, version: Version, returned: int, failed: int, error: str, misused: int = 0) -> None:
+        """Takes the calls of one cell. They add one to the failures in a row if none of them returned.
+
+        `misused` are those of the failed ones that an argument is to blame for, which say nothing of the tool.
+        """
         self._database.query(
             "UPDATE versions SET calls = calls + ?, failures = failures + ?, last_error = coalesce(?, last_error),"
             " last_called = strftime('%Y-%m-%dT%H:%M:%SZ'),"
-            " failures_in_a_row = iif(?, 0, failures_in_a_row + 1) WHERE hash = ?",
-            *(returned + failed, failed, error or None, returned, version.hash),
+            " failures_in_a_row = iif(?, 0, failures_in_a_row + ?) WHERE hash = ?",
+            *(returned + failed, failed, error or None, returned, failed > misused, version.hash),
         )
 
 

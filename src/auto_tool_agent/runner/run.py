@@ -1,5 +1,7 @@
 """Every run starts in `start_run`. The command, the chat, the page, Python, MCP, solvers and evals all call it."""
 
+import errno
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -67,7 +69,7 @@ def start_run(
     report, report_file = report or Report(), None
     report.dry_run = options.dry_run
     try:
-        with recorded(report, listener) as recorder:
+        with recorded(report, listener) as recorder, _naming_a_full_folder():
             if options.report:
                 check_destination(options.report)
                 report_file = options.report
@@ -87,6 +89,19 @@ def start_run(
     finally:
         if report_file:
             write_report(report, report_file)
+
+
+@contextmanager
+def _naming_a_full_folder() -> Iterator[None]:
+    """A failed write names no file. Whatever writes elsewhere says so itself, so what is left is temporary."""
+    try:
+        yield
+    except OSError as error:
+        folder = tempfile.gettempdir()
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not str(error.filename or folder).startswith(folder):
+            raise
+        remedy = "Make room there, or set TMPDIR to another folder."
+        raise AgentError(f"The temporary folder, {folder}, has no room: {error.strerror}. {remedy}") from error
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import GaveUp
 from auto_tool_agent.core.events import Warned
 from auto_tool_agent.core.options import Options
+from auto_tool_agent.forge.lifting import as_called
 from auto_tool_agent.forge.statements import cells_behind
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.intent.reading import Intent
@@ -237,7 +238,8 @@ class Review:
         executed = self.executor.executed
         codes = [cell.code for cell in since_last_start(executed) if cell.code]
         cells = [codes[place] for place in cells_behind(codes)] if executed and executed[-1].answered else []
-        tools = [tool.source for tool in self.interpreter.forge.table.versions_for("\n".join(cells)) if tool.model]
+        versions = self.interpreter.forge.table.versions_for("\n".join(cells))
+        tools = [as_called(tool.source, tool.name, cells) for tool in versions if tool.model]
         shown = "\n".join([self.briefing.data, *(cell.shown for cell in executed if not cell.answered)])
         may_have_read = self.interpreter.may_have_read([*codes, *tools], self.intent)
         keys = cache(partial(record_keys, self.intent, self.interpreter))

@@ -35,6 +35,8 @@ class Strategy(Protocol):
     """Whether an answer that follows a mistake stands only if a second attempt gives the same."""
     looks_again: bool
     """Whether an answer of no rows, or of all of them, is questioned though nothing else speaks against it."""
+    needs_a_precedent: bool
+    """Whether it cannot judge if a tool fits, so that a call must be found for it."""
     excerpts: Excerpts
 
     def opening(self, system_prompt: str, intent: Intent, kinds: list[str]) -> list[Message]:

@@ -17,7 +17,7 @@ _ON_PROGRAMS = "\nRun a program with run_code in run_python before you answer wi
 @dataclass
 class CapableStrategy:
     calls_functions: bool = False
-    replies_in_one_block = starts_afresh = needs_agreement = looks_again = False
+    replies_in_one_block = starts_afresh = needs_agreement = looks_again = needs_a_precedent = False
     sees_last_results = True
     excerpts = Excerpts(feedback=2000, changes=3000, rival=None)
 

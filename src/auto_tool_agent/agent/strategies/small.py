@@ -34,7 +34,7 @@ rest ::= [^\n]* "\n"
 class SmallStrategy:
     calls_functions = False
     sees_last_results = False  # it would type them into its answer
-    replies_in_one_block = starts_afresh = needs_agreement = looks_again = True
+    replies_in_one_block = starts_afresh = needs_agreement = looks_again = needs_a_precedent = True
     excerpts = Excerpts(feedback=300, changes=400, rival=1500)
 
     def opening(self, system_prompt: str, intent: Intent, kinds: list[str]) -> list[Message]:
@@ -51,8 +51,12 @@ class SmallStrategy:
         return briefing.text
 
     def offered(self, offer: Offer, room: int) -> str:
-        """It keeps to one form of reply, so it hears of no tags for files."""
-        return replace(offer, on_files="").text(room)
+        """It keeps to one form of reply, so it hears of no tags for files.
+
+        It would call a tool that nearly fits, so it hears of none that was written for another request.
+        """
+        fitting = [line for line in offer.fitting if line not in offer.unasked]
+        return replace(offer, fitting=fitting, on_files="").text(room)
 
     def grammar(self, intent: Intent, briefing: Briefing, has_tools: bool) -> str:
         """A tool starts by reading the chosen sources, with real parameters only. Left free, the model invents some."""

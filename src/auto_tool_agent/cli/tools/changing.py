@@ -207,7 +207,7 @@ def tools_import(args: argparse.Namespace) -> int:
         results = judge(forge, found.versions, may_replace=args.force)
         for result in results:
             if not result.faults:
-                admit(forge.sandbox, result.version)
+                admit(forge, result.version)
             print_verdict(result, "imported")
         for name, fault in found.unread.items():
             print_faults(name, "turned down", [fault])
