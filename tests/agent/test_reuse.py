@@ -54,6 +54,9 @@ def test_a_small_model_calls_the_tool_that_fits_and_writes_another_after_a_findi
     )
     assert "min_cost=20" in second.requests[0]["messages"][-2]["content"]
 
+    other_prompt = ask(cell('give_up("no")'), request=REQUEST.replace("20", "30"), options=["-s", "generic.md"])
+    assert "items_over_cost" not in str(other_prompt.requests)
+
     written = picking("costly_items", 'row["cost"] >= 99')
     third = ask(call.replace("40", "99"), written, written, request=REQUEST.replace("20", "99"))
     assert third.value == []
@@ -152,7 +155,7 @@ def call_for(request, sandbox, body='r["cost"] >= min_cost and r["team"] == team
         Key("", ""), Recipe("1", earlier, "", "local", cells, {"items": tool.hash}, {}, 1, 1, types=types)
     )
     sources = tuple(describe_file(path.name, Words.of(request), 600) for path in Intent(request).paths(Path.cwd()))
-    found = precedent_for(Intent(request), Briefing(sources, "\n".join(one.text for one in sources)), sandbox)
+    found = precedent_for(Intent(request), Briefing(sources, "\n".join(one.text for one in sources)), sandbox, bool)
     return found and found.call
 
 

@@ -1,6 +1,6 @@
 """Sets the loop up for each request: the model and its strategy, the briefing, the first messages and the checks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from auto_tool_agent.agent.briefing import Briefing, brief, offer_for
@@ -26,6 +26,7 @@ from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.history.chats import ChatMessage
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.library.archive import Archive
+from auto_tool_agent.library.recipes import Recipe
 from auto_tool_agent.models.base import Attachment, Message, Model, check_supported
 from auto_tool_agent.recipes.keeping import Solution, since_last_start
 from auto_tool_agent.runtime.interpreter import Interpreter
@@ -101,8 +102,12 @@ class CodeAgent:
         replay_failure: str = "",
         attachments: Sequence[Attachment] = (),
         earlier: Sequence[ChatMessage] = (),
+        is_of_this_setting: Callable[[Recipe], bool] = lambda _recipe: False,
     ) -> Solution:
-        """The request grants nothing: the runtime's rights were settled when it was made."""
+        """The request grants nothing: the runtime's rights were settled when it was made.
+
+        `is_of_this_setting` picks the recipes that may show which tool fits the request.
+        """
         runtime, options, interpreter = self._runtime, self._runtime.options, self._runtime.interpreter
         needs_functions = options.style == "tools" and not runtime.depth  # a subagent may fall back on code
         # Its question comes before the briefing, during which none is asked.
@@ -161,8 +166,8 @@ class CodeAgent:
             conversation.grammar = precedent.grammar(strategy.grammar(intent, review.briefing, has_tools=False))
             conversation.after_the_first_step = start
 
-        is_plain = strategy.needs_a_precedent and not (earlier or attachments or failure)
-        if precedent := precedent_for(intent, briefing, runtime.forge.sandbox) if is_plain else None:
+        may_follow = strategy.needs_a_precedent and not (attachments or failure)
+        if may_follow and (precedent := precedent_for(intent, briefing, runtime.forge.sandbox, is_of_this_setting)):
             start_from(precedent)
         else:
             start()

@@ -7,7 +7,7 @@ A recipe is that evidence: it is kept only for a complete answer whose code hold
 import ast
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from auto_tool_agent.agent.briefing import Briefing
@@ -61,12 +61,17 @@ def _block(call: str) -> str:
     return f"```python\nfinal_answer({call})\n```"
 
 
-def precedent_for(intent: Intent, briefing: Briefing, sandbox: Sandbox) -> Precedent | None:
-    """Never a tool that has answered this very request: whoever asks it afresh wants other code."""
+def precedent_for(
+    intent: Intent, briefing: Briefing, sandbox: Sandbox, is_of_this_setting: Callable[[Recipe], bool]
+) -> Precedent | None:
+    """Never a tool that has answered this very request: whoever asks it afresh wants other code.
+
+    The setting counts, since under another system prompt the same words may mean something else.
+    """
     likely = sandbox.search(intent.request, _TOOLS_TRIED)
     recipes = [recipe for tool in likely for recipe in reversed(sandbox.recipes.users_of(tool.name))]
     disowned = {name for one in recipes if one.request.split() == intent.request.split() for name in one.pins}
-    for recipe in recipes:
+    for recipe in filter(is_of_this_setting, recipes):
         if disowned.isdisjoint(recipe.pins) and paired(recipe.request, intent.request) is not None:
             live = sandbox.current(recipe.pins)
             sound = {

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 
 from auto_tool_agent.forge.checks import name_fault
-from auto_tool_agent.forge.sites import Code, Site, date_in, names_bound_in, snake_case
+from auto_tool_agent.forge.sites import Code, Site, date_in, is_a_year, names_bound_in, snake_case
 from auto_tool_agent.intent.values import Value, pieces_of
 
 _PREPOSITIONS = "over under above below than least most in of for from since before after on at to with by named"
@@ -162,7 +162,7 @@ def _statement_replaced(tool: ast.FunctionDef, name: str, sites: Sequence[Site])
 
 def _argument(cell: "_Cell", value: Value, sites: Sequence[Site]) -> str:
     site = sites[0]
-    return literal_for(value.value) if site.in_query or site.name == "year" else cell.source_of(site.node)
+    return literal_for(value.value) if site.in_query or is_a_year(value.value) else cell.source_of(site.node)
 
 
 def _passed(tool: ast.FunctionDef, calls: Sequence[ast.Call], pieces: Sequence[Value], code: Code) -> dict[str, Value]:

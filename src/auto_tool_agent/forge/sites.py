@@ -229,7 +229,8 @@ class Code:
         if not call or re.search(r"[?$%\\]|--|/\*", str(node.value)):
             return False
         query = call.args[0]
-        return query is node or (isinstance(query, ast.Name) and query.id == self._variable_for(node))
+        uses = [one for one in self._inside if isinstance(one, ast.Name) and one.id == self._variable_for(node)]
+        return query is node or (query in uses and len(uses) == 2)  # it is set, and then run
 
     @property
     def query_call(self) -> ast.Call | None:

@@ -57,7 +57,7 @@ def _read(found: re.Match[str]) -> Value:
     if found["number"]:
         digits = text.replace(",", "")
         return Value("number", float(digits) if "." in digits else int(digits), text, *place)
-    if found["date"]:
+    if found["date"] or re.fullmatch(r"\d{4}-\d\d-\d\d", text):
         with contextlib.suppress(ValueError):
             return Value("date", _date_from(text), text, *place)
     if re.match(r"\w+://", text):

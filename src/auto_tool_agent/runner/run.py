@@ -24,7 +24,7 @@ from auto_tool_agent.core.report import Report, check_whole, dry_run_in_words, n
 from auto_tool_agent.history.recorder import RunSettings, recorded
 from auto_tool_agent.host_tools.registry import add_configured, add_host_tools
 from auto_tool_agent.intent.reading import Intent
-from auto_tool_agent.library.recipes import Key
+from auto_tool_agent.library.recipes import Key, Recipe
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.output.delivery import MadeFiles, check_destination, deliver, with_moved_paths, write_report
 from auto_tool_agent.output.formats import format_for
@@ -146,7 +146,14 @@ class Run:
         from auto_tool_agent.recipes.playing import RecipeFailed, find_recipe, replay
 
         options, report, interpreter = self.options, self.report, runtime.interpreter
-        key = recipe_key(self.intent.request, self.system_prompt, options, self.environment, runtime.forge.functions)
+
+        def key_for(request: str) -> Key:
+            return recipe_key(request, self.system_prompt, options, self.environment, runtime.forge.functions)
+
+        def is_of_this_setting(other: Recipe) -> bool:
+            return other.id == key_for(other.request).id(other.folder)
+
+        key = key_for(self.intent.request)
         spec, failure = output_spec(self.intent, options.schema), ""
         if not options.attach and (recipe := find_recipe(key, runtime.forge.sandbox.recipes, options, runtime.emit)):
             try:
@@ -173,7 +180,7 @@ class Run:
         attachments = read_attachments(options.attach)
         asked = agent() if agent else CodeAgent(model_pool, runtime)
         with self.following_mends(runtime):
-            solution = asked.solve(self.intent, self.system_prompt, failure, attachments)
+            solution = asked.solve(self.intent, self.system_prompt, failure, attachments, (), is_of_this_setting)
         report.grounds = interpreter.record_of(solution.answer).grounds(solution.answer)
         if options.dry_run:
             report.recipe = "it is a dry run"
