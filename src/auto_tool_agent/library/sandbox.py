@@ -12,10 +12,10 @@ from typing import Any
 
 from auto_tool_agent.core.database import Database
 from auto_tool_agent.core.events import Emit, Warned
-from auto_tool_agent.intent.words import any_word_of
 from auto_tool_agent.library.folder import ToolFolder
 from auto_tool_agent.library.recipes import Recipes
-from auto_tool_agent.library.version import Record, Version, tools_imported_by
+from auto_tool_agent.library.search import ToolIndex
+from auto_tool_agent.library.version import MadeTests, Record, Version, dependencies_of, tools_imported_by
 
 # Never change a released migration: add one.
 MIGRATIONS = [
@@ -59,9 +59,24 @@ MIGRATIONS = [
     )
     """,
     "ALTER TABLE recipes ADD COLUMN types TEXT NOT NULL DEFAULT '{}'",
+    """
+    CREATE TABLE made_tests (
+        hash TEXT PRIMARY KEY REFERENCES versions,
+        text TEXT NOT NULL,
+        passed INTEGER NOT NULL,
+        reason TEXT NOT NULL
+    )
+    """,
+    """
+    ALTER TABLE recipes ADD COLUMN misfit TEXT NOT NULL DEFAULT '';
+    ALTER TABLE recipes ADD COLUMN is_halted INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE versions ADD COLUMN last_called TEXT;
+    UPDATE versions SET last_called = strftime('%Y-%m-%dT%H:%M:%SZ') WHERE calls > 0
+    """,
 ]
 _VERSION_COLUMNS = (
-    "versions.name, source, tests, verdict, request, model, created, calls, failures, failures_in_a_row, last_error"
+    "versions.name, source, tests, verdict, request, model, created, calls, failures, failures_in_a_row, last_error,"
+    " (SELECT json_array(text, passed, reason) FROM made_tests WHERE made_tests.hash = versions.hash)"
 )
 
 
@@ -84,7 +99,7 @@ class Sandbox:
         self.database = open_library(data_dir)
         self.folder = ToolFolder(data_dir / "sandbox")
         self.versions, self.recipes = Versions(self.database), Recipes(self.database)
-        self._emit = emit
+        self.index, self._emit = ToolIndex(self.database), emit
 
     def close(self) -> None:
         self.database.close()
@@ -99,11 +114,16 @@ class Sandbox:
         return {row["name"]: _version_from(row) for row in self.database.query(live, json.dumps(list(names)))}
 
     def search(self, text: str, limit: int) -> list[Version]:
-        """The tools that share most words with the text, by BM25."""
-        best = "SELECT name FROM tool_words WHERE tool_words MATCH ? ORDER BY bm25(tool_words, 3, 1) LIMIT ?"
-        names = [name for (name,) in self.database.query(best, any_word_of(text), limit)]
+        """The best first."""
+        names = self.index.search(text, limit)
         found = self.current(names)
         return [found[name] for name in names if name in found]
+
+    def importers_of(self, name: str) -> list[Version]:
+        """The live tools whose code or tests import it."""
+        may = "SELECT tools.name FROM tools JOIN versions USING (hash) WHERE instr(source || tests, ?)"
+        found = self.current(one for (one,) in self.database.query(may, f"sandbox.{name}"))
+        return [version for version in found.values() if name in dependencies_of(version)]
 
     def faults(self) -> dict[str, str]:
         """Why each file that the forge turned down was turned down."""
@@ -126,6 +146,15 @@ class Sandbox:
             if because:
                 self._forget_recipes(version.name, because)
         self._write_pending_files()
+
+    def add_made(self, version: Version, made: MadeTests) -> None:
+        """Gives a saved version its made tests. If a kill undoes that, the next run takes them out of the file too."""
+        name = version.name
+        with self.database.transaction(synced=False):
+            self.versions.keep_made(version, made)
+            is_as_saved = "SELECT 1 FROM tools WHERE name = ? AND hash = ? AND stamp = ? AND fault IS NULL"
+            if self.database.query(is_as_saved, name, version.hash, self.folder.stamp(name)):
+                self._write_made(name)
 
     def remove(self, name: str, because: str | None = None) -> None:
         """Takes a tool out of the sandbox. Its versions stay, and so do its recipes unless `because` is given."""
@@ -161,6 +190,7 @@ class Sandbox:
                 self._set_file_state(name, edit.stamp, fault)
             else:
                 self._make_live(checked, edit.stamp)
+                self._write_made(name)
 
     def _read_edit(self, name: str, stamp: str) -> Edit | None:
         try:
@@ -171,8 +201,16 @@ class Sandbox:
             return None
         if (live := self.current([name]).get(name)) and live.hash == version.hash:
             self._set_file_state(name, stamp, None)
+            self._write_made(name)
             return None
         return Edit(version, stamp)
+
+    def _write_made(self, name: str) -> None:
+        """Brings the made part of a live tool's test file up to date, in such a way that it is no edit."""
+        before = self.folder.stamp(name)
+        self.folder.write_made(name, self.current([name])[name].made)
+        if (after := self.folder.stamp(name)) != before:
+            self._set_file_state(name, after, None)
 
     def _stamps(self) -> dict[str, str | None]:
         return dict(self.database.query("SELECT name, stamp FROM tools"))
@@ -204,11 +242,10 @@ class Sandbox:
         self._set_file_state(version.name, stamp, None)
         point = "UPDATE tools SET hash = ? WHERE name = ? RETURNING id"
         [(row,)] = self.database.query(point, version.hash, version.name)
-        words = "INSERT OR REPLACE INTO tool_words (rowid, name, description) VALUES (?, ?, ?)"
-        self.database.query(words, row, version.name, version.description)
+        self.index.add(row, version)
 
     def _drop(self, name: str) -> None:
-        self.database.query("DELETE FROM tool_words WHERE rowid = (SELECT id FROM tools WHERE name = ?)", name)
+        self.index.drop(name)
         self.database.query("DELETE FROM tools WHERE name = ?", name)
 
     def _forget_recipes(self, name: str, because: str) -> None:
@@ -229,6 +266,12 @@ class Versions:
             *(version.hash, version.name, version.source, version.tests),
             *(version.verdict, version.request, version.model),
         )
+        if version.made and version.made.passed:
+            self.keep_made(version, version.made)
+
+    def keep_made(self, version: Version, made: MadeTests) -> None:
+        keep = "INSERT OR REPLACE INTO made_tests (hash, text, passed, reason) VALUES (?, ?, ?, ?)"
+        self._database.query(keep, version.hash, made.text, made.passed, made.reason)
 
     def of(self, name: str) -> list[Version]:
         """Oldest first."""
@@ -239,18 +282,28 @@ class Versions:
         chosen = f"SELECT {_VERSION_COLUMNS} FROM versions WHERE hash IN (SELECT value FROM json_each(?))"
         return list(map(_version_from, self._database.query(chosen, json.dumps(list(hashes)))))
 
-    def count(self, version: Version, returned: int, failed: int, error: str) -> None:
-        """Takes the calls of one cell. They add one to the failures in a row if none of them returned."""
+    def last_used(self) -> dict[str, str]:
+        """By tool, when any version of it was last written or called."""
+        latest = "max(max(created, coalesce(last_called, '')))"
+        return dict(self._database.query(f"SELECT name, {latest} FROM versions GROUP BY name"))
+
+    def count(self, version: Version, returned: int, failed: int, error: str, misused: int = 0) -> None:
+        """Takes the calls of one cell. They add one to the failures in a row if none of them returned.
+
+        `misused` are those of the failed ones that an argument is to blame for, which say nothing of the tool.
+        """
         self._database.query(
             "UPDATE versions SET calls = calls + ?, failures = failures + ?, last_error = coalesce(?, last_error),"
-            " failures_in_a_row = iif(?, 0, failures_in_a_row + 1) WHERE hash = ?",
-            *(returned + failed, failed, error or None, returned, version.hash),
+            " last_called = strftime('%Y-%m-%dT%H:%M:%SZ'),"
+            " failures_in_a_row = iif(?, 0, failures_in_a_row + ?) WHERE hash = ?",
+            *(returned + failed, failed, error or None, returned, failed > misused, version.hash),
         )
 
 
 def _version_from(row: Any) -> Version:
-    name, source, tests, verdict, request, model, *record = row
-    return Version(name, source, tests, verdict, request, model, Record(*record))
+    name, source, tests, verdict, request, model, *record, made = row
+    made = made and MadeTests(*json.loads(made))
+    return Version(name, source, tests, verdict, request, model, Record(*record), made)
 
 
 class ToolTable:

@@ -1,5 +1,7 @@
 """Every run starts in `start_run`. The command, the chat, the page, Python, MCP, solvers and evals all call it."""
 
+import errno
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -29,7 +31,7 @@ from auto_tool_agent.runtime.workspace import Workspace
 
 if TYPE_CHECKING:
     from auto_tool_agent.agent.code_agent import CodeAgent
-    from auto_tool_agent.library.recipes import Key
+    from auto_tool_agent.library.recipes import Key, Recipe
 
 
 def read_options(given: Mapping[str, Any], label: Callable[[str], str] = str, folder: Path = Path()) -> Options:
@@ -66,7 +68,7 @@ def start_run(
     report, report_file = report or Report(), None
     report.dry_run = options.dry_run
     try:
-        with recorded(report, listener) as recorder:
+        with recorded(report, listener) as recorder, _naming_a_full_folder():
             if options.report:
                 check_destination(options.report)
                 report_file = options.report
@@ -86,6 +88,19 @@ def start_run(
     finally:
         if report_file:
             write_report(report, report_file)
+
+
+@contextmanager
+def _naming_a_full_folder() -> Iterator[None]:
+    """A failed write names no file. Whatever writes elsewhere says so itself, so what is left is temporary."""
+    try:
+        yield
+    except OSError as error:
+        folder = tempfile.gettempdir()
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not str(error.filename or folder).startswith(folder):
+            raise
+        remedy = "Make room there, or set TMPDIR to another folder."
+        raise AgentError(f"The temporary folder, {folder}, has no room: {error.strerror}. {remedy}") from error
 
 
 @dataclass(frozen=True)
@@ -130,7 +145,14 @@ class Run:
         from auto_tool_agent.recipes.playing import RecipeFailed, find_recipe, replay
 
         options, report, interpreter = self.options, self.report, runtime.interpreter
-        key = recipe_key(self.intent.request, self.system_prompt, options, self.environment, runtime.forge.functions)
+
+        def key_for(request: str) -> "Key":
+            return recipe_key(request, self.system_prompt, options, self.environment, runtime.forge.functions)
+
+        def is_of_this_setting(other: "Recipe") -> bool:
+            return other.id == key_for(other.request).id(other.folder)
+
+        key = key_for(self.intent.request)
         spec, failure = output_spec(self.intent, options.schema), ""
         if not options.attach and (recipe := find_recipe(key, runtime.forge.sandbox.recipes, options, runtime.emit)):
             try:
@@ -156,7 +178,8 @@ class Run:
 
         attachments = read_attachments(options.attach)
         asked = agent() if agent else CodeAgent(model_pool, runtime)
-        solution = asked.solve(self.intent, self.system_prompt, failure, attachments)
+        with self.following_mends(runtime):
+            solution = asked.solve(self.intent, self.system_prompt, failure, attachments, (), is_of_this_setting)
         report.grounds = interpreter.record_of(solution.answer).grounds(solution.answer)
         if options.dry_run:
             report.recipe = "it is a dry run"
@@ -165,6 +188,12 @@ class Run:
         else:
             report.recipe = keep_recipe(key, solution, spec, interpreter, report, self._seconds())
         return solution.answer
+
+    def following_mends(self, runtime: Runtime) -> AbstractContextManager[None]:
+        """Around the model's work: the recipes of a tool that the request has mended follow it."""
+        from auto_tool_agent.recipes.moving import following_mends
+
+        return nullcontext() if self.options.dry_run else following_mends(self.intent.request, runtime.forge, self.emit)
 
     def deliver(self, answer: Answer, to_stdout: bool = False) -> None:
         """To the file of `output`, unless it is incomplete and the run is strict."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from auto_tool_agent.agent.briefing import Briefing, Offer
-from auto_tool_agent.agent.prompts import fill, paragraphs, solver_text
+from auto_tool_agent.agent.prompts import fill, mending_text, paragraphs, solver_text
 from auto_tool_agent.agent.strategies.base import Ask, Excerpts
 from auto_tool_agent.agent.strategies.examples import example_for, program_example
 from auto_tool_agent.guest.preview import LEAST_ROOM
@@ -17,7 +17,7 @@ _ON_PROGRAMS = "\nRun a program with run_code in run_python before you answer wi
 @dataclass
 class CapableStrategy:
     calls_functions: bool = False
-    replies_in_one_block = starts_afresh = needs_agreement = looks_again = False
+    replies_in_one_block = starts_afresh = needs_agreement = looks_again = needs_a_precedent = False
     sees_last_results = True
     excerpts = Excerpts(feedback=2000, changes=3000, rival=None)
 
@@ -55,3 +55,6 @@ class CapableStrategy:
 
     def solver_grammar(self, language: str) -> str:
         return ""
+
+    def mending_opening(self, system_prompt: str, wants_a_test: bool) -> list[Message]:
+        return [Message("system", paragraphs(system_prompt, mending_text("system")))]
