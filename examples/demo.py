@@ -7,6 +7,7 @@ import random
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import boto3
@@ -15,6 +16,7 @@ from moto.server import ThreadedMotoServer
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.options import find_data_dir
+from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.models.choice import choose_model
 
 REQUEST = "list all s3 buckets"
@@ -39,7 +41,18 @@ def main() -> int:
         print(f"The second answer, after {report['model_requests']} model requests:\n\n{answer}")
         if report["model_requests"] or added not in answer:
             sys.exit("The demo failed: the second answer was no replay, or lacks the new bucket.")
+        show_tests(Path(folder, "data"))
     return 0
+
+
+def show_tests(data_dir: Path) -> None:
+    with closing(Sandbox(data_dir, print)) as sandbox:
+        tools = sandbox.current(sandbox.names()).values()
+    for tool in tools:
+        if not (tool.made and tool.made.passed):
+            sys.exit(f"The demo failed: {tool.name} has no made tests. {tool.made.reason if tool.made else ''}")
+        print(f"The tests that were made for it, with no model request:\n\n{tool.made.text}")
+        print(f"{tool.name}: tests: {tool.made.summary}")
 
 
 def point_at(endpoint: str) -> str:

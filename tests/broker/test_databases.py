@@ -497,6 +497,8 @@ def test_a_question_is_answered_kept_and_replayed_from_another_folder(server, as
 
     assert first.value == again.value == [{"name": "Ada", "spent": 10.1}, {"name": "Bo 100%", "spent": 0.2}]
     assert (first.report["recipe"], again.report["replayed"]) == ("kept", True)
+    [made] = [file.read_text() for file in data_dir.glob("sandbox/test_*.py")]
+    assert ('"kind": "database"' in made, "Ada" in made) == (True, False)
     (source,) = again.report["grounds"]["sources"]
     assert (source["name"], source["rows"]) == ("orders, customers in SHOP", 2)
     assert "status" in source["decided_by"] and "total" in source["fields"]

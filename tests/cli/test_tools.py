@@ -176,7 +176,7 @@ def test_promotion_needs_proof_cleans_the_files_and_leaves_what_others_import(to
     assert names_in(archive) == ["double"]
 
     assert "double stays live as well, for also" in tools("promote", "quadruple", "--force").out
-    assert names_in(sandbox) == ["also", "double"]
+    assert names_in(sandbox) == ["also", "double", "test_double"]
     assert (archive / "quadruple.py").read_text() == QUADRUPLE
     assert "n + n" in tools("show", "double", 2).out
 

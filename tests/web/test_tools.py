@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from auto_tool_agent.history.schema import open_history
 from auto_tool_agent.library.recipes import Key, Recipe
 from auto_tool_agent.library.sandbox import Sandbox
-from auto_tool_agent.library.version import Version
+from auto_tool_agent.library.version import MadeTests, Version
 
 MARKUP = "</textarea><script>document.title = 'ran'</script>"
 DOUBLE = f'def double(n: int) -> int:\n    """Double a number. {MARKUP}"""\n    return 2 * n\n'
@@ -102,6 +102,14 @@ def test_an_edit_goes_through_the_forge_and_can_be_compared_and_rolled_back(page
     page.get_by_role("button", name="Roll back to version 1").press("Enter")
     expect(page.get_by_role("status")).to_contain_text("Version 1 is live")
     assert source_of(sandbox, "double") == DOUBLE
+
+
+def test_made_tests_are_told_from_written_ones_with_what_they_found(client, sandbox):
+    made = MadeTests("def test_made_it():\n    # Found: With no rows, it fails.\n    assert double\n", passed=1)
+    sandbox.save(Version("double", DOUBLE, made=made))
+    listed, shown = (text_of(client.get(path)) for path in ("/tools", "/tools/double"))
+    assert "made tests only" in listed and "(1 finding)" in listed
+    assert re.search(r"Written tests.*none.*Made tests.*1 passed.*Found.*With no rows.*test_made_it", shown, re.S)
 
 
 def test_an_edit_of_a_stale_version_replaces_the_newer_one_only_when_sent_again(client, sandbox):

@@ -6,6 +6,7 @@ import itertools
 import json
 import tempfile
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import IO, Any
@@ -14,6 +15,7 @@ from auto_tool_agent.broker.call_log import CallLog
 from auto_tool_agent.guest import wire
 
 MOST_BYTES = 512 * 2**20
+_EXCERPT_CALLS, _EXCERPT_BYTES = 60, 4 * 2**20
 
 _Extent = tuple[int, int]
 
@@ -76,6 +78,20 @@ class Cassette:
         for entry in self.entries:
             if entry.function == function and entry.reply[1] and "value" in (reply := self.reply_of(entry)):
                 yield entry.arguments, reply["value"]
+
+    def excerpt(self, cell: int) -> list[dict[str, Any]]:
+        """A cell's first replies to each operation, as lines for `wire.decode` and the bodies that they name."""
+        found, counts, size = [], Counter[str](), 0
+        for entry in self.entries:
+            kind = repr([entry.function, *map(entry.arguments.get, ("operation", "region", "profile", "name"))])
+            has_room = counts[kind] < (_EXCERPT_CALLS if size < _EXCERPT_BYTES else 1)
+            if entry.cell == cell and has_room and 0 < entry.reply[1] < _EXCERPT_BYTES:
+                asked = wire.encode({"function": entry.function, "arguments": entry.arguments}, lambda _: -1)
+                bodies = [self._body(body, _EXCERPT_BYTES).read() for body in entry.bodies]
+                found.append({"call": asked.decode(), "reply": self._read(entry.reply).decode(), "bodies": bodies})
+                counts[kind] += 1
+                size += entry.reply[1] + sum(map(len, bodies))
+        return found
 
     def holds(self, text: str) -> bool:
         """Whether a reply, or the region that it came from, may hold this text, in any letter case."""

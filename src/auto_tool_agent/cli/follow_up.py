@@ -36,8 +36,8 @@ def following_up(args: argparse.Namespace) -> tuple[Callable[[Run], Answer], str
         run.emit(Notice(f"Following up: {clip(' '.join(transcript.requests[-1].split()), 200)}"))
         for warning in warnings:
             run.emit(Warned(warning))
-        with closing(session):
-            return session.answer(run, threading.Event())
+        run.afterwards.enter_context(closing(session))
+        return session.answer(run, threading.Event())
 
     return work, session.last_run
 

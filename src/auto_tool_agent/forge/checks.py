@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from auto_tool_agent import tools
 from auto_tool_agent.forge.lint import lint, with_imports
-from auto_tool_agent.forge.made_tests import PinChange
+from auto_tool_agent.forge.made_tests import PinChange, TestMaker
 from auto_tool_agent.guest.known import CELL_FUNCTIONS, IMPORTS
 from auto_tool_agent.jail.jail import Jail, TestResults
 from auto_tool_agent.library.packages import PackageError, Packages
@@ -55,7 +55,24 @@ class Checker:
         faults = {name: (*known.get(name, []), *found[name]) for name in mended}
         results = self._test([name for name, version in mended.items() if version.tests and not faults[name]], mended)
         checked = [Checked(version, faults[name], results.get(name, TestResults())) for name, version in mended.items()]
-        return [replace(one, version=replace(one.version, verdict=_verdict(one))) for one in checked]
+        checked = [replace(one, version=replace(one.version, verdict=_verdict(one), made=None)) for one in checked]
+        # What the model writes gets them later, from the call that answers.
+        return [one if tidy or one.faults else self._with_made_tests(one, mended) for one in checked]
+
+    def _with_made_tests(self, checked: Checked, drafts: Mapping[str, Version]) -> Checked:
+        """They are made anew from those that came with it, or else from the live version's."""
+        version, sandbox = checked.version, self.table.sandbox
+        live = sandbox.current([version.name]).get(version.name)
+        [known] = sandbox.versions.with_hashes([version.hash]) or [version]
+        maker = TestMaker(self.table, self.jail, self.packages)
+        # The same version can give other results, once a tool that it imports has changed.
+        if live and live.hash == version.hash and not (live.made and live.made.text and maker.changes(live, live.made)):
+            return replace(checked, version=replace(version, made=live.made))
+        candidates = [drafts[version.name].made, live and live.made, known.made]
+        if not (earlier := next((one for one in candidates if one and one.text), None)):
+            return checked
+        remade = maker.remake(version, earlier, drafts)
+        return replace(checked, version=replace(version, made=remade.made), changes=remade.changes)
 
     def _test(self, names: list[str], drafts: Mapping[str, Version]) -> dict[str, TestResults]:
         tests, packages = {}, []

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from auto_tool_agent.core.errors import AgentError, did_you_mean
-from auto_tool_agent.core.events import Emit, ToolChecked, ToolSaved, ToolUsed, Warned
+from auto_tool_agent.core.events import Emit, Notice, ToolChecked, ToolSaved, ToolUsed, Warned
 from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.forge.checks import Checked, Checker
 from auto_tool_agent.forge.extract import Draft, lost_tests
 from auto_tool_agent.forge.importers import retest_importers
-from auto_tool_agent.forge.made_tests import TestMaker
+from auto_tool_agent.forge.made_tests import Remade, TestMaker
 from auto_tool_agent.jail.jail import Jail, ToolCallCounts
 from auto_tool_agent.library.built_ins import built_ins, search_built_ins, search_functions
 from auto_tool_agent.library.packages import Packages
@@ -156,6 +156,9 @@ class Forge:
             with self.sandbox.database.transaction():
                 for edit, result in zip(edits, results, strict=True):
                     self.sandbox.adopt(edit, result.version, "\n".join(result.faults) or None)
+        for result in results:
+            if result.changes and result.version.made:
+                self._emit(Notice(Remade(result.version.made, result.changes).in_words(result.version.name)))
         adopted = [result.version for result in results if not result.faults]
         for version in adopted:
             self.table.pinned.pop(version.name, None)

@@ -5,8 +5,9 @@ import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from auto_tool_agent.core.events import Emit, Warned
+from auto_tool_agent.core.events import Emit, Notice, Warned
 from auto_tool_agent.forge.checks import Checked
+from auto_tool_agent.forge.made_tests import Remade
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.version import Version, dependencies_of
@@ -27,6 +28,9 @@ def retest_importers(
         importer = importers[result.version.name]
         faults = [*_calls_that_cannot_work(importer, sandbox.current(dependencies_of(importer))), *result.faults]
         sandbox.versions.keep(replace(importer, verdict="failed" if faults else result.version.verdict))
+        if result.changes and (made := result.version.made):
+            sandbox.add_made(importer, made)
+            emit(Notice(Remade(made, result.changes).in_words(importer.name)))
         if faults:
             does = "still fails after the change of" if importer.verdict == "failed" else "is broken by the change of"
             remedy = f"Mend it with: auto_tool_agent tools edit {importer.name}"

@@ -36,6 +36,7 @@ def serve(purpose: str) -> None:
     channel = Channel()
     after_import({**chart_adapters(), **pandas_adapters()})
     run: Callable[..., dict[str, Any]]
+    scope: Callable[[], dict[str, Any]]
     if purpose == "cells":
         from auto_tool_agent.guest.cells import Cells, on_behalf_of_tool
 
@@ -49,13 +50,14 @@ def serve(purpose: str) -> None:
             gateway = aws.BrokerGateway(call)
         after_import({**aws.adapters(gateway), **web.adapters(call), **database_adapters()})
         host.connect(call)
-        run = Cells(channel).run
+        cells = Cells(channel)
+        run, calls, scope = cells.run, cells.calls, lambda: gateway.told_before
     else:
         from auto_tool_agent.guest.testing import run_tests, skip_call
 
         after_import(web.adapters(skip_call))
         host.connect(skip_call)
-        run = run_tests
+        run, calls, scope = run_tests, {}, dict
     channel.finish({})
     for command in channel.commands():
         if "profile" in command:
@@ -65,6 +67,10 @@ def serve(purpose: str) -> None:
         elif "renew_scope" in command:
             aws.renew_scope(gateway)
             channel.finish({})
+        elif order := command.get("made_tests"):
+            from auto_tool_agent.guest.made_tests import jobs
+
+            channel.finish(jobs.serve(order, calls.get(order["name"]), scope()))
         elif "brief" in command:
             from auto_tool_agent.guest.briefing import brief
 

@@ -45,6 +45,11 @@ class BrokerGateway:
         told = self._told
         return Scope([Place(*pair) for pair in told["scopes"]], told["asked"], told["skipped"], told["is_organization"])
 
+    @property
+    def told_before(self) -> dict[str, Any]:
+        """What the host has said of the scope, if it has been asked."""
+        return dict(vars(self).get("_told", {}))
+
     def regions(self, profile: str) -> list[str]:
         return list(self._ask("aws_regions", profile=profile))
 
@@ -176,6 +181,8 @@ def _adapt_session(gateway: BrokerGateway, sessions: Any) -> None:
         client.has_own_profile = bool(named.get("aws_access_key_id") or session.instance_variables().get("profile"))
         return client
 
+    # A made test adapts them again, to a gateway of its own.
+    vars(create_configured)["unadapted"], vars(create_noted)["unadapted"] = create, create_client
     sessions.Session.__init__, sessions.Session.create_client = create_configured, create_noted
 
 

@@ -16,7 +16,7 @@ from auto_tool_agent.guest import failure, known
 from auto_tool_agent.guest.channel import Call, Channel
 from auto_tool_agent.guest.file_use import FileUse
 from auto_tool_agent.guest.preview import LEAST_ROOM, clip, is_large, preview
-from auto_tool_agent.guest.tool_loader import ToolLoader
+from auto_tool_agent.guest.tool_loader import RealCall, ToolLoader
 from auto_tool_agent.guest.wire import Message
 from auto_tool_agent.tools import giving_up
 
@@ -33,6 +33,8 @@ class Cells:
         self._tools = ToolLoader()
         self._files = FileUse()
         self._functions: set[str] = set()
+        self.calls: dict[str, RealCall] = {}
+        """Of each tool, from the last cell in which it returned."""
         self._count, self._room = 0, LEAST_ROOM
         self._answer: Message | None = None
         main = sys.modules["__main__"] = ModuleType("__main__")  # dataclasses and pickle look classes up there
@@ -57,6 +59,9 @@ class Cells:
             if isinstance(value, io.IOBase):  # a file that the cell left open would be cut short when the jail ends
                 with contextlib.suppress(OSError, ValueError):
                     value.flush()
+        while self._tools.calls:
+            name, call = self._tools.calls.popitem()
+            self.calls[name] = call._replace(cell=code, paths=dict(self._files.paths))
         if gave_up := bool(giving_up.reasons) and not self._answer:
             error = f"Gave up: {clip(giving_up.reasons[0], _REASON_CHARACTERS)}"
         return {

@@ -8,6 +8,7 @@ from typing import Any
 
 _TAKE_A_PATH = {"open", "os.listdir", "os.scandir", "os.chdir", "sqlite3.connect"}
 _START_A_PROGRAM = {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"}
+_SYSTEM = ("/usr/", "/lib", "/proc/", "/sys/", "/dev/", "/etc/")
 _MOST_FILES, _ROWS_TYPED = 200, 500
 _TYPES = {"str": "string", "bool": "boolean", "date": "timestamp", "datetime": "timestamp"}
 _TYPES |= dict.fromkeys(("int", "float", "Decimal"), "double")
@@ -23,10 +24,12 @@ class FileUse:
         self._notes: dict[str, dict[str, Any]] = {}
         self.types: dict[str, dict[str, list[str]]] = {}
         """Of the columns of each table that the cell has read, for a replay to be held to."""
+        self.paths: dict[str, bool] = {}
+        """What the cell has read besides libraries, as it named them, each with whether it is a folder."""
         sys.addaudithook(self._notice)
 
     def start(self, code: str) -> None:
-        self._code, self._notes, self.types, self.used_folder = code, {}, {}, False
+        self._code, self._notes, self.types, self.used_folder, self.paths = code, {}, {}, False, {}
 
     def notes(self) -> list[dict[str, Any]]:
         return [{"name": name, **note} for name, note in list(self._notes.items())]
@@ -46,6 +49,13 @@ class FileUse:
             is_here = path.startswith(self._folder) and not path.startswith(self._own)
             self.used_folder |= is_here
             is_read = event == "sqlite3.connect" or (event == "open" and not arguments[2] & (os.O_WRONLY | os.O_CREAT))
+            is_listed = event in ("os.listdir", "os.scandir")
+            if (
+                (is_read or is_listed)
+                and len(self.paths) < _MOST_FILES
+                and (is_here or not path.startswith((*self._own, *_SYSTEM)))
+            ):
+                self.paths.setdefault(given, is_listed)
             # Libraries open files of their own, so one outside the working folder counts only if the cell names it.
             is_data = is_read and (is_here or given in self._code)
             if is_data and len(self._notes) < _MOST_FILES and os.path.isfile(given):

@@ -7,11 +7,22 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.machinery import ModuleSpec
 from pathlib import PurePath
 from types import GeneratorType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from auto_tool_agent.guest.failure import remember_source, summary
 
 _NOT_THERE = re.compile(r"NoSuch(Bucket|Key|Entity|HostedZone)\b|NotFound|NonExistent|\b404\b|No files? (found|match)")
+
+
+class RealCall(NamedTuple):
+    """A call that returned, from which the tool's tests are made."""
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    options: dict[str, Any]
+    cell: str = ""
+    paths: Mapping[str, bool] = {}
+    """What its cell read, each with whether it is a folder."""
 
 
 class ToolLoader:
@@ -20,6 +31,8 @@ class ToolLoader:
     def __init__(self) -> None:
         self.sources: dict[str, str] = {}
         self._uses: dict[str, dict[str, Any]] = {}
+        self.calls: dict[str, RealCall] = {}
+        """The first call of each tool that returned, since this was last cleared."""
         sys.meta_path.insert(0, self)
 
     def update(self, sources: Mapping[str, str]) -> bool:
@@ -68,6 +81,7 @@ class ToolLoader:
             except Exception as error:
                 self._count(name, error, given)
                 raise
+            self.calls.setdefault(name, RealCall(function, arguments, options))
             if isinstance(value, GeneratorType):  # it has shown nothing until it has been read
                 return read(value, given)
             self._count(name, None)

@@ -153,13 +153,20 @@ class Jail:
         """Works on made tests in a fork of the cells' process, or else `apart`, where nothing of the user's is."""
         if not apart:
             return self._query({"made_tests": command})
-        process, self._spare = self._spare or self._start_for_tests(), None
+        self._spare = process = self._spare or self._start_for_tests()  # the work is done in a fork, so it stays fresh
         try:
             return process.ask({"made_tests": command})
-        except JailStopped as stop:
-            return {"reason": str(stop)}
-        finally:
+        except JailStopped:
+            self._spare = None
             process.close()
+            return {}
+
+    def retire(self, *, keep_cells: bool) -> None:
+        """After the last cell. Whatever that left running can no longer call the host."""
+        if keep_cells:
+            self._cells.link.refuse_calls()
+        else:
+            self._cells.close()
 
     def close(self) -> None:
         """For good, even if another thread is running a cell or tests in it."""

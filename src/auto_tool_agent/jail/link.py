@@ -50,6 +50,9 @@ class Link:
         if not self.is_serving:
             self._receiver.join(timeout=2)
 
+    def refuse_calls(self) -> None:
+        self._functions = {}
+
     def take_upload(self, number: int) -> IO[bytes]:
         spool = self._uploads.pop(number)
         self._spooled -= spool.tell()

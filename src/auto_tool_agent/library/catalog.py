@@ -97,7 +97,10 @@ class Entry:
             return brief(self.fault)
         if self.fault:
             return f"Its file was turned down: {brief(self.fault)}"
-        return brief(self.version.record.last_error) if self.version.record.is_broken else self.version.summary
+        if self.version.record.is_broken:
+            return brief(self.version.record.last_error)
+        found = len(self.version.made.findings) if self.version.made else 0
+        return self.version.summary + (f" ({found} {'finding' if found == 1 else 'findings'})" if found else "")
 
 
 def sandbox_names(catalog: Catalog) -> list[str]:
@@ -115,7 +118,22 @@ def entries(catalog: Catalog, names: Sequence[str]) -> list[Entry]:
 
 
 def health_of(version: Version) -> str:
+    """Only written tests make it "passed": made ones cannot show that it does what was meant."""
+    if version.verdict == "untested" and version.made and version.made.passed and not version.record.is_broken:
+        return "made tests only"
     return "broken" if version.record.is_broken else version.verdict
+
+
+def tests_of(version: Version) -> list[tuple[str, str]]:
+    """What each kind of test shows, and what the made ones found, each with its label."""
+    written = {"passed": "passed", "failed": "failed", "untested": "none ran"}[version.verdict]
+    facts = [
+        ("Written tests", (written if version.record.created else "not yet run here") if version.tests else "none")
+    ]
+    if not (made := version.made):
+        return [*facts, ("Made tests", "none yet. They are made when a call of it answers.")]
+    limit = ". They pin what it does, and cannot show that it does what was meant." if made.text else ""
+    return [*facts, ("Made tests", made.summary + limit), *(("Found", finding) for finding in made.findings)]
 
 
 def brief(text: str | None) -> str:

@@ -308,7 +308,7 @@ def _version_from(row: Any) -> Version:
 
 class ToolTable:
     def __init__(self, sandbox: Sandbox) -> None:
-        self._sandbox = sandbox
+        self.sandbox = sandbox
         self.pinned: dict[str, Version] = {}
         self._is_fixed = False
 
@@ -320,7 +320,7 @@ class ToolTable:
         """Those of the names that are tools, each pinned from now on."""
         wanted = set(names)
         if not self._is_fixed:
-            self.pinned |= self._sandbox.current(wanted - self.pinned.keys())
+            self.pinned |= self.sandbox.current(wanted - self.pinned.keys())
         return {name: self.pinned[name] for name in wanted & self.pinned.keys()}
 
     def versions_for(self, code: str, drafts: Mapping[str, Version] = {}) -> list[Version]:

@@ -42,6 +42,12 @@ class MadeTests:
     """Why there are none."""
 
     @property
+    def summary(self) -> str:
+        if not self.text:
+            return f"none. {self.reason}"
+        return f"{self.passed} passed on made-up data" if self.passed else "not yet run here"
+
+    @property
     def findings(self) -> list[str]:
         """Where the tool is not sturdy. They are comments in the text, so that they go wherever the file does."""
         return re.findall(r"^ *# Found: (.*)", self.text, re.MULTILINE)

@@ -85,7 +85,7 @@ def answer_to(call: Call, run: Run) -> Answer:
             runtime.emit(Warned(shortfall.text, incomplete=True))
         return outcome.answer
 
-    return run.in_runtime(work)
+    return run.in_runtime(work, makes_tests=True)
 
 
 def in_forge(

@@ -4,7 +4,7 @@ import errno
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -82,7 +82,9 @@ def start_run(
             environment = environment or Environment.load(options.working_dir, options.data_dir)
             if is_recorded:
                 recorder.start(request, options.data_dir, None if follows is None else RunSettings.of(options, follows))
-            yield Run(Intent(request), options, environment, report, recorder, **parts)
+            run = Run(Intent(request), options, environment, report, recorder, **parts)
+            with run.afterwards:
+                yield run
     except AgentError as error:
         error.report = dict(vars(report))
         raise
@@ -119,6 +121,8 @@ class Run:
     is_stopped: Callable[[], bool] | None = None
     """Lets another thread call the run off, in mid-cell or in mid-reply."""
     started: float = field(default_factory=time.monotonic)
+    afterwards: ExitStack = field(default_factory=ExitStack)
+    """What is left to do once the answer has been delivered."""
 
     @property
     def deadline(self) -> float:
@@ -135,7 +139,7 @@ class Run:
     def answer(self) -> Answer:
         """Replays the request's recipe, or else asks the model."""
         _ = self.system_prompt  # so that a wrong name starts no jail
-        return self.in_runtime(self.replay_or_ask)
+        return self.in_runtime(self.replay_or_ask, makes_tests=True)
 
     def replay_or_ask(
         self, runtime: Runtime, model_pool: ModelPool, agent: "Callable[[], CodeAgent] | None" = None
@@ -204,7 +208,7 @@ class Run:
             format = options.format or format_for(options.output)
             deliver(answer, format, options.output, [*map(Path, self.report.files)])
 
-    def in_runtime(self, work: Callable[[Runtime, ModelPool], Answer]) -> Answer:
+    def in_runtime(self, work: Callable[[Runtime, ModelPool], Answer], *, makes_tests: bool = False) -> Answer:
         """Does the work in a runtime that ends with it, and puts the files that it made in their place."""
         report, files = self.report, MadeFiles(self.options.files_dir, self.default_files_dir)
         try:
@@ -212,10 +216,24 @@ class Run:
                 report.status = "answered"  # until a check says otherwise
                 with self.reporting_changes(runtime):
                     answer = work(runtime, model_pool)
+                if makes_tests:
+                    self.owe_tests(runtime, is_its_end=True)
         finally:
             report.files = [str(path) for path in files.collect()]
         answer = self.outside_the_copy(answer, runtime.options.working_dir)
         return files.with_final_paths(answer) if report.files else answer
+
+    def owe_tests(self, runtime: Runtime, *, is_its_end: bool) -> None:
+        """The tools that lack made tests get them after the answer's delivery, for which the jail is kept."""
+        if self.report.replayed or self.options.dry_run:
+            return
+        from auto_tool_agent.runtime.owed_tests import OwedTests
+
+        with suppress(AgentError, OSError):
+            if (owed := OwedTests.of(runtime.interpreter, self.intent.request)).orders:
+                if is_its_end:
+                    self.afterwards.enter_context(runtime.hand_over_jail(keep_cells=not owed.is_apart))
+                self.afterwards.push(lambda error, *_: None if error else owed.make(self.options.data_dir, self.emit))
 
     @contextmanager
     def opened(self, files: Path, emit: Emit) -> Iterator[tuple[Runtime, ModelPool]]:

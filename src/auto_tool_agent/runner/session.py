@@ -88,6 +88,7 @@ class Session:
                     answer, behind = (
                         self._go_on(run, parts) if self.transcript.messages else (self._begin(run, parts), behind)
                     )
+                run.owe_tests(parts.runtime, is_its_end=bool(run.options.repo) or self.transcript.is_outdated)
             finally:
                 if is_spoilt := self.transcript.is_outdated and not run.options.repo:
                     run.emit(Notice(f"A cell that was not used may have changed a variable. {VARIABLES_GONE}"))

@@ -59,6 +59,7 @@ class Interpreter:
         """The same cells with the files that each read, by their numbers in the call log."""
         self.column_types: ColumnTypes = {}
         """Of the tables that those cells read."""
+        self._called: dict[str, int] = {}
         self._answered = weakref.WeakKeyDictionary[IO[bytes], int]()
         """The cell that gave each answer's spool."""
 
@@ -77,6 +78,7 @@ class Interpreter:
             self.broker.grants.start_cell(Batch)
         self._ran = [] if outcome.stopped else [*self._ran, code]
         self._note(call_log.cell, code, outcome)
+        self._called |= {name: call_log.cell for name, use in outcome.uses.items() if use.returned}
         self.broker.end_cell()
         calls = call_log.calls[first_call:]
         self.used_folder |= outcome.used_folder
@@ -90,6 +92,11 @@ class Interpreter:
         elif not any(call.is_beyond_code for call in calls) or not outcome.error:  # an outage breaks no tool
             self.forge.record(outcome.uses)
         return replace(outcome, error=outcome.error + changes_made(calls)) if outcome.error else outcome
+
+    def take_called(self) -> dict[str, int]:
+        """The tools that have returned since the last time, each with the number of the last cell that called it."""
+        called, self._called = self._called, {}
+        return called
 
     def sample(self, must_read: bool, **about: Any) -> dict[str, Any]:
         """What a briefing holds. With `must_read`, a bad login ends the run before a model is paid."""

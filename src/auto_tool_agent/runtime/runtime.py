@@ -49,6 +49,9 @@ class Runtime:
             JailConfig(workspace.backend, options.timeout, options.memory, readable, variables)
         )
         jail = self._open_jail(workspace.folders, broker.functions, workspace.users_paths if options.dry_run else None)
+        self._jail_exits = ExitStack()
+        self._jail_exits.callback(self.toolchains.close)
+        self._jail_exits.callback(jail.close)
         # Imported here, while the jail starts.
         from auto_tool_agent.forge.forge import Forge
         from auto_tool_agent.runtime.interpreter import Interpreter
@@ -92,13 +95,17 @@ class Runtime:
         self._subagents.add(runtime)
         return runtime
 
+    def hand_over_jail(self, *, keep_cells: bool) -> ExitStack:
+        """The jail then outlives this runtime, and the caller closes it."""
+        self.interpreter.jail.retire(keep_cells=keep_cells)
+        return self._jail_exits.pop_all()
+
     def close(self) -> None:
         try:
             self.exits.close()
         finally:
-            self.interpreter.jail.close()
+            self._jail_exits.close()
             self.broker.close()
-            self.toolchains.close()
             if self._parent:
                 self._parent._subagents.discard(self)
 

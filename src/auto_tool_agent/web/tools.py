@@ -14,7 +14,7 @@ from auto_tool_agent.core.events import Event, Warned
 from auto_tool_agent.forge import changes
 from auto_tool_agent.forge.changes import Change, StaleEdit, basis_of, make_live
 from auto_tool_agent.forge.forge import Forge
-from auto_tool_agent.library.catalog import Catalog, brief, entries, health_of, sandbox_names
+from auto_tool_agent.library.catalog import Catalog, brief, entries, health_of, sandbox_names, tests_of
 from auto_tool_agent.library.version import Version, dependencies_of
 from auto_tool_agent.runner.live_tools import LiveTools, in_forge
 from auto_tool_agent.web.pages import coloured, counted, differences, files_of, page, redirect, typed
@@ -146,7 +146,8 @@ def overview(
     with context.catalog() as catalog:
         tool = ToolView.find(catalog, name)
         shown = (tool.live or tool.newest(catalog)) if number is None else tool.version(number)
-    files = {file: coloured(text) if text else [] for file, text in files_of(shown).items()}
+    texts = files_of(shown) | {f"test_{name}.py": shown.test_file}
+    files = {file: coloured(text) if text else [] for file, text in texts.items()}
     return context.page(
         "show",
         status,
@@ -154,6 +155,7 @@ def overview(
         version=shown,
         is_chosen=number is not None,
         files=files,
+        tests=tests_of(shown),
         needs=sorted(dependencies_of(shown)),
         **messages,
     )
@@ -284,7 +286,9 @@ def _done(context: ToolsContext, tool: ToolView, notice: str) -> Response:
 def _went_live(change: Change) -> str:
     tests = change.result.tests
     passed = f"with {counted(tests.passed, 'test')} passed" if tests.passed else "but untested"
-    return f"Version {change.number} is live, {passed}" + (f" ({tests.skipped} skipped)." if tests.skipped else ".")
+    live = f"Version {change.number} is live, {passed}" + (f" ({tests.skipped} skipped)." if tests.skipped else ".")
+    changes = "; ".join(map(str, change.result.changes))
+    return live + (f" Its made tests were made anew, since pinned results changed: {changes}" if changes else "")
 
 
 def _for_the_page(message: str) -> str:

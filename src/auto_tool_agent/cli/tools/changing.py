@@ -35,6 +35,8 @@ def tools_test(args: argparse.Namespace) -> int:
             print_verdict(result, "good", "failed")
             if result.version.name in live:
                 forge.sandbox.versions.keep(result.version)
+                if result.changes and result.version.made:
+                    forge.sandbox.add_made(result.version, result.version.made)
         if not results:
             print_line("There are no live tools.")
         return int(any(result.faults for result in results))

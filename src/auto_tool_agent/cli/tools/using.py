@@ -14,9 +14,10 @@ from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.options import find_data_dir
 from auto_tool_agent.forge.checks import Checked
 from auto_tool_agent.forge.forge import Forge
+from auto_tool_agent.forge.made_tests import Remade
 from auto_tool_agent.library.archive import Archive
 from auto_tool_agent.library.call import parse_call, split_options
-from auto_tool_agent.library.catalog import Catalog, brief, entries, health_of, sandbox_names
+from auto_tool_agent.library.catalog import Catalog, brief, entries, health_of, sandbox_names, tests_of
 from auto_tool_agent.library.parameters import parameters_of
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.version import Version, dependencies_of
@@ -63,6 +64,8 @@ def print_verdict(result: Checked, if_good: str, if_bad: str = "turned down") ->
     counts = {"passed": result.tests.passed, "skipped": result.tests.skipped}
     tests = ", ".join(f"{count} {word}" for word, count in counts.items() if count) or "none"
     print_faults(result.version.name, if_bad if result.faults else f"{if_good}; tests: {tests}", result.faults)
+    if result.version.made and not result.faults:
+        print_line(Remade(result.version.made, result.changes).in_words(result.version.name))
 
 
 def tools_list(args: argparse.Namespace) -> int:
@@ -96,7 +99,8 @@ def tools_show(args: argparse.Namespace) -> int:
             facts = {"State": "archived", "File": str(catalog.archive.path(name))}
     facts |= {"Needs": ", ".join(sorted(dependencies_of(version))), "Its file was turned down": fault or ""}
     print_line("\n".join([version.signature, *(f"{label}: {fact}" for label, fact in facts.items() if fact)]))
-    for file, text in [(f"{name}.py", version.source), (f"test_{name}.py", version.tests)]:
+    print_line("\n".join(f"{label}: {fact}" for label, fact in tests_of(version)))
+    for file, text in [(f"{name}.py", version.source), (f"test_{name}.py", version.test_file)]:
         if text:
             print_line(f"\n# {file}\n{text.rstrip()}")
     return 0

@@ -18,7 +18,7 @@ from auto_tool_agent import tools
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.library.packages import HEADER
 from auto_tool_agent.library.parameters import parameters_of
-from auto_tool_agent.library.version import Version
+from auto_tool_agent.library.version import Version, with_dependencies
 
 _PRODUCT = "auto_tool_agent"
 _SUPPORT = "skill_support"  # the copies' package, so that they never meet an installed product
@@ -128,6 +128,7 @@ def _files_of(skill: str, tool: Version, find: Callable[[str], Version]) -> dict
     )
     required = [name for name, parameter in parameters_of(tool).items() if parameter.is_required]
     return {_path_in_skill(path): _IMPORT_OF_OURS.sub(_SUPPORT, text) for path, text in texts.items()} | {
+        **_tests_of(tool, find),
         Path("SKILL.md"): _SKILL.format(
             skill=json.dumps(skill, ensure_ascii=False),
             description=_description(tool),
@@ -135,8 +136,17 @@ def _files_of(skill: str, tool: Version, find: Callable[[str], Version]) -> dict
             tool=tool,
             arguments="".join(f" --{name} {name.upper()}" for name in required),
             aws=_AWS * uses_aws,
-        )
+        ),
     }
+
+
+def _tests_of(tool: Version, find: Callable[[str], Version]) -> dict[Path, str]:
+    """With the tools as they are in the sandbox, since made tests need auto_tool_agent itself."""
+    if not (tool.made and tool.made.text):
+        return {}
+    needed = with_dependencies([tool], lambda names: map(find, names))
+    sources = {Path("tests/sandbox", f"{version.name}.py"): version.source for version in needed}
+    return sources | {Path("tests/sandbox", f"test_{tool.name}.py"): tool.test_file}
 
 
 def _path_in_skill(path: Path) -> Path:
