@@ -7,7 +7,7 @@ BARE_TESTS := tests/agent/test_subagent.py tests/agent/test_programs.py tests/cl
 	tests/host_tools/test_browser.py tests/jail/test_confinement.py tests/tools/test_languages.py \
 	tests/web/test_settings.py
 
-.PHONY: help setup demo test test-bare test-live bench corpus sweep lint typecheck format docs checkall run app_help depsupdate package pin-release up shell down
+.PHONY: help setup demo test test-bare test-live bench mutation corpus sweep lint typecheck format docs checkall run app_help depsupdate package pin-release up shell down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z_-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' Makefile
@@ -28,6 +28,9 @@ test-live: $(READY) ## Run the tests that use the real embedded model
 
 bench: $(READY) ## Measure speed
 	$(BIN)/python benchmarks/speed.py $(ARGS)
+
+mutation: $(READY) ## Count the mutants that made tests catch; ARGS=-v shows those that they miss
+	PYTHONPATH=tests $(BIN)/python benchmarks/answers/mutation.py $(ARGS)
 
 corpus: $(READY) ## Count the checks' catches and false alarms; ARGS="--only aws/ -v" shows a part
 	PYTHONPATH=tests $(BIN)/python benchmarks/checks.py $(ARGS)
