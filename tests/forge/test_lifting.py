@@ -89,6 +89,7 @@ def test_a_value_whose_role_is_known_is_passed(request_, body, arguments):
         ("February 2024", 'date(2024, 2, 1) <= r["day"] <= date(2024, 2, 29)'),
         ("in 2024", 'r["day"].year >= 2024 and r["day"].year < 2025'),
         ("on 2025-03-01", 'date(2025, 3, 1) <= r["day"] < date(2025, 3, 2)'),
+        ("before 2025-06-01", 'r["day"] < date(2025, 6, 1) and r["day"].month < 6'),
         ("the 'cost' of each", 'return [r["cost"] for r in rows]'),
         ("named 'a.b'", 'r["name"] == "a.b" or re.match(r"a\\.b-", r["name"])'),
         ("named prod-1", 'r["name"] in ("prod-1", "PROD-1")'),
@@ -122,6 +123,11 @@ def test_a_tested_tool_gets_a_default_so_that_its_tests_stay_as_they_are():
 
     assert "def over_min_n(min_n: float = 20):" in general
     assert general.endswith("final_answer(over_min_n(min_n=20))\ndef test_it(): assert over_min_n() == []")
+
+
+def test_a_name_that_the_cell_uses_is_not_taken():
+    code = cell_of('miles = sum(r["n"] for r in rows if r["day"].year == 2023)\nreturn miles', "miles_2023")
+    assert lifted("miles in 2023", code).endswith("final_answer(miles_for_year(year=2023))")
 
 
 def test_a_later_cell_may_call_the_tool_as_it_was_written_or_as_it_is():

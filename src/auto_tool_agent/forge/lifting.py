@@ -94,6 +94,8 @@ class Lifter:
             short = re.sub(rf"(?<![^_])({_PREPOSITIONS.replace(' ', '|')})_{held}$", rf"\1_{noun}", short)
             short = re.sub(rf"(?<![^_])(no|non|not|without|missing)_{held}(?!_{noun})", rf"\1_{noun}", short)
             short, long = re.sub("_+", "_", re.sub(held, "", short)).strip("_"), re.sub(held, parameter, long)
+            if long.endswith(f"_{parameter}") and long != written and not short.endswith(f"_{noun}"):
+                long = f"{long.removesuffix(parameter)}for_{parameter}"
         if long == written:
             return written
         names = itertools.chain([short, long], (f"{long}_v{number}" for number in range(2, 100)))

@@ -80,6 +80,11 @@ class Code:
             whole = date_in(self._parents.get(node)) or held
             if whole in others or str(whole) in map(str, others):
                 return False
+            comparison = self._parents.get(node)
+            if isinstance(wanted, date) and isinstance(comparison, ast.Compare):
+                parts = {one.attr for one in ast.walk(comparison) if isinstance(one, ast.Attribute)}
+                if parts & {"month", "day"}:
+                    return True
             return bool(_A_YEAR.search(str(held))) or (isinstance(held, int | float) and held > 1e9)
         if isinstance(wanted, str):
             if not isinstance(held, str) or held in others:
