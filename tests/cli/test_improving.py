@@ -39,10 +39,11 @@ def tools(scripted, command):
     return run
 
 
-def keep_recipe(sandbox, name, version):
+def keep_recipe(sandbox, name, version, *imported):
     sandbox.versions.keep(version)
+    pins = {one.name: one.hash for one in (version, *imported)}
     cells = [f"final_answer({version.name}(-3))"]
-    sandbox.recipes.replace(Key("", ""), Recipe(name, name, "", "m", cells, {version.name: version.hash}, {}, 1, 1))
+    sandbox.recipes.replace(Key("", ""), Recipe(name, name, "", "m", cells, pins, {}, 1, 1))
 
 
 def live(sandbox, name="double"):
@@ -53,6 +54,8 @@ def test_a_fix_needs_a_test_that_fails_and_then_passes_it_and_the_earlier_ones(s
     sandbox.save(DOUBLE)
     keep_recipe(sandbox, "present", DOUBLE)
     keep_recipe(sandbox, "of another meaning", other := tool("double", "n * 11"))
+    importer = tool("size", "double(n)", "(-1) == 2", imports="from sandbox.double import double\n")
+    keep_recipe(sandbox, "resting on the fault", importer, DOUBLE)
     right, passing = tool("double", "2 * n").source, "def test_small():\n    assert double(1) == 2\n"
 
     result = tools(
@@ -70,6 +73,7 @@ def test_a_fix_needs_a_test_that_fails_and_then_passes_it_and_the_earlier_ones(s
     assert [(one.pins["double"], bool(one.misfit)) for one in sandbox.recipes.all()] == [
         (live(sandbox).hash, False),
         (other.hash, True),
+        (DOUBLE.hash, True),
     ]
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from inspect import Parameter, Signature
 
+from auto_tool_agent.core.errors import GaveUp
 from auto_tool_agent.core.events import Emit, Notice, Warned
 from auto_tool_agent.forge.forge import Forge
 from auto_tool_agent.forge.statements import statements_of
@@ -79,14 +80,25 @@ def following_mends(request: str, forge: Forge, emit: Emit) -> Iterator[None]:
     named = [one for one in sandbox.current(re.findall(r"\w+", request)).values() if asks_to_mend(request, one.name)]
     # The fault may lie in a tool that the named one imports.
     before = {one.name: with_dependencies([one], lambda names: sandbox.current(names).values()) for one in named}
-    yield
-    for name, group in before.items():
-        live = sandbox.current(one.name for one in group)
-        rewritten = [one for one in group if one.name in forge.written and live.get(one.name, one).source != one.source]
-        if rewritten and name in live:
-            follow(moves := moves_after_mending(rewritten, live[name], forge), sandbox)
-            for line in tell_of(moves, emit):
-                emit(Notice(line))
+
+    def move_recipes(doubt: Misfit | None) -> None:
+        for name, group in before.items():
+            live = sandbox.current(one.name for one in group)
+            written = [one for one in group if one.name in forge.written & live.keys()]
+            if name in live and (faulty := [one for one in written if live[one.name].source != one.source]):
+                moves = [
+                    replace(one, misfit=one.misfit or doubt) for one in moves_after_mending(faulty, live[name], forge)
+                ]
+                follow(moves, sandbox)
+                for line in tell_of(moves, emit):
+                    emit(Notice(line))
+
+    try:
+        yield
+    except GaveUp:
+        move_recipes(Misfit("The request that changed the tool ended with no answer.", is_certain=False))
+        raise
+    move_recipes(None)
 
 
 def moves_after_mending(before: Sequence[Version], mended: Version, forge: Forge) -> list[Move]:
@@ -101,9 +113,22 @@ def moves_after_mending(before: Sequence[Version], mended: Version, forge: Forge
         present = next((one for one in before if one.name == new.name), new)
         return old.source == present.source or passes_tests_of(present, old, forge)
 
+    @cache
+    def broken_among(others: tuple[Version, ...]) -> Misfit | None:
+        """A recipe's importers may rest on more than the signature, such as the keys of the rows."""
+        if not any(one.tests and tools_imported_by(one.source) for one in others):
+            return None
+        results = forge.check([*others, replace(mended, tests="")], tidy=True)
+        broken = [one.version.name for one in results if one.faults and tools_imported_by(one.version.source)]
+        return Misfit(f"The tests of {broken[0]} fail with the new {mended.name}.", False) if broken else None
+
+    def tested(move: Move) -> Move:
+        others = sandbox.versions.with_hashes(pin for name, pin in move.pins.items() if name != mended.name)
+        return replace(move, misfit=move.misfit or broken_among(tuple(others)))
+
     sandbox = forge.sandbox
     moves = [plan_move(recipe, [mended], sandbox, means_the_same) for recipe in sandbox.recipes.users_of(mended.name)]
-    return [move for move in moves if not move.changes_nothing]
+    return [tested(move) for move in moves if not move.changes_nothing]
 
 
 def follow(moves: Iterable[Move], sandbox: Sandbox) -> None:
