@@ -1,6 +1,8 @@
 """`tools fix`, `tools evolve` and `tools tidy`."""
 
+import re
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from harness import cell
@@ -10,6 +12,7 @@ from auto_tool_agent.forge.rewriting import draft_of, with_tests
 from auto_tool_agent.library.recipes import Key, Recipe
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.version import Version
+from auto_tool_agent.solvers.tool_fitness import Figures
 
 
 def tool(name, body, *checks, imports=""):
@@ -102,6 +105,60 @@ def test_what_cannot_be_improved_is_refused_before_a_model_is_asked(sandbox, too
     result = tools(words)
 
     assert (result.status, said in result.err, result.requests) == (2, True, [])
+
+
+def spending(body):
+    return f'def big_spenders(path: str) -> list[str]:\n    """Name the teams that spend most."""\n    {body}\n'
+
+
+def answered_with(ask, source):
+    """The tool gets its made tests from this call."""
+    Path("costs.csv").write_text("team,cost\nweb,30\nops,4\ndata,90\n")
+    reply = cell(f'@tool\n{source}\nfinal_answer(big_spenders("costs.csv"))')
+    assert ask(reply, request="teams with a cost above 10 in costs.csv", options=["-s", "generic"]).value == [
+        "web",
+        "data",
+    ]
+
+
+def test_with_no_words_a_fix_mends_what_the_made_tests_found_and_nothing_else(sandbox, ask, tools):
+    answered_with(ask, spending('return [row["team"] for row in read_table(path) if row["cost"] > 10]'))
+    [finding] = live(sandbox, "big_spenders").made.findings
+    sturdy = spending('return [row["team"] for row in read_table(path) if (row["cost"] or 0) > 10]')
+
+    result = tools(["fix", "big_spenders"], spending("return []"), sturdy)
+
+    assert (finding in result.seen(0), "This result must stay" in result.seen(1)) == (True, True)
+    assert "Pinned results that changed" in result.out and "Moved the recipe" in result.out
+    assert live(sandbox, "big_spenders").made.passed and not live(sandbox, "big_spenders").made.findings
+
+
+def test_evolve_takes_a_version_with_fewer_calls_and_the_same_results(sandbox, ask, tools):
+    rows = "list(csv.DictReader(open(path)))"
+    answered_with(ask, spending(f'return [row["team"] for row in {rows} if open(path) and int(row["cost"]) > 10]'))
+    cheap = f'return [row["team"] for row in {rows} if int(row["cost"]) > 10]'
+
+    words = ["evolve", "big_spenders", "--candidates", "1", "--generations", "1"]
+    result = tools(words, spending(cheap.replace(">", ">=")), spending(cheap))
+
+    assert re.search(r"before: 1,\d{3} calls.*\n  after:  1 call ", result.out), result.err
+    assert "fails the tests on made-up data" in result.seen() and "if open" not in live(sandbox, "big_spenders").source
+    assert sandbox.recipes.all()[0].pins["big_spenders"] != live(sandbox, "big_spenders").hash
+
+
+@pytest.mark.parametrize(
+    ("calls", "seconds", "wins"),
+    [
+        (9, [0.11], True),
+        (9, [0.5], False),
+        (11, [0.01], False),
+        (10, [0.05, 0.06, 0.07], True),
+        (10, [0.05, 0.06, 0.09], False),
+    ],
+)
+def test_a_winner_beats_the_present_version_by_more_than_noise(calls, seconds, wins):
+    assert Figures(calls, seconds).beats(Figures(10, [0.1, 0.12, 0.3])) == wins
+    assert not Figures(1, [0.001]).beats(Figures(1, [0.004]))
 
 
 def test_a_rewriting_keeps_the_helpers_that_it_does_not_write_again():

@@ -115,7 +115,8 @@ class MendingExecutor(CodeExecutor):
             return failed(step, self._what_is_next())
         if faults := self._try_tool(draft.source):
             step = failed(step, mending_text("rejected", name=self._tool.name, faults=_listed(faults)))
-            return replace(step, lesson=mending_text("not_mended", name=self._tool.name) * self._is_blind)
+            is_hidden = self._is_blind and not self._by_findings
+            return replace(step, lesson=mending_text("not_mended", name=self._tool.name) * is_hidden)
         return replace(step, answer=Answer.of(None))
 
     def _try_tests(self, added: str) -> tuple[bool, str]:
@@ -150,7 +151,9 @@ class MendingExecutor(CodeExecutor):
         remade = self._forge.maker.remake(version, self._tool.made)
         if not remade.made.text:
             return [f"It cannot be run on the made-up data. {remade.made.reason}"]
-        return [*remade.made.findings, *(f"This result must stay. {one}" for one in remade.changes)]
+        faulty = tuple(re.findall(r"^def (\w+)\(\):\n +# Found: ", self._tool.made.text, re.M))
+        sound = [one for one in remade.changes if not any(name.endswith(one.test) for name in faulty)]
+        return [*remade.made.findings, *(f"This result must stay. {one}" for one in sound)]
 
     def _look(self, step: Step) -> Step:
         outcome = self._interpreter.run(step.cell)

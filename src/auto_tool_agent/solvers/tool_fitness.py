@@ -99,7 +99,7 @@ class ToolFitness:
             return Measured(error="\n".join(["It fails the tests on made-up data.", *faults]))
         measured = self._maker.measure(result.version, self._made, ROWS)
         if not measured.error and measured.digest != self._present.digest:
-            return Measured(error=f"On {ROWS:,} rows its result differs, in its values or their order.")
+            return Measured(error=f"On {ROWS:,} rows its result differs.")
         if not measured.error:
             self._passed[text] = result.version
         return measured
