@@ -45,12 +45,12 @@ def _calls_that_cannot_work(importer: Version, imported: Mapping[str, Version]) 
                 if any(isinstance(one, ast.Starred) for one in placed) or not all(one.arg for one in named):
                     continue
                 try:
-                    _signature_of(function.args).bind(*placed, **{str(one.arg): one for one in named})
+                    signature_of(function.args).bind(*placed, **{str(one.arg): one for one in named})
                 except TypeError as error:
                     yield f"It calls {ast.unparse(node)}, which does not fit {imported[name].signature}: {error}."
 
 
-def _signature_of(arguments: ast.arguments) -> inspect.Signature:
+def signature_of(arguments: ast.arguments) -> inspect.Signature:
     kinds, placed = inspect.Parameter, [*arguments.posonlyargs, *arguments.args]
     defaults = dict(zip(placed[::-1], arguments.defaults[::-1], strict=False))
     defaults |= {one: value for one, value in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True) if value}

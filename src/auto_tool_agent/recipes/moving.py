@@ -1,7 +1,6 @@
 """Moves recipes to newer versions of their tools, where their calls still fit."""
 
 import ast
-import inspect
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from inspect import Parameter, Signature
 from auto_tool_agent.core.errors import GaveUp
 from auto_tool_agent.core.events import Emit, Notice, Warned
 from auto_tool_agent.forge.forge import Forge
+from auto_tool_agent.forge.importers import signature_of
 from auto_tool_agent.forge.statements import statements_of
 from auto_tool_agent.forge.tidying import passes_tests_of
 from auto_tool_agent.intent.mending import asks_to_mend
@@ -161,7 +161,8 @@ def update(recipe: Recipe, sandbox: Sandbox) -> Move:
 
 
 def _misfits(old: Version, new: Version, callers: Mapping[str, str]) -> Iterator[Misfit]:
-    before, after = _signature_of(old), _signature_of(new)
+    assert old.function and new.function
+    before, after = signature_of(old.function.args), signature_of(new.function.args)
     defined = {name for statement in statements_of(new.source) for name in statement.binds}
     for who, code in callers.items():
         tree = ast.parse(code)
@@ -212,36 +213,13 @@ def _binding_fault(call: ast.Call, before: Signature, after: Signature) -> str:
 
 
 def _takes_every_call(before: Signature, after: Signature) -> bool:
-    old, new = list(before.parameters.values()), list(after.parameters.values())
-    return new[: len(old)] == old and all(one.default is not one.empty for one in new[len(old) :])
+    old, new = (
+        [(one.name, one.kind, one.default is one.empty) for one in side.parameters.values()] for side in (before, after)
+    )
+    return new[: len(old)] == old and not any(is_required for *_, is_required in new[len(old) :])
 
 
 def _kinds_differ(old: Version, new: Version) -> bool:
     """By the outermost type, so that `list` and `list[dict]` are one kind."""
     returns = [one.function.returns for one in (old, new) if one.function and one.function.returns]
     return len({ast.unparse(one).partition("[")[0].lower() for one in returns}) > 1
-
-
-def _signature_of(version: Version) -> Signature:
-    """Each default is None, since written code is never run here."""
-    if not version.function:
-        return inspect.signature(lambda *arguments, **keywords: None)
-    given = version.function.args
-    required = len(given.posonlyargs) + len(given.args) - len(given.defaults)
-    by_place = [(one, Parameter.POSITIONAL_ONLY) for one in given.posonlyargs]
-    return Signature(
-        [
-            *(
-                Parameter(one.arg, kind, default=Parameter.empty if place < required else None)
-                for place, (one, kind) in enumerate(
-                    [*by_place, *((one, Parameter.POSITIONAL_OR_KEYWORD) for one in given.args)]
-                )
-            ),
-            *([Parameter(given.vararg.arg, Parameter.VAR_POSITIONAL)] if given.vararg else []),
-            *(
-                Parameter(one.arg, Parameter.KEYWORD_ONLY, default=None if default else Parameter.empty)
-                for one, default in zip(given.kwonlyargs, given.kw_defaults, strict=True)
-            ),
-            *([Parameter(given.kwarg.arg, Parameter.VAR_KEYWORD)] if given.kwarg else []),
-        ]
-    )
