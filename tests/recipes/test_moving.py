@@ -55,7 +55,8 @@ def test_a_request_to_fix_a_tool_gives_the_audit_the_mended_one_and_another_rewr
 
 def test_one_that_cannot_move_warns_until_it_is_updated(audit, command):
     mended = public_buckets('row["acl"].startswith(start)', "start: str, path: str", '"public", "buckets.csv"')
-    assert "keeps the old version" in audit(mended, request="fix public_buckets").err
+    fixed = audit(mended, request="fix public_buckets")
+    assert "keeps the old version" in fixed.err and 'endswith("read")' in fixed.seen(0)
 
     behind = audit()
     [warning] = behind.report["warnings"]

@@ -12,7 +12,7 @@ from auto_tool_agent.agent.executor import CodeExecutor
 from auto_tool_agent.agent.loop import solve
 from auto_tool_agent.agent.model_pool import Budget, ModelPool
 from auto_tool_agent.agent.precedents import Precedent, precedent_for
-from auto_tool_agent.agent.prompts import FACTS_CHARACTERS, paragraphs
+from auto_tool_agent.agent.prompts import FACTS_CHARACTERS, mending_text, paragraphs
 from auto_tool_agent.agent.strategies import check_choice, check_strategy, strategy_for
 from auto_tool_agent.agent.transcript import earlier_turns, results_shown
 from auto_tool_agent.broker.base import some_of
@@ -29,6 +29,7 @@ from auto_tool_agent.library.archive import Archive
 from auto_tool_agent.library.recipes import Recipe
 from auto_tool_agent.models.base import Attachment, Message, Model, check_supported
 from auto_tool_agent.recipes.keeping import Solution, since_last_start
+from auto_tool_agent.recipes.moving import tools_to_mend
 from auto_tool_agent.runtime.interpreter import Interpreter
 from auto_tool_agent.runtime.runtime import Runtime
 
@@ -134,7 +135,12 @@ class CodeAgent:
 
         kind = FunctionCallExecutor if strategy.calls_functions else CodeExecutor
         executor = self._executor = self._executor or kind(interpreter, options.imports, self.replayed)
-        news = self._news_of_variables(earlier)
+        # Its recipes will follow a mend, so the model must not write it from its name alone.
+        to_mend = [
+            mending_text("tool", source=one.source.strip())
+            for one in tools_to_mend(intent.request, runtime.forge.sandbox)
+        ]
+        news = paragraphs(*to_mend, self._news_of_variables(earlier))
         executor.request, executor.model = intent.request, model.name
         executor.offer(offer)
         programs = ProgramChecks(intent, options.output, runtime.toolchains.languages, interpreter.jail)
@@ -166,7 +172,7 @@ class CodeAgent:
             conversation.grammar = precedent.grammar(strategy.grammar(intent, review.briefing, has_tools=False))
             conversation.after_the_first_step = start
 
-        may_follow = strategy.needs_a_precedent and not (attachments or failure)
+        may_follow = strategy.needs_a_precedent and not (attachments or failure or to_mend)
         if may_follow and (precedent := precedent_for(intent, briefing, runtime.forge.sandbox, is_of_this_setting)):
             start_from(precedent)
         else:

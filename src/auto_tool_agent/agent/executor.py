@@ -113,7 +113,8 @@ class CodeExecutor:
 
     def _has_callers(self, name: str) -> bool:
         last = self._forge.latest([name]).get(name)
-        return bool(last and (last.tests or self._forge.sandbox.importers_of(name)))
+        sandbox = self._forge.sandbox
+        return bool(last and (last.tests or sandbox.importers_of(name) or sandbox.recipes.users_of(name)))
 
     def _run(self, step: Step, parts: CellParts) -> Step:
         outcome = self._interpreter.run(parts.code)

@@ -73,11 +73,15 @@ def plan_move(
     return Move(recipe, pins, max(misfits, key=lambda one: one.is_certain, default=None))
 
 
+def tools_to_mend(request: str, sandbox: Sandbox) -> list[Version]:
+    return [one for one in sandbox.current(re.findall(r"\w+", request)).values() if asks_to_mend(request, one.name)]
+
+
 @contextmanager
 def following_mends(request: str, forge: Forge, emit: Emit) -> Iterator[None]:
     """Around a model's work. If the request asks for a tool to be mended, and it is, the tool's recipes follow."""
     sandbox = forge.sandbox
-    named = [one for one in sandbox.current(re.findall(r"\w+", request)).values() if asks_to_mend(request, one.name)]
+    named = tools_to_mend(request, sandbox)
     # The fault may lie in a tool that the named one imports.
     before = {one.name: with_dependencies([one], lambda names: sandbox.current(names).values()) for one in named}
 
