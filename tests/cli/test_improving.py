@@ -111,11 +111,11 @@ def spending(body):
     return f'def big_spenders(path: str) -> list[str]:\n    """Name the teams that spend most."""\n    {body}\n'
 
 
-def answered_with(ask, source):
+def answered_with(ask, source, name="big_spenders"):
     """The tool gets its made tests from this call."""
     Path("costs.csv").write_text("team,cost\nweb,30\nops,4\ndata,90\n")
-    reply = cell(f'@tool\n{source}\nfinal_answer(big_spenders("costs.csv"))')
-    assert ask(reply, request="teams with a cost above 10 in costs.csv", options=["-s", "generic"]).value == [
+    reply = cell(f'@tool\n{source}\nfinal_answer(big_spenders("costs.csv"))'.replace("big_spenders", name))
+    assert ask(reply, request=f"{name.replace('_', ' ')} in costs.csv", options=["-s", "generic"]).value == [
         "web",
         "data",
     ]
@@ -206,3 +206,13 @@ def test_tidy_changes_only_what_gets_a_yes_and_recipes_and_importers_stay_whole(
         twice.source
     ]
     assert (sandbox.folder.path.parent / "tools_archive/idle.py").exists()
+
+
+def test_tidy_merges_by_made_tests_only_tools_that_agree_on_the_edge(sandbox, ask, tools):
+    source = spending('return [row["team"] for row in read_table(path) if row["cost"] > 10]')
+    for name, condition in [("big_spenders", "> 10"), ("dear_teams", "- 10 > 0"), ("nearly", ">= 10")]:
+        answered_with(ask, source.replace("> 10", condition), name)
+
+    assert tools(["tidy"]).out.splitlines()[:-1] == [
+        "Merge dear_teams into big_spenders: each passes the other's tests."
+    ]

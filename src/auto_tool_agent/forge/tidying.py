@@ -142,7 +142,7 @@ def passes_tests_of(stand_in: Version, tool: Version, forge: Forge) -> bool:
         return True
     unlike_any = replace(tool, source=f"def {tool.name}(*arguments, **keywords):\n    return 'unlike any result'\n")
     pinned = {one.before for one in forge.maker.changes(unlike_any, tool.made) or ()}
-    return len({result for result in pinned if "Raised(" not in result}) > 1
+    return len({result for result in pinned if not result.startswith("an error")}) > 1
 
 
 def _passes_written_tests(stand_in: Version, tool: Version, forge: Forge) -> tuple[bool, bool]:

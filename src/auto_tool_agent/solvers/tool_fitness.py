@@ -113,10 +113,11 @@ def made_tests_of(tool: Version) -> MadeTests:
         if tool.tests
         else "no tests, so a change could not be checked"
     )
-    why = f" {tool.made.reason}" if tool.made and tool.made.reason else ""
-    raise UsageError(
-        f"{tool.name} has {lack}.{why} A call that answers makes them: auto_tool_agent tools run {tool.name} ..."
-    )
+    if tool.made and tool.made.reason:
+        remedy = f"{tool.made.reason} Change it by hand: auto_tool_agent tools edit {tool.name}"
+    else:
+        remedy = f"A call that answers makes them: auto_tool_agent tools run {tool.name} --ARG VALUE"
+    raise UsageError(f"{tool.name} has {lack}. {remedy}")
 
 
 def _figures(runs: Sequence[Measured]) -> Figures:
