@@ -1,7 +1,6 @@
 """Moves recipes to newer versions of their tools, where their calls still fit."""
 
 import ast
-import inspect
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,8 +8,10 @@ from dataclasses import dataclass, replace
 from functools import cache
 from inspect import Parameter, Signature
 
+from auto_tool_agent.core.errors import GaveUp
 from auto_tool_agent.core.events import Emit, Notice, Warned
 from auto_tool_agent.forge.forge import Forge
+from auto_tool_agent.forge.importers import signature_of
 from auto_tool_agent.forge.statements import statements_of
 from auto_tool_agent.forge.tidying import passes_tests_of
 from auto_tool_agent.intent.mending import asks_to_mend
@@ -72,21 +73,36 @@ def plan_move(
     return Move(recipe, pins, max(misfits, key=lambda one: one.is_certain, default=None))
 
 
+def tools_to_mend(request: str, sandbox: Sandbox) -> list[Version]:
+    return [one for one in sandbox.current(re.findall(r"\w+", request)).values() if asks_to_mend(request, one.name)]
+
+
 @contextmanager
 def following_mends(request: str, forge: Forge, emit: Emit) -> Iterator[None]:
     """Around a model's work. If the request asks for a tool to be mended, and it is, the tool's recipes follow."""
     sandbox = forge.sandbox
-    named = [one for one in sandbox.current(re.findall(r"\w+", request)).values() if asks_to_mend(request, one.name)]
+    named = tools_to_mend(request, sandbox)
     # The fault may lie in a tool that the named one imports.
     before = {one.name: with_dependencies([one], lambda names: sandbox.current(names).values()) for one in named}
-    yield
-    for name, group in before.items():
-        live = sandbox.current(one.name for one in group)
-        rewritten = [one for one in group if one.name in forge.written and live.get(one.name, one).source != one.source]
-        if rewritten and name in live:
-            follow(moves := moves_after_mending(rewritten, live[name], forge), sandbox)
-            for line in tell_of(moves, emit):
-                emit(Notice(line))
+
+    def move_recipes(doubt: Misfit | None) -> None:
+        for name, group in before.items():
+            live = sandbox.current(one.name for one in group)
+            written = [one for one in group if one.name in forge.written & live.keys()]
+            if name in live and (faulty := [one for one in written if live[one.name].source != one.source]):
+                moves = [
+                    replace(one, misfit=one.misfit or doubt) for one in moves_after_mending(faulty, live[name], forge)
+                ]
+                follow(moves, sandbox)
+                for line in tell_of(moves, emit):
+                    emit(Notice(line))
+
+    try:
+        yield
+    except GaveUp:
+        move_recipes(Misfit("The request that changed the tool ended with no answer.", is_certain=False))
+        raise
+    move_recipes(None)
 
 
 def moves_after_mending(before: Sequence[Version], mended: Version, forge: Forge) -> list[Move]:
@@ -101,9 +117,22 @@ def moves_after_mending(before: Sequence[Version], mended: Version, forge: Forge
         present = next((one for one in before if one.name == new.name), new)
         return old.source == present.source or passes_tests_of(present, old, forge)
 
+    @cache
+    def broken_among(others: tuple[Version, ...]) -> Misfit | None:
+        """A recipe's importers may rest on more than the signature, such as the keys of the rows."""
+        if not any(one.tests and tools_imported_by(one.source) for one in others):
+            return None
+        results = forge.check([*others, replace(mended, tests="")], tidy=True)
+        broken = [one.version.name for one in results if one.faults and tools_imported_by(one.version.source)]
+        return Misfit(f"The tests of {broken[0]} fail with the new {mended.name}.", False) if broken else None
+
+    def tested(move: Move) -> Move:
+        others = sandbox.versions.with_hashes(pin for name, pin in move.pins.items() if name != mended.name)
+        return replace(move, misfit=move.misfit or broken_among(tuple(others)))
+
     sandbox = forge.sandbox
     moves = [plan_move(recipe, [mended], sandbox, means_the_same) for recipe in sandbox.recipes.users_of(mended.name)]
-    return [move for move in moves if not move.changes_nothing]
+    return [tested(move) for move in moves if not move.changes_nothing]
 
 
 def follow(moves: Iterable[Move], sandbox: Sandbox) -> None:
@@ -136,7 +165,8 @@ def update(recipe: Recipe, sandbox: Sandbox) -> Move:
 
 
 def _misfits(old: Version, new: Version, callers: Mapping[str, str]) -> Iterator[Misfit]:
-    before, after = _signature_of(old), _signature_of(new)
+    assert old.function and new.function
+    before, after = signature_of(old.function.args), signature_of(new.function.args)
     defined = {name for statement in statements_of(new.source) for name in statement.binds}
     for who, code in callers.items():
         tree = ast.parse(code)
@@ -187,36 +217,13 @@ def _binding_fault(call: ast.Call, before: Signature, after: Signature) -> str:
 
 
 def _takes_every_call(before: Signature, after: Signature) -> bool:
-    old, new = list(before.parameters.values()), list(after.parameters.values())
-    return new[: len(old)] == old and all(one.default is not one.empty for one in new[len(old) :])
+    old, new = (
+        [(one.name, one.kind, one.default is one.empty) for one in side.parameters.values()] for side in (before, after)
+    )
+    return new[: len(old)] == old and not any(is_required for *_, is_required in new[len(old) :])
 
 
 def _kinds_differ(old: Version, new: Version) -> bool:
     """By the outermost type, so that `list` and `list[dict]` are one kind."""
     returns = [one.function.returns for one in (old, new) if one.function and one.function.returns]
     return len({ast.unparse(one).partition("[")[0].lower() for one in returns}) > 1
-
-
-def _signature_of(version: Version) -> Signature:
-    """Each default is None, since written code is never run here."""
-    if not version.function:
-        return inspect.signature(lambda *arguments, **keywords: None)
-    given = version.function.args
-    required = len(given.posonlyargs) + len(given.args) - len(given.defaults)
-    by_place = [(one, Parameter.POSITIONAL_ONLY) for one in given.posonlyargs]
-    return Signature(
-        [
-            *(
-                Parameter(one.arg, kind, default=Parameter.empty if place < required else None)
-                for place, (one, kind) in enumerate(
-                    [*by_place, *((one, Parameter.POSITIONAL_OR_KEYWORD) for one in given.args)]
-                )
-            ),
-            *([Parameter(given.vararg.arg, Parameter.VAR_POSITIONAL)] if given.vararg else []),
-            *(
-                Parameter(one.arg, Parameter.KEYWORD_ONLY, default=None if default else Parameter.empty)
-                for one, default in zip(given.kwonlyargs, given.kw_defaults, strict=True)
-            ),
-            *([Parameter(given.kwarg.arg, Parameter.VAR_KEYWORD)] if given.kwarg else []),
-        ]
-    )
