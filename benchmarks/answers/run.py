@@ -9,6 +9,7 @@ filters count as everyday. Seven audits, which need a second call for each item 
 
 `--set tables` asks twenty about untidy tables, five of them in PostgreSQL, which it starts on loopback. Means, medians
 and missing values count as everyday. The row before, text with numbers in it, and questions of two steps count as hard.
+`--set tables-2` asks a second twenty of the same kinds, with other subjects, files and wordings.
 `--set tables-tuning` asks ten others about files. Make choices on those, such as between SQL and Python.
 
 Requests are asked one at a time, each by a new process with an empty data folder, so no tool or recipe carries over.
@@ -43,8 +44,10 @@ from random import Random
 import about_audits
 import about_aws
 import about_database
+import about_database_2
 import about_files
 import about_tables
+import about_tables_2
 import about_tables_tuning
 import about_web
 import boto3
@@ -55,8 +58,10 @@ SETS = {
     "general": [about_aws, about_files, about_web],
     "audits": [about_audits],
     "tables": [about_tables, about_database],
+    "tables-2": [about_tables_2, about_database_2],
     "tables-tuning": [about_tables_tuning],
 }
+IN_DATABASE = [about_database, about_database_2]
 
 
 @dataclass(frozen=True)
@@ -132,8 +137,10 @@ def mock_aws():
 
 def source_for(subject, folder, client, servers):
     """Where the subject's requests put their data."""
-    if start := {about_web: about_web.web_api, about_database: about_database.database}.get(subject):
-        return servers.enter_context(start())
+    if subject in IN_DATABASE:
+        return servers.enter_context(about_database.database())
+    if subject is about_web:
+        return servers.enter_context(about_web.web_api())
     return client if subject in (about_aws, about_audits) else folder
 
 
@@ -141,7 +148,7 @@ def make_tasks(seed, only, sources):
     """Each task draws its own random numbers, so its data is the same whichever others are chosen."""
     for subject, source in sources.items():
         prompt = "aws.md" if subject in (about_aws, about_audits) else "generic.md"
-        flags = ["--database", about_database.VARIABLE] * (subject is about_database)
+        flags = ["--database", about_database.VARIABLE] * (subject in IN_DATABASE)
         for make in subject.EVERYDAY + subject.HARD:
             if (name := make.__name__) in only:
                 level = "hard" if make in subject.HARD else "everyday"
