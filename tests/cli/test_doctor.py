@@ -1,5 +1,7 @@
 """`doctor` says what a run would use, and what to do about each lack."""
 
+import sqlite3
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -48,3 +50,20 @@ def test_with_no_jail_it_fails_and_still_shows_the_rest(command, monkeypatch):
     assert result.status == 2
     assert "dev container" in line(result, "jail")
     assert "no AWS profiles" in line(result, "AWS")
+
+
+def test_each_database_that_is_locked_or_damaged_is_a_failure(command, data_dir, monkeypatch):
+    monkeypatch.setattr("auto_tool_agent.cli.doctor._LOCK_SECONDS", 0)
+    command("recipes", "list")
+    command("runs", "list")
+    (data_dir / "state/chats.db").write_text("not a database, " * 100)
+
+    with closing(sqlite3.connect(data_dir / "state/library.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        result = command("doctor", "--jail", "none")
+
+    assert result.status == 2
+    assert "locked by another process" in line(result, "library.db")
+    assert "it is damaged" in line(result, "chats.db")
+    assert line(result, "history.db").startswith("ok")
+    assert not (data_dir / "state/grants.db").exists()

@@ -1,6 +1,8 @@
 """`auto_tool_agent doctor`: what a run would use here, and the remedy for each lack."""
 
+import os
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,18 +14,28 @@ from auto_tool_agent.broker.aws.connector import check_aws_options
 from auto_tool_agent.broker.aws.sessions import Sessions, profiles_named
 from auto_tool_agent.cli.options import Parser, add_data_dir
 from auto_tool_agent.cli.running import load_environment, options_from
-from auto_tool_agent.core import JAILS
+from auto_tool_agent.core import JAILS, grants
+from auto_tool_agent.core.database import Database
 from auto_tool_agent.core.environment import Environment
-from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.guest.wire import CallFailed
+from auto_tool_agent.history import chats, schema
 from auto_tool_agent.jail import backends
 from auto_tool_agent.jail.process import search_path
 from auto_tool_agent.jail.toolchains import languages_of
+from auto_tool_agent.library import sandbox
 from auto_tool_agent.models.choice import choose_model
 from auto_tool_agent.output.escaping import terminal_safe
 
 _IMPATIENT = Config(retries={"total_max_attempts": 1}, connect_timeout=3, read_timeout=5)
+_DATABASES = {
+    "library.db": sandbox.MIGRATIONS,
+    "history.db": schema.MIGRATIONS,
+    "grants.db": grants.MIGRATIONS,
+    "chats.db": chats.MIGRATIONS,
+}
+_LOCK_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -36,8 +48,8 @@ class Diagnosis:
 def build_parser() -> Parser:
     parser = Parser(
         prog="auto_tool_agent doctor",
-        description="Shows the jail, the model, the AWS identity and the compilers that a run would use.",
-        epilog="exit status: 0, or 2 if written code cannot be run",
+        description="Shows the jail, databases, model, AWS identity and compilers that a run would use.",
+        epilog="exit status: 0, or 2 if written code cannot be run or a database cannot be used",
     )
     add_data_dir(parser)
     parser.add_argument("--jail", choices=JAILS, help="the back end to check")
@@ -57,13 +69,14 @@ def main(arguments: list[str]) -> int:
             terminal_safe(f"{'ok' if diagnosis.is_good else 'lack':6}{diagnosis.subject:12}{diagnosis.text}"),
             flush=True,
         )
-        if diagnosis.subject == "jail" and not diagnosis.is_good:
+        if diagnosis.subject in ("jail", *_DATABASES) and not diagnosis.is_good:
             status = 2
     return status
 
 
 def _examine(options: Options, environment: Environment) -> Iterator[Diagnosis]:
     yield from _jail(options, environment)
+    yield from _databases(options.data_dir)
     yield _model(options, environment)
     yield from _aws(options, environment)
     yield from _compilers(options.data_dir)
@@ -84,6 +97,19 @@ def _jail(options: Options, environment: Environment) -> Iterator[Diagnosis]:
     for name, fault in backends.faults().items():
         if name != backend:
             yield Diagnosis(name, fault is None, f"not usable: {fault}" if fault else "works too")
+
+
+def _databases(data_dir: Path) -> Iterator[Diagnosis]:
+    """One that is not there yet is not made."""
+    for name, migrations in _DATABASES.items():
+        if os.path.lexists(path := data_dir / "state" / name):
+            try:
+                with closing(Database(path, migrations, _LOCK_SECONDS)) as database:
+                    database.check()
+            except AgentError as error:
+                yield Diagnosis(name, False, str(error))
+            else:
+                yield Diagnosis(name, True, str(path))
 
 
 def _model(options: Options, environment: Environment) -> Diagnosis:

@@ -5,6 +5,7 @@ a power cut may undo it.
 """
 
 import contextlib
+import errno
 import sqlite3
 import threading
 import time
@@ -13,6 +14,14 @@ from pathlib import Path
 from typing import Any
 
 from auto_tool_agent.core.errors import AgentError, UsageError
+
+_SILENT_SECONDS = 2  # an ordinary writer holds the lock for far less
+_IF_STARTED_ANEW = {
+    "library.db": "The tools in sandbox/ are then taken in again, but the recipes and old versions are lost.",
+    "history.db": "The record of past runs is then lost.",
+    "grants.db": "The lasting grants are then lost.",
+    "chats.db": "The saved chats are then lost.",
+}
 
 
 class NewerFormat(UsageError):
@@ -34,19 +43,15 @@ class Database:
                     raise
                 self._open("EXCLUSIVE")  # a full disk has no room for the index that processes share, so read alone
         except (OSError, sqlite3.Error) as error:
-            raise UsageError(
-                f"Cannot open {path}: {error}. Check the disk's space and the file, or choose another --data_dir."
-            ) from error
+            raise UsageError(f"Cannot open {path}: {self._explained(error)}") from error
 
     def query(self, sql: str, *parameters: Any) -> list[Any]:
         """Outside a transaction, a change does not wait for the disk."""
         with self._lock:
             try:
-                return self._connection.execute(sql, parameters).fetchall()
+                return self._execute(self._connection, sql, parameters)
             except sqlite3.DatabaseError as error:
-                raise AgentError(
-                    f"Cannot use {self._path}: {error}. Check the disk's space and the file's mode."
-                ) from error
+                raise AgentError(f"Cannot use {self._path}: {self._explained(error)}") from error
 
     @contextlib.contextmanager
     def transaction(self, synced: bool = True) -> Iterator[None]:
@@ -64,19 +69,25 @@ class Database:
                 self._connection.rollback()
                 self.query("PRAGMA synchronous = NORMAL")
 
+    def check(self) -> None:
+        """Raises an AgentError if any of its pages is damaged, or if it cannot be written."""
+        if (verdict := self.query("PRAGMA quick_check(1)")[0][0]) != "ok":
+            raise AgentError(f"Cannot use {self._path}: {self._damaged(verdict.splitlines()[-1])}")
+        with self.transaction():
+            pass
+
     def close(self) -> None:
         with self._lock:
             self._connection.close()
 
     def _open(self, locking_mode: str) -> None:
-        self._connection = sqlite3.connect(
-            self._path, timeout=self._wait_seconds, isolation_level=None, check_same_thread=False
-        )
+        self._connection = sqlite3.connect(self._path, timeout=0.1, isolation_level=None, check_same_thread=False)
         try:
             self._connection.row_factory = sqlite3.Row
-            self._connection.execute(f"PRAGMA locking_mode = {locking_mode}").fetchall()
+            self._execute(self._connection, f"PRAGMA locking_mode = {locking_mode}")
             is_old = self._format_of(self._connection) < len(self._migrations)
-            self._write_ahead()
+            self._execute(self._connection, "PRAGMA journal_mode = WAL")
+            self._execute(self._connection, "PRAGMA synchronous = NORMAL")
             if is_old:
                 self._migrate()
         except BaseException:
@@ -84,7 +95,7 @@ class Database:
             raise
 
     def _format_of(self, connection: sqlite3.Connection) -> int:
-        found: int = connection.execute("PRAGMA user_version").fetchone()[0]
+        found: int = self._execute(connection, "PRAGMA user_version")[0][0]
         if found > len(self._migrations):
             raise NewerFormat(
                 f"{self._path} has format {found}, and this release reads up to {len(self._migrations)}. "
@@ -96,21 +107,54 @@ class Database:
         """As it closed, a connection that may write would fold a killed writer's log into the file."""
         if Path(f"{self._path}-wal").exists():
             read_only = f"{self._path.absolute().as_uri()}?mode=ro"
-            with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(read_only, uri=True)) as reader:
-                self._format_of(reader)
+            try:
+                with contextlib.closing(sqlite3.connect(read_only, timeout=0.1, uri=True)) as reader:
+                    self._format_of(reader)
+            except sqlite3.Error as error:
+                if _code(error) == sqlite3.SQLITE_BUSY:  # it has been waited for. Opening tells of any other fault
+                    raise
 
-    def _write_ahead(self) -> None:
-        """SQLite refuses this switch at once, with no wait of its own, while another process is making it."""
-        give_up = time.monotonic() + self._wait_seconds
+    def _execute(self, connection: sqlite3.Connection, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        """Waits for a lock. SQLite's own wait is silent, deaf to Ctrl-C, and left out of the switch to WAL."""
+        started, has_told = time.monotonic(), False
         while True:
             try:
-                self._connection.execute("PRAGMA journal_mode = WAL").fetchall()
-                break
+                return connection.execute(sql, parameters).fetchall()
             except sqlite3.OperationalError as error:
-                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > give_up:
+                waited = time.monotonic() - started
+                if _code(error) != sqlite3.SQLITE_BUSY or waited >= self._wait_seconds:
                     raise
-                time.sleep(0.005)
-        self._connection.execute("PRAGMA synchronous = NORMAL")
+            if waited > _SILENT_SECONDS and not has_told:
+                import logging
+
+                told = "Another process has locked %s. Waiting for up to %g s."
+                logging.getLogger(__name__).warning(told, self._path, self._wait_seconds)
+                has_told = True
+            time.sleep(0.005)
+
+    def _explained(self, error: OSError | sqlite3.Error) -> str:
+        """What is wrong, and the remedy."""
+        code, cause = _code(error), getattr(error, "strerror", error)
+        if code == sqlite3.SQLITE_BUSY:
+            return (
+                f"it is locked by another process, which did not let go in {self._wait_seconds:g} s. Let that finish, "
+                f"or end it: it may be a suspended run, or a SQLite shell. To find it, run: fuser -v {self._path}"
+            )
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            return self._damaged(str(cause))
+        if code == sqlite3.SQLITE_FULL or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            return f"{cause}. Free some space on its disk, or choose another --data_dir."
+        if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN) or isinstance(error, OSError):
+            return (
+                f"{cause}. You must be able to write to it and to its folder. Mend that, or choose another --data_dir."
+            )
+        return f"{cause}. Check the disk's space and the file, or choose another --data_dir."
+
+    def _damaged(self, cause: str) -> str:
+        return (
+            f"it is damaged ({cause}). Restore it from a backup, or move it away with its -wal and -shm files, "
+            f"and a new one is started. {_IF_STARTED_ANEW.get(self._path.name, '')}"
+        ).rstrip()
 
     def _migrate(self) -> None:
         with self.transaction(synced=False):
@@ -119,3 +163,8 @@ class Database:
                 for statement in migration.split(";"):
                     self.query(statement)
             self.query(f"PRAGMA user_version = {len(self._migrations)}")
+
+
+def _code(error: Exception) -> int:
+    """SQLite's primary result code, or 0 for an error that is not SQLite's own."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

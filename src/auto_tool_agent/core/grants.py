@@ -32,7 +32,7 @@ _ACTIONS = {
     "private": "reaching the private host",
 }
 # Never change a released migration: add one. AUTOINCREMENT keeps a revoked grant's number from naming another.
-_MIGRATIONS = [
+MIGRATIONS = [
     """
     CREATE TABLE grants (
         number INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -152,7 +152,7 @@ class LastingGrants:
         return self.data_dir / "state" / "grants.db"
 
     def _query(self, sql: str, *parameters: Any) -> list[Any]:
-        with closing(Database(self._path, _MIGRATIONS)) as database:
+        with closing(Database(self._path, MIGRATIONS)) as database:
             return database.query(sql, *parameters)
 
 
