@@ -4,9 +4,11 @@ import atexit
 import contextlib
 import gc
 import importlib
+import io
 import os
 import sys
 import warnings
+from typing import Any, TextIO
 
 from auto_tool_agent.core.errors import AgentError, UsageError
 
@@ -23,16 +25,35 @@ COMMANDS = {
     "grants": "list, add and revoke lasting rights",
     "eval": "measure a solver on MBPP or HumanEval",
     "mcp": "serve the tools, ask and the solvers to other agents",
-    "doctor": "check the jail, the model, AWS and the compilers",
+    "doctor": "check the jail, the data, the model, AWS and the compilers",
     "model": "keep the embedded model loaded",
     "setup": "choose the model, and store its key",
     "completion": "print a completion script for bash, zsh or fish",
 }
 
 
+class _Pipe(io.FileIO):
+    """Drops what comes after its reader, such as `head`, has left. So a command ends its work, with its own status."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def _outlasting_its_reader(stream: TextIO) -> TextIO:
+    if not isinstance(stream, io.TextIOWrapper) or stream.isatty():
+        return stream
+    buffer = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+    by_line = bool(stream.line_buffering or stream.write_through)
+    return io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=by_line)
+
+
 def run_as_process() -> int:
     """Spends little on collecting the libraries' many objects, and nothing on freeing them at the exit."""
     gc.set_threshold(200_000)
+    sys.stdout, sys.stderr = map(_outlasting_its_reader, (sys.stdout, sys.stderr))
     status = None
 
     @atexit.register  # first, so that it runs after every other handler

@@ -80,8 +80,6 @@ def main(arguments: list[str]) -> int:
     module = importlib.import_module(f"{__name__}.{_ACTIONS[args.action][0]}")
     try:
         status: int = getattr(module, f"tools_{args.action}")(args)
-    except BrokenPipeError:  # a reader such as `head` has had enough
-        return 1
     except OSError as error:
         raise AgentError(f"{error}. Check the disk's space and the file's mode.") from error
     return status
