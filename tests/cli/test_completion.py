@@ -8,7 +8,7 @@ CASES = {
     "": set(COMMANDS),
     "re": {"repl", "recipes"},
     "--allow-h": {"--allow-host"},
-    "-f ": {"text", "markdown", "csv", "json"},
+    "-f ": {"text", "markdown", "csv", "json", "xlsx", "html"},
     "'list the topics' --style ": {"code", "tools"},
     "ask --replay": {"--replay-only"},
     "-o ans": {"answer.csv", "answers"},

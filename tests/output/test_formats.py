@@ -218,7 +218,7 @@ def test_100_000_rows_arrive_whole(large, format, other_lines, end):
     assert output.endswith(end)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", [one for one in FORMATS if one != "xlsx"])
 def test_a_list_is_never_held_in_memory(format):
     answer = Answer.of([{"a": "x" * 5000}] * 1000)
     tracemalloc.start()

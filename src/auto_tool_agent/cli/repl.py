@@ -22,7 +22,7 @@ from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.jail import VARIABLES_GONE, CellResult
 from auto_tool_agent.output.delivery import deliver
 from auto_tool_agent.output.escaping import terminal_safe
-from auto_tool_agent.output.formats import format_for
+from auto_tool_agent.output.formats import for_reading, format_for
 from auto_tool_agent.runner.run import Run
 from auto_tool_agent.runtime.interpreter import Interpreter
 
@@ -116,8 +116,10 @@ class _Session:
             for shortfall in shortfalls:
                 interpreter.emit(Warned(shortfall.text, incomplete=True))
             if not (shortfalls and self._args.strict):
-                output = self._args.output
-                deliver(outcome.answer, self._args.format or format_for(output), None if self._args.dry_run else output)
+                format, output = self._args.format, self._args.output
+                if self._args.dry_run:
+                    format, output = for_reading(format or format_for(output)), None
+                deliver(outcome.answer, format, output)
 
     @contextlib.contextmanager
     def _passing_on_interrupts(self, interpreter: Interpreter) -> Iterator[None]:

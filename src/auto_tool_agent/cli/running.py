@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +16,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, NeedsGrant
 from auto_tool_agent.core.options import OPTION_TYPES, Options
 from auto_tool_agent.core.report import EXIT_STATUS, Report, check_whole, ending_of
-from auto_tool_agent.output.delivery import write_report
+from auto_tool_agent.output.delivery import check_not_for_a_terminal, write_report
 from auto_tool_agent.runner.run import Run, read_options, start_run
 
 _READ_BY_LIBRARIES = re.compile(r"(HTTPS?|ALL|NO)_PROXY|\w+_CA_BUNDLE|SSL_CERT_\w+|HF_\w+|AWS_\w+_FILE", re.I)
@@ -31,6 +32,8 @@ def run_and_deliver(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with reporting_mistakes(args.report):
         options, text = options_from(args), request()
+        if not (options.output or options.dry_run):
+            check_not_for_a_terminal(options.format, sys.stdout)
         environment = load_environment(options)
     report = Report()
     with Terminal(verbose=args.verbose, quiet=args.quiet) as terminal:

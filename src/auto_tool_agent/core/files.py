@@ -5,12 +5,19 @@ import os
 import stat
 import sys
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TextIO
 
 
 def write_atomically(path: Path, pieces: Iterable[str]) -> None:
-    """Replaces the file (or the one that it links to) with these pieces of text, keeping its mode."""
+    with replacing(path) as file:
+        file.writelines(pieces)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """What is written replaces the file (or the one that it links to) at the end, keeping its mode."""
     target = path.resolve()
     partial = target.with_name(f".{os.urandom(6).hex()}.partial")
     nameless = _open_nameless(target.parent)
@@ -18,7 +25,7 @@ def write_atomically(path: Path, pieces: Iterable[str]) -> None:
         with open(nameless or partial, "x", encoding="utf-8", errors="backslashreplace", newline="") as file:  # noqa: PTH123
             with contextlib.suppress(FileNotFoundError):
                 os.chmod(nameless or partial, stat.S_IMODE(target.stat().st_mode))  # noqa: PTH101
-            file.writelines(pieces)
+            yield file
             file.flush()
             os.fsync(file.fileno())
             if nameless:

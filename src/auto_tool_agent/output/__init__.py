@@ -1,1 +1,1 @@
-"""Turns an answer into text, Markdown, CSV or JSON."""
+"""Turns an answer into text, Markdown, CSV, JSON, a workbook or a page."""

@@ -18,10 +18,10 @@ from urllib.parse import quote, unquote
 
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.core.files import write_atomically
+from auto_tool_agent.core.files import replacing
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.output.escaping import terminal_safe
-from auto_tool_agent.output.formats import render
+from auto_tool_agent.output.formats import Origin, format_for, render, render_workbook
 
 # After `>> log`, such a path leads to an ordinary file, which the shell holds open.
 _OPEN_DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
@@ -43,22 +43,34 @@ def check_destination(path: Path) -> None:
         raise UsageError(f"Cannot write to {path}: {error.strerror}. Choose another file with -o.") from error
 
 
-def deliver(answer: Answer, format: str, path: Path | None, made: Sequence[Path] = ()) -> None:
-    """Writes the answer to the path, or else to standard output. A reader that leaves early is no error."""
-    pieces = render(answer, format)
+def check_not_for_a_terminal(format: str | None, stream: TextIO) -> None:
+    if format == "xlsx" and stream.isatty():
+        raise UsageError("A workbook cannot be shown at a terminal. Name a file for it, as in: -o answer.xlsx")
+
+
+def deliver(
+    answer: Answer, format: str | None, path: Path | None, made: Sequence[Path] = (), origin: Origin | None = None
+) -> None:
+    """Writes the answer to the path, or else to standard output. A reader that leaves early is no error.
+
+    With no format, the path's ending chooses one.
+    """
     try:
-        if made and format == "markdown":
-            folder = Path.cwd() if path is None or _is_stream(path) else path.resolve().parent
-            pieces = markdown_with_pictures(answer, made, folder)
-        with contextlib.suppress(BrokenPipeError):
-            if path is None:
-                _write_to_stdout(pieces)
-            elif _is_stream(path):
-                with path.open("a", encoding="utf-8", errors="backslashreplace", newline="") as stream:
-                    _write(stream, pieces)
+        document = None if format else _document_named(answer, made, path)
+        format = format or format_for(path, answer=answer)
+        with contextlib.suppress(BrokenPipeError), _opened(path) as stream:
+            check_not_for_a_terminal(format, stream)
+            if document:
+                with document.open("rb") as file:
+                    stream.buffer.writelines(file)
+            elif format == "xlsx":
+                stream.buffer.writelines(render_workbook(answer, origin))
+            elif made and format == "markdown":
+                folder = Path.cwd() if path is None or _is_stream(path) else path.resolve().parent
+                _write(stream, markdown_with_pictures(answer, made, folder))
             else:
-                path.resolve().parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(path, pieces)
+                _write(stream, render(answer, format, origin, pictures_among(made)))
+            stream.flush()
     except OSError as error:
         remedy = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
         raise AgentError(
@@ -79,12 +91,22 @@ def _is_stream(path: Path) -> bool:
         return False
 
 
-def _write_to_stdout(pieces: Iterable[str]) -> None:
+def _opened(path: Path | None) -> contextlib.AbstractContextManager[TextIO]:
+    if path is None:
+        return _standard_output()
+    if _is_stream(path):
+        return path.open("a", encoding="utf-8", errors="backslashreplace", newline="")
+    path.resolve().parent.mkdir(parents=True, exist_ok=True)
+    return replacing(path)
+
+
+@contextlib.contextmanager
+def _standard_output() -> Iterator[TextIO]:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe gets the same bytes as a file, whatever the locale of the cron job.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
-        _write(sys.stdout, pieces)
+        yield sys.stdout
     except OSError:
         # Python flushes again as it exits, and would print the same error then.
         with Path(os.devnull).open("wb") as nowhere:
@@ -101,7 +123,23 @@ def _write(stream: TextIO, pieces: Iterable[str]) -> None:
             stream.write("\n")
     else:
         stream.writelines(pieces)
-    stream.flush()
+
+
+def pictures_among(made: Sequence[Path]) -> list[Path]:
+    return [path for path in made if path.suffix.lower() in _PICTURE_ENDINGS and _is_plain_file(path)]
+
+
+def _document_named(answer: Answer, made: Sequence[Path], path: Path | None) -> Path | None:
+    """The workbook or page that the run made itself, if the answer is just its name and the path is for one."""
+    if not made or answer.listed or format_for(path) not in ("xlsx", "html"):
+        return None
+    named = _file_named(text.strip(), made) if isinstance(text := answer.value, str) else None
+    return named if named and format_for(named) == format_for(path) and _is_plain_file(named) else None
+
+
+def _is_plain_file(made: Path) -> bool:
+    """Written code may have left a link to a file that it could not read itself."""
+    return made.is_file() and made.resolve() == made
 
 
 def markdown_with_pictures(answer: Answer, made: Sequence[Path], folder: Path) -> Iterator[str]:

@@ -67,5 +67,10 @@ def terminal_safe(text: str) -> str:
     return _TERMINAL_CONTROL.sub(_spelt_out, text)
 
 
+def document_safe(text: str) -> str:
+    """As `terminal_safe`, and without what XML and UTF-8 cannot hold."""
+    return text if text.isprintable() else re.sub(r"[\ud800-\udfff\ufffe\uffff]", _spelt_out, terminal_safe(text))
+
+
 def _spelt_out(control: re.Match[str]) -> str:
     return control[0].encode("unicode_escape").decode()

@@ -146,6 +146,11 @@ def data_in(text: str) -> Answer | None:
     return Answer.of(records, tuple(columns))
 
 
+def is_only_data(text: str) -> bool:
+    """Whether it is JSON or CSV from end to end."""
+    return _json_container(text) is not None or bool(_unlabelled_csv(text))
+
+
 def _json_container(text: str) -> Any:
     try:
         return decode(text) if text.lstrip().startswith(("{", "[")) else None

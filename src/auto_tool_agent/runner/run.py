@@ -25,7 +25,7 @@ from auto_tool_agent.history.recorder import RunSettings, recorded
 from auto_tool_agent.host_tools.registry import add_configured, add_host_tools
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.output.delivery import MadeFiles, check_destination, deliver, with_moved_paths, write_report
-from auto_tool_agent.output.formats import format_for
+from auto_tool_agent.output.formats import Origin, for_reading, format_for
 from auto_tool_agent.runtime.runtime import Runtime
 from auto_tool_agent.runtime.workspace import Workspace
 
@@ -75,9 +75,8 @@ def start_run(
             if options.output:
                 check_destination(options.output)
             if options.dry_run:  # -o and --files-dir name the user's files too
-                options = replace(
-                    options, output=None, files_dir=None, format=options.format or format_for(options.output)
-                )
+                format = for_reading(options.format or format_for(options.output))
+                options = replace(options, output=None, files_dir=None, format=format)
             environment = environment or Environment.load(options.working_dir, options.data_dir)
             if is_recorded:
                 recorder.start(request, options.data_dir, None if follows is None else RunSettings.of(options, follows))
@@ -204,8 +203,8 @@ class Run:
         options = self.options
         check_whole(self.report, options.strict)
         if options.output or to_stdout:
-            format = options.format or format_for(options.output)
-            deliver(answer, format, options.output, [*map(Path, self.report.files)])
+            origin = Origin.now(self.intent.request, self.report)
+            deliver(answer, options.format, options.output, [*map(Path, self.report.files)], origin)
 
     def in_runtime(self, work: Callable[[Runtime, ModelPool], Answer], *, makes_tests: bool = False) -> Answer:
         """Does the work in a runtime that ends with it, and puts the files that it made in their place."""

@@ -20,7 +20,8 @@ from auto_tool_agent.core.grants import AskPerson
 from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import Report
-from auto_tool_agent.output.formats import format_for, render
+from auto_tool_agent.output.delivery import pictures_among
+from auto_tool_agent.output.formats import Origin, format_for, render
 from auto_tool_agent.output.schema import as_json
 from auto_tool_agent.runner.run import start_run
 from auto_tool_agent.runner.session import Session
@@ -34,10 +35,13 @@ class Result(Report):
 
     files: list[Path]  # type: ignore[assignment]
 
-    def __init__(self, answer: Answer, report: Report, format: str, parse: Callable[[str], Any] = json.loads) -> None:
+    def __init__(
+        self, answer: Answer, report: Report, format: str, parse: Callable[[str], Any] = json.loads, request: str = ""
+    ) -> None:
         super().__init__(**copy.deepcopy(vars(report)))
         self.files = [*map(Path, report.files)]
         self._answer, self._format, self._parse = answer, format, parse
+        self._origin = Origin.now(request, report)
         self._reading = threading.Lock()
 
     @cached_property
@@ -47,14 +51,19 @@ class Result(Report):
             return self._parse(as_json(self._answer))
 
     def render(self, format: str | None = None) -> str:
-        """As "text", "markdown", "csv" or "json"; by default, in the agent's format."""
+        """As "text", "markdown", "csv", "json" or "html"; by default, in the agent's format, or as text for xlsx."""
+        format = format or ("text" if self._format == "xlsx" else self._format)
         with self._reading:
-            return "".join(render(self._answer, format or self._format))
+            return "".join(render(self._answer, format, self._origin, pictures_among(self.files)))
 
 
 def answer_of(result: Result) -> Answer:
     """For the product's own front ends, which stream it. Read it from one thread at a time."""
     return result._answer
+
+
+def origin_of(result: Result) -> Origin:
+    return result._origin
 
 
 @dataclass(frozen=True)
@@ -86,8 +95,8 @@ class AgentConfig:
         ) as run:
             answer = session.answer(run, stop)
             run.deliver(answer)
-        format = options.format or format_for(options.output)
-        return Result(answer, run.report, format, options.schema.parse if options.schema else json.loads)
+        format = options.format or format_for(options.output, answer=answer)
+        return Result(answer, run.report, format, options.schema.parse if options.schema else json.loads, request)
 
     def answer_a_program(self, request: str, listener: Emit, stop: threading.Event) -> Result:
         """A model wrote the request, so it grants nothing. It leaves no conversation."""

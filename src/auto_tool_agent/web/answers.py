@@ -21,8 +21,9 @@ from fastapi.responses import StreamingResponse
 
 from auto_tool_agent.core.answer import Answer, decode
 from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.output.delivery import pictures_among
 from auto_tool_agent.output.escaping import as_text
-from auto_tool_agent.output.formats import render
+from auto_tool_agent.output.formats import Origin, render, render_workbook
 from auto_tool_agent.output.table import Table, data_in, table_of
 
 PAGE_ROWS, MOST_COLUMNS = 50, 100
@@ -118,8 +119,8 @@ def _key(value: Any) -> Any:
 class AnswerView:
     """Slow to make for a large answer, so a job's thread makes it. Any thread may then read it."""
 
-    def __init__(self, answer: Answer) -> None:
-        self._answer, self._reading = answer, threading.Lock()
+    def __init__(self, answer: Answer, origin: Origin | None = None) -> None:
+        self._answer, self._origin, self._reading = answer, origin, threading.Lock()
         value = [] if answer.listed else answer.value
         self.grid: Grid | None = None
         self.text, self.is_cut = "", False
@@ -132,8 +133,14 @@ class AnswerView:
             self.grid = Grid(table_of(data))
 
     def download(self, format: str) -> Iterator[bytes]:
+        if format == "xlsx":
+            with self._reading:
+                return render_workbook(self._answer, self._origin)
+        made = [*map(Path, self._origin.report.files)] if self._origin else []
+        return self._encoded(render(self._answer, format, self._origin, pictures_among(made)))
+
+    def _encoded(self, pieces: Iterator[str]) -> Iterator[bytes]:
         """Each batch is read under the lock, so a stalled download holds up no other."""
-        pieces = render(self._answer, format)
         while True:
             with self._reading:
                 batch = list(itertools.islice(pieces, _PIECES_AT_ONCE))

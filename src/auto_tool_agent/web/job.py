@@ -14,6 +14,7 @@ from auto_tool_agent.core.errors import AgentError, Interrupted, UsageError
 from auto_tool_agent.core.events import Notice
 from auto_tool_agent.core.report import Report, ending_of
 from auto_tool_agent.guest.preview import clip
+from auto_tool_agent.output.formats import Origin
 from auto_tool_agent.web.answers import AnswerView
 
 MOST_ENTRIES = 300
@@ -171,7 +172,7 @@ class Job:
     def _run(self, work: Work) -> None:
         try:
             answer, report = work(self)
-            self.answer = AnswerView(answer)
+            self.answer = AnswerView(answer, Origin.now(self.request, report))
         except Exception as error:
             if not isinstance(error, AgentError | OSError):
                 logging.getLogger(__name__).exception("A run ended in a fault of auto_tool_agent.")

@@ -18,7 +18,7 @@ from auto_tool_agent.models.choice import LISTED, choose_model
 from auto_tool_agent.output.delivery import check_destination, deliver
 from auto_tool_agent.output.formats import format_for
 from auto_tool_agent.sdk.chat import Chat
-from auto_tool_agent.sdk.runs import answer_of
+from auto_tool_agent.sdk.runs import answer_of, origin_of
 
 HELP = {
     "/help": ("", "list the commands"),
@@ -122,9 +122,9 @@ class Commands:
         if not self.chat.results:
             raise UsageError("There is no answer to write. Ask something first.")
         result, file = self.chat.results[-1], path(name.strip("\"'"))
-        format = format_for(file, self.chat.keywords.get("format") or "text")
+        format = format_for(file, self.chat.keywords.get("format") or "text", answer_of(result))
         check_destination(file)
-        deliver(answer_of(result), format, file, result.files)
+        deliver(answer_of(result), format, file, result.files, origin_of(result))
         remarks = {
             "The last request has no answer, so this is that of an earlier one.": self.chat.has_just_failed,
             "The answer is incomplete.": result.status == "incomplete",

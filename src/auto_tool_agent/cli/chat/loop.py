@@ -30,6 +30,7 @@ from auto_tool_agent.core.preferences import read_preferences
 from auto_tool_agent.core.report import Report
 from auto_tool_agent.output.delivery import deliver
 from auto_tool_agent.output.escaping import terminal_safe
+from auto_tool_agent.output.formats import for_reading
 from auto_tool_agent.sdk.chat import Chat
 from auto_tool_agent.sdk.runs import Answered, Result, answer_of
 
@@ -138,7 +139,7 @@ def _follow(chat: Chat, request: str, terminal: Terminal) -> Result:
 def _show(result: Result, format: str) -> None:
     answer = answer_of(result)
     head, count = answer.head(ROWS_SHOWN)
-    deliver(head, format, None, [*map(Path, result.files)])
+    deliver(head, for_reading(format), None, [*map(Path, result.files)])
     if count > ROWS_SHOWN:
         print(f"These are the first {ROWS_SHOWN} of {count:,} rows. For all of them: /write FILE", flush=True)
 
