@@ -144,6 +144,15 @@ def test_every_run_is_shown_with_its_steps_and_the_eval_with_its_tasks(command, 
     assert [(task["task"], task["passed"]) for task in tasks] == [("1", 1), ("2", 0)]
 
 
+def test_its_runs_have_no_kept_answer_and_a_replay_now_has_one(command, ask, data):
+    assert "as no run of an earlier release did" in command("runs", "answer").err
+    assert rows(data, "history.db", "SELECT count(*) FROM answers") == [(0,)]
+
+    replayed = ask(request="cost per team in costs.csv", options=["-s", "generic", "--replay-only"])
+
+    assert command("runs", "answer", "-f", "json").value == replayed.value
+
+
 def test_the_last_conversation_is_continued(ask):
     result = ask(cell("final_answer(len(read_table('costs.csv')))"), request="count again", options=["--continue"])
 

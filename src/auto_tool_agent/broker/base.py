@@ -100,6 +100,13 @@ class Connector(Protocol):
         """The keys of each kind of record that the run's calls can give, where the source's API defines them."""
         return ()
 
+    def where_read(self) -> Mapping[str, object]:
+        """Where it was told to read, in JSON's types. Answers are compared only if this is equal.
+
+        So it must not turn on the data: a new account of an organisation is a change, and not another scope.
+        """
+        return {}
+
     def report(self, report: Report, calls: Sequence[Call]) -> None:
         """Notes what these calls have read."""
         return

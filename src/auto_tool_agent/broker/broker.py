@@ -156,6 +156,9 @@ class Broker:
     def record_keys(self) -> list[Collection[str]]:
         return [keys for connector in self._connectors for keys in connector.record_keys()]
 
+    def where_read(self) -> dict[str, object]:
+        return {name: place for connector in self._connectors for name, place in connector.where_read().items()}
+
     def report(self, report: Report, since: int = 0, cells: Container[int] = ()) -> None:
         """Notes what was read by the calls from that place on, and by those that these cells made before it."""
         calls = [call for place, call in enumerate(self.call_log.calls) if place >= since or call.cell in cells]

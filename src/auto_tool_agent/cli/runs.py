@@ -1,20 +1,29 @@
-"""`auto_tool_agent runs list|show|stats|evals|prune`."""
+"""`auto_tool_agent runs list|show|answer|stats|evals|prune`."""
 
 import argparse
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from auto_tool_agent.cli.options import Parser, above_zero, add_data_dir
+from auto_tool_agent.cli.options import Parser, above_zero, add_data_dir, path
+from auto_tool_agent.cli.terminal import Terminal
 from auto_tool_agent.core import FORMATS
 from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.core.errors import AgentError
+from auto_tool_agent.core.events import Notice, Warned
 from auto_tool_agent.core.options import find_data_dir
+from auto_tool_agent.core.report import EXIT_STATUS, grounds_in_words
+from auto_tool_agent.history.answers import MB, MOST_BYTES, MOST_DAYS, AnswerStore
 from auto_tool_agent.history.evals import Evals
-from auto_tool_agent.history.runs import History, PastRun, run_as_text
+from auto_tool_agent.history.recorder import settings_of_run
+from auto_tool_agent.history.runs import History, PastAnswer, PastRun, run_as_text
 from auto_tool_agent.history.schema import open_history
 from auto_tool_agent.history.stats import model_stats
-from auto_tool_agent.output.delivery import deliver
+from auto_tool_agent.output.delivery import check_destination, deliver
 from auto_tool_agent.output.escaping import terminal_safe
+from auto_tool_agent.output.formats import Origin
 
 _REQUEST_CHARACTERS = 60
 _LARGEST_COUNT = 2**63 - 1  # that SQLite takes
@@ -28,6 +37,10 @@ def build_parser() -> Parser:
     show = actions.add_parser("show", help="a run's replies, calls and observations")
     show.add_argument("run", nargs="?", type=_text, metavar="ID", help="or its start or end; default: the latest run")
     show.add_argument("-f", "--format", choices=["text", "json"], default="text", help="default: text")
+    answer = actions.add_parser("answer", help="a run's answer again, as it was then")
+    answer.add_argument("run", nargs="?", type=_text, metavar="ID", help="or its start or end; default: the latest run")
+    answer.add_argument("-f", "--format", choices=FORMATS, help="default: by the ending of -o, else markdown")
+    answer.add_argument("-o", "--output", type=path, metavar="FILE", help="default: stdout")
     stats = actions.add_parser("stats", help="models side by side on each request, and what replays saved")
     evals = actions.add_parser("evals", help="evals side by side, or the tasks of one")
     evals.add_argument("eval", nargs="?", type=_text, metavar="ID", help="or its start or end")
@@ -35,7 +48,7 @@ def build_parser() -> Parser:
         table.add_argument("words", nargs="*", type=_text, metavar="TEXT", help="only requests that hold this")
     for table in (listing, stats, evals):
         table.add_argument("-f", "--format", choices=FORMATS, default="text", help="default: text")
-    prune = actions.add_parser("prune", help="delete runs; tools and recipes stay")
+    prune = actions.add_parser("prune", help="delete runs and their answers; tools, recipes and baselines stay")
     which = prune.add_mutually_exclusive_group(required=True).add_argument
     which("--older-than", type=above_zero(float), default=0, metavar="DAYS", help="those that started before then")
     which("--keep", type=above_zero(int), default=0, metavar="N", help="all but the newest N")
@@ -47,7 +60,8 @@ def build_parser() -> Parser:
 
 def main(arguments: list[str]) -> int:
     args = build_parser().parse_args(arguments)
-    with closing(open_history(find_data_dir(args.data_dir))) as database:
+    data_dir = find_data_dir(args.data_dir)
+    with closing(open_history(data_dir)) as database:
         history = History(database)
         match args.action:
             case "list":
@@ -55,13 +69,14 @@ def main(arguments: list[str]) -> int:
                 _print_table([_row(run) for run in runs], args.format)
             case "show":
                 _show(history, args)
+            case "answer":
+                return _answer(history, AnswerStore(data_dir), args)
             case "stats":
                 _stats(history.runs(" ".join(args.words)), args.format)
             case "evals":
                 _evals(Evals(database), args.eval, args.format)
             case "prune":
-                count = history.prune(min(args.keep, _LARGEST_COUNT), args.older_than)
-                _print(f"Deleted {count:,} run{'' if count == 1 else 's'}.")
+                _prune(history, data_dir, args)
     return 0
 
 
@@ -92,6 +107,61 @@ def _show(history: History, args: argparse.Namespace) -> None:
         return
     numbered = [{"step": number, **vars(call)} for number, of_step in calls.items() for call in of_step]
     deliver(Answer.of(vars(run) | {"steps": steps, "calls": numbered}), "json", None)
+
+
+def _answer(history: History, store: AnswerStore, args: argparse.Namespace) -> int:
+    if args.output:
+        check_destination(args.output)
+    run = history.find(args.run)
+    past, stored = history.answer(run), store.read(run.id)
+    if not (past and stored):
+        raise AgentError(f"The run {run.id} has no kept answer: {_why_none(run, past)}.")
+    with Terminal() as show:
+        show(Notice(f"This answer was read at {run.started}{_where_read(history, run)}, for: {_brief(run.request)}"))
+        facts = [f"{name}={value}" for name, value in past.parameters.items()]
+        show(Notice(" | ".join(filter(None, [" ".join(facts), grounds_in_words(run.report.grounds)]))))
+        for warning in [*run.report.warnings, *["It was incomplete."] * (not past.is_complete)]:
+            show(Warned(warning))
+    report = replace(
+        run.report, status="answered" if past.is_complete else "incomplete"
+    )  # its delivery may have failed
+    made = [*map(Path, report.files)]
+    deliver(stored.answer, args.format, args.output, made, Origin(run.request, report, run.started))
+    return EXIT_STATUS[report.status]
+
+
+def _why_none(run: PastRun, past: PastAnswer | None) -> str:
+    if past:
+        pruned = f"it has been pruned, as answers are after {MOST_DAYS} days or beyond {MOST_BYTES // MB:,} MB"
+        return past.why_not_kept or pruned
+    if run.status in ("answered", "incomplete"):
+        return "it kept none, as no run of an earlier release did"
+    return f"its status is {run.status}. See: auto_tool_agent runs show {run.id}"
+
+
+def _where_read(history: History, run: PastRun) -> str:
+    aws, asked = run.report.aws_scope, settings_of_run(history.database, run.id)
+    places = [
+        aws["accounts"] and f"from AWS {', '.join(aws['accounts'])} in {', '.join(aws['regions'])}",
+        asked and f"in the folder {asked.folder}",
+    ]
+    return "".join(f", {place}" for place in places if place)
+
+
+def _prune(history: History, data_dir: Path, args: argparse.Namespace) -> None:
+    from auto_tool_agent.library.sandbox import Sandbox
+
+    store = AnswerStore(data_dir)
+    count = history.prune(min(args.keep, _LARGEST_COUNT), args.older_than)
+    store.delete(store.run_ids() - history.ids())  # in this order, since a run is recorded before its answer is kept
+    _print(f"Deleted {count:,} run{'' if count == 1 else 's'}.")
+    if with_baselines := store.recipes_with_baselines():
+        with Terminal() as show, closing(Sandbox(data_dir, show)) as sandbox:
+            recipes = {recipe.id for recipe in sandbox.recipes.all()}
+            for forgotten in with_baselines - recipes:
+                store.drop_baselines(forgotten)
+            if with_baselines & recipes:
+                show(Notice("Each recipe keeps its baselines. To delete those too: auto_tool_agent recipes forget"))
 
 
 def _stats(runs: list[PastRun], format: str) -> None:

@@ -40,6 +40,21 @@ class Answer:
             yield from map(self.mend, batch) if self.mend else batch
             self.spool.seek(position)
 
+    def in_pieces(self) -> Iterator[bytes]:
+        """Its lines as `items` would give them, in batches."""
+        if self.mend:
+            from auto_tool_agent.guest.plain import to_lines
+
+            lines = to_lines(self.items())[1]
+            return iter(lambda: b"".join(itertools.islice(lines, 1000)), b"")
+        self.spool.seek(0)
+        return iter(lambda: self.spool.read(_BATCH_BYTES), b"")
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return self.spool.seek(0, io.SEEK_END)
+
     def head(self, most: int) -> tuple["Answer", int]:
         """Its first items, and how many it has in all."""
         self.spool.seek(0)

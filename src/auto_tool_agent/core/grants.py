@@ -172,6 +172,8 @@ class Grants:
         self._held: list[Right] = []
         self._denied: set[Right] = set()
         self._asking = threading.Lock()
+        self.secrets_shown: set[str] = set()
+        """The operations whose grants have let secrets into the jail. Copies share it, and it outlasts a turn."""
         self.start_run(options, intent)
         self.start_cell(Batch)
 

@@ -12,6 +12,8 @@ from auto_tool_agent.core.events import CandidateScored, Event, StepStarted, Too
 Status = Literal["answered", "incomplete", "failed", "usage", "interrupted"]
 
 EXIT_STATUS: dict[Status, int] = {"answered": 0, "failed": 1, "usage": 2, "incomplete": 3, "interrupted": 130}
+FAIL_IF_MATCHED = 4
+"""The exit status, in place of 0. The run has answered all the same."""
 
 
 WriteOutcome = Literal["made", "unknown", "withheld"]

@@ -1,18 +1,31 @@
-"""Writes a run into the history as its events arrive, with what it takes to follow it up."""
+"""Writes a run into the history as its events arrive, with its answer and what it takes to follow it up."""
 
 import json
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.database import Database, NewerFormat
+from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError
-from auto_tool_agent.core.events import CallMade, CandidateScored, Emit, Event, ModelChosen, StepFinished, Warned
+from auto_tool_agent.core.events import (
+    CallMade,
+    CandidateScored,
+    Emit,
+    Event,
+    ModelChosen,
+    Notice,
+    StepFinished,
+    Warned,
+)
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import Report, ending_of
+from auto_tool_agent.history import answers
+from auto_tool_agent.history.answers import KEEP_ANSWERS, MB, AnswerStore, Provenance, canonical, keeps_answers
 from auto_tool_agent.history.schema import open_history, storable
 
 SCOPE_OPTIONS = ("profile", "region", "org_role", "skip_region", "skip_account", "database")
@@ -49,11 +62,16 @@ class Recorder:
         self._steps = 0  # counted here, since a failed replay and the model that follows it both start at 1
         self._started = self._step_started = time.monotonic()
         self._spent = (0, 0, 0.0)
+        self.provenance = Provenance()
+        self._answer: tuple[int | None, bool, str] | None = None  # its rows, whether it is complete, why it is not kept
 
     def start(self, request: str, data_dir: Path, settings: RunSettings | None = None) -> None:
         self._request, self._settings = request, settings
         try:
             self._database = open_history(data_dir)
+            if settings and settings.follows:  # the model is shown what that run printed
+                for (shown,) in self._database.query("SELECT secrets FROM answers WHERE run = ?", settings.follows):
+                    self.provenance.secrets.update(shown.split())
         except NewerFormat:
             raise
         except AgentError as error:
@@ -72,6 +90,47 @@ class Recorder:
             case StepFinished():
                 self._write(_UNFINISHED, event)
         self._listener(event)
+
+    def keep(self, answer: Answer, data_dir: Path, environment: Environment, *, is_needed: bool = False) -> bool:
+        """Whether the answer was kept. One that is needed as a baseline may have any size, and needs no history."""
+        store, report, rows = AnswerStore(data_dir), self._report, None
+        is_complete, is_first = report.status == "answered", not store.folder.exists()
+        if not (self._database or is_needed):
+            return False
+        if not (why_not := self._objection_to(answer, environment, is_needed)):
+            try:
+                rows = store.write(report.run_id, answer)
+            except OSError as error:
+                why_not = f"{store.folder} could not be written ({error.strerror})"
+                self._warn(f"This answer is not kept: {why_not}.")
+        if not why_not and is_first:
+            self._listener(Notice(_first_time(store.folder)))
+        if not why_not and is_complete and self.provenance.recipe:
+            try:
+                store.offer_as_baseline(report.run_id, self.provenance)
+            except OSError as error:
+                self._warn(f"This answer cannot be the baseline of its recipe: {error}")
+        with suppress(OSError):  # a later run will prune
+            store.prune_if_due()
+        if rows is None and report.grounds:
+            rows = report.grounds["rows_out"]
+        self._answer = (rows if answer.listed else None, is_complete, why_not)
+        return not why_not
+
+    def _objection_to(self, answer: Answer, environment: Environment, is_needed: bool) -> str:
+        if self._report.dry_run:
+            return "it was a dry run"
+        if not keeps_answers(environment.values):
+            return f"{KEEP_ANSWERS} said to keep none"
+        if self.provenance.secrets:
+            reason = f"the run was shown secrets, by {', '.join(sorted(self.provenance.secrets))}"
+            self._listener(Notice(f"This answer is not kept: {reason}."))
+            return reason
+        if answer.size > answers.LARGEST_ANSWER and not is_needed:
+            reason = f"it has {answer.size / MB:,.0f} MB, and the limit is {answers.LARGEST_ANSWER // MB} MB"
+            self._warn(f"This answer is not kept: {reason}.")
+            return reason
+        return ""
 
     def finish(self) -> None:
         """Records the outcome, and the calls of a cell that the run ended in."""
@@ -98,12 +157,19 @@ class Recorder:
                     self._insert(
                         "calls", (self._steps + 1, call.kind, call.target, call.account, call.region, call.error)
                     )
+                if status != _UNFINISHED and (self._answer or self.provenance.secrets):
+                    self._insert_answer(*self._answer or (None, False, "the run gave none"))
                 if step:
                     self._steps += 1
                     texts = (step.reply, step.cell, step.observation)
                     self._insert("steps", (self._steps, *texts, step.failed, *self._spent_on_step()))
         except AgentError as error:
             self._stop_recording(error)
+
+    def _insert_answer(self, rows: int | None, is_complete: bool, why_not_kept: str) -> None:
+        provenance = self.provenance
+        asked = (provenance.recipe, canonical(provenance.parameters), canonical(provenance.scope))
+        self._insert("answers", (*asked, rows, is_complete, " ".join(sorted(provenance.secrets)), why_not_kept))
 
     def _spent_on_step(self) -> tuple[int, int, float | None, float]:
         """Tokens in and out, cost and seconds: what the run's totals have grown by since the last step."""
@@ -120,7 +186,9 @@ class Recorder:
 
     def _stop_recording(self, error: AgentError) -> None:
         self._close()
-        warning = f"The history of this run is not kept. {error}"
+        self._warn(f"The history of this run is not kept. {error}")
+
+    def _warn(self, warning: str) -> None:
         self._report.warnings.append(warning)
         self._listener(Warned(warning))
 
@@ -128,6 +196,14 @@ class Recorder:
         if self._database:
             self._database.close()
         self._database = None
+
+
+def _first_time(folder: Path) -> str:
+    return (
+        f"Answers are kept in {folder}, for {answers.MOST_DAYS} days and up to {answers.MOST_BYTES // MB:,} MB, and a "
+        f"recipe's first for as long as the recipe. See one with: auto_tool_agent runs answer. "
+        f"To keep none, set {KEEP_ANSWERS}=0."
+    )
 
 
 @contextmanager

@@ -17,6 +17,7 @@ T = TypeVar("T")
 _RUN_COLUMNS = "id, started, request, status, report"
 _STEP_COLUMNS = "number, reply, cell, observation, failed, input_tokens, output_tokens, cost_usd, seconds"
 _CALL_COLUMNS = "kind, target, account, region, error"
+_ANSWER_COLUMNS = "run, recipe, parameters, scope, row_count, is_complete, why_not_kept"
 ANSWERED_BY = "iif(json_extract(report, '$.replayed'), '(replay)', json_extract(report, '$.model'))"
 """`PastRun.answered_by`, in SQL."""
 
@@ -51,6 +52,20 @@ class PastStep:
     output_tokens: int
     cost_usd: float | None
     seconds: float
+
+
+@dataclass(frozen=True)
+class PastAnswer:
+    """What is known of a run's answer. This outlasts the answer itself, which is in the `AnswerStore`."""
+
+    run: str
+    recipe: str
+    parameters: dict[str, Any]
+    scope: dict[str, Any]
+    row_count: int | None
+    """None for an answer that is no list."""
+    is_complete: bool
+    why_not_kept: str
 
 
 @dataclass(frozen=True)
@@ -90,6 +105,15 @@ class History:
             calls.setdefault(step, []).append(CallMade(*call))
         return calls
 
+    def answer(self, run: PastRun) -> PastAnswer | None:
+        for row in self.database.query(f"SELECT {_ANSWER_COLUMNS} FROM answers WHERE run = ?", run.id):
+            decoded = {name: json.loads(row[name]) for name in ("parameters", "scope")}
+            return PastAnswer(**{**row, **decoded, "is_complete": bool(row["is_complete"])})
+        return None
+
+    def ids(self) -> set[str]:
+        return {run_id for (run_id,) in self.database.query("SELECT id FROM runs")}
+
     def prune(self, keep: int = 0, older_than_days: float = 0) -> int:
         """Deletes the runs that are this old and not among the newest, and counts them."""
         expired = (
@@ -100,7 +124,7 @@ class History:
             deleted = self.database.query(
                 f"DELETE FROM runs WHERE id IN ({expired}) RETURNING id", keep, older_than_days
             )
-            for table in ("steps", "calls", "asks"):
+            for table in ("steps", "calls", "asks", "answers"):
                 self.database.query(f"DELETE FROM {table} WHERE run NOT IN (SELECT id FROM runs)")
             self.database.query("DELETE FROM evals WHERE id NOT IN (SELECT id FROM runs)")
             self.database.query("DELETE FROM eval_tasks WHERE eval NOT IN (SELECT id FROM evals)")

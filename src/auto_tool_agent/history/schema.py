@@ -74,6 +74,19 @@ MIGRATIONS = [
         follows TEXT NOT NULL
     )
     """,
+    """
+    CREATE TABLE answers (
+        run TEXT NOT NULL UNIQUE REFERENCES runs (id),
+        recipe TEXT NOT NULL,
+        parameters TEXT NOT NULL,
+        scope TEXT NOT NULL,
+        row_count INTEGER,
+        is_complete INTEGER NOT NULL,
+        secrets TEXT NOT NULL,
+        why_not_kept TEXT NOT NULL
+    );
+    CREATE INDEX answers_by_recipe ON answers (recipe)
+    """,
 ]
 
 

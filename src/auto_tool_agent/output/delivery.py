@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import select
 import shutil
 import stat
 import sys
@@ -50,8 +51,8 @@ def check_not_for_a_terminal(format: str | None, stream: TextIO) -> None:
 
 def deliver(
     answer: Answer, format: str | None, path: Path | None, made: Sequence[Path] = (), origin: Origin | None = None
-) -> None:
-    """Writes the answer to the path, or else to standard output. A reader that leaves early is no error.
+) -> bool:
+    """Writes the answer to the path, or else to standard output. A reader that leaves early is no error, but False.
 
     With no format, the path's ending chooses one.
     """
@@ -71,12 +72,22 @@ def deliver(
             else:
                 _write(stream, render(answer, format, origin, pictures_among(made)))
             stream.flush()
+            return not _has_lost_its_reader(stream)
     except OSError as error:
         remedy = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
         raise AgentError(
             f"Cannot write the answer to {path or 'standard output'}: {error.strerror}. "
             f"{remedy}, or choose another file with -o."
         ) from error
+    return False
+
+
+def _has_lost_its_reader(stream: TextIO) -> bool:
+    """A write does not tell: the command drops a broken pipe's error, and a pipe takes what nobody will read."""
+    watcher = select.poll()
+    with contextlib.suppress(io.UnsupportedOperation):  # a caller's own stream may have no descriptor
+        watcher.register(stream, 0)
+    return any(events & (select.POLLERR | select.POLLHUP) for _, events in watcher.poll(0))
 
 
 def write_report(report: Report, path: Path) -> None:

@@ -21,7 +21,8 @@ from auto_tool_agent.core.grants import AskPerson, Grants
 from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import Report, check_whole, dry_run_in_words, note_event
-from auto_tool_agent.history.recorder import RunSettings, recorded
+from auto_tool_agent.history.answers import Provenance
+from auto_tool_agent.history.recorder import Recorder, RunSettings, recorded
 from auto_tool_agent.host_tools.registry import add_configured, add_host_tools
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.output.delivery import MadeFiles, check_destination, deliver, with_moved_paths, write_report
@@ -80,6 +81,7 @@ def start_run(
             environment = environment or Environment.load(options.working_dir, options.data_dir)
             if is_recorded:
                 recorder.start(request, options.data_dir, None if follows is None else RunSettings.of(options, follows))
+            parts |= {"recorder": recorder, "provenance": recorder.provenance}
             run = Run(Intent(request), options, environment, report, recorder, **parts)
             with run.afterwards:
                 yield run
@@ -121,6 +123,8 @@ class Run:
     started: float = field(default_factory=time.monotonic)
     afterwards: ExitStack = field(default_factory=ExitStack)
     """What is left to do once the answer has been delivered."""
+    recorder: Recorder | None = None
+    provenance: Provenance = field(default_factory=Provenance)
 
     @property
     def deadline(self) -> float:
@@ -171,6 +175,7 @@ class Run:
             else:
                 report.saved_seconds = max(round(recipe.seconds - self._seconds(), 3), 0)
                 report.saved_tokens = recipe.tokens
+                self.note_recipe(recipe)
                 report.grounds = interpreter.record_of(answer).grounds(answer)
                 return answer
 
@@ -190,7 +195,16 @@ class Run:
             report.recipe = "the request has an attachment"
         else:
             report.recipe = keep_recipe(key, solution, spec, interpreter, report, self._seconds())
+            if report.recipe == "kept" and (recipe := runtime.forge.sandbox.recipes.find(key)):
+                self.note_recipe(recipe, is_new=True)
         return solution.answer
+
+    def note_recipe(self, recipe: "Recipe", *, is_new: bool = False) -> None:
+        """Its answers are compared only with those of the same parameters and scope."""
+        provenance, options = self.provenance, self.options
+        provenance.recipe, provenance.is_new_recipe = recipe.id, is_new
+        if recipe.folder:
+            provenance.scope["folder"] = str((options.repo or options.working_dir).resolve())
 
     def following_mends(self, runtime: Runtime) -> AbstractContextManager[None]:
         """Around the model's work: the recipes of a tool that the request has mended follow it."""
@@ -199,12 +213,22 @@ class Run:
         return nullcontext() if self.options.dry_run else following_mends(self.intent.request, runtime.forge, self.emit)
 
     def deliver(self, answer: Answer, to_stdout: bool = False) -> None:
-        """To the file of `output`, unless it is incomplete and the run is strict."""
+        """Keeps it and writes it, unless it is incomplete and the run is strict."""
+        check_whole(self.report, self.options.strict)
+        self.keep(answer)
+        self.write(answer, to_stdout)
+
+    def keep(self, answer: Answer, *, is_needed: bool = False) -> bool:
+        recorder, data_dir = self.recorder, self.options.data_dir
+        return recorder is not None and recorder.keep(answer, data_dir, self.environment, is_needed=is_needed)
+
+    def write(self, answer: Answer, to_stdout: bool) -> bool:
+        """To the file of `output`. False if a reader left before its end."""
         options = self.options
-        check_whole(self.report, options.strict)
         if options.output or to_stdout:
             origin = Origin.now(self.intent.request, self.report)
-            deliver(answer, options.format, options.output, [*map(Path, self.report.files)], origin)
+            return deliver(answer, options.format, options.output, [*map(Path, self.report.files)], origin)
+        return True
 
     def in_runtime(self, work: Callable[[Runtime, ModelPool], Answer], *, makes_tests: bool = False) -> Answer:
         """Does the work in a runtime that ends with it, and puts the files that it made in their place."""
@@ -261,7 +285,9 @@ class Run:
         runtime.broker.writes.start_run(self.report)
         try:
             yield
+            self.provenance.scope |= runtime.broker.where_read()
         finally:
+            self.provenance.secrets |= runtime.broker.grants.secrets_shown
             runtime.interpreter.report_changes()
             if self.options.dry_run and self.intent.request:
                 self.emit(Warned(dry_run_in_words(self.report)))

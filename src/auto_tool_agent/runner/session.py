@@ -167,6 +167,11 @@ class Session:
         assert self._parts
         return CodeAgent(self._parts.model_pool, self._parts.runtime)
 
+    def note_secrets(self, operations: set[str]) -> None:
+        """Those that were shown to an assistant, whose answer may hold them."""
+        if parts := self._parts:
+            parts.runtime.broker.grants.secrets_shown |= operations
+
     def emit(self, event: Event) -> None:
         """To the turn that is under way."""
         if run := self._run:

@@ -43,6 +43,7 @@ class Result(Report):
         self._answer, self._format, self._parse = answer, format, parse
         self._origin = Origin.now(request, report)
         self._reading = threading.Lock()
+        self._secrets_shown: set[str] = set()
 
     @cached_property
     def value(self) -> Any:
@@ -96,7 +97,9 @@ class AgentConfig:
             answer = session.answer(run, stop)
             run.deliver(answer)
         format = options.format or format_for(options.output, answer=answer)
-        return Result(answer, run.report, format, options.schema.parse if options.schema else json.loads, request)
+        result = Result(answer, run.report, format, options.schema.parse if options.schema else json.loads, request)
+        result._secrets_shown = run.provenance.secrets
+        return result
 
     def answer_a_program(self, request: str, listener: Emit, stop: threading.Event) -> Result:
         """A model wrote the request, so it grants nothing. It leaves no conversation."""
@@ -112,7 +115,9 @@ class AgentConfig:
                 caller.emit(FromChild(self.name, event))
 
         def call(task: str) -> Any:
-            return self.answer_a_program(task, tell, caller.stop).value
+            result = self.answer_a_program(task, tell, caller.stop)
+            caller.note_secrets(result._secrets_shown)
+            return result.value
 
         return HostFunction(self.name, "(task: str)", self.description, call, changes=True)
 

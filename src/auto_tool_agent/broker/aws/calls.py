@@ -9,7 +9,7 @@ from typing import Any
 from auto_tool_agent.broker.aws import resources
 from auto_tool_agent.broker.aws.coverage import refuse_after_a_loss
 from auto_tool_agent.broker.aws.listings import page_of
-from auto_tool_agent.broker.aws.policy import MASK, Verdict, holds_mask, judge, mask_secrets
+from auto_tool_agent.broker.aws.policy import MASK, Verdict, holds_mask, holds_secrets, judge, mask_secrets
 from auto_tool_agent.broker.aws.queries import Queries
 from auto_tool_agent.broker.aws.read_ahead import ReadAhead
 from auto_tool_agent.broker.aws.request import START_OF_AN_UPLOAD, Request
@@ -74,6 +74,8 @@ class AwsCaller:
         account = self._sessions.account(request.profile)
         if verdict.passes and not self._grants.holds(Right("aws", request.name, account)):
             self._mask(request, reply["response"])
+        elif not (call.error or call.withheld) and holds_secrets(request.operation, verdict, reply["response"]):
+            self._grants.secrets_shown.add(request.name)
         return reply
 
     def _read(self, request: Request, verdict: Verdict, call: Call) -> Reply:

@@ -138,6 +138,22 @@ class AwsConnector(Connector):
                     shapes += [*members.values(), getattr(shape, "member", None), getattr(shape, "value", None)]
                     yield members.keys()
 
+    def where_read(self) -> Mapping[str, object]:
+        """One login counts by its account, since cron may reach that by other keys than a terminal does."""
+        if "_caller" not in vars(self) or not _sent(self._context.call_log.calls):
+            return {}
+        options, sessions = self._options, self._sessions
+        is_one_login = len(options.profile) <= 1 and ALL not in options.profile
+        place = {
+            "account": is_one_login and sessions.account("default"),
+            "profiles": not is_one_login and sorted(options.profile),
+            "org_role": options.org_role,
+            "regions": sorted(options.region or {region for _, region in sessions.places}),
+            "skipped": sorted([*options.skip_region, *options.skip_account]),
+            "endpoint": self._context.environment.values.get("AWS_ENDPOINT_URL", "").rpartition("@")[2],
+        }
+        return {"aws": {name: value for name, value in place.items() if value}}
+
     def report(self, report: Report, calls: Sequence[Call]) -> None:
         read = [call for call in _sent(calls) if not call.error or call.found_nothing]
         accounts, regions = {call.account for call in read}, {call.region for call in read}

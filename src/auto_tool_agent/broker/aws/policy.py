@@ -80,6 +80,7 @@ class Verdict:
     objection: str = ""
     """Why the call needs a grant, to follow "it". Empty if the call passes."""
     writes: bool = False
+    gives_secrets: bool = False
 
     @property
     def passes(self) -> bool:
@@ -94,7 +95,9 @@ def judge(operation: OperationModel, params: Mapping[str, Any]) -> Verdict:
         if operation.name in entry.names and entry.holds_for(params):
             if entry.ruling == "query":
                 return Verdict(entry.reason) if _only_reads(params) else _CHANGING_QUERY
-            return Verdict() if entry.ruling == "admit" else Verdict(entry.reason, writes=entry.ruling == "effect")
+            if entry.ruling == "admit":
+                return Verdict()
+            return Verdict(entry.reason, writes=entry.ruling == "effect", gives_secrets=entry.ruling == "secret")
     if not _READING_VERB.match(operation.name):
         return Verdict("is not a plain read", writes=True)
     if (level := access_level(operation)) and level not in _READING_LEVELS:
@@ -141,9 +144,31 @@ def _iam_prefixes(service: ServiceModel) -> list[str]:
 
 def mask_secrets(operation: OperationModel, response: dict[str, Any]) -> set[str]:
     """Masks them in place, and names the fields that held something."""
+    masked, fields = set(), _fields_to_mask(operation)
+    for holder, shape, name in _members(response, operation.output_shape) if fields else ():
+        if name in fields or f"{shape.name}.{name}" in fields:
+            clear, holder[name] = holder[name], _masked(holder[name], shape.members[name])
+            masked |= {name} if holder[name] != clear else set()
+    return masked
+
+
+def holds_secrets(operation: OperationModel, verdict: Verdict, response: dict[str, Any]) -> bool:
+    """Of a reply that a grant lets through unmasked. No table lists the writes that give one, such as kms:Decrypt."""
+    fields = _fields_to_mask(operation)
+    return verdict.gives_secrets or any(
+        name in fields or f"{shape.name}.{name}" in fields or (verdict.writes and _is_sensitive(shape.members[name]))
+        for holder, shape, name in _members(response, operation.output_shape)
+        if holder[name]
+    )
+
+
+def _fields_to_mask(operation: OperationModel) -> set[str]:
     entries = read_table("fields").get(operation.service_model.service_name, ())
-    fields = {name for entry in entries if entry.ruling == "mask" for name in entry.names}
-    return set(_mask_within(response, operation.output_shape, fields)) if fields and operation.output_shape else set()
+    return {name for entry in entries if entry.ruling == "mask" for name in entry.names}
+
+
+def _is_sensitive(shape: Shape) -> bool:
+    return bool(shape.metadata.get("sensitive"))
 
 
 def holds_mask(value: Any) -> bool:
@@ -153,21 +178,20 @@ def holds_mask(value: Any) -> bool:
     return value in (MASK, MASK.encode())
 
 
-def _mask_within(value: Any, shape: Shape, fields: set[str]) -> Iterator[str]:
-    """Follows the shape, so that a key in the user's own data is never taken for a field."""
+def _members(value: Any, shape: Shape | None) -> Iterator[tuple[dict[str, Any], Shape, str]]:
+    """Each field's name, after its structure. It follows the shape, so a key in the user's own data is no field."""
+    if shape is None:
+        return
     if isinstance(value, list):
         for item in value:
-            yield from _mask_within(item, getattr(shape, "member", shape), fields)  # an event stream has no member
+            yield from _members(item, getattr(shape, "member", shape))  # an event stream has no member
     elif isinstance(value, dict) and shape.type_name == "map":
         for item in value.values():
-            yield from _mask_within(item, shape.value, fields)
+            yield from _members(item, shape.value)
     elif isinstance(value, dict) and shape.type_name == "structure":
         for name in value.keys() & shape.members.keys():
-            if name in fields or f"{shape.name}.{name}" in fields:
-                clear, value[name] = value[name], _masked(value[name], shape.members[name])
-                if value[name] != clear:
-                    yield name
-            yield from _mask_within(value[name], shape.members[name], fields)
+            yield value, shape, name
+            yield from _members(value[name], shape.members[name])
 
 
 def _masked(value: Any, shape: Shape) -> Any:

@@ -67,6 +67,10 @@ class SqlConnector(Connector):
     def record_keys(self) -> Iterable[Collection[str]]:
         return [call.query.columns for call in self._context.call_log.calls if call.query]
 
+    def where_read(self) -> Mapping[str, object]:
+        places = {variable: address.place[1:] for variable, address in self._addresses.items()}
+        return {"databases": places} if places else {}
+
     def _query(self, name: str, query: str, params: str) -> dict[str, Any]:
         from auto_tool_agent.tools.databases import load_values
 

@@ -164,6 +164,7 @@ def reply_to(job: Job, listener: events.Emit) -> dict[str, Any]:
             answer = work.do(run)
             if options.strict and report.status == "incomplete":
                 raise AgentError("The answer is incomplete, and the server was started with --strict.")
+            run.keep(answer)
             return answered(answer, report, folder)
     except NeedsGrant as error:
         return failed(f"{error}\nOnly the user can grant it, by starting this server with {error.flag}", report)
