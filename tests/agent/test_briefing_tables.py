@@ -116,6 +116,8 @@ def test_a_way_to_take_a_number_from_text_is_shown_only_if_that_is_all_it_takes(
         ("change from the previous month", True),
         ("sales higher than in the week before", True),
         ("month-over-month growth", True),
+        ("each size less the size of the line before", True),
+        ("the price minus that of the row above", True),
         ("orders placed before March", False),
         ("sales from the week before Easter", False),
     ],

@@ -70,6 +70,37 @@ def test_sql_that_counts_a_condition_is_found(counted, kinds):
 
 
 @pytest.mark.parametrize(
+    ("asked", "function", "kinds"),
+    [
+        ("the sample standard deviation", "statistics.pstdev", ["spread"]),
+        ("Population variance", "statistics.variance", ["spread"]),
+        ("the sample variance", "var_pop", ["spread"]),
+        ("the sample standard deviation", "stdev", []),
+        ("the population std dev", "pstdev", []),
+        ("the standard deviation", "pstdev", []),
+        ("the standard deviation of the population", "stdev", []),
+        ("the sample variance", "by_hand", []),
+    ],
+)
+def test_the_other_kind_of_spread_is_found(asked, function, kinds):
+    assert findings(2, f"final_answer({function}(sizes()))", request=f"{asked} of the sizes") == kinds
+
+
+@pytest.mark.parametrize(
+    ("value", "request_", "kinds"),
+    [
+        (2, "For each team, how many things are there?", ["one figure"]),
+        ([{"count": 2}], "the count for every team", ["one figure"]),
+        ([{"team": "web", "count": 2}], "the count for every team", []),
+        ({"web": 2}, "the count for every team", []),
+        (2, "the mean count per team", []),
+    ],
+)
+def test_one_figure_is_questioned_where_each_group_should_have_its_own(value, request_, kinds):
+    assert findings(value, "final_answer(sql('select count(*) as count from t'))", request_) == kinds
+
+
+@pytest.mark.parametrize(
     ("first", "second", "verdict"),
     [
         ([{"name": "a", "region": "x"}, {"name": "b", "region": "x"}], ["b", "a"], True),

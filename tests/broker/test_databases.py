@@ -559,11 +559,11 @@ def test_no_samples_keeps_the_values_of_every_source_from_the_briefing(server, a
 def test_the_small_models_examples_run(server, ask, embedded):
     server.run(
         "CREATE SCHEMA zoo CREATE TABLE keepers (id int, name text)"
-        " CREATE TABLE animals (id int, keeper_id int, weight numeric, mood text)"
+        " CREATE TABLE animals (id int, keeper_id int, weight numeric, mood text, pen text)"
         " CREATE TABLE visits (day date, visitors int)",
         "INSERT INTO zoo.visits VALUES ('2020-05-02', 4), ('2020-05-01', 7), ('2020-05-03', 9)",
         "INSERT INTO zoo.keepers VALUES (1, 'Ada')",
-        "INSERT INTO zoo.animals VALUES (1, 1, 2, 'tame'), (2, 1, 3, 'tame'), (3, 1, 9, 'wild')",
+        "INSERT INTO zoo.animals VALUES (1, 1, 2, 'tame', 'n'), (2, 1, 3, 'tame', 'n'), (3, 1, 9, 'wild', 's')",
     )
     Path(".env").write_text(f"ZOO={server.url}?options=-csearch_path%3Dzoo")
     examples = [example for example in all_examples() if example.source == "database"]
@@ -574,13 +574,14 @@ def test_the_small_models_examples_run(server, ask, embedded):
         [{"day": "2020-05-02", "change": -3}],
         [{"mood": "tame", "weight": 2.5}, {"mood": "wild", "weight": 9}],
         2.5,
+        [{"pen": "n", "animals": 2}],
         [{"name": "Ada", "weight": 5}],
         [{"animals": 2}],
     ]
     assert [result.requests[0]["messages"][2]["content"] for result in results] == [
         one.reply(False) for one in examples
     ]
-    assert [result.report["recipe"] for result in results] == ["kept"] * 5
+    assert [result.report["recipe"] for result in results] == ["kept"] * 6
 
 
 @both

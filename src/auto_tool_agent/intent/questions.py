@@ -10,8 +10,8 @@ _NOT = r"\b(without|not|no|{})\b|n't\b"
 _CONDITION = r"\b(which|that|whose|where|without|not|no|never|only|than|un\w+ed|{}|find)\b|n't\b"
 _ROW_BEFORE = (
     r"\b(previous|preceding|consecutive|successive)\b|\b(?P<unit>\w+)[ -](over|on)[ -](?P=unit)\b"
-    r"|\b(than|from|to|with|since|on|over) (\w+ )?the (\w+ before\b(?! (the |last |20)?\w)|prior\b)"
-    r"|\bthe \w+ before it\b|\bfrom one \w+ to the next\b"
+    r"|\bthe \w+ before\b(?! (?!it\b)\w)|\b(than|from|to|with|since|on|over|minus|of) (\w+ )?the (prior|row above)\b"
+    r"|\bfrom one \w+ to the next\b"
 )
 _EXTREME = r"\b((?<!\bat )most|(bigg|larg|great|steep|sharp|high)est)\b"
 _NEIGHBOUR = r"\b(right|just|directly|immediately|comes?|came|(is|was) listed) ({})\b"

@@ -115,6 +115,7 @@ class Intent:
         r"|\bper\b|\.(csv|tsv|xlsx|parquet)\b"
     )
     wants_figures = _says(r"\b(how (many|much)|counts?|number of|totals?|sum|average|mean|per|each)\b")
+    wants_one_for_each = _says(r"\bfor (each|every)\b")
     wants_what_is_absent = _says(r"\b(no|not|without|never|missing|lack\w*|empty|un\w+ed)\b|n't\b")
     wants_an_explanation = _says(
         r"\b(why|explain|summar\w+|review|diagnose|investigate|analy[sz]e|assess|recommend|suggest|should|wrong"
@@ -138,6 +139,12 @@ class Intent:
     def wants_words(self) -> bool:
         """Whether the answer is a text of the model's own, and not data."""
         return self.wants_writing or self.wants_an_explanation
+
+    @property
+    def spread(self) -> str | None:
+        """Either "sample" or "population", if it asks for just that kind of standard deviation or variance."""
+        kinds = set(re.findall(r"\b(sample|population) (?:standard dev|std|variance)", self.request.lower()))
+        return kinds.pop() if len(kinds) == 1 else None
 
     @cached_property
     def wants_general_knowledge(self) -> bool:

@@ -27,6 +27,10 @@ _ROWS_READ, _PROSE_WORDS = 2000, 12
 _BLANK = {None, "", "n/a", "na", "none", "null", "unknown", "-"}
 _SQL_VALUE = r"""(?:"[^"]+"|'[^']*'|[\w.])+"""
 _COUNT_OF_A_TEST = rf"(?i)\bcount\(\s*{_SQL_VALUE}(\s+is\s+(not\s+)?null|\s*[<>!=]+\s*{_SQL_VALUE})\s*\)(?!\s*filter)"
+_SPREADS = {
+    "sample": (r"(?i)\b(stdev|statistics.variance|(stddev|var)_samp)\(", "statistics.stdev or statistics.variance"),
+    "population": (r"(?i)\b(pstdev|pvariance|(stddev|var)_pop)\(", "statistics.pstdev or statistics.pvariance"),
+}
 
 _FENCE = re.compile(r"^[ \t]*(?:`{3,}|~{3,})[ \t]*([\w+#]+)", re.M)
 _ONE_FENCE = re.compile(r"\s*(`{3,})[^\n`]*\n(.*\n)\1\s*", re.S)
@@ -171,9 +175,19 @@ def _unlabelled(evidence: Evidence) -> Finding | None:
         _is_number(item) or (isinstance(item, dict) and len(item) == 1 and _is_number(*item.values())) for item in items
     )
     has_one_label = len({tuple(item) if isinstance(item, dict) else () for item in items}) == 1
-    if len(items) > 1 and is_bare and has_one_label and evidence.briefing.sources and evidence.intent.wants_figures:
+    if not (is_bare and has_one_label and evidence.briefing.sources and evidence.intent.wants_figures):
+        return None
+    if len(items) > 1:
         return Finding("labels", "It has several figures, and does not say what each is of.", "Give each its label.", 2)
+    if evidence.intent.wants_one_for_each and items and not _is_a_mapping_of_one(evidence):
+        text, remedy = "It is one figure, and the request wants one for each.", "Give a labelled row for each group."
+        return Finding("one figure", text, remedy, is_a_doubt=True, doubts_the_source=False)
     return None
+
+
+def _is_a_mapping_of_one(evidence: Evidence) -> bool:
+    """As {"web": 3} is, where the data has a single group."""
+    return isinstance(item := evidence.items[0], dict) and not any(key in "".join(evidence.code) for key in item)
 
 
 def _misread(evidence: Evidence) -> Finding | None:
@@ -226,6 +240,15 @@ def _counted_test(evidence: Evidence) -> Finding | None:
         return None
     text = "In SQL, COUNT of a condition also counts the rows for which it is false."
     return Finding("count", text, "Use COUNT(CASE WHEN condition THEN 1 END).", doubts_the_source=False)
+
+
+def _other_spread(evidence: Evidence) -> Finding | None:
+    """The two kinds differ by too little for anyone to notice."""
+    used = {kind for kind, (calls, _) in _SPREADS.items() if any(re.search(calls, code) for code in evidence.code)}
+    if (wanted := evidence.intent.spread) and used and wanted not in used:
+        text = f"It gives the spread of a {used.pop()}, and the request asks for that of a {wanted}."
+        return Finding("spread", text, f"Use {_SPREADS[wanted][1]}.", doubts_the_source=False)
+    return None
 
 
 def _fixed_date(evidence: Evidence) -> Finding | None:
@@ -335,6 +358,7 @@ _FOR_DATA = [
     _none_or_all,
     _early_break,
     _counted_test,
+    _other_spread,
     _fixed_date,
 ]
 _FOR_PROSE = [_unread, _fixed_date]
