@@ -171,7 +171,7 @@ class CodeAgent:
             is_briefed = {*map(letters, precedent.operations)} == {*map(letters, briefing.operations)}
             may_differ = precedent.operations and not is_briefed
             open_with(briefing.again(chosen=precedent.operations) if briefing.again and may_differ else briefing)
-            conversation.start = [*conversation.start, *precedent.turn]
+            conversation.start = [conversation.start[0], *precedent.turn]  # shown a tool being written, it writes one
             conversation.facts = paragraphs(strategy.facts(review.briefing), precedent.offer)
             conversation.grammar = precedent.grammar(strategy.grammar(intent, review.briefing, has_tools=False))
             conversation.after_the_first_step = start
