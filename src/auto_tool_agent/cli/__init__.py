@@ -19,7 +19,7 @@ COMMANDS = {
     "solve": "make several attempts at a hard task, and keep the best",
     "tools": "list, run, edit and promote tools",
     "repl": "a Python prompt in the jail, with the tools loaded",
-    "recipes": "list, show and forget what is kept for replay",
+    "recipes": "run, show and share saved questions, and what else is kept for replay",
     "runs": "look through the history",
     "prompts": "list, show and make system prompts",
     "grants": "list, add and revoke lasting rights",

@@ -26,6 +26,7 @@ def build_parser() -> Parser:
     )
     parser.add_argument("-u", "--user_prompt", metavar="FILE|-", help="the request, from a UTF-8 file or stdin")
     parser.add_argument("--continue", action="store_true", dest="goes_on", help="follow up the last request")
+    parser.add_argument("--save-as", metavar="NAME", help="name the recipe, for: auto_tool_agent recipes run NAME")
     parser.add_argument("--version", action="store_true", help="show the version and exit")
     parser.add_argument("--schema", type=path, metavar="FILE", help="a JSON Schema that the answer must fit")
     add_run_options(parser)
@@ -49,6 +50,8 @@ def main(arguments: list[str]) -> int:
         return 0
     if wants_chat(args):
         return set_up_and_chat(arguments)
+    from dataclasses import replace
+
     from auto_tool_agent.cli.running import run_and_deliver
 
     args.command_line = ["ask", *arguments] if arguments[:1] and arguments[0] in COMMANDS else arguments
@@ -57,7 +60,7 @@ def main(arguments: list[str]) -> int:
         from auto_tool_agent.cli.follow_up import following_up
 
         return run_and_deliver(args, request, *following_up(args))
-    return run_and_deliver(args, request, lambda run: run.answer(), follows="")
+    return run_and_deliver(args, request, lambda run: replace(run, save_as=args.save_as).answer(), follows="")
 
 
 def _report_file(arguments: list[str]) -> Path | None:
@@ -69,6 +72,10 @@ def _report_file(arguments: list[str]) -> Path | None:
 
 
 def request_from(args: argparse.Namespace, parser: Parser) -> str:
+    if getattr(args, "save_as", None) is not None and args.goes_on:
+        raise UsageError(
+            "A follow-up keeps no recipe, so it cannot be saved. Ask it as one request, without --continue."
+        )
     if args.user_prompt and args.request:
         raise UsageError("Give the request either as words or with -u, not both.")
     request = _read(args.user_prompt) if args.user_prompt else " ".join(args.request)

@@ -1,62 +1,89 @@
-"""`auto_tool_agent recipes list|show|update|forget`."""
+"""`auto_tool_agent recipes`: running a saved question, and looking after what is kept for replay."""
 
+import argparse
 from contextlib import closing
 
-from auto_tool_agent.cli.options import Parser, add_data_dir
+from auto_tool_agent.cli.options import Parser, add_data_dir, add_run_options
+from auto_tool_agent.cli.running import options_from, reporting_mistakes, run_and_deliver
 from auto_tool_agent.cli.terminal import Terminal
-from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.core.events import Warned
-from auto_tool_agent.core.options import find_data_dir
+from auto_tool_agent.core.options import find_data_dir, several
 from auto_tool_agent.library.recipes import Recipe
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.output.escaping import terminal_safe
+from auto_tool_agent.runner.saved import SavedQuestion, parameters_of_recipe, refuse_unchecked_edits, up_to_date
 
-_WHICH = "an id from the list, its start, or the request"
+_WHICH = "a name, an id from the list, its start, or the request"
 
 
 def build_parser() -> Parser:
     parser = Parser(prog="auto_tool_agent recipes", description="A recipe answers a repeated request with no model.")
     actions = parser.add_subparsers(dest="action", required=True)
-    actions.add_parser("list", help="each recipe with its id")
-    actions.add_parser("show", help="a recipe's cells, tools and shapes").add_argument("recipe", nargs="+", help=_WHICH)
+    actions.add_parser("list", help="each recipe with its id, and any name and parameters")
+    show = actions.add_parser("show", help="a recipe's parameters, scope, cells and tools")
+    show.add_argument("recipe", nargs="+", help=_WHICH)
     update = actions.add_parser("update", help="take the live versions of its tools")
     update.add_argument("recipe", nargs="+", help=_WHICH)
     which = actions.add_parser("forget", help="have the model asked again").add_mutually_exclusive_group(required=True)
     which.add_argument("recipe", nargs="*", default=[], help=_WHICH)
-    which.add_argument("--all", action="store_true", help="every recipe")
+    which.add_argument("--all", action="store_true", help="every recipe that has no name")
     for action in actions.choices.values():
         add_data_dir(action)
+    run = actions.add_parser("run", help="answer a saved question, with no model")
+    run.add_argument("name", metavar="NAME", help="as given to --save-as")
+    run.add_argument("--set", action="append", default=[], metavar="PARAMETER=VALUE", help="may be repeated")
+    add_run_options(run)
     return parser
 
 
 def main(arguments: list[str]) -> int:
     args = build_parser().parse_args(arguments)
+    if args.action == "run":
+        args.command_line = ["recipes", *arguments]
+        return _run(args)
     with Terminal() as show, closing(Sandbox(find_data_dir(args.data_dir), show)) as sandbox:
-        recipes = sandbox.recipes.all()
+        recipes = [up_to_date(one.name, sandbox, show) if one.offered else one for one in sandbox.recipes.all()]
         match args.action:
             case "list":
-                print(terminal_safe("\n".join(map(_line, recipes)) or "There are no recipes."))
+                print(terminal_safe("\n".join(_entry(one, sandbox) for one in recipes) or "There are no recipes."))
             case "show":
-                print(terminal_safe("\n\n".join(map(_page, _chosen(recipes, args.recipe)))))
+                print(terminal_safe("\n\n".join(_page(one, sandbox) for one in _chosen(recipes, args.recipe))))
             case "update":
                 chosen = _chosen(recipes, args.recipe)
-                _refuse_unchecked_edits(sandbox, chosen)
+                refuse_unchecked_edits(sandbox, chosen)
                 for recipe in chosen:
                     _update(recipe, sandbox, show)
             case "forget":
-                for recipe in recipes if args.all else _chosen(recipes, args.recipe):
-                    sandbox.recipes.forget(recipe.id)
-                    print(terminal_safe(f"Forgot {_line(recipe)}"))
+                _forget(recipes if args.all else _chosen(recipes, args.recipe), args.recipe, sandbox, show)
     return 0
 
 
-def _refuse_unchecked_edits(sandbox: Sandbox, recipes: list[Recipe]) -> None:
-    """The live version would not be what the person sees in the folder."""
-    edited = {edit.version.name for edit in sandbox.edits()}
-    for name in sorted(edited & {name for recipe in recipes for name in recipe.pins}):
-        raise UsageError(
-            f"sandbox/{name}.py has an edit that is not checked yet. Run: auto_tool_agent tools test {name}"
-        )
+def _run(args: argparse.Namespace) -> int:
+    with reporting_mistakes(args.report):
+        question = SavedQuestion.open(args.name, _values(args.set), options_from(args))
+    return run_and_deliver(args, lambda: question.intent, question.answer, options=question.options)
+
+
+def _values(settings: list[str]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for name, sign, value in (setting.partition("=") for setting in settings):
+        if not (name and sign):
+            raise UsageError(f'--set takes PARAMETER=VALUE, such as min_cost=25, and not "{name + sign + value:.100}".')
+        if (name := name.replace("-", "_")) in values:
+            raise UsageError(f"--set gives {name} twice. Give it once; a list takes commas.")
+        values[name] = value
+    return values
+
+
+def _forget(recipes: list[Recipe], words: list[str], sandbox: Sandbox, show: Terminal) -> None:
+    """A saved question goes only by its own name or id."""
+    for recipe in recipes:
+        if recipe.name and not (words and (words == [recipe.name] or recipe.id.startswith(words[0]))):
+            show(Warned(f"{recipe.name} is kept. To forget it too: auto_tool_agent recipes forget {recipe.name}"))
+        else:
+            sandbox.recipes.forget(recipe.id)
+            print(terminal_safe(f"Forgot {_line(recipe)}"))
 
 
 def _update(recipe: Recipe, sandbox: Sandbox, show: Terminal) -> None:
@@ -79,24 +106,38 @@ def _update(recipe: Recipe, sandbox: Sandbox, show: Terminal) -> None:
 def _chosen(recipes: list[Recipe], words: list[str]) -> list[Recipe]:
     """A request has a recipe for each setting in which it was asked."""
     text = " ".join(words)
+    if named := [recipe for recipe in recipes if text and recipe.name == text]:
+        return named
     by_id = [recipe for recipe in recipes if text and recipe.id.startswith(text)]
     if len(by_id) > 1:
         raise UsageError(f'Several recipes have an id that starts with "{text}". Give more of it.')
     if found := by_id or [recipe for recipe in recipes if recipe.request.split() == text.split()]:
         return found
-    raise UsageError(f'There is no recipe "{text}". See: auto_tool_agent recipes list')
+    nearest = did_you_mean(text, [recipe.name for recipe in recipes if recipe.name])
+    raise UsageError(f'There is no recipe "{text}".{nearest} See: auto_tool_agent recipes list')
 
 
-def _line(recipe: Recipe) -> str:
+def _line(recipe: Recipe, parameters: str = "") -> str:
     state = "  (halted)" if recipe.is_halted else "  (outdated)" if recipe.misfit else ""
-    return f"{recipe.id}  {recipe.created[:10]}  {recipe.replays:4} replays  {recipe.one_line}{state}"
+    name = f"{recipe.name}{parameters}: " if recipe.name else ""
+    return f"{recipe.id}  {recipe.created[:10]}  {recipe.replays:4} replays  {name}{recipe.one_line}{state}"
 
 
-def _page(recipe: Recipe) -> str:
+def _entry(recipe: Recipe, sandbox: Sandbox) -> str:
+    names = [one.name for one in parameters_of_recipe(recipe, sandbox).settable] if recipe.name else []
+    return _line(recipe, f"({', '.join(names)})" if names else "")
+
+
+def _page(recipe: Recipe, sandbox: Sandbox) -> str:
+    parameters = parameters_of_recipe(recipe, sandbox)
+    scope = {name: one for name, one in recipe.defaults.items() if name not in ("system_prompt", "schema")}
+    flags = [f"--{name.replace('_', '-')} {one}" for name, given in scope.items() for one in several(given)]
     facts = {
         "Recipe": recipe.id,
+        **({"Name": recipe.name + " (imported)" * recipe.is_imported} if recipe.name else {}),
         "Request": recipe.request,
         "Folder": recipe.folder or "any",
+        **({"Scope": " ".join(flags)} if flags else {}),
         "Written": f"{recipe.created} by {recipe.model}, in {recipe.seconds:.1f} s and {recipe.tokens:,} tokens",
         "Replays": recipe.replays,
         "Tools": ", ".join(f"{name} {version}" for name, version in recipe.pins.items()) or "none",
@@ -104,4 +145,6 @@ def _page(recipe: Recipe) -> str:
     }
     lines = [f"{label + ':':9}{fact}" for label, fact in facts.items()]
     lines += [f"Needs:   {source} {' '.join(parts)}" for source, parts in recipe.shapes.items()]
+    lines += [f"Takes:   {one.line}" for one in parameters.settable]
+    lines += [f"Fixed:   {name}, since {reason}" for name, reason in parameters.fixed.items()]
     return "\n".join([*lines, *(f"\n# cell {number}\n{cell}" for number, cell in enumerate(recipe.cells, 1))])

@@ -16,6 +16,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, NeedsGrant
 from auto_tool_agent.core.options import OPTION_TYPES, Options
 from auto_tool_agent.core.report import EXIT_STATUS, Report, check_whole, ending_of
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.output.delivery import check_not_for_a_terminal, write_report
 from auto_tool_agent.runner.run import Run, read_options, start_run
 
@@ -24,14 +25,18 @@ _READ_BY_LIBRARIES = re.compile(r"(HTTPS?|ALL|NO)_PROXY|\w+_CA_BUNDLE|SSL_CERT_\
 
 def run_and_deliver(
     args: argparse.Namespace,
-    request: Callable[[], str],
+    request: Callable[[], str | Intent],
     work: Callable[[Run], Answer | None],
     follows: str | None = None,
+    options: Options | None = None,
 ) -> int:
-    """`follows` is as for `start_run`. Work that gives None has shown its answers itself."""
+    """`follows` is as for `start_run`, and `options` take the place of the flags'.
+
+    Work that gives None has shown its answers itself.
+    """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with reporting_mistakes(args.report):
-        options, text = options_from(args), request()
+        options, text = options or options_from(args), request()
         if not (options.output or options.dry_run):
             check_not_for_a_terminal(options.format, sys.stdout)
         environment = load_environment(options)

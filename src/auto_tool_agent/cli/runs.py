@@ -157,7 +157,7 @@ def _prune(history: History, data_dir: Path, args: argparse.Namespace) -> None:
     _print(f"Deleted {count:,} run{'' if count == 1 else 's'}.")
     if with_baselines := store.recipes_with_baselines():
         with Terminal() as show, closing(Sandbox(data_dir, show)) as sandbox:
-            recipes = {recipe.id for recipe in sandbox.recipes.all()}
+            recipes = {recipe.answers_id for recipe in sandbox.recipes.all()}
             for forgotten in with_baselines - recipes:
                 store.drop_baselines(forgotten)
             if with_baselines & recipes:

@@ -203,9 +203,15 @@ def closing_line(report: Report) -> str:
         *_changes(report),
         *(_savings(report) if report.replayed and not report.model else _spending(report)),
         f"{report.seconds:.1f} s",
-        report.recipe and ("recipe kept" if report.recipe == "kept" else f"no recipe: {report.recipe}"),
+        _recipe(report),
     ]
     return " | ".join(part for part in parts if isinstance(part, str))
+
+
+def _recipe(report: Report) -> str | None:
+    if report.recipe == "kept":
+        return f"recipe kept as {report.recipe_name}" if report.recipe_name else "recipe kept"
+    return f"no recipe: {report.recipe}" if report.recipe else report.recipe_name and f"recipe {report.recipe_name}"
 
 
 def _changes(report: Report) -> list[str]:
@@ -225,4 +231,5 @@ def _spending(report: Report) -> list[str]:
 
 def _savings(report: Report) -> list[str]:
     saved = f", saving {report.saved_seconds:.1f} s and {report.saved_tokens:,} tokens" if report.saved_tokens else ""
-    return [f"replayed with no model{saved}"]
+    values = ", ".join(f"{name}={value}" for name, value in report.parameters.items())
+    return [f"replayed with no model{saved}", *[f"with {values}"] * bool(values)]

@@ -180,13 +180,15 @@ class Grants:
     def start_run(self, options: Options, intent: Intent) -> None:
         """Each turn of a conversation is a run, so no answer to a question outlasts it. Copies share the change."""
         self.intent, self.relayed = intent, options.relayed
+        self._can_last = intent.own_words is None  # a lasting grant follows no changed value, and no imported code
+        lasting = self._lasting.for_request(intent.request) if self._can_last and not options.relayed else []
         self._denied.clear()
         self._held[:] = [
             *(Right("aws", operation) for operation in options.allow_aws),
             *(Right("host", host) for host in options.allow_host),
             *(Right("package", name) for name in options.allow_package),
             *(Right("tool", name) for name in options.allow_tool),
-            *(grant.right for grant in self._lasting.for_request(intent.request) if not options.relayed),
+            *(grant.right for grant in lasting),
         ]
 
     def start_cell(self, find_batch: Callable[[], Batch]) -> None:
@@ -228,7 +230,7 @@ class Grants:
             if self._ask_person is None or right in self._denied:
                 return False
             batch = self._batch_with(fingerprint) if fingerprint else Batch()
-            answer = self._ask_person(*_question(right, call, tool, batch, note))
+            answer = self._ask_person(*_question(right, call, tool, batch, note, self._can_last))
             self._asked[fingerprint] += 1
             if answer == "batch" and batch.calls:
                 shown = Counter(one.fingerprint for one in batch.calls) - Counter([fingerprint])
@@ -269,12 +271,12 @@ class Grants:
             return False
         if answer != "once":
             self._held.append(right)
-        if answer == "always":
+        if answer == "always" and self._can_last:
             self._lasting.add(self.intent.request, right)
         return True
 
 
-def _question(right: Right, call: str, tool: str, batch: Batch, note: str) -> tuple[str, list[str]]:
+def _question(right: Right, call: str, tool: str, batch: Batch, note: str, can_last: bool) -> tuple[str, list[str]]:
     facts = {"Call": call, "Tool": tool or "none; the cell's own code", "Account": right.account, "Note": note}
     lines = [f"Allow {right}?", *(f"  {label + ':':9}{_one_line(text)}" for label, text in facts.items() if text)]
     if batch.calls:
@@ -285,7 +287,7 @@ def _question(right: Right, call: str, tool: str, batch: Batch, note: str) -> tu
         )
         lines.append('"batch" allows exactly these. The other choices are about the first line.')
     choices = ["once", *["batch"] * bool(batch.calls), "run"]
-    if right.kind == "aws" and not right.account:  # "always" must not spread to other accounts
+    if not can_last or (right.kind == "aws" and not right.account):  # "always" must not spread to other accounts
         return "\n".join([*lines, "Once, or for this run?"]), [*choices, "no"]
     lines.append(f"Once, for this run, or always for this request{' in this account' if right.account else ''}?")
     return "\n".join(lines), [*choices, "always", "no"]

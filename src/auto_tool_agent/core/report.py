@@ -99,6 +99,10 @@ class Report:
     """After a dry run, those that a real one would need besides."""
     grounds: Grounds | None = None
     """None if there is no answer."""
+    recipe_name: str | None = None
+    """Of the recipe that was run, or that the run has saved."""
+    parameters: dict[str, Any] = field(default_factory=dict)
+    """The values that a replay put in place of its recipe's own."""
 
 
 def note_event(report: Report, event: Event) -> None:

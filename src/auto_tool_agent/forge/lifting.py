@@ -19,7 +19,7 @@ from auto_tool_agent.forge.sites import Code, Site, date_in, is_a_year, names_bo
 from auto_tool_agent.intent.values import Value, pieces_of
 
 _PREPOSITIONS = "over under above below than least most in of for from since before after on at to with by named"
-_Edit = tuple[int, int, str]
+Edit = tuple[int, int, str]
 """Where it starts and ends in the cell's bytes, and its text."""
 
 
@@ -51,7 +51,7 @@ class Lifter:
     def lifted(self, code: str, tools: Iterable[str], request: str) -> str:
         """`tools` are those that the cell defines. One that the request names keeps its signature."""
         for name in tools:
-            earlier, cell = self._lifts.pop(name, None), _Cell(code)
+            earlier, cell = self._lifts.pop(name, None), Cell(code)
             for written, lift in self._lifts.items():
                 if lift.name == name:  # it is written again under its new name, with a signature of the model's own
                     self._lifts[written] = Lift(name)
@@ -60,10 +60,10 @@ class Lifter:
                 code = self._lift(cell, tool, request, earlier)
         for name, lift in self._lifts.items():
             if name in code:
-                code = _Cell(code).with_calls_changed(name, lift)
+                code = Cell(code).with_calls_changed(name, lift)
         return code
 
-    def _lift(self, cell: "_Cell", tool: ast.FunctionDef, request: str, earlier: Lift | None) -> str:
+    def _lift(self, cell: "Cell", tool: ast.FunctionDef, request: str, earlier: Lift | None) -> str:
         if tool.args.vararg or tool.args.kwarg or tool.args.posonlyargs or not cell.only_calls(tool):
             return cell.text
         pieces, calls = pieces_of(request), cell.calls_of(tool.name)
@@ -82,7 +82,7 @@ class Lifter:
             self._lifts[tool.name] = Lift(name, [one.arg for one in tool.args.args], arguments)
         return cell.edited(edits)
 
-    def _general_name(self, written: str, passed: Mapping[str, Value], cell: "_Cell") -> str:
+    def _general_name(self, written: str, passed: Mapping[str, Value], cell: "Cell") -> str:
         """`items_over_20` becomes `items_over_cost`, and `top_5_teams` becomes `top_teams`."""
         short = long = written
         for parameter, value in passed.items():
@@ -162,7 +162,7 @@ def _statement_replaced(tool: ast.FunctionDef, name: str, sites: Sequence[Site])
     return None
 
 
-def _argument(cell: "_Cell", value: Value, sites: Sequence[Site]) -> str:
+def _argument(cell: "Cell", value: Value, sites: Sequence[Site]) -> str:
     site = sites[0]
     return literal_for(value.value) if site.in_query or is_a_year(value.value) else cell.source_of(site.node)
 
@@ -175,8 +175,8 @@ def _passed(tool: ast.FunctionDef, calls: Sequence[ast.Call], pieces: Sequence[V
 
 
 def _heading(
-    cell: "_Cell", tool: ast.FunctionDef, sites: Mapping[str, tuple[Value, list[Site]]], defaults: Mapping[str, str]
-) -> _Edit:
+    cell: "Cell", tool: ast.FunctionDef, sites: Mapping[str, tuple[Value, list[Site]]], defaults: Mapping[str, str]
+) -> Edit:
     old = ast.unparse(tool.args)
     new = [f"{name}: {found[0].annotation}" for name, (_, found) in sites.items()]
     new = [f"{one} = {defaults[name]}" if defaults else one for name, one in zip(sites, new, strict=True)]
@@ -189,8 +189,8 @@ def _heading(
 
 
 def _body_edits(
-    cell: "_Cell", tool: ast.FunctionDef, code: Code, sites: Mapping[str, tuple[Value, list[Site]]]
-) -> Iterator[_Edit]:
+    cell: "Cell", tool: ast.FunctionDef, code: Code, sites: Mapping[str, tuple[Value, list[Site]]]
+) -> Iterator[Edit]:
     bound: dict[str, Site] = {}
     for name, (_, found) in sites.items():
         if statement := _statement_replaced(tool, name, found):
@@ -211,7 +211,7 @@ def _body_edits(
         yield cell.further_arguments(call, f"{'params=' * bool(call.keywords)}[{', '.join(order)}]")
 
 
-def _docstring_edits(cell: "_Cell", tool: ast.FunctionDef, passed: Mapping[str, Value]) -> Iterator[_Edit]:
+def _docstring_edits(cell: "Cell", tool: ast.FunctionDef, passed: Mapping[str, Value]) -> Iterator[Edit]:
     if ast.get_docstring(tool):
         text = cell.source_of(tool.body[0])
         opening = re.match(r"""\w*("{3}|'{3}|"|')""", text)
@@ -225,7 +225,7 @@ def _docstring_edits(cell: "_Cell", tool: ast.FunctionDef, passed: Mapping[str, 
         yield *cell.span(tool.body[0]), head + body + tail
 
 
-class _Cell:
+class Cell:
     """Code that is changed by its places, so that its comments and its layout stay."""
 
     def __init__(self, text: str) -> None:
@@ -243,13 +243,13 @@ class _Cell:
         line = self.data[self._starts[node.lineno - 1] :]
         return line[: len(line) - len(line.lstrip(b" \t"))].decode() or "    "
 
-    def edited(self, edits: Iterable[_Edit]) -> str:
+    def edited(self, edits: Iterable[Edit]) -> str:
         data = self.data
         for start, end, text in sorted(edits, reverse=True):
             data = data[:start] + text.encode() + data[end:]
         return data.decode()
 
-    def further_arguments(self, call: ast.Call, code: str) -> _Edit:
+    def further_arguments(self, call: ast.Call, code: str) -> Edit:
         end = self.span(call)[1] - 1
         last = max(
             [self.span(one)[1] for one in call.args] + [self.span(one)[1] for one in call.keywords], default=None
@@ -290,7 +290,7 @@ class _Cell:
 
     def with_calls_changed(self, name: str, lift: Lift) -> str:
         """Tests and other tools are left to the defaults, where the tool has them."""
-        edits: list[_Edit] = []
+        edits: list[Edit] = []
         defines_it = self.function(name) is not None
         hidden = {node for one in ast.walk(self.tree) if isinstance(one, ast.JoinedStr) for node in ast.walk(one)}
         for call in self.calls_of(name):
@@ -316,7 +316,7 @@ def _renamed(code: str, old: str, new: str) -> str:
     """Where it is defined, called or imported. A key or a label of the same spelling stays."""
     if old == new:
         return code
-    cell = _Cell(code)
+    cell = Cell(code)
     texts = [node for node in ast.walk(cell.tree) if isinstance(node, ast.JoinedStr)]
     hidden = {node for text in texts for node in ast.walk(text)}
     edits = [
@@ -330,7 +330,7 @@ def _renamed(code: str, old: str, new: str) -> str:
 
 def with_own_name(code: str, tools: Sequence[str], is_known: Callable[[str], bool]) -> str:
     """Mends a cell that defines one tool, never calls it, and answers with a call of nearly that name."""
-    cell = _Cell(code)
+    cell = Cell(code)
     match cell.tree.body[-1:], tools:
         case [ast.Expr(ast.Call(ast.Name("final_answer"), [ast.Call(ast.Name(called) as name)]))], [tool]:
             is_unknown = (
@@ -370,7 +370,7 @@ def literal_for(value: str | float | date, like: ast.expr | None = None) -> str:
 
 def as_called(source: str, name: str, cells: Sequence[str]) -> str:
     """The tool with the constants of its one call in place of its parameters, so that a check sees what is compared."""
-    calls, module = _Cell("\n".join(cells)).calls_of(name), ast.parse(source)
+    calls, module = Cell("\n".join(cells)).calls_of(name), ast.parse(source)
     tool = next((one for one in module.body if isinstance(one, ast.FunctionDef) and one.name == name), None)
     if not tool or len(calls) != 1:
         return source

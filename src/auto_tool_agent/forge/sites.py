@@ -14,12 +14,17 @@ from datetime import date
 from auto_tool_agent.intent.values import Value
 
 _FACTORS = (7, 12, 24, 30, 60, 100, 365, 3600, 86400, *(base**power for base in (1000, 1024) for power in range(1, 5)))
-_TAKE_A_COUNT = {"head", "tail", "most_common", "nlargest", "nsmallest"}
+TAKE_A_COUNT = {"head", "tail", "most_common", "nlargest", "nsmallest"}
 _TAKE_A_TEXT = {"startswith": "prefix", "endswith": "suffix"}
 _TAKE_A_KEY = {"get", "pop", "setdefault", "itemgetter", "groupby", "sort_values"}
 _BOUNDS: dict[type, tuple[str, str]] = {
     **dict.fromkeys((ast.Gt, ast.GtE), ("min", "max")),
     **dict.fromkeys((ast.Lt, ast.LtE), ("max", "min")),
+}
+_SPELT = {
+    **{2: "two february", 3: "three march", 4: "four april", 5: "five may", 6: "six june", 7: "seven july week weekly"},
+    **{8: "eight august", 9: "nine september", 10: "ten october", 11: "eleven november", 12: "twelve december"},
+    **{20: "twenty", 22: "ssh", 50: "fifty median", 100: "hundred", 3306: "mysql", 3389: "rdp", 5432: "postgres"},
 }
 _EDGE_OF_A_YEAR = re.compile(r"(\d{4})(-|-01-01|-12-31)?")
 _A_YEAR = re.compile(r"(?<![\d.])(19|20)\d\d(?!\d)")
@@ -70,6 +75,24 @@ class Code:
         """The constants that hold the value, or may have been worked out from it."""
         others = [one.value for one in given if one.value != value.value]
         return [node for node in self._constants if self._is_a_trace(node, value, others)]
+
+    def names_holding(self, value: Value) -> list[str]:
+        """Keywords, attributes and texts that spell a number, as `dict(over_20=n)` and "top_five" do."""
+        number = value.value if type(value.value) is int else None
+        if number is None or number < 2:
+            return []
+        words = set(_SPELT.get(number, "").split())
+        names = [node.attr for node in self._parents if isinstance(node, ast.Attribute)]
+        names += [node.arg for node in self._parents if isinstance(node, ast.keyword) and node.arg]
+        texts = [node.value for node in self._constants if isinstance(node.value, str)]
+        in_digits = [name for name in names if re.search(rf"(^|_|top|last|over|under){number}(?!\d)", name, re.I)]
+        return [*in_digits, *(text for text in (*names, *texts) if words & set(snake_case(text).split("_")))]
+
+    def unexplained_numbers(self, given: Sequence[Value]) -> list[ast.Constant]:
+        """Those that are neither the request's nor a unit's factor, and so may follow from a value in any way."""
+        known = {0, 1, *_FACTORS, *(one.value for one in given)}
+        numbers = [node for node in self._constants if not isinstance(node.value, str) and node.value not in known]
+        return [node for node in numbers if not self._is_by_chance(node)]
 
     def is_set_once(self, name: str) -> bool:
         return sum(name == bound for bound in names_bound_in(self._tool)) == 1
@@ -142,7 +165,7 @@ class Code:
             case ast.Slice(None, upper, None) if upper is node:
                 return Site(node, "count", "int")
             case ast.Call(ast.Attribute(attr=method), [first, *_]) if first is node:
-                name = "count" if method in _TAKE_A_COUNT else "port" if method in ("allows", "is_public") else ""
+                name = "count" if method in TAKE_A_COUNT else "port" if method in ("allows", "is_public") else ""
                 return Site(node, name, "int") if name else None
             case ast.keyword(str(unit)) as keyword if _callee(self._parents[keyword]) == "timedelta" and whole is node:
                 return Site(node, unit, type(node.value).__name__)

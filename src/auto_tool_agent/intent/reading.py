@@ -30,6 +30,10 @@ def _says(pattern: str, within: str = "request") -> cached_property[bool]:
 @dataclass(frozen=True)
 class Intent:
     request: str
+    own_words: str | None = None
+    """The part of it that the user wrote, if that is not all. No other part names a path or a host."""
+    own_sources: tuple[str, ...] = ()
+    """The paths and addresses that the user gave beside it."""
 
     # The sources that it names
 
@@ -39,7 +43,7 @@ class Intent:
 
     def hosts(self, working_dir: Path) -> set[Host]:
         """A word that is the name of a file there is no host."""
-        return hosts_named_in(self.request, working_dir)
+        return hosts_named_in(" ".join([self._naming, *(one for one in self.own_sources if "://" in one)]), working_dir)
 
     @cached_property
     def regions(self) -> tuple[str, ...]:
@@ -211,7 +215,11 @@ class Intent:
 
     @cached_property
     def _possible_names(self) -> list[str]:
-        return possible_names(self.request)
+        return [*possible_names(self._naming), *self.own_sources]
+
+    @property
+    def _naming(self) -> str:
+        return self.request if self.own_words is None else self.own_words
 
     @cached_property
     def _words(self) -> str:

@@ -3,8 +3,9 @@
 import contextlib
 import hashlib
 import json
+import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from auto_tool_agent.core.database import Database
@@ -13,7 +14,8 @@ from auto_tool_agent.core.host_function import PLUGIN, HostFunction
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import ColumnTypes
 
-_IN_JSON = ("cells", "pins", "shapes", "types")
+_IN_JSON = ("cells", "pins", "shapes", "types", "setting", "offered")
+_SET_APART = "UPDATE recipes SET id = ?, series = iif(series = '', id, series) WHERE id = ? AND name != ''"
 _USES_IT = "EXISTS (SELECT 1 FROM json_each(pins) WHERE key = ?)"
 
 
@@ -57,6 +59,10 @@ def _id(setting: str, folder: str) -> str:
     return hashlib.sha256(json.dumps([setting, folder]).encode()).hexdigest()[:16]
 
 
+def _own_id() -> str:
+    return os.urandom(8).hex()
+
+
 @dataclass(frozen=True)
 class Recipe:
     id: str
@@ -79,6 +85,26 @@ class Recipe:
     """Why it could not move to a tool that has been mended."""
     is_halted: bool = False
     """Whether a person has since ruled the old version out, so that it is replayed no more."""
+    name: str = ""
+    """One that has a name is a saved question, and only a person forgets it."""
+    setting: dict[str, Any] = field(default_factory=dict)
+    """How it was asked: see `recipes/setting.py`. Empty for one from before that was kept."""
+    offered: dict[str, str] = field(default_factory=dict)
+    """The versions that people have made of a named one's tools since it last ran."""
+    is_imported: bool = False
+    """Its request is somebody else's, so it opens no path or host by naming it."""
+    series: str = ""
+    """What its answers are kept under, if not its id."""
+
+    @property
+    def answers_id(self) -> str:
+        """It lasts as long as the recipe, though a named one's id changes when its request gets a new recipe."""
+        return self.series or self.id
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """The scope and the schema that it runs with by name, as keywords of `Agent`."""
+        return {**self.setting.get("implied", {}), **self.setting.get("options", {})}
 
     @property
     def one_line(self) -> str:
@@ -95,18 +121,40 @@ class Recipes:
     def all(self) -> list[Recipe]:
         return self._select("ORDER BY created, rowid")
 
+    def named(self, name: str) -> Recipe | None:
+        return next(iter(self._select("WHERE name = ? AND name != ''", name)), None)
+
+    def requests(self) -> dict[str, str]:
+        """By id, the newest first."""
+        return dict(self._database.query("SELECT id, request FROM recipes ORDER BY rowid DESC"))
+
+    def with_id(self, recipe_id: str) -> Recipe | None:
+        return next(iter(self._select("WHERE id = ?", recipe_id)), None)
+
+    def transaction(self) -> contextlib.AbstractContextManager[None]:
+        return self._database.transaction()
+
     def replace(self, key: Key, recipe: Recipe | None) -> None:
+        """A named one stays, under an id by which no request finds it."""
         with self._database.transaction():
             for recipe_id in key.ids:
+                self._database.query(_SET_APART, _own_id(), recipe_id)
                 self.forget(recipe_id)
             if recipe:
-                self._database.query(
-                    "INSERT INTO recipes (id, request, folder, model, cells, pins, shapes, types, seconds, tokens)"
-                    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    *(recipe.id, recipe.request, recipe.folder, recipe.model),
-                    *(json.dumps(getattr(recipe, part)) for part in _IN_JSON),
-                    *(recipe.seconds, recipe.tokens),
-                )
+                is_in_use = self._database.query("SELECT 1 FROM recipes WHERE series = ?", recipe.id)
+                self._insert(replace(recipe, series=_own_id()) if is_in_use else recipe)
+
+    def add_named(self, recipe: Recipe) -> Recipe:
+        """Its name must be free, or its own. It takes the place of the recipe of its id, unless that has another name.
+
+        With no id, as for one that is imported, only its name finds it.
+        """
+        with self._database.transaction():
+            self._database.query("DELETE FROM recipes WHERE id = ? AND name IN ('', ?)", recipe.id, recipe.name)
+            if not recipe.id or self.with_id(recipe.id):
+                recipe = replace(recipe, id=_own_id(), series="")
+            self._insert(recipe)
+        return recipe
 
     def users_of(self, tool: str) -> list[Recipe]:
         return self._select(f"WHERE {_USES_IT} ORDER BY created, rowid", tool)
@@ -122,6 +170,9 @@ class Recipes:
         shapes = json.dumps({source: [] for source in recipe.shapes})
         self._change(recipe, pins=json.dumps(pins), shapes=shapes, types="{}", misfit="", is_halted=False)
 
+    def offer(self, recipe: Recipe, versions: dict[str, str]) -> None:
+        self._change(recipe, offered=json.dumps(versions))
+
     def hold(self, recipe: Recipe, misfit: str, *, is_halted: bool) -> None:
         self._change(recipe, misfit=misfit, is_halted=is_halted)
 
@@ -129,8 +180,15 @@ class Recipes:
         self._database.query("DELETE FROM recipes WHERE id = ?", recipe_id)
 
     def forget_users_of(self, tool: str) -> list[str]:
-        """Gives their requests."""
-        return [row[0] for row in self._database.query(f"DELETE FROM recipes WHERE {_USES_IT} RETURNING request", tool)]
+        """Those that have no name. Gives their requests."""
+        forget = f"DELETE FROM recipes WHERE {_USES_IT} AND name = '' RETURNING request"
+        return [request for (request,) in self._database.query(forget, tool)]
+
+    def _insert(self, recipe: Recipe) -> None:
+        row = vars(recipe) | {part: json.dumps(getattr(recipe, part)) for part in _IN_JSON}
+        row = {name: value for name, value in row.items() if value or name != "created"}
+        marks = ", ".join("?" * len(row))
+        self._database.query(f"INSERT INTO recipes ({', '.join(row)}) VALUES ({marks})", *row.values())
 
     def _change(self, recipe: Recipe, **values: object) -> None:
         """Unless another run has replaced or moved it since it was read."""

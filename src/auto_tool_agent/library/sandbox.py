@@ -73,6 +73,14 @@ MIGRATIONS = [
     ALTER TABLE versions ADD COLUMN last_called TEXT;
     UPDATE versions SET last_called = strftime('%Y-%m-%dT%H:%M:%SZ') WHERE calls > 0
     """,
+    """
+    ALTER TABLE recipes ADD COLUMN name TEXT NOT NULL DEFAULT '';
+    ALTER TABLE recipes ADD COLUMN setting TEXT NOT NULL DEFAULT '{}';
+    ALTER TABLE recipes ADD COLUMN offered TEXT NOT NULL DEFAULT '{}';
+    ALTER TABLE recipes ADD COLUMN is_imported INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE recipes ADD COLUMN series TEXT NOT NULL DEFAULT '';
+    CREATE UNIQUE INDEX recipes_by_name ON recipes (name) WHERE name != ''
+    """,
 ]
 _VERSION_COLUMNS = (
     "versions.name, source, tests, verdict, request, model, created, calls, failures, failures_in_a_row, last_error,"
@@ -132,7 +140,7 @@ class Sandbox:
     def save(self, version: Version, because: str | None = None, check: Callable[[], None] = lambda: None) -> None:
         """Makes this the live version, unless `check` raises while every other writer waits.
 
-        `because` is what a person did, such as "rolled back": it forgets recipes.
+        `because` is what a person did, such as "rolled back": it forgets the recipes that have no name.
         """
         with self.database.transaction():
             check()
@@ -142,9 +150,9 @@ class Sandbox:
                         f"Your edit of {version.name} is replaced. See: auto_tool_agent tools history {version.name}"
                     )
                 )
-            self._make_live(version, stamp=None)
             if because:
-                self._forget_recipes(version.name, because)
+                self._outdate_recipes(version.name, because, version)
+            self._make_live(version, stamp=None)
         self._write_pending_files()
 
     def add_made(self, version: Version, made: MadeTests) -> None:
@@ -161,7 +169,7 @@ class Sandbox:
         with self.database.transaction():
             self.database.query("UPDATE tools SET hash = NULL, stamp = NULL WHERE name = ?", name)
             if because:
-                self._forget_recipes(name, because)
+                self._outdate_recipes(name, because)
         self._write_pending_files()
 
     def edits(self) -> list[Edit]:
@@ -173,7 +181,7 @@ class Sandbox:
             known, found = self._stamps(), self.folder.stamps()
             for name in known.keys() - found.keys():
                 self._drop(name)
-                self._forget_recipes(name, "removed")
+                self._outdate_recipes(name, "removed")
             changed = {name: stamp for name, stamp in found.items() if known.get(name) != stamp}
             return [edit for name, stamp in sorted(changed.items()) if (edit := self._read_edit(name, stamp))]
 
@@ -184,7 +192,7 @@ class Sandbox:
             if self.folder.stamp(name) != edit.stamp or self._is_pending(name):
                 return  # changed again since it was read
             if (live := self.current([name]).get(name)) is None or live.hash != checked.hash:
-                self._forget_recipes(name, "edited")
+                self._outdate_recipes(name, "edited", None if fault else checked)
             if fault:
                 self.versions.keep(checked)
                 self._set_file_state(name, edit.stamp, fault)
@@ -197,7 +205,7 @@ class Sandbox:
             version = self.folder.read(name)
         except (OSError, SyntaxError, UnicodeDecodeError) as error:
             self._set_file_state(name, stamp, f"It cannot be read as UTF-8 text: {error}")
-            self._forget_recipes(name, "edited")
+            self._outdate_recipes(name, "edited")
             return None
         if (live := self.current([name]).get(name)) and live.hash == version.hash:
             self._set_file_state(name, stamp, None)
@@ -248,7 +256,18 @@ class Sandbox:
         self.index.drop(name)
         self.database.query("DELETE FROM tools WHERE name = ?", name)
 
-    def _forget_recipes(self, name: str, because: str) -> None:
+    def _outdate_recipes(self, name: str, because: str, successor: Version | None = None) -> None:
+        """A named recipe stays. It is offered the successor only of the very version that it holds.
+
+        A model may since have given the tool's name to other code, and an edit of that says nothing of the recipe.
+        """
+        live = self.current([name]).get(name)
+        for recipe in (one for one in self.recipes.users_of(name) if one.name):
+            held = recipe.offered.get(name, recipe.pins[name])
+            if successor and ((live and live.hash == held) or successor.hash == recipe.pins[name]):
+                self.recipes.offer(recipe, recipe.offered | {name: successor.hash})
+            else:
+                self._emit(Warned(f"{name} was {because}. The recipe {recipe.name} keeps the version that it has."))
         for request in self.recipes.forget_users_of(name):
             self._emit(Warned(f'{name} was {because}, so the recipe for "{request}" is forgotten.'))
 

@@ -94,7 +94,13 @@ def since_last_start(executed: Sequence[ExecutedCell]) -> Sequence[ExecutedCell]
 
 
 def keep_recipe(
-    key: Key, solution: Solution, spec: "OutputSpec | Schema", interpreter: Interpreter, report: Report, seconds: float
+    key: Key,
+    solution: Solution,
+    spec: "OutputSpec | Schema",
+    interpreter: Interpreter,
+    report: Report,
+    seconds: float,
+    setting: dict[str, Any],
 ) -> str:
     """Gives "kept", or why none was. Either way, the request's old recipe goes."""
     sandbox, jail, request = interpreter.forge.sandbox, interpreter.jail, solution.intent.request
@@ -113,7 +119,7 @@ def keep_recipe(
         shapes = {source: one["outline"]["always"] for source, one in profiles.items() if _can_go(source, one, request)}
         model, tokens = report.model or "", report.input_tokens + report.output_tokens
         recipe = Recipe(key.id(folder), request, folder, model, solution.cells, pins, shapes, seconds, tokens)
-        recipe = replace(recipe, types=interpreter.column_types)
+        recipe = replace(recipe, types=interpreter.column_types, setting=setting)
         with sandbox.database.transaction():
             for tool in tools:
                 sandbox.versions.keep(tool)

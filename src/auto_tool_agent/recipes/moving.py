@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from inspect import Parameter, Signature
 
 from auto_tool_agent.core.errors import GaveUp
@@ -44,7 +44,7 @@ class Move:
 
     @property
     def line(self) -> str:
-        return f'{self.recipe.id} "{self.recipe.one_line}"'
+        return f'{self.recipe.name or self.recipe.id} "{self.recipe.one_line}"'
 
 
 def plan_move(
@@ -149,14 +149,34 @@ def tell_of(moves: Sequence[Move], emit: Emit) -> list[str]:
     """Warns of each recipe that could not move, and gives a line for each that did."""
     for move in moves:
         if move.misfit:
-            emit(Warned(f"The recipe {move.line} keeps the old version. {way_out(move.recipe.id, move.misfit.reason)}"))
+            emit(Warned(f"The recipe {move.line} keeps the old version. {way_out(move.recipe, move.misfit.reason)}"))
     return [f"Moved the recipe {move.line} to the mended version." for move in moves if not move.misfit]
+
+
+def take_offered(recipe: Recipe, sandbox: Sandbox, emit: Emit) -> Recipe:
+    """A named recipe follows a person's edit or rollback of its tools, if its calls fit. Either way it says so."""
+    newer = [one for one in sandbox.versions.with_hashes(recipe.offered.values()) if one.hash != recipe.pins[one.name]]
+    move = plan_move(recipe, newer, sandbox, partial(_is_for_the_same, recipe))
+    with sandbox.database.transaction():
+        sandbox.recipes.offer(recipe, {})
+        follow([move], sandbox)
+    if newer and not move.misfit:
+        versions = ", ".join(f"{one.name} {one.hash[:8]}" for one in newer)
+        emit(Notice(f"The recipe {recipe.name} now runs the version that was made live by hand: {versions}."))
+    return sandbox.recipes.named(recipe.name) or recipe
+
+
+def _is_for_the_same(recipe: Recipe, old: Version, new: Version) -> bool:
+    """A rollback may lead to what a model wrote under the same name for another request."""
+    is_anothers = new.model and new.request not in (old.request, recipe.request)
+    return not is_anothers or any(asks_to_mend(one.request or "", one.name) for one in (old, new))
 
 
 def update(recipe: Recipe, sandbox: Sandbox) -> Move:
     """Takes the live versions on a person's word. One whose call surely does not fit them is replayed no more."""
     with sandbox.database.transaction():
         move = plan_move(recipe, sandbox.current(recipe.pins).values(), sandbox)
+        sandbox.recipes.offer(recipe, {})
         if move.misfit and move.misfit.is_certain:
             sandbox.recipes.hold(recipe, move.misfit.reason, is_halted=True)
         else:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 from auto_tool_agent.broker.call_log import Call
@@ -23,6 +23,7 @@ from auto_tool_agent.runtime.workspace import Workspace
 
 if TYPE_CHECKING:
     from auto_tool_agent.output.schema import Schema
+    from auto_tool_agent.recipes.parameters import Variant
 
 _FILES, _KINDS_OF_REPLY, _REPLIES_OF_A_KIND = 20, 20, 10
 
@@ -41,15 +42,25 @@ def find_recipe(key: Key, recipes: Recipes, options: Options, emit: Emit) -> Rec
     return recipe
 
 
-def replay(recipe: Recipe, intent: Intent, spec: "OutputSpec | Schema", interpreter: Interpreter) -> Answer:
+def replay(
+    recipe: Recipe,
+    intent: Intent,
+    spec: "OutputSpec | Schema",
+    interpreter: Interpreter,
+    variant: "Variant | None" = None,
+    check: Callable[[Answer, dict[str, Any]], None] = lambda _answer, _files: None,
+) -> Answer:
+    """A variant is run in the recipe's place, and teaches it nothing. `check` may raise, given the files' profiles."""
     sandbox = interpreter.forge.sandbox
     if recipe.is_halted:
         raise RecipeFailed(recipe.misfit)
     if recipe.misfit:
+        changed = "changed" if recipe.name else "mended"
         interpreter.emit(
-            Warned(f"This recipe runs a tool as it was before it was mended. {way_out(recipe.id, recipe.misfit)}")
+            Warned(f"This recipe runs a tool as it was before it was {changed}. {way_out(recipe, recipe.misfit)}")
         )
-    interpreter.forge.table.fix(sandbox.versions.with_hashes(recipe.pins.values()))
+    interpreter.forge.table.fix(variant.tools if variant else sandbox.versions.with_hashes(recipe.pins.values()))
+    recipe = variant.recipe if variant else recipe
     files = _check_files(recipe, interpreter.jail)
     answer = _run_cells(recipe, interpreter)
     if interpreter.broker.writes.unknown:
@@ -58,17 +69,21 @@ def replay(recipe: Recipe, intent: Intent, spec: "OutputSpec | Schema", interpre
     _check_shapes(recipe, replies)
     if unmet := spec.unmet(answer):
         raise RecipeFailed(unmet)
+    check(answer, files)
     for shortfall in interpreter.shortfalls(dict(enumerate(recipe.cells, 1)), intent):
         interpreter.emit(Warned(shortfall.text, incomplete=True))
-    if not interpreter.broker.writes.is_dry:
+    if variant and not interpreter.broker.writes.is_dry:
+        sandbox.recipes.count_replay(recipe, recipe.types, recipe.shapes)
+    elif not interpreter.broker.writes.is_dry:
         seen = {source: one["outline"]["always"] for source, one in (files | replies).items()}
         shapes = recipe.shapes if any(recipe.shapes.values()) else recipe.shapes | seen
         sandbox.recipes.count_replay(recipe, learnt(recipe.types, interpreter.column_types), shapes)
     return spec.applied(answer)
 
 
-def way_out(recipe_id: str, misfit: str) -> str:
-    return f"{misfit} Ask it with --fresh, or run: auto_tool_agent recipes update {recipe_id}"
+def way_out(recipe: Recipe, misfit: str) -> str:
+    fresh = f"--fresh --save-as {recipe.name}" if recipe.name else "--fresh"
+    return f"{misfit} Ask it with {fresh}, or run: auto_tool_agent recipes update {recipe.name or recipe.id}"
 
 
 def _check_files(recipe: Recipe, jail: Jail) -> dict[str, Any]:

@@ -51,7 +51,7 @@ def read_options(given: Mapping[str, Any], label: Callable[[str], str] = str, fo
 
 @contextmanager
 def start_run(
-    request: str,
+    request: str | Intent,
     options: Options,
     listener: Emit,
     environment: Environment | None = None,
@@ -67,7 +67,7 @@ def start_run(
     conversation, or empty. `parts` are the optional fields of `Run`.
     """
     report, report_file = report or Report(), None
-    report.dry_run = options.dry_run
+    report.dry_run, intent = options.dry_run, Intent(request) if isinstance(request, str) else request
     try:
         with recorded(report, listener) as recorder, _naming_a_full_folder():
             if options.report:
@@ -80,9 +80,10 @@ def start_run(
                 options = replace(options, output=None, files_dir=None, format=format)
             environment = environment or Environment.load(options.working_dir, options.data_dir)
             if is_recorded:
-                recorder.start(request, options.data_dir, None if follows is None else RunSettings.of(options, follows))
+                settings = None if follows is None else RunSettings.of(options, follows)
+                recorder.start(intent.request, options.data_dir, settings)
             parts |= {"recorder": recorder, "provenance": recorder.provenance}
-            run = Run(Intent(request), options, environment, report, recorder, **parts)
+            run = Run(intent, options, environment, report, recorder, **parts)
             with run.afterwards:
                 yield run
     except AgentError as error:
@@ -120,6 +121,8 @@ class Run:
     """The caller's own, which cells and tools call by name."""
     is_stopped: Callable[[], bool] | None = None
     """Lets another thread call the run off, in mid-cell or in mid-reply."""
+    save_as: str | None = None
+    """The name that its recipe is to have."""
     started: float = field(default_factory=time.monotonic)
     afterwards: ExitStack = field(default_factory=ExitStack)
     """What is left to do once the answer has been delivered."""
@@ -161,6 +164,7 @@ class Run:
 
         key = key_for(self.intent.request)
         spec, failure = output_spec(self.intent, options.schema), ""
+        self._check_name(key, runtime)
         if not options.attach and (recipe := find_recipe(key, runtime.forge.sandbox.recipes, options, runtime.emit)):
             try:
                 report.replayed = True
@@ -173,16 +177,15 @@ class Run:
                 self.emit(Warned(f"The replay failed, so the model is asked.\n{error}"))
                 interpreter.start_over()
             else:
-                report.saved_seconds = max(round(recipe.seconds - self._seconds(), 3), 0)
-                report.saved_tokens = recipe.tokens
-                self.note_recipe(recipe)
-                report.grounds = interpreter.record_of(answer).grounds(answer)
+                self.note_replay(recipe, answer, runtime)
+                self._save(key, runtime)
                 return answer
 
         # Imported here, so that a replay pays for none of it.
         from auto_tool_agent.agent.code_agent import CodeAgent
         from auto_tool_agent.models.base import read_attachments
         from auto_tool_agent.recipes.keeping import keep_recipe
+        from auto_tool_agent.recipes.setting import setting_of
 
         attachments = read_attachments(options.attach)
         asked = agent() if agent else CodeAgent(model_pool, runtime)
@@ -194,15 +197,44 @@ class Run:
         elif attachments:  # they are no part of the key, so the recipe of the same words is left alone
             report.recipe = "the request has an attachment"
         else:
-            report.recipe = keep_recipe(key, solution, spec, interpreter, report, self._seconds())
+            setting = setting_of(self.intent, options, self.environment)
+            report.recipe = keep_recipe(key, solution, spec, interpreter, report, self._seconds(), setting)
             if report.recipe == "kept" and (recipe := runtime.forge.sandbox.recipes.find(key)):
                 self.note_recipe(recipe, is_new=True)
+        self._save(key, runtime)
         return solution.answer
+
+    def note_replay(self, recipe: "Recipe", answer: Answer, runtime: Runtime) -> None:
+        report = self.report
+        report.saved_seconds = max(round(recipe.seconds - self._seconds(), 3), 0)
+        report.saved_tokens, report.recipe_name = recipe.tokens, recipe.name or None
+        report.grounds = runtime.interpreter.record_of(answer).grounds(answer)
+        self.note_recipe(recipe)
+
+    def _check_name(self, key: "Key", runtime: Runtime) -> None:
+        if self.save_as is not None:
+            from auto_tool_agent.recipes.naming import check_free, check_name
+
+            check_name(self.save_as)
+            check_free(self.save_as, runtime.forge.sandbox.recipes, key.ids, self.intent.request * self.options.fresh)
+
+    def _save(self, key: "Key", runtime: Runtime) -> None:
+        if self.save_as is None:
+            return
+        from auto_tool_agent.recipes.naming import give_name, why_not_saved
+
+        recipes = runtime.forge.sandbox.recipes
+        if self.report.recipe in (None, "kept") and (recipe := recipes.find(key)):
+            self.note_recipe(give_name(recipe, self.save_as, recipes, self.emit), is_new=self.provenance.is_new_recipe)
+            self.report.recipe, self.report.recipe_name = "kept", self.save_as
+        else:
+            self.emit(Warned(why_not_saved(self.save_as, self.report.recipe or "its recipe has gone")))
 
     def note_recipe(self, recipe: "Recipe", *, is_new: bool = False) -> None:
         """Its answers are compared only with those of the same parameters and scope."""
         provenance, options = self.provenance, self.options
-        provenance.recipe, provenance.is_new_recipe = recipe.id, is_new
+        provenance.recipe, provenance.is_new_recipe = recipe.answers_id, is_new
+        provenance.parameters = self.report.parameters
         if recipe.folder:
             provenance.scope["folder"] = str((options.repo or options.working_dir).resolve())
 
