@@ -5,7 +5,6 @@ history, and it moves in one step.
 """
 
 import contextlib
-import hashlib
 import json
 import os
 import shutil
@@ -174,6 +173,8 @@ class AnswerStore:
         return stamp
 
     def _baseline(self, provenance: Provenance) -> Path:
+        import hashlib  # not before the jail has started
+
         setting = hashlib.sha256(canonical([provenance.parameters, provenance.scope]).encode()).hexdigest()[:16]
         return self._baselines / provenance.recipe / f"{setting}{_ENDING}"
 

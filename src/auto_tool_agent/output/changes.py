@@ -287,7 +287,7 @@ def _digest(value: object) -> int:
 
 
 def _identity(row: Row, key: Sequence[str]) -> int:
-    return _digest([_canonical(row.get(name)) for name in key])
+    return _digest([v if type(v := row.get(name)) in (str, int) else _canonical(v) for name in key])
 
 
 def _line(row: Row) -> bytes:
