@@ -51,6 +51,7 @@ class Comparison:
 
 def _replay(sizes):
     yield Comparison("a replay, to smolagents' one-step run", ours.replay(), peers.smolagents(), 0.2, 0.1)
+    yield Comparison("`recipes run`, to a replay", ours.named_recipe(), ours.replay(), 1.0)
 
 
 def _first_ask(sizes):
@@ -80,6 +81,13 @@ def _rows(sizes):
     yield Comparison(f"{title}, to {few:,}: time", *trials, 11)
     yield Comparison(f"{title}, to {few:,}: model tokens", *trials, 1.0, measure="tokens")
     yield Comparison(f"{title} from a generator: peak MB", ours.watched_rows(many), None, aim=512, measure="megabytes")
+
+
+def _changes(sizes):
+    few, many = sizes.rows
+    title = f"`--changes` on {many:,} rows"
+    yield Comparison(f"{title}, to {few:,}: time", ours.changes(many), ours.changes(few), 11)
+    yield Comparison(f"{title} that all changed: peak MB", ours.watched_changes(many), None, 512, measure="megabytes")
 
 
 def _database(sizes):
@@ -141,6 +149,7 @@ GROUPS = {
     "help": _help,
     "tools": _tools,
     "rows": _rows,
+    "changes": _changes,
     "database": _database,
     "tables": _tables,
     "large-table": _large_table,

@@ -41,6 +41,25 @@ _ROWS_TOOL = '''
     final_answer(orders(COUNT))
 '''
 
+_DAILY_TOOL = '''
+    from collections.abc import Iterator
+    from pathlib import Path
+
+    @tool
+    def orders(count: int, every: int, path: str) -> Iterator[dict]:
+        """Make up some orders. The amounts of some depend on the day in the file."""
+        day = int(Path(path).read_text())
+        for n in range(count):
+            amount = n % 500 + 0.25 + day * (n % every == 0)
+            yield {"id": n, "customer": f"customer {n % 997}", "amount": amount, "paid": n % 2 == 0}
+
+    def test_orders():
+        Path("day").write_text("1")
+        assert [row["amount"] for row in orders(2, 2, "day")] == [1.25, 1.25]
+
+    final_answer(orders(COUNT, EVERY, "day.txt"))
+'''
+
 
 def help_text():
     return Trial("--help", [_COMMAND, "--help"], lambda out: out.startswith("usage:"))
@@ -64,8 +83,19 @@ def replay():
     def ask_once(stage):
         first.set_up(stage)
         stage.run(first)
+        _check_kept(stage)
 
     return Trial("a replay", first.command, first.is_right, set_up=ask_once)
+
+
+def named_recipe():
+    first = first_ask()
+
+    def save(stage):
+        first.set_up(stage)
+        stage.run(replace(first, command=[*first.command, "--save-as", "double"]))
+
+    return Trial("recipes run", [_COMMAND, "recipes", "run", "double", "-f", "json"], first.is_right, set_up=save)
 
 
 def many_steps(further_steps):
@@ -88,6 +118,39 @@ def rows(count):
 
 def watched_rows(count):
     return replace(rows(count), name=f"the memory of {count} rows", watches_memory=True, every=sys.maxsize)
+
+
+def changes(count, every=100):
+    """One row in `every` has changed since the last run."""
+
+    def save(stage):
+        (stage.working_dir / "day.txt").write_text("0")
+        request = f"make up {count} orders, of which one in {every} follows the day in day.txt"
+        reply = cell(_DAILY_TOOL.replace("COUNT", str(count)).replace("EVERY", str(every)))
+        command = [_COMMAND, "-s", "generic", "-f", "csv", "--save-as", "orders", request]
+        stage.run(Trial(f"saving {count} rows", command, lambda out: out.count("\n") == count + 1, [reply]))
+
+    def start_a_day(stage):
+        day = stage.working_dir / "day.txt"
+        day.write_text(str(int(day.read_text()) + 1))
+
+    def is_right(out):
+        header, *rows = (line.split(",") for line in out.splitlines())
+        found = [(change, int(n), float(new) - float(old)) for change, n, _, new, old, _ in rows]
+        return header[4] == "old_amount" and found == [("changed", n, 1) for n in range(0, count, every)]
+
+    command = [_COMMAND, "recipes", "run", "orders", "--changes", "-f", "csv"]
+    return Trial(f"the changes in {count} rows", command, is_right, set_up=save, reset=start_a_day, every=4)
+
+
+def watched_changes(count):
+    name = f"the memory of the changes in {count} rows"
+    return replace(changes(count, every=1), name=name, watches_memory=True, every=sys.maxsize)
+
+
+def _check_kept(stage):
+    if not any(stage.data_dir.glob("state/answers/*.gz")):
+        sys.exit("The answer was not kept, so a replay would be measured without that work.")
 
 
 def _fill(stage, count):

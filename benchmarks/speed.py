@@ -11,19 +11,22 @@ Method:
   a rough guide with five rounds.
 - The job is to double 21. A peer is handed the tool, and answers in one model request: smolagents calls the tool,
   and LangChain just states the answer. Our first ask has ten other tools in its sandbox. It writes the tool, lints
-  it, tests it, runs it in the jail, and keeps a recipe and the history. The replay runs that recipe.
+  it, tests it, runs it in the jail, and keeps a recipe and the history. The replay runs that recipe,
+  and keeps its answer. `recipes run` runs the same one by name.
 - A further step is the mean time from one model request to the next, as the server sees it, over twenty steps that
   each call the tool and print. That leaves out the noise of starting a process.
 - Every tool in a filled sandbox shares a word with the request, which is the most work for the search. So the list
   that the model is shown is full at each size. Prompt size is the characters of the first request's messages.
 - Rows have four columns and come from a generator, in a first ask. Memory is the peak of the summed resident memory
   of the command and all its descendants, sampled every 20 ms in a run that is not timed.
+- `--changes` runs a named recipe of such rows, compares them with the last run's, and keeps them. One row in 100 has
+  changed where it is timed, and every row where its memory is watched.
 - AWS is the tests' fake, which waits before each reply. It runs in this process, which is idle meanwhile. A loop is
   a plain boto3 script that makes the same calls one at a time. The loop over 100 accounts takes about ten minutes,
   so it runs once, and only with `--only organisation-loop`.
 - A table has ten columns of a cost report, and is in the page cache. Our replay groups it with `sql`, within the
   default limits. The CSV of 2 GB is written only with `--only large-table`.
-- Confinement gets twice the rounds, and rows, tables and organisations half.
+- Confinement gets twice the rounds, and rows, changes, tables and organisations half.
   A verdict is "unresolved" if the range holds the limit.
 """
 
