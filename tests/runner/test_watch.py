@@ -9,6 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from harness import cell
 
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, UsageError
@@ -73,13 +74,11 @@ def test_it_outlasts_the_answers_and_the_history(data_dir):
     assert changes("ab").given == "+b"
 
 
-def test_a_recipe_that_is_written_anew_starts_afresh_unless_it_is_watched():
+def test_a_recipe_that_is_written_anew_starts_afresh():
     look("wrong")
     look("a", provenance={"is_new_recipe": True})
-    assert changes("ab").given == "+b"
 
-    look("abc", provenance={"is_new_recipe": True})
-    assert changes("abc").given == "+c"
+    assert changes("ab").given == "+b"
 
 
 @pytest.mark.parametrize("other", [{"parameters": {"least": 25}}, {"scope": {"folder": "elsewhere"}}])
@@ -196,3 +195,58 @@ def test_fail_if_rows_is_about_the_whole_answer():
     assert vars(look("a", changes=True, fail_if="rows")) == {"given": "", "matched": True, "warnings": ""}
     with pytest.raises(UsageError, match="a single value or a text"):
         look(3, fail_if="rows")
+
+
+def test_the_command_from_a_first_answer_that_is_named_later_to_a_forgotten_recipe(ask, command, data_dir):
+    def run(costs, *options):
+        Path("costs.csv").write_text("team,cost,age\n" + costs.replace(" ", "\n"))
+        return command("recipes", "run", "dear", "-f", "csv", *options)
+
+    reply = cell("""
+        @tool
+        def dear(path: str, least: int) -> list[dict]:
+            "The teams that cost at least so much."
+            return [row for row in read_table(path) if row["cost"] >= least]
+
+        final_answer(dear("costs.csv", 20))
+    """)
+    request, watching = "teams in costs.csv that cost at least 20", ["--changes", "--fail-if", "changes"]
+    Path("costs.csv").write_text("team,cost,age\nweb,30,1\nops,21,1\ndb,22,1\n")
+    ask(reply, request=request, options=["-s", "generic"])
+    Path("costs.csv").write_text("team,cost,age\nweb,45,2\nops,21,2\ndb,22,2\n")
+    assert ask(request=request, options=["-s", "generic", "--save-as", "dear"]).report["replayed"]
+
+    night = run("web,45,3 ml,80,3 db,22,3", *watching, "--ignore", "age", "--key", "team")
+    other = run("web,45,4 ml,80,4 db,22,4", *watching, "--set", "least=50")
+
+    assert night.status == 4 and "1 added, 1 changed, 1 removed. Rows were matched by team." in night.err
+    assert night.out.split() == [
+        "change,team,cost,old_cost,age",
+        "changed,web,45,30,3",
+        "added,ml,80,,3",
+        "removed,ops,21,,1",
+    ]
+    assert (other.status, other.out, NOTHING_TO_COMPARE in other.err) == (0, "change,team,cost,age\n", True)
+    assert command("runs", "answer", "-f", "json").value == [{"team": "ml", "cost": 80, "age": 4}]
+    assert "Add --changes" in run("", "--key", "team").err
+    command("runs", "prune", "--all")
+    assert len(list(data_dir.glob("state/baselines/*/*.gz"))) == 2
+    command("recipes", "forget", "dear")
+    assert list(data_dir.glob("state/baselines/*")) == []
+
+
+def test_a_denied_region_removes_nothing_and_exit_3_outranks_4(fake_aws, ask, command):
+    queues = {"us-east-1": ["a"], "eu-west-1": ["b"]}
+    fake_aws.serve("sqs", "ListQueues", lambda account, region, params: {"QueueUrls": queues[region]})
+    reply = cell("final_answer(read_aws('sqs', 'ListQueues'))")
+    ask(reply, request="list the queues", options=["--region", "us-east-1", "--region", "eu-west-1", "--save-as", "q"])
+    queues["us-east-1"].append("c")
+    fake_aws.deny(region="eu-west-1", service="sqs")
+
+    watching = ["--changes", "--fail-if", "changes", "-f", "json"]
+    short = command("recipes", "run", "q", *watching, "--region", "eu-west-1", "--region", "us-east-1")
+
+    assert (short.status, [(row["change"], "c" in row.values()) for row in json.loads(short.out)]) == (
+        3,
+        [("added", True)],
+    )

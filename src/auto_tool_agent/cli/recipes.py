@@ -6,12 +6,16 @@ from contextlib import closing
 from auto_tool_agent.cli.options import Parser, add_data_dir, add_run_options
 from auto_tool_agent.cli.running import options_from, reporting_mistakes, run_and_deliver
 from auto_tool_agent.cli.terminal import Terminal
+from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.core.events import Warned
 from auto_tool_agent.core.options import find_data_dir, several
+from auto_tool_agent.core.report import FAIL_IF_MATCHED
+from auto_tool_agent.history.answers import AnswerStore
 from auto_tool_agent.library.recipes import Recipe
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.output.escaping import terminal_safe
+from auto_tool_agent.runner.run import Run
 from auto_tool_agent.runner.saved import SavedQuestion, parameters_of_recipe, refuse_unchecked_edits, up_to_date
 
 _WHICH = "a name, an id from the list, its start, or the request"
@@ -33,6 +37,11 @@ def build_parser() -> Parser:
     run = actions.add_parser("run", help="answer a saved question, with no model")
     run.add_argument("name", metavar="NAME", help="as given to --save-as")
     run.add_argument("--set", action="append", default=[], metavar="PARAMETER=VALUE", help="may be repeated")
+    add = run.add_argument_group("what changed").add_argument
+    add("--changes", action="store_true", help="give only the rows that differ from the baseline, and move it")
+    add("--fail-if", choices=["rows", "changes"], help="exit with 4 if there are any")
+    add("--key", action="append", default=[], metavar="COLUMN", help="matches rows; may be repeated; default: found")
+    add("--ignore", action="append", default=[], metavar="COLUMN", help="is not compared; may be repeated")
     add_run_options(run)
     return parser
 
@@ -42,7 +51,8 @@ def main(arguments: list[str]) -> int:
     if args.action == "run":
         args.command_line = ["recipes", *arguments]
         return _run(args)
-    with Terminal() as show, closing(Sandbox(find_data_dir(args.data_dir), show)) as sandbox:
+    data_dir = find_data_dir(args.data_dir)
+    with Terminal() as show, closing(Sandbox(data_dir, show)) as sandbox:
         recipes = [up_to_date(one.name, sandbox, show) if one.offered else one for one in sandbox.recipes.all()]
         match args.action:
             case "list":
@@ -55,14 +65,26 @@ def main(arguments: list[str]) -> int:
                 for recipe in chosen:
                     _update(recipe, sandbox, show)
             case "forget":
-                _forget(recipes if args.all else _chosen(recipes, args.recipe), args.recipe, sandbox, show)
+                chosen = recipes if args.all else _chosen(recipes, args.recipe)
+                _forget(chosen, args.recipe, sandbox, AnswerStore(data_dir), show)
     return 0
 
 
 def _run(args: argparse.Namespace) -> int:
     with reporting_mistakes(args.report):
         question = SavedQuestion.open(args.name, _values(args.set), options_from(args))
-    return run_and_deliver(args, lambda: question.intent, question.answer, options=question.options)
+    if not (args.changes or args.fail_if or args.key or args.ignore):
+        return run_and_deliver(args, lambda: question.intent, question.answer, options=question.options)
+    from auto_tool_agent.runner.watch import Watch
+
+    watch = Watch(args.changes, args.fail_if, args.key, args.ignore)
+
+    def work(run: Run) -> Answer:
+        watch.start(run, question.recipe.answers_id)
+        return question.answer(run)
+
+    status = run_and_deliver(args, lambda: question.intent, work, options=question.options, deliver=watch.deliver)
+    return status or (FAIL_IF_MATCHED if watch.has_matched else 0)
 
 
 def _values(settings: list[str]) -> dict[str, str]:
@@ -76,13 +98,14 @@ def _values(settings: list[str]) -> dict[str, str]:
     return values
 
 
-def _forget(recipes: list[Recipe], words: list[str], sandbox: Sandbox, show: Terminal) -> None:
+def _forget(recipes: list[Recipe], words: list[str], sandbox: Sandbox, store: AnswerStore, show: Terminal) -> None:
     """A saved question goes only by its own name or id."""
     for recipe in recipes:
         if recipe.name and not (words and (words == [recipe.name] or recipe.id.startswith(words[0]))):
             show(Warned(f"{recipe.name} is kept. To forget it too: auto_tool_agent recipes forget {recipe.name}"))
         else:
             sandbox.recipes.forget(recipe.id)
+            store.drop_baselines(recipe.answers_id)
             print(terminal_safe(f"Forgot {_line(recipe)}"))
 
 

@@ -29,6 +29,7 @@ def run_and_deliver(
     work: Callable[[Run], Answer | None],
     follows: str | None = None,
     options: Options | None = None,
+    deliver: Callable[[Run, Answer], None] = lambda run, answer: run.deliver(answer, to_stdout=True),
 ) -> int:
     """`follows` is as for `start_run`, and `options` take the place of the flags'.
 
@@ -54,7 +55,7 @@ def run_and_deliver(
                 if answer is None:
                     check_whole(report, options.strict)
                 else:
-                    run.deliver(answer, to_stdout=True)
+                    deliver(run, answer)
         except (AgentError, OSError, KeyboardInterrupt) as error:
             report.status, report.error = ending_of(error)
         finally:  # any other error is a fault of ours, and its traceback is shown

@@ -36,7 +36,7 @@ class Provenance:
 
     def __init__(self) -> None:
         self.recipe = ""
-        """The id of the recipe that was replayed or made."""
+        """The `answers_id` of the recipe that was replayed or made."""
         self.is_new_recipe = False
         self.parameters: Mapping[str, Any] = {}
         self.scope: dict[str, Any] = {}
@@ -122,13 +122,9 @@ class AnswerStore:
         return self._baseline(provenance).exists()
 
     def offer_as_baseline(self, run_id: str, provenance: Provenance) -> None:
-        """It is taken only if it is the first.
-
-        A recipe that is written anew starts afresh, unless `--changes` has been run on it: asking by hand must not
-        swallow an alert.
-        """
+        """It is taken only if it is the first. A new recipe may have the id of one that is gone."""
         path = self._baseline(provenance)
-        if provenance.is_new_recipe and not (path.parent / _LOCK).exists():
+        if provenance.is_new_recipe:
             self.drop_baselines(provenance.recipe)
         if not path.exists():
             self._folder_of(provenance.recipe)
@@ -147,7 +143,7 @@ class AnswerStore:
         waypoint.unlink(missing_ok=True)  # a rename does nothing if both are names of one file
 
     def lock_file(self, recipe: str) -> Path:
-        """Runs with `--changes` take turns by it. That it exists shows that there has been one."""
+        """Runs with `--changes` take turns by it."""
         return self._folder_of(recipe) / _LOCK
 
     def recipes_with_baselines(self) -> set[str]:

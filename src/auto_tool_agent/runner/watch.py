@@ -54,6 +54,8 @@ class Watch:
             self._deliver_compared(run, answer)
         else:
             run.deliver(answer, to_stdout=True)
+        if self.has_matched:
+            run.emit(Notice(f"There are {self.fail_if}, so --fail-if has matched."))
 
     def _deliver_compared(self, run: Run, answer: Answer) -> None:
         store, provenance = AnswerStore(run.options.data_dir), run.provenance
