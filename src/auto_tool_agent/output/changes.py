@@ -131,7 +131,7 @@ def _of_mappings(values: list[Row], is_row: bool) -> list[_Part]:
     if not items or not all(isinstance(item, list) for item in items):
         return [_of_each(values, _pairs, [_KEY])]
     if values[0].keys() == values[1].keys() and all(table_of(Answer.of(one)).columns == [*one] for one in values):
-        return [_Part(*(_rows(Answer.of(value)) for value in values))]
+        return [_of_each(values, lambda value: _rows(Answer.of(value))())]
     label = _free_name(member for group in items for member in group if isinstance(member, dict))
 
     def members(value: Row) -> Iterator[Row]:
