@@ -184,6 +184,22 @@ def test_none_is_kept_of_a_run_that_was_shown_a_secret_nor_of_what_follows_it(aw
     assert "shown secrets" in command("runs", "answer", results[1].run_id).err
 
 
+def test_nor_of_one_whose_assistant_was_shown_a_secret(fake_aws, scripted, data_dir):
+    fake_aws.serve("secretsmanager", "GetSecretValue", lambda *_: {"SecretString": "hunter2"})
+    scripted.replies[:] = [
+        cell("final_answer(vault('show db'))"),
+        cell(
+            "import boto3\nfinal_answer(boto3.client('secretsmanager').get_secret_value(SecretId='db')['SecretString'])"
+        ),
+    ]
+    vault = Agent(name="vault", description="Reads secrets.", allow_aws="secretsmanager:GetSecretValue")
+
+    with closing(Agent(tools=[vault])) as agent:
+        assert agent.run("ask the vault").value == "hunter2"
+
+    assert AnswerStore(data_dir).run_ids() == set()
+
+
 @pytest.mark.parametrize(
     ("name", "params", "response", "is_secret"),
     [

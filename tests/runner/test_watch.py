@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import sys
 import threading
 from pathlib import Path
@@ -64,6 +65,14 @@ def test_no_other_run_moves_it(capsys):
     assert vars(look("ab", fail_if="changes")) == {"given": "a b", "matched": True, "warnings": ""}
     assert changes("ab", dry_run=True).matched and '"added"' in capsys.readouterr().out
     assert changes("ab").given == "+b"
+
+
+def test_a_page_of_no_changes_cannot_pass_for_an_empty_answer():
+    look("a")
+
+    changes("a", output=Path("changes.html"))
+
+    assert re.search(r"Only the changes are shown. Since .*: no change.", Path("changes.html").read_text())
 
 
 def test_it_outlasts_the_answers_and_the_history(data_dir):
@@ -227,7 +236,9 @@ def test_the_command_from_a_first_answer_that_is_named_later_to_a_forgotten_reci
         "removed,ops,21,,1",
     ]
     assert (other.status, other.out, NOTHING_TO_COMPARE in other.err) == (0, "change,team,cost,age\n", True)
-    assert command("runs", "answer", "-f", "json").value == [{"team": "ml", "cost": 80, "age": 4}]
+    whole = command("runs", "answer", "-f", "json")
+    assert whole.value == [{"team": "ml", "cost": 80, "age": 4}]
+    assert f"in the folder {Path.cwd()}" in whole.err and "least=50" in whole.err
     assert "Add --changes" in run("", "--key", "team").err
     command("runs", "prune", "--all")
     assert len(list(data_dir.glob("state/baselines/*/*.gz"))) == 2

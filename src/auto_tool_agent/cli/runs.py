@@ -117,7 +117,11 @@ def _answer(history: History, store: AnswerStore, args: argparse.Namespace) -> i
     if not (past and stored):
         raise AgentError(f"The run {run.id} has no kept answer: {_why_none(run, past)}.")
     with Terminal() as show:
-        show(Notice(f"This answer was read at {run.started}{_where_read(history, run)}, for: {_brief(run.request)}"))
+        show(
+            Notice(
+                f"This answer was read at {run.started}{_where_read(history, run, past)}, for: {_brief(run.request)}"
+            )
+        )
         facts = [f"{name}={value}" for name, value in past.parameters.items()]
         show(Notice(" | ".join(filter(None, [" ".join(facts), grounds_in_words(run.report.grounds)]))))
         for warning in [*run.report.warnings, *["It was incomplete."] * (not past.is_complete)]:
@@ -139,11 +143,13 @@ def _why_none(run: PastRun, past: PastAnswer | None) -> str:
     return f"its status is {run.status}. See: auto_tool_agent runs show {run.id}"
 
 
-def _where_read(history: History, run: PastRun) -> str:
+def _where_read(history: History, run: PastRun, past: PastAnswer) -> str:
     aws, asked = run.report.aws_scope, settings_of_run(history.database, run.id)
+    folder = past.scope.get("folder") or (asked and asked.folder)
     places = [
         aws["accounts"] and f"from AWS {', '.join(aws['accounts'])} in {', '.join(aws['regions'])}",
-        asked and f"in the folder {asked.folder}",
+        "databases" in past.scope and f"from the database of {', '.join(past.scope['databases'])}",
+        folder and f"in the folder {folder}",
     ]
     return "".join(f", {place}" for place in places if place)
 

@@ -254,11 +254,11 @@ class Run:
         recorder, data_dir = self.recorder, self.options.data_dir
         return recorder is not None and recorder.keep(answer, data_dir, self.environment, is_needed=is_needed)
 
-    def write(self, answer: Answer, to_stdout: bool) -> bool:
-        """To the file of `output`. False if a reader left before its end."""
+    def write(self, answer: Answer, to_stdout: bool, remark: str = "") -> bool:
+        """To the file of `output`. False if a reader left early. A page and a workbook show the remark."""
         options = self.options
         if options.output or to_stdout:
-            origin = Origin.now(self.intent.request, self.report)
+            origin = Origin.now(f"{self.intent.request}\n{remark}".strip(), self.report)
             return deliver(answer, options.format, options.output, [*map(Path, self.report.files)], origin)
         return True
 

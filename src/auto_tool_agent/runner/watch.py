@@ -70,8 +70,10 @@ class Watch:
         # With no baseline, this still checks the names of the columns, and gives the header.
         changes = compare((baseline and baseline.answer) or answer, answer, self.key, self.ignored, is_complete)
         is_kept = run.keep(answer, is_needed=True)
+        summary = ""
         if baseline:
-            _describe(run, changes, baseline, is_complete)
+            _warn_of_limits(run, changes, is_complete)
+            run.emit(Notice(summary := _summary(changes, baseline, is_complete)))
         elif may_be_baseline and not store.has_baseline(provenance):
             raise AgentError(
                 "There is no baseline, and this answer could not be kept as one. Mend that, and try again."
@@ -80,8 +82,11 @@ class Watch:
             role = "This answer is now the baseline" if may_be_baseline else "This run cannot be the baseline"
             run.emit(Warned(f"There is nothing to compare with for these parameters and this scope. {role}."))
         self.has_matched |= self.fail_if == "changes" and bool(changes.counts)
-        has_arrived = run.write(changes.answer if self.gives_changes else answer, to_stdout=True)
-        if self.gives_changes and may_be_baseline:
+        if not self.gives_changes:
+            run.write(answer, to_stdout=True)
+            return
+        has_arrived = run.write(changes.answer, to_stdout=True, remark=f"Only the changes are shown. {summary}")
+        if may_be_baseline:
             _move_baseline(run, store, is_kept, has_arrived or not changes.counts)
 
 
@@ -107,15 +112,18 @@ def _wait_for_turn(run: Run, recipe_id: str) -> None:
             time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
-def _describe(run: Run, changes: Changes, baseline: StoredAnswer, is_complete: bool) -> None:
+def _warn_of_limits(run: Run, changes: Changes, is_complete: bool) -> None:
     for note in changes.notes:
         run.emit(Warned(note))
     if not is_complete:
         run.emit(Warned("The answer is incomplete, so no row is shown as removed, and the baseline stays as it was."))
+
+
+def _summary(changes: Changes, baseline: StoredAnswer, is_complete: bool) -> str:
     counts = ", ".join(f"{count:,} {change}" for change, count in sorted(changes.counts.items()))
     matched = f" Rows were matched by {', '.join(changes.key)}." if changes.key else ""
     nothing = "no change" if is_complete else "no change in what was read"
-    run.emit(Notice(f"Since {baseline.kept} (run {baseline.run_id}): {counts or nothing}.{matched}"))
+    return f"Since {baseline.kept} (run {baseline.run_id}): {counts or nothing}.{matched}"
 
 
 def _move_baseline(run: Run, store: AnswerStore, is_kept: bool, has_arrived: bool) -> None:
