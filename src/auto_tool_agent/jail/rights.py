@@ -1,6 +1,5 @@
 """Turns a run's rights into what its cells can read: the view, and copies of what a later turn names."""
 
-import contextlib
 import os
 import re
 import shutil
@@ -75,9 +74,7 @@ class _ViewBuilder:
         self._emit = emit
         self._opened: list[Path] = []
         credentials = [Path(file).expanduser() for file in map(environment.get, _CREDENTIAL_VARIABLES) if file]
-        with contextlib.suppress(OSError):  # only what exists can be hidden; opening the library names any fault
-            (options.data_dir / "state").mkdir(mode=0o700, parents=True, exist_ok=True)
-        usual = [options.data_dir / "state", options.data_dir / ".env", options.working_dir / ".env"]
+        usual = [_state_folder(options.data_dir), options.data_dir / ".env", options.working_dir / ".env"]
         self._secrets = {path.resolve() for path in (*usual, Path.home() / ".aws", *credentials) if path.exists()}
         self._secrets.update(closed := [path for path in options.closed if path.exists()])
         self._closed_in_runtime = {path for path in closed if is_within(path, self.runtime)}
@@ -123,6 +120,15 @@ class _ViewBuilder:
         if not is_within(tree, self._opened):
             self._secrets.update(secrets_in(tree, set(map(str, self.runtime)), max_entries))
             self._opened.append(tree)
+
+
+def _state_folder(data_dir: Path) -> Path:
+    """It is made here, since only what exists can be hidden."""
+    try:
+        (folder := data_dir / "state").mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"Cannot make {folder}: {error.strerror}. Choose another --data_dir.") from error
+    return folder
 
 
 def _granted(path: Path, flag: str) -> Path:
