@@ -46,6 +46,16 @@ final_answer(items_over_cost(path="costs.csv", min_cost=20))'''
     )
 
 
+def test_a_date_is_lifted_though_the_tool_imports_its_type_and_words_it_otherwise():
+    body = 'from datetime import date\nreturn [r for r in rows if r["day"] > date(2025, 3, 1)]'
+
+    code = lifted("rows after 2025-03-01", cell_of(body, doc="Pick the rows after March 1, 2025."))
+
+    assert "Pick the rows after `start`." in code
+    assert code.endswith("final_answer(pick(start=date(2025, 3, 1)))")
+    assert "start" not in lifted("rows after 2025-03-01", cell_of(body.replace("import date", "import time as date")))
+
+
 @pytest.mark.parametrize(
     ("request_", "body", "arguments"),
     [

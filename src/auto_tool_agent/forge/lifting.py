@@ -220,7 +220,8 @@ def _docstring_edits(cell: "Cell", tool: ast.FunctionDef, passed: Mapping[str, V
             (text[: opening.end()], text[opening.end() : -size], text[-size:]) if opening else (text, "", "")
         )
         for name, value in passed.items():
-            spelt = "|".join(re.escape(one) for one in {value.text, str(value.value)})
+            reworded = [one.text for one in pieces_of(body) if one.kind == "date" and one.value == value.value]
+            spelt = "|".join(re.escape(one) for one in {value.text, str(value.value), *reworded})
             body = re.sub(rf"""(?<![\w.`\\-])(['"]?)\$?({spelt})\1(?![\w`-]|[.,]\d)""", f"`{name}`", body, flags=re.I)
         yield *cell.span(tool.body[0]), head + body + tail
 

@@ -198,7 +198,7 @@ class Code:
         parent = self._parents[node]
         if isinstance(parent, ast.Call) and date_in(parent) == day:
             whole, annotation = parent, ast.unparse(parent.func)
-            if annotation.partition(".")[0] in names_bound_in(self._tool):  # the cell would not know it
+            if not self._is_known_to_a_cell(annotation.partition(".")[0]):
                 return None
         elif node.value == day.isoformat() and not self._is_a_key(node):
             whole, annotation = node, "str"  # type: ignore[assignment]
@@ -211,6 +211,12 @@ class Code:
         bound = _compared(comparison, outer)[1] if isinstance(comparison, ast.Compare) else ""
         name = self._variable_for(whole) or {"min": "start", "max": "end", "": "day"}[bound]
         return Site(whole, name, annotation)
+
+    def _is_known_to_a_cell(self, name: str) -> bool:
+        """Not if the tool binds it, unless by the very import that every cell has."""
+        imports = [node for node in self._inside if isinstance(node, ast.ImportFrom) and node.module == "datetime"]
+        usual = [alias for node in imports for alias in node.names if ast.unparse(alias) == name == "date"]
+        return list(names_bound_in(self._tool)).count(name) == len(usual)
 
     def _year_site(self, node: ast.Constant, year: int) -> Site | None:
         """Its first day, its last, and the first of the next."""
