@@ -78,7 +78,7 @@ class _Book:
             sheet.column_dimensions[get_column_letter(number)].width = width
         if header:
             sheet.freeze_panes = "A2"
-            cells = [self._text(sheet, name) for name in header]
+            cells = [_text_cell(sheet, self._fitted(name)) for name in header]
             for cell in cells:
                 cell.font = Font(name="Calibri", size=11, bold=True)
             sheet.append(cells)
@@ -92,7 +92,8 @@ class _Book:
             return _formatted(sheet, value, "0") if is_long else value
         if is_dated and isinstance(value, str) and (moment := _moment(value)):
             return _formatted(sheet, *moment)
-        return self._text(sheet, as_text(value))
+        text = self._fitted(as_text(value))
+        return _text_cell(sheet, text) if text.startswith(("=", "#")) else text  # a bare value is written faster
 
     def saved(self) -> Iterator[bytes]:
         if self._long_texts:
@@ -102,13 +103,11 @@ class _Book:
             file.seek(0)
             yield from iter(lambda: file.read(1 << 18), b"")
 
-    def _text(self, sheet: Any, text: str) -> Any:
+    def _fitted(self, text: str) -> str:
         text = document_safe(text)
         if len(text) > _PART_CHARACTERS and len(_escaped(text).encode("utf-16-le")) > 2 * _CELL_CHARACTERS:
             text = self._continued(text)
-        cell = WriteOnlyCell(sheet, _escaped(text))
-        cell.data_type = "s"  # else openpyxl makes a formula of "=1+1", and an error of "#N/A"
-        return cell
+        return _escaped(text)
 
     def _continued(self, text: str) -> str:
         """Its start, and where the whole of it is."""
@@ -116,9 +115,15 @@ class _Book:
         parts = [text[start : start + _PART_CHARACTERS] for start in range(0, len(text), _PART_CHARACTERS)]
         if len(parts) > _SHEET_COLUMNS or self._long_count == SHEET_ROWS:
             raise AgentError("The answer's texts are too long for a workbook. Use -f csv or json.")
-        self._long_texts.append([self._text(self._long_texts, part) for part in parts])
+        self._long_texts.append([self.cell(self._long_texts, part) for part in parts])
         self._long_count += 1
         return f'[Too long for a cell. All of it is in row {self._long_count} of the sheet "{_LONG_TEXTS}".] {parts[0]}'
+
+
+def _text_cell(sheet: Any, text: str) -> Any:
+    cell = WriteOnlyCell(sheet, text)
+    cell.data_type = "s"  # else openpyxl makes a formula of "=1+1", and an error of "#N/A"
+    return cell
 
 
 def _formatted(sheet: Any, value: Any, number_format: str) -> Any:
