@@ -3,9 +3,10 @@
 import argparse
 from contextlib import closing
 
-from auto_tool_agent.cli.options import Parser, add_data_dir, add_run_options
+from auto_tool_agent.cli.options import Parser, add_data_dir, add_run_options, path
 from auto_tool_agent.cli.running import options_from, reporting_mistakes, run_and_deliver
 from auto_tool_agent.cli.terminal import Terminal
+from auto_tool_agent.core import JAILS
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.core.events import Warned
@@ -32,6 +33,12 @@ def build_parser() -> Parser:
     which = actions.add_parser("forget", help="have the model asked again").add_mutually_exclusive_group(required=True)
     which.add_argument("recipe", nargs="*", default=[], help=_WHICH)
     which.add_argument("--all", action="store_true", help="every recipe that has no name")
+    export = actions.add_parser("export", help="write saved questions to folders, to review and share")
+    export.add_argument("names", nargs="+", metavar="NAME", help="as given to --save-as")
+    export.add_argument("--to", type=path, required=True, metavar="DIR", help="each goes in a folder of its name there")
+    taking = actions.add_parser("import", help="take in exported ones, through the forge; it grants them nothing")
+    taking.add_argument("source", metavar="DIR|GIT_URL", help="a recipe's folder, or one that holds several")
+    taking.add_argument("--jail", choices=JAILS, help="how their tests are confined; default: auto")
     for action in actions.choices.values():
         add_data_dir(action)
     run = actions.add_parser("run", help="answer a saved question, with no model")
@@ -51,6 +58,10 @@ def main(arguments: list[str]) -> int:
     if args.action == "run":
         args.command_line = ["recipes", *arguments]
         return _run(args)
+    if args.action in ("export", "import"):
+        from auto_tool_agent.cli.sharing import recipes_export, recipes_import
+
+        return recipes_export(args) if args.action == "export" else recipes_import(args)
     data_dir = find_data_dir(args.data_dir)
     with Terminal() as show, closing(Sandbox(data_dir, show)) as sandbox:
         recipes = [up_to_date(one.name, sandbox, show) if one.offered else one for one in sandbox.recipes.all()]

@@ -6,6 +6,7 @@ import re
 import stat
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib.util import decode_source
 from pathlib import Path
@@ -101,13 +102,21 @@ class ImportedTools:
 
 def read_tools(source: str) -> ImportedTools:
     """Reads someone else's folder or git repository. None of its code runs, and no link is followed."""
+    with fetched(source) as (folder, origin):
+        return _read_folder(folder, origin)
+
+
+@contextlib.contextmanager
+def fetched(source: str) -> Iterator[tuple[Path, str]]:
+    """The folder, or a passing clone of the git repository, and what to call it: a URL without its login."""
     if _GIT_URL.fullmatch(source):
         with tempfile.TemporaryDirectory(prefix="auto_tool_agent-import-") as folder:
             _clone(source, folder)
-            return _read_folder(Path(folder), _LOGIN.sub("", source))
-    if not Path(source).expanduser().is_dir():
+            yield Path(folder), _LOGIN.sub("", source)
+    elif Path(source).expanduser().is_dir():
+        yield Path(source).expanduser(), source
+    else:
         raise UsageError(f'"{source}" is neither a folder nor a git URL, such as https://example.com/team/tools.git')
-    return _read_folder(Path(source).expanduser(), source)
 
 
 def _clone(url: str, folder: str) -> None:
@@ -148,9 +157,14 @@ def _read_folder(root: Path, origin: str) -> ImportedTools:
 
 
 def _read(path: Path) -> str:
+    return decode_source(read_plain_file(path))
+
+
+def read_plain_file(path: Path) -> bytes:
+    """Of someone else's, so a link, a device or a huge file raises a ValueError."""
     status = path.lstat()
     if not stat.S_ISREG(status.st_mode):
         raise ValueError(f"{path.name} is a symbolic link, or not a plain file.")
     if status.st_size > _FILE_BYTES:
         raise ValueError(f"{path.name} holds more than {_FILE_BYTES:,} bytes.")
-    return decode_source(path.read_bytes())
+    return path.read_bytes()

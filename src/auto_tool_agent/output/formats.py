@@ -43,6 +43,7 @@ class Origin(NamedTuple):
         accounts, regions = (", ".join(report.aws_scope[part]) for part in ("accounts", "regions"))
         facts = [
             ("Question", self.request),
+            ("Values", ", ".join(f"{name} = {as_text(value)}" for name, value in report.parameters.items())),
             ("Time", self.time.replace("T", " ").replace("Z", " UTC")),
             ("Scope", accounts and f"AWS {accounts} in {regions}"),
             ("Sources", grounds_in_words(report.grounds)),

@@ -140,7 +140,7 @@ def _escaped(text: str) -> str:
 def _fits(number: int | Decimal) -> bool:
     """Whether Excel keeps each digit before the point. A float such as 1e+30 has no more than it shows."""
     if isinstance(number, int):
-        return abs(number) < 10**_DIGITS
+        return bool(abs(number) < 10**_DIGITS)
     is_rounded = int(number.as_tuple().exponent) > 0
     return -_EXPONENT <= number.adjusted() <= (_EXPONENT if is_rounded else _DIGITS - 1)
 

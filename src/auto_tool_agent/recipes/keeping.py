@@ -20,6 +20,7 @@ from auto_tool_agent.output.spec import OutputSpec
 from auto_tool_agent.recipes.literals import (
     copied_values,
     dates_in,
+    ids_in,
     is_mostly_written,
     is_typed,
     literals_of,
@@ -88,6 +89,20 @@ class Solution:
         behind = cells_behind([cell.code for cell in executed])
         return [cell.code for place, cell in enumerate(executed) if place in behind or not cell.answered]
 
+    @property
+    def cell_numbers(self) -> set[int]:
+        """Those of `cells`, in the call log."""
+        return {cell.number for cell in self.executed if cell.code in self.cells}
+
+    def ids_copied_into(self, tests: str) -> set[str]:
+        """From the data that the model was shown. One that it wrote before it saw it was made up."""
+        seen = ids_in(self.shown_first)
+        made_up = ids_in(self.intent.request)
+        for cell in self.executed:
+            made_up |= ids_in(cell.written) - seen
+            seen |= ids_in(cell.shown)
+        return ids_in(tests) & seen - made_up
+
 
 def since_last_start(executed: Sequence[ExecutedCell]) -> Sequence[ExecutedCell]:
     return executed[max((place + 1 for place, cell in enumerate(executed) if cell.stopped_the_jail), default=0) :]
@@ -119,7 +134,8 @@ def keep_recipe(
         shapes = {source: one["outline"]["always"] for source, one in profiles.items() if _can_go(source, one, request)}
         model, tokens = report.model or "", report.input_tokens + report.output_tokens
         recipe = Recipe(key.id(folder), request, folder, model, solution.cells, pins, shapes, seconds, tokens)
-        recipe = replace(recipe, types=interpreter.column_types, setting=setting)
+        sampled = sorted(solution.ids_copied_into("\n".join(tool.tests for tool in tools)))
+        recipe = replace(recipe, types=interpreter.column_types, setting=setting | {"ids_in_tests": sampled})
         with sandbox.database.transaction():
             for tool in tools:
                 sandbox.versions.keep(tool)

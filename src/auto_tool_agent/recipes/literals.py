@@ -93,6 +93,12 @@ def looks_like_an_id(text: str) -> bool:
     return bool(_AN_ID.search(text))
 
 
+def ids_in(text: str) -> set[str]:
+    """Of data or of code, which may spell a line break out. AWS's documents and moto use the account 123456789012."""
+    words = re.findall(r"\w(?:[\w.@+-]*\w)?", re.sub(r"\\[nrt]", " ", text))
+    return {word for word in words if looks_like_an_id(word)} - {"123456789012"}
+
+
 def _is_given(text: str, asked: str) -> bool:
     """As it stands, or word by word: "high-urgency" gives "high", "production" "prod", and "failures" "FAILED"."""
     if _stands_in(text.lower(), asked) or FIXED_NAME.fullmatch(text):

@@ -185,6 +185,7 @@ class Run:
         from auto_tool_agent.agent.code_agent import CodeAgent
         from auto_tool_agent.models.base import read_attachments
         from auto_tool_agent.recipes.keeping import keep_recipe
+        from auto_tool_agent.recipes.rights import rights_used
         from auto_tool_agent.recipes.setting import setting_of
 
         attachments = read_attachments(options.attach)
@@ -198,6 +199,7 @@ class Run:
             report.recipe = "the request has an attachment"
         else:
             setting = setting_of(self.intent, options, self.environment)
+            setting["rights"] = rights_used(runtime.broker, solution.cell_numbers, options)
             report.recipe = keep_recipe(key, solution, spec, interpreter, report, self._seconds(), setting)
             if report.recipe == "kept" and (recipe := runtime.forge.sandbox.recipes.find(key)):
                 self.note_recipe(recipe, is_new=True)

@@ -70,6 +70,10 @@ class SavedQuestion:
             raise AgentError(f"The recipe {name} was replaced as this run started. Run it again.")
         if variant and recipe.pins != self.recipe.pins:
             variant = _variant(recipe, self.given, sandbox, self.options)
+        if recipe.is_imported:
+            from auto_tool_agent.recipes.rights import refuse_closed_paths
+
+            refuse_closed_paths(recipe, variant.recipe if variant else recipe, runtime.interpreter.workspace)
         spec = output_spec(Intent(recipe.request), self.options.schema)
         try:
             answer = replay(recipe, self.intent, spec, runtime.interpreter, variant)

@@ -45,6 +45,8 @@ class HostPolicy:
             reason = _REASONS[use].format(right.subject)
             if self.grants.relayed and use != "write":
                 reason = "another program cannot grant a host by naming it"
+            elif self.grants.intent.own_words == "" and use != "write":
+                reason = "an imported recipe grants no host by naming it"
             raise CallFailed("refused", f"{call.target} was refused: {reason}. The user can allow it: {right.flag}")
 
 
