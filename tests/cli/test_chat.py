@@ -81,6 +81,7 @@ def use_the_commands(person, scripted, data_dir):
     person.says("/write out.csv", "Wrote out.csv as csv")
     assert Path("out.csv").read_text().split() == PETS.split()
 
+    person.says("/write out.xlsx", "Wrote out.xlsx as xlsx")
     person.says("/format jsn", "Did you mean json?")
     person.says("/format json", "The format is json")
     person.says("/model openai/other", "The model is openai/other")

@@ -25,7 +25,9 @@ def test_a_lock_is_told_of_while_it_is_waited_for_and_then_named(tmp_path, monke
         with locked, closing(Database(path, TABLES, wait_seconds=2)) as ours:
             ours.query("INSERT INTO t VALUES (2)")
 
-    assert caplog.messages == [f"Another process has locked {path}. Waiting for up to 2 s."]
+    assert caplog.messages == [
+        f"Another process has locked a.db. Waiting for up to 2 s. To find it, run: fuser -v {path}"
+    ]
 
 
 def test_a_write_goes_on_once_the_lock_is_gone(tmp_path, monkeypatch):
@@ -36,6 +38,17 @@ def test_a_write_goes_on_once_the_lock_is_gone(tmp_path, monkeypatch):
         ours.query("INSERT INTO t VALUES (2)")
 
         assert [a for (a,) in ours.query("SELECT a FROM t")] == [1, 2]
+
+
+def test_a_count_is_left_out_if_a_lock_lasts(tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "_BRIEF_SECONDS", 0)
+    with closing(Database(path := tmp_path / "a.db", TABLES)) as ours, closing(sqlite3.connect(path)) as other:
+        other.execute("INSERT INTO t VALUES (1)")
+
+        with ours.if_possible():
+            ours.query("INSERT INTO t VALUES (2)")
+
+        assert ours.query("SELECT a FROM t") == []
 
 
 def test_a_file_that_is_no_database_is_left_as_it_is(tmp_path):

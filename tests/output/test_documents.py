@@ -19,6 +19,7 @@ from auto_tool_agent.core.report import Report
 from auto_tool_agent.output import workbook
 from auto_tool_agent.output.delivery import deliver
 from auto_tool_agent.output.formats import Origin, render, render_workbook
+from auto_tool_agent.web.answers import AnswerView
 
 MARKUP = '<img src=x onerror="document.title=1"></td></table><script>document.title=1</script>'
 ORIGIN = Origin(
@@ -104,6 +105,13 @@ def test_a_workbook_says_where_it_came_from_even_with_no_rows():
     assert sheets["Answer"] == []
     assert ["Scope", "AWS 123456789012 in eu-west-1"] in sheets["About"]
     assert ["Warning", "This answer is incomplete."] in sheets["About"]
+
+
+def test_the_page_offers_both_for_download():
+    view = AnswerView(Answer.of([1]), ORIGIN)
+
+    assert list(sheets_of(io.BytesIO(b"".join(view.download("xlsx"))))) == ["Answer", "About"]
+    assert b"AWS 123456789012 in eu-west-1" in b"".join(view.download("html"))
 
 
 def test_no_workbook_goes_to_a_terminal():

@@ -34,6 +34,9 @@ def test_a_conversation_goes_on_from_a_replay(scripted, processes, site, tmp_pat
     assert (first.value, first.recipe, first.model_requests, first.files) == (ROWS, "kept", 1, [])
     assert first.render().split() == PETS.split() == Path("out.csv").read_text().split()
     assert json.loads(first.render("json")) == ROWS
+    assert first.run_id in first.render("html")
+    with pytest.raises(UsageError, match=r"answer\.xlsx"):
+        first.render("xlsx")
 
     again = agent.run("list pets.csv")
     assert (again.value, again.replayed, again.model_requests, len(processes())) == (ROWS, True, 0, 1)

@@ -16,6 +16,7 @@ from typing import Any
 from auto_tool_agent.core.errors import AgentError, UsageError
 
 _SILENT_SECONDS = 2  # an ordinary writer holds the lock for far less
+_BRIEF_SECONDS = 5
 _IF_STARTED_ANEW = {
     "library.db": "The tools in sandbox/ are then taken in again, but the recipes and old versions are lost.",
     "history.db": "The record of past runs is then lost.",
@@ -68,6 +69,16 @@ class Database:
             finally:
                 self._connection.rollback()
                 self.query("PRAGMA synchronous = NORMAL")
+
+    @contextlib.contextmanager
+    def if_possible(self) -> Iterator[None]:
+        """For a count, which is not worth an answer: it waits little for a lock, and a failure is passed over."""
+        with self._lock, contextlib.suppress(AgentError):
+            usual, self._wait_seconds = self._wait_seconds, min(self._wait_seconds, _BRIEF_SECONDS)
+            try:
+                yield
+            finally:
+                self._wait_seconds = usual
 
     def check(self) -> None:
         """Raises an AgentError if any of its pages is damaged, or if it cannot be written."""
@@ -127,8 +138,8 @@ class Database:
             if waited > _SILENT_SECONDS and not has_told:
                 import logging
 
-                told = "Another process has locked %s. Waiting for up to %g s."
-                logging.getLogger(__name__).warning(told, self._path, self._wait_seconds)
+                told = "Another process has locked %s. Waiting for up to %g s. To find it, run: fuser -v %s"
+                logging.getLogger(__name__).warning(told, self._path.name, self._wait_seconds, self._path)
                 has_told = True
             time.sleep(0.005)
 

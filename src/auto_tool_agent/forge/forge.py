@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from auto_tool_agent.core.errors import AgentError, did_you_mean
+from auto_tool_agent.core.errors import did_you_mean
 from auto_tool_agent.core.events import Emit, Notice, ToolChecked, ToolSaved, ToolUsed, Warned
 from auto_tool_agent.core.host_function import HostFunction
 from auto_tool_agent.forge.checks import Checked, Checker
@@ -207,7 +207,7 @@ class Forge:
         )
 
     def _count(self, version: Version, counts: ToolCallCounts) -> None:
-        with contextlib.suppress(AgentError):  # a count is not worth an answer, if the disk is full
+        with self.sandbox.database.if_possible():
             self.sandbox.versions.count(version, counts.returned, counts.failed, counts.error, counts.misused)
 
     def _announce(self, result: Checked) -> None:

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from auto_tool_agent.core.database import Database
-from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.core.host_function import PLUGIN, HostFunction
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import ColumnTypes
@@ -160,7 +159,7 @@ class Recipes:
         return self._select(f"WHERE {_USES_IT} ORDER BY created, rowid", tool)
 
     def count_replay(self, recipe: Recipe, types: ColumnTypes, shapes: dict[str, list[str]]) -> None:
-        with contextlib.suppress(AgentError):  # a count is not worth an answer, if the disk is full
+        with self._database.if_possible():
             self._database.query("UPDATE recipes SET replays = replays + 1 WHERE id = ?", recipe.id)
             if (types, shapes) != (recipe.types, recipe.shapes):
                 self._change(recipe, types=json.dumps(types), shapes=json.dumps(shapes))
