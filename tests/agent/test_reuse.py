@@ -58,7 +58,7 @@ def test_a_small_model_calls_the_tool_that_fits_and_writes_another_after_a_findi
     assert "items_over_cost" not in str(other_prompt.requests)
 
     written = picking("costly_items", 'row["cost"] >= 99')
-    third = ask(call.replace("40", "99"), written, written, request=REQUEST.replace("20", "99"))
+    third = ask(call.replace("40", "99"), written, written, request="List the items in costs.csv that cost at least 99")
     assert third.value == []
     assert "items_over_cost" not in str(third.requests[1])
 

@@ -49,10 +49,7 @@ def test_when_the_last_queue_is_deleted_the_replay_gives_no_rows(ask, aws):
         (["--model", "openai/scripted"], {"AWS_ACCESS_KEY_ID": "rotated"}, True),
         (["--model", "openai/another"], {}, False),
         (["-s", "generic"], {}, False),
-        (["--region", "eu-west-1"], {}, False),
-        ([], {"AWS_PROFILE": "other"}, False),
-        ([], {"AWS_DEFAULT_REGION": "eu-west-1"}, False),
-        ([], {"AWS_ENDPOINT_URL_S3": "http://127.0.0.1:1"}, False),
+        (["--region", "eu-west-1"], {"AWS_PROFILE": "other"}, True),  # its code does not use AWS
     ],
 )
 def test_the_key(ask, monkeypatch, options, variables, replayed):

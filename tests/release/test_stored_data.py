@@ -61,6 +61,19 @@ def test_a_recipe_replays_with_no_model_request(recipes, name, world, ask, monke
     assert result.value == recipe["answer"]
 
 
+def test_a_recipe_is_named_with_the_scope_that_it_had_and_runs_by_name(recipes, world, command):
+    region, variable = recipes["region"], recipes["variable"]
+
+    assert command("recipes", "name", region["request"], "topics").status == 0
+    assert command("recipes", "run", "topics", "-f", "json").value == region["answer"]
+    assert "--replay-only --save-as NAME" in command("recipes", "name", variable["request"], "unknown").err
+
+    Path("other.csv").write_text("team,cost\nops,7\n")
+    assert command("recipes", "name", "cost per team in costs.csv", "teams").status == 0
+    result = command("recipes", "run", "teams", "--set", "path=other.csv", "-f", "json")
+    assert result.value == [{"team": "ops", "cost": 7}]
+
+
 def test_a_replay_reads_todays_data(ask):
     Path("costs.csv").write_text("team,cost\nops,7\n")
 

@@ -15,11 +15,11 @@ from auto_tool_agent.cli.ask import build_parser
 MANUAL = Path(__file__).parents[2] / "docs/reference/public-surface.md"
 
 NAMES = "Agent AgentError GaveUp Interrupted NeedsGrant Result UsageError events evolutive_problem_solver fast_solver"
-METHODS = "as_tool close library_tools run stop stream"
+METHODS = "as_tool close library_tools run run_recipe stop stream"
 KEYWORDS = "model tools schema name description ask_person"
 FIELDS = """run_id status error model replayed recipe saved_seconds saved_tokens steps model_requests input_tokens
     output_tokens cost_usd seconds tools_written tools_used aws_scope files warnings candidates
-    dry_run allowed writes flags_needed grounds"""
+    dry_run allowed writes flags_needed grounds recipe_name parameters"""
 EVENTS = {
     "AgentsAtWork": "names",
     "Answered": "result",
@@ -78,7 +78,7 @@ def test_importing_the_package_imports_nothing_else():
 
 def test_an_agent_takes_each_option_of_the_command():
     of_the_terminal = {"request", "user_prompt", "goes_on", "version", "verbose", "quiet"}
-    options = vars(build_parser().parse_args([])).keys() - of_the_terminal
+    options = vars(build_parser().parse_args([])).keys() - of_the_terminal - {"save_as"}  # a keyword of run
     assert Agent(**dict.fromkeys(options))
 
 

@@ -11,16 +11,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from auto_tool_agent.agent.briefing import Briefing
-from auto_tool_agent.forge.lifting import arguments_of, literal_for, value_passed
-from auto_tool_agent.forge.sites import Code, date_in, is_a_year
+from auto_tool_agent.forge.lifting import arguments_of, literal_for
+from auto_tool_agent.forge.sites import date_in
 from auto_tool_agent.intent.gist import paired
 from auto_tool_agent.intent.reading import Intent
-from auto_tool_agent.intent.values import Value, pieces_of, values_in
-from auto_tool_agent.library.parameters import parameters_of
+from auto_tool_agent.intent.values import Value
 from auto_tool_agent.library.recipes import Recipe
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.version import Version
 from auto_tool_agent.models.base import Message
+from auto_tool_agent.recipes.matching import Doubt, values_for
+from auto_tool_agent.recipes.parameters import Parameters
 
 _TOOLS_TRIED = 20
 _NAMES = ("name", "word")
@@ -90,31 +91,25 @@ def _precedent(recipe: Recipe, tools: Mapping[str, Version], intent: Intent, bri
     arguments = arguments_of(function, call)
     if arguments is None or not all(isinstance(one, ast.Constant) or date_in(one) for one in arguments.values()):
         return None
-    passed = {name: value_passed(node, pieces_of(recipe.request)) for name, node in arguments.items()}
-    if (changes := paired(recipe.request, intent.request, exact=passed.values())) is None:
+    parameters = Parameters(recipe, list(tools.values()))
+    passed = [one.piece for one in parameters.values() if one.name in arguments]
+    if (changes := paired(recipe.request, intent.request, exact=passed)) is None:
         return None
-    modules = [node for one in tools.values() for node in ast.parse(one.source).body]
-    others = [node for node in modules if getattr(node, "name", "") != tool.name]
-    unnamed = [one.default for name, one in parameters_of(tool).items() if one.default and name not in arguments]
-    code = Code(function, [*others, *unnamed, *(arguments[name] for name in arguments if not passed[name])])
-    read = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
+
+    def can_stand_for(new: Value, old: Value) -> bool:
+        is_a_source = old.kind in ("path", "url")
+        is_alike = _is_of_a_kind(new, old, briefing)
+        return is_alike and (not is_a_source or _has_the_same_shape(new, old, recipe, tool, briefing))
+
+    try:
+        values = values_for(changes, parameters, can_stand_for)
+    except Doubt:
+        return None
+    if any(parameters[name].is_default for name in values):
+        return None
     written = {name: _as_written(node) for name, node in arguments.items()}
-    now = dict(written)
-    for old, new in changes:
-        names = [name for name in arguments if passed[name] == old]
-        is_the_scope = old.text in Intent(recipe.request).regions and new.text in intent.regions
-        if code.traces_of(old, values_in(recipe.request)) or len(names) > 1 or not (names or is_the_scope):
-            return None
-        for name in names:
-            annotation = parameters_of(tool)[name].annotation
-            if name not in read or not _can_stand_for(
-                new, old, ast.unparse(annotation) if annotation else "", briefing
-            ):
-                return None
-            now[name] = literal_for(new.value, like=arguments[name])
-        if old.kind in ("path", "url") and not _has_the_same_shape(new, old, recipe, tool, briefing):
-            return None
-    return Precedent(tool, recipe.request, _call_of(tool, written), _call_of(tool, now))
+    now = {name: literal_for(value, like=arguments[name]) for name, value in values.items() if name in arguments}
+    return Precedent(tool, recipe.request, _call_of(tool, written), _call_of(tool, written | now))
 
 
 def _only_call(cells: Sequence[str]) -> ast.Call | None:
@@ -134,14 +129,10 @@ def _call_of(tool: Version, arguments: Mapping[str, str]) -> str:
     return f"{tool.name}({', '.join(f'{name}={code}' for name, code in arguments.items())})"
 
 
-def _can_stand_for(new: Value, old: Value, annotation: str, briefing: Briefing) -> bool:
+def _is_of_a_kind(new: Value, old: Value, briefing: Briefing) -> bool:
     if new.kind == "word":  # "all" or "other" is no team's name, unless the data has it
         are_proper_names = new.start > 0 and all(one.text[0].isupper() and not one.text.isupper() for one in (old, new))
         return old.kind in _NAMES and (are_proper_names or repr(new.value) in briefing.data)
-    if isinstance(new.value, int | float) and isinstance(old.value, int | float):
-        is_whole_enough = isinstance(new.value, int) or annotation == "float"
-        is_like_it = is_a_year(new.value) == is_a_year(old.value) or annotation == "float"
-        return is_whole_enough and is_like_it and (new.value > 0 or annotation == "float")
     return new.kind == old.kind or (new.kind == "name" and old.kind == "word")
 
 

@@ -39,6 +39,26 @@ class Context:
     writes: WriteLog
 
 
+class RecipeScope(Protocol):
+    """A connector's part of a recipe's key, taken apart. A scope has options by keyword, and variables by name."""
+
+    def given(self, options: Options, environment: Environment) -> dict[str, Any]:
+        """In JSON's types."""
+
+    def applied(
+        self, scope: Mapping[str, Any], options: Options, environment: Environment
+    ) -> tuple[Options, Environment]:
+        """With this scope in place of their own."""
+
+    def is_used_by(self, code: str) -> bool: ...
+
+    def as_used_by(self, code: str, scope: Mapping[str, Any]) -> dict[str, object]:
+        """Equal for two scopes in which this code reads the same."""
+
+    def as_options(self, scope: Mapping[str, Any], intent: Intent, environment: Environment) -> dict[str, Any]:
+        """The keywords that give this scope where none of its variables is set."""
+
+
 class Connector(Protocol):
     """Making one imports nothing heavy and calls nobody. A connector that inherits from this gets the defaults."""
 
@@ -57,6 +77,11 @@ class Connector(Protocol):
     def recipe_key(options: Options, environment: Environment) -> list[object]:
         """All that decides where it reads, besides the request. Stored recipes are found by it, so it is fixed."""
         return []
+
+    @staticmethod
+    def recipe_scope() -> "RecipeScope | None":
+        """For a source whose `recipe_key` holds more than every recipe depends on."""
+        return None
 
     @property
     def variables(self) -> Mapping[str, str]:

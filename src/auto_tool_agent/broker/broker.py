@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from auto_tool_agent.broker.aws.connector import AwsConnector
-from auto_tool_agent.broker.base import Connector, Context, Shortfall
+from auto_tool_agent.broker.base import Connector, Context, RecipeScope, Shortfall
 from auto_tool_agent.broker.call_log import Call, CallLog
 from auto_tool_agent.broker.cassette import Cassette
 from auto_tool_agent.broker.failures import swallowed_failures
@@ -34,6 +34,10 @@ Functions = dict[str, Callable[..., Any]]
 def scope_key(options: Options, environment: Environment) -> list[object]:
     """The connectors' part of a recipe's key."""
     return [part for kind in CONNECTORS for part in kind.recipe_key(options, environment)]
+
+
+def recipe_scopes() -> list[RecipeScope]:
+    return [scope for kind in CONNECTORS if (scope := kind.recipe_scope())]
 
 
 class Broker:

@@ -53,9 +53,9 @@ class HostFunctions:
             if function.needs_grant and not self._grants.obtain(right, description, name, description):
                 call.flag = right.flag
                 raise wire.CallFailed("refused", f"{name} may change things, so it needs a grant: {right.flag}")
-            self.may_have_changed |= function.changes
             asked_for = None if self._is_granted(function) else right
             with self._writes.making(call, asked_for, {}) if function.changes else contextlib.nullcontext():
+                self.may_have_changed |= function.changes
                 value = _called(function, positional, named)
                 call.changed = function.changes
             return _sendable(value, name)

@@ -30,6 +30,7 @@ class WriteLog:
 
     def __post_init__(self) -> None:
         self._lock = threading.Lock()
+        self._is_forbidden = False
         self._first_cell: dict[str, int] = {}
         self._touched: dict[tuple[str, str], set[int]] = defaultdict(set)
 
@@ -43,11 +44,22 @@ class WriteLog:
             self.report.allowed = list(dict.fromkeys([*self.report.allowed, *things]))
 
     @contextlib.contextmanager
+    def forbidden(self) -> Iterator[None]:
+        """For code that nobody has asked to write, whatever the run's rights."""
+        self._is_forbidden = True
+        try:
+            yield
+        finally:
+            self._is_forbidden = False
+
+    @contextlib.contextmanager
     def making(self, call: Call, asked_for: Right | None, resources: Resources) -> Iterator[Write]:
         """Around the sending. A write that got no reply, or a server's error, may have been made all the same.
 
         `asked_for` is its right, if a person gave that for this call alone.
         """
+        if self._is_forbidden:
+            raise CallFailed("refused", f"{call.target} was refused: a replay with other values changes nothing.")
         write = self._add(call, resources, "unknown")
         self.allow([f"{asked_for.subject} (when asked)"] if asked_for else [])
         try:

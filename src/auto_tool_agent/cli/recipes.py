@@ -2,6 +2,7 @@
 
 import argparse
 from contextlib import closing
+from pathlib import Path
 
 from auto_tool_agent.cli.options import Parser, add_data_dir, add_run_options, path
 from auto_tool_agent.cli.running import options_from, reporting_mistakes, run_and_deliver
@@ -10,14 +11,21 @@ from auto_tool_agent.core import JAILS
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.core.events import Warned
-from auto_tool_agent.core.options import find_data_dir, several
+from auto_tool_agent.core.options import find_data_dir
 from auto_tool_agent.core.report import FAIL_IF_MATCHED
 from auto_tool_agent.history.answers import AnswerStore
 from auto_tool_agent.library.recipes import Recipe
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.output.escaping import terminal_safe
+from auto_tool_agent.recipes.naming import check_free, check_name, give_name
 from auto_tool_agent.runner.run import Run
-from auto_tool_agent.runner.saved import SavedQuestion, parameters_of_recipe, refuse_unchecked_edits, up_to_date
+from auto_tool_agent.runner.saved import (
+    SavedQuestion,
+    parameters_of_recipe,
+    refuse_unchecked_edits,
+    up_to_date,
+    with_its_setting,
+)
 
 _WHICH = "a name, an id from the list, its start, or the request"
 
@@ -28,6 +36,9 @@ def build_parser() -> Parser:
     actions.add_parser("list", help="each recipe with its id, and any name and parameters")
     show = actions.add_parser("show", help="a recipe's parameters, scope, cells and tools")
     show.add_argument("recipe", nargs="+", help=_WHICH)
+    name = actions.add_parser("name", help="make a kept recipe a saved question")
+    name.add_argument("recipe", nargs="+", help=_WHICH)
+    name.add_argument("name", metavar="NAME", help="to run it by")
     update = actions.add_parser("update", help="take the live versions of its tools")
     update.add_argument("recipe", nargs="+", help=_WHICH)
     which = actions.add_parser("forget", help="have the model asked again").add_mutually_exclusive_group(required=True)
@@ -70,6 +81,8 @@ def main(arguments: list[str]) -> int:
                 print(terminal_safe("\n".join(_entry(one, sandbox) for one in recipes) or "There are no recipes."))
             case "show":
                 print(terminal_safe("\n\n".join(_page(one, sandbox) for one in _chosen(recipes, args.recipe))))
+            case "name":
+                _name(_chosen(recipes, args.recipe), args.name, sandbox, data_dir, show)
             case "update":
                 chosen = _chosen(recipes, args.recipe)
                 refuse_unchecked_edits(sandbox, chosen)
@@ -107,6 +120,15 @@ def _values(settings: list[str]) -> dict[str, str]:
             raise UsageError(f"--set gives {name} twice. Give it once; a list takes commas.")
         values[name] = value
     return values
+
+
+def _name(recipes: list[Recipe], name: str, sandbox: Sandbox, data_dir: Path, show: Terminal) -> None:
+    check_name(name)
+    if len(recipes) > 1:
+        raise UsageError(f"That request has several recipes. Give one's id: {', '.join(one.id for one in recipes)}")
+    check_free(name, sandbox.recipes, [recipes[0].id])
+    named = give_name(with_its_setting(recipes[0], sandbox, data_dir), name, sandbox.recipes, show)
+    print(terminal_safe(f"Named {_entry(named, sandbox)}"))
 
 
 def _forget(recipes: list[Recipe], words: list[str], sandbox: Sandbox, store: AnswerStore, show: Terminal) -> None:
@@ -163,15 +185,16 @@ def _entry(recipe: Recipe, sandbox: Sandbox) -> str:
 
 
 def _page(recipe: Recipe, sandbox: Sandbox) -> str:
+    from auto_tool_agent.recipes.setting import in_words
+
     parameters = parameters_of_recipe(recipe, sandbox)
     scope = {name: one for name, one in recipe.defaults.items() if name not in ("system_prompt", "schema")}
-    flags = [f"--{name.replace('_', '-')} {one}" for name, given in scope.items() for one in several(given)]
     facts = {
         "Recipe": recipe.id,
         **({"Name": recipe.name + " (imported)" * recipe.is_imported} if recipe.name else {}),
         "Request": recipe.request,
         "Folder": recipe.folder or "any",
-        **({"Scope": " ".join(flags)} if flags else {}),
+        **({"Scope": in_words(scope)} if scope else {}),
         "Written": f"{recipe.created} by {recipe.model}, in {recipe.seconds:.1f} s and {recipe.tokens:,} tokens",
         "Replays": recipe.replays,
         "Tools": ", ".join(f"{name} {version}" for name, version in recipe.pins.items()) or "none",

@@ -76,6 +76,10 @@ class Code:
         others = [one.value for one in given if one.value != value.value]
         return [node for node in self._constants if self._is_a_trace(node, value, others)]
 
+    @property
+    def texts(self) -> list[tuple[ast.Constant, str]]:
+        return [(node, node.value) for node in self._constants if isinstance(node.value, str)]
+
     def names_holding(self, value: Value) -> list[str]:
         """Keywords, attributes and texts that spell a number, as `dict(over_20=n)` and "top_five" do."""
         number = value.value if type(value.value) is int else None
@@ -84,7 +88,7 @@ class Code:
         words = set(_SPELT.get(number, "").split())
         names = [node.attr for node in self._parents if isinstance(node, ast.Attribute)]
         names += [node.arg for node in self._parents if isinstance(node, ast.keyword) and node.arg]
-        texts = [node.value for node in self._constants if isinstance(node.value, str)]
+        texts = [text for _, text in self.texts]
         in_digits = [name for name in names if re.search(rf"(^|_|top|last|over|under){number}(?!\d)", name, re.I)]
         return [*in_digits, *(text for text in (*names, *texts) if words & set(snake_case(text).split("_")))]
 

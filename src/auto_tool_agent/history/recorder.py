@@ -227,6 +227,12 @@ def settings_of_run(database: Database, run_id: str) -> RunSettings | None:
     return None
 
 
+def settings_of_request(database: Database, request: str) -> list[RunSettings]:
+    """Each way in which it has been asked."""
+    asked = "SELECT DISTINCT folder, options FROM asks JOIN runs ON runs.id = asks.run WHERE request = ?"
+    return [RunSettings(folder, json.loads(kept)) for folder, kept in database.query(asked, storable(request))]
+
+
 def last_conversation(database: Database, most: int) -> list[str]:
     """The ids of the last request that reached a step and of those that it follows, oldest first."""
     chain = """

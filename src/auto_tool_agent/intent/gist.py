@@ -111,3 +111,19 @@ def paired(earlier: str, later: str, exact: Collection[Value | None] = ()) -> li
         if old.piece.value != new.piece.value and (old.piece in exact or not is_one_service):
             changes.append((old.piece, new.piece))
     return changes
+
+
+def changed_values(earlier: str, later: str) -> list[tuple[Value, Value]]:
+    """The strict case: empty unless every word and sign is the same, and each other value is of the same kind."""
+    first, second = pieces_of(earlier), pieces_of(later)
+    if len(first) != len(second) or _frame(earlier, first) != _frame(later, second):
+        return []
+    return [(old, new) for old, new in zip(first, second, strict=True) if old.text != new.text]
+
+
+def _frame(request: str, pieces: list[Value]) -> list[str]:
+    """The request with its kind in the place of each value."""
+    for piece in (piece for piece in reversed(pieces) if piece.kind != "word"):
+        held = request[piece.start : piece.end].replace(piece.text, f"\0{piece.kind}\0", 1)
+        request = request[: piece.start] + held + request[piece.end :]
+    return request.split()

@@ -31,6 +31,10 @@ def schema_of(tool: Version) -> Schema:
     }
 
 
+def schema_for(annotation: str) -> Schema:
+    return _schema(ast.parse(annotation, mode="eval").body)
+
+
 def _descriptions_in(docstring: str) -> dict[str, str]:
     """What it says of each parameter, in any of the usual styles."""
     if "\n" not in docstring:

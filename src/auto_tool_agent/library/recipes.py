@@ -26,6 +26,8 @@ class Key:
     folder: str
     former_settings: tuple[str, ...] = ()
     """The same setting under each former text of a shipped prompt, newest first."""
+    alike: tuple[str, ...] = ()
+    """The ids of the request's recipes whose setting differs in nothing that they use."""
 
     @classmethod
     def of(
@@ -48,7 +50,7 @@ class Key:
     def ids(self) -> list[str]:
         """All that its recipe may be stored under. One made in this folder comes before one that holds anywhere."""
         settings = (self.setting, *self.former_settings)
-        return [_id(setting, folder) for folder in (self.folder, "") for setting in settings]
+        return [*(_id(setting, folder) for folder in (self.folder, "") for setting in settings), *self.alike]
 
     def id(self, folder: str) -> str:
         return _id(self.setting, folder)
@@ -103,7 +105,7 @@ class Recipe:
     @property
     def defaults(self) -> dict[str, Any]:
         """The scope and the schema that it runs with by name, as keywords of `Agent`."""
-        return {**self.setting.get("implied", {}), **self.setting.get("options", {})}
+        return dict(self.setting.get("options", {}))
 
     @property
     def one_line(self) -> str:

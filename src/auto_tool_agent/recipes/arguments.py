@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from auto_tool_agent.core.errors import UsageError, did_you_mean
+from auto_tool_agent.forge.sites import is_a_year
 from auto_tool_agent.intent.regions import regions_named
 from auto_tool_agent.library.parameters import from_json, from_words
-from auto_tool_agent.recipes.parameters import Parameter, Parameters, as_json
+from auto_tool_agent.recipes.parameters import Parameter, Parameters
+from auto_tool_agent.recipes.variant import as_json
 
 _LONGEST = 2000
 _IN_WORDS = {
@@ -39,6 +41,9 @@ def checked_values(given: Mapping[str, Any], parameters: Parameters) -> dict[str
         values[name] = _typed(raw, parameters[name])
         if fault := fault_of(values[name], parameters[name]):
             raise UsageError(f"{name} cannot be {as_json(values[name])!r:.100}: {fault}.")
+    for name, value in values.items():
+        if leftover := parameters.leftover(parameters[name], value, values.keys()):
+            raise UsageError(f"{name} cannot be {value!r:.100}, since {leftover}. Ask the request with it instead.")
     return values
 
 
@@ -46,8 +51,10 @@ def fault_of(value: Any, parameter: Parameter) -> str:
     """Why a value of the right type would still make the code do something else than it did. Empty if it would not."""
     if value == parameter.value:
         return ""
-    if parameter.piece and regions_named(parameter.piece.text) and not _is_a_region(value):
-        return "it takes one region, such as eu-west-1"
+    if parameter.piece and (place := _kind_of_place(parameter.value)) and _kind_of_place(value) != place:
+        return f"it takes one {place}, such as {parameter.value}"
+    if is_a_year(parameter.value) and "year" in parameter.name and not re.fullmatch(r"[1-9]\d{3}", str(value)):
+        return "it takes a year, such as 2025"
     for item in _items(value):
         if isinstance(item, float | Decimal) and not math.isfinite(item):
             return "it takes a finite number"
@@ -65,6 +72,9 @@ def _fault_of_text(text: str, parameter: Parameter) -> str:
         return "it must not be empty"
     if "run" in parameter.uses:
         return "the code would run it"
+    for case, cased in (("lower", text.lower()), ("upper", text.upper())):
+        if case in parameter.uses and "folded" not in parameter.uses and text != cased:
+            return f"the code compares it with texts in {case} case, so write {cased}"
     if "pasted" in parameter.uses:
         signs = {*"-.", *"/" * (parameter.annotation == "Path"), *re.findall(r"[ /:@]", str(parameter.value))}
         if re.search(rf"[^\w{re.escape(''.join(signs))}]|--", text):
@@ -104,5 +114,7 @@ def _items(value: Any) -> Iterator[Any]:
         yield value
 
 
-def _is_a_region(value: object) -> bool:
-    return isinstance(value, str) and bool(re.fullmatch(r"[a-z\d-]+", value)) and len(regions_named(value)) == 1
+def _kind_of_place(value: object) -> str:
+    if not (isinstance(value, str) and re.fullmatch(r"[a-z\d-]+", value) and (regions := regions_named(value))):
+        return ""
+    return "region" if regions == (value,) else "availability zone" if regions == (value[:-1],) else ""

@@ -28,12 +28,14 @@ from auto_tool_agent.recipes.literals import (
     parts_of,
 )
 from auto_tool_agent.recipes.playing import file_profiles, is_url, reply_profiles
+from auto_tool_agent.recipes.rights import rights_used
 from auto_tool_agent.recipes.roles import Role
 from auto_tool_agent.runtime.interpreter import Interpreter
 from auto_tool_agent.runtime.workspace import LOOKS_AT_PATHS
 
 if TYPE_CHECKING:
     from auto_tool_agent.output.schema import Schema
+    from auto_tool_agent.recipes.setting import Setting
 
 # Code that ranks, tallies or selects prints a result, where other code prints the data as it is.
 _WORKS_OUT = re.compile(
@@ -115,7 +117,7 @@ def keep_recipe(
     interpreter: Interpreter,
     report: Report,
     seconds: float,
-    setting: dict[str, Any],
+    setting: "Setting",
 ) -> str:
     """Gives "kept", or why none was. Either way, the request's old recipe goes."""
     sandbox, jail, request = interpreter.forge.sandbox, interpreter.jail, solution.intent.request
@@ -134,8 +136,11 @@ def keep_recipe(
         shapes = {source: one["outline"]["always"] for source, one in profiles.items() if _can_go(source, one, request)}
         model, tokens = report.model or "", report.input_tokens + report.output_tokens
         recipe = Recipe(key.id(folder), request, folder, model, solution.cells, pins, shapes, seconds, tokens)
-        sampled = sorted(solution.ids_copied_into("\n".join(tool.tests for tool in tools)))
-        recipe = replace(recipe, types=interpreter.column_types, setting=setting | {"ids_in_tests": sampled})
+        for_export = {
+            "rights": rights_used(interpreter.broker, solution.cell_numbers, setting.options),
+            "ids_in_tests": sorted(solution.ids_copied_into("\n".join(tool.tests for tool in tools))),
+        }
+        recipe = replace(recipe, types=interpreter.column_types, setting=setting.record(request, code) | for_export)
         with sandbox.database.transaction():
             for tool in tools:
                 sandbox.versions.keep(tool)

@@ -158,7 +158,8 @@ def take_offered(recipe: Recipe, sandbox: Sandbox, emit: Emit) -> Recipe:
     newer = [one for one in sandbox.versions.with_hashes(recipe.offered.values()) if one.hash != recipe.pins[one.name]]
     move = plan_move(recipe, newer, sandbox, partial(_is_for_the_same, recipe))
     with sandbox.database.transaction():
-        sandbox.recipes.offer(recipe, {})
+        if not (move.misfit and move.misfit.is_certain):  # else the offer stands, so that the next edit is offered too
+            sandbox.recipes.offer(recipe, {})
         follow([move], sandbox)
     if newer and not move.misfit:
         versions = ", ".join(f"{one.name} {one.hash[:8]}" for one in newer)

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from auto_tool_agent.core.errors import UsageError, did_you_mean
 from auto_tool_agent.core.events import Emit, Warned
+from auto_tool_agent.intent.paths import possible_names
 from auto_tool_agent.library.recipes import Recipe, Recipes
 
 _LONGEST_NAME = 48
+_OWN_TOOLS = ("ask", "fast_solver", "evolutive_problem_solver")
 _REMEDIES = {
     "the answer is incomplete": "Mend what the warning names, or narrow the scope.",
     "a cell called a model": "Ask for data that code can work out, and not for a summary or a judgement.",
@@ -29,6 +31,8 @@ def check_name(name: str) -> None:
             f'"{name!s:.100}" cannot name a recipe. Start with a letter, and use small letters, digits, "-" and "_", '
             f"{_LONGEST_NAME} at most."
         )
+    if name in _OWN_TOOLS:
+        raise UsageError(f"{name} is a tool of the MCP server's own, so it cannot name a recipe. Choose another name.")
 
 
 def named_recipe(name: str, recipes: Recipes) -> Recipe:
@@ -63,10 +67,12 @@ def why_not_saved(name: str, objection: str) -> str:
     return f"Nothing is saved as {name}, since {objection}. {remedy}".strip()
 
 
+def left_alone(name: str) -> str:
+    return f"The recipe {name} keeps its own code. To replace that too, ask with: --fresh --save-as {name}"
+
+
 def _portable_shapes(recipe: Recipe) -> dict[str, list[str]]:
     """A path that the request gives as a relative one is looked for in the folder of each run."""
-    from auto_tool_agent.intent.paths import possible_names
-
     relative = [name for name in possible_names(recipe.request) if not name.startswith(("/", "~"))]
     spelt = {os.path.normpath(Path(recipe.folder, name)): os.path.normpath(name) for name in relative}
     return {spelt.get(source, source): parts for source, parts in recipe.shapes.items()}

@@ -1,35 +1,37 @@
-"""A recipe's parameters, and the recipe with other values in their places.
+"""Finds a recipe's parameters: its tools' literal arguments and defaults, and the request's values in its cells.
 
-They are read from its code each time, so they are true of whichever versions it holds. A value goes in as a literal, or
-is bound to a query. Where something in the code may rest on the old value, the parameter has an obstacle.
+They are read from its code each time, so they are true of whichever versions it holds. Where something in the code may
+rest on the old value, the parameter has an obstacle.
 """
 
 import ast
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date, time
-from decimal import Decimal
+from datetime import date
 from pathlib import Path
 from typing import Any
 
-from auto_tool_agent.forge.lifting import Cell, Edit, Lifter, arguments_of, literal_for
-from auto_tool_agent.forge.sites import Code, Site, date_in
+from auto_tool_agent.forge.lifting import Cell, Lifter, arguments_of, literal_for
+from auto_tool_agent.forge.sites import Code, Site, date_in, names_bound_in
 from auto_tool_agent.intent.regions import regions_named
 from auto_tool_agent.intent.values import Value, pieces_of
 from auto_tool_agent.library.parameters import parameters_of
 from auto_tool_agent.library.recipes import Recipe
 from auto_tool_agent.library.version import Version, tools_imported_by
+from auto_tool_agent.recipes.setting import uses_a_scope
 from auto_tool_agent.recipes.uses import Use, Uses
 
 _WRAPPERS = re.compile(r"(\w+\.)*(Path|fromisoformat|Timestamp|Decimal)")
+_A_REGION_IN_WORDS = re.compile(
+    r"\b(US (East|West)|EU|Europe|Asia Pacific|Canada) \(|\b(US|EU|AP|CA|SA)[A-Z]{0,2}\d?-[A-Z]"
+)
 _NO_LITERAL = object()
 
 
 @dataclass(frozen=True)
-class _Place:
+class Place:
     cell: int
     node: ast.expr
     """A literal, or the call that leaves the parameter to its default."""
@@ -43,35 +45,29 @@ class _Place:
 class Parameter:
     name: str
     annotation: str
-    """As Python spells it. A text that the request gives as a day or a file has `date` or `Path`."""
+    """As Python spells it. A text that holds a day or a file's name has `date` or `Path`."""
     value: Any
     piece: Value | None = None
     """Where the request gives it, if it does so once."""
-    obstacle: str = ""
-    """Why it cannot be changed."""
     uses: frozenset[Use] = frozenset()
-    places: tuple[_Place, ...] = field(default=(), repr=False)
-    """None for a region that is only the request's scope."""
+    places: tuple[Place, ...] = ()
+    """A region that is only the request's scope has none."""
+    literals: frozenset[ast.AST] = field(default=frozenset(), repr=False)
+    """The nodes that hold its value, in the cells and as a default."""
     lifted: Version | None = field(default=None, repr=False)
     """The tool with this parameter, if the recipe's own version has the value written into it."""
+    obstacle: str = ""
+    """Why it cannot be changed."""
+
+    @property
+    def is_default(self) -> bool:
+        return any(place.keyword for place in self.places)
 
     @property
     def line(self) -> str:
-        return f"{self.name}: {self.annotation} = {self.value!r:.200}"
-
-
-@dataclass(frozen=True)
-class Variant:
-    """A recipe with other values. It is not stored."""
-
-    recipe: Recipe
-    tools: list[Version]
-    values: dict[str, Any]
-    """Those that differ from the recipe's own, in JSON's types."""
-    kept_words: str
-    """The request without the values that were changed."""
-    sources: tuple[str, ...]
-    """The new values that take the place of a path or an address."""
+        return (
+            f"{self.name}: {self.annotation} = {str(self.value) if isinstance(self.value, date) else self.value!r:.200}"
+        )
 
 
 class Parameters(Mapping[str, Parameter]):
@@ -79,29 +75,23 @@ class Parameters(Mapping[str, Parameter]):
 
     def __init__(self, recipe: Recipe, tools: Sequence[Version]) -> None:
         self.recipe, self.tools = recipe, {tool.name: tool for tool in tools}
-        self._cells, self._pieces = [Cell(text) for text in recipe.cells], pieces_of(recipe.request)
+        self.cells, self._pieces = [Cell(text) for text in recipe.cells], pieces_of(recipe.request)
         self._given = [piece for piece in self._pieces if piece.kind != "word"]
-        self._general = {tool.name: self._lifted(tool) for tool in tools}
-        modules = {name: ast.parse(tool.source) for name, tool in self._general.items()}
-        self._functions = {
-            name: node for name, tree in modules.items() for node in tree.body if getattr(node, "name", "") == name
-        }
-        self._uses = Uses([*(cell.tree for cell in self._cells), *modules.values()])
-        self._literals: dict[ast.AST, str] = {}
-        """Each node of a tool's argument or default, with its parameter's name. One that no call uses has none."""
-        arguments = self._merged([one for tool in self._general.values() for one in self._arguments_of(tool)])
-        body = [statement for cell in self._cells for statement in cell.tree.body]
-        self.code = Code(
-            ast.FunctionDef(name="", args=ast.parse("lambda: 0").body[0].value.args, body=body, decorator_list=[]),
-            list(modules.values()),
-        )
-        found = [replace(one, obstacle=one.obstacle or self._obstacle(one)) for one in arguments]
-        found += self._values_in_cells([one.piece for one in arguments])
+        self._imported = {name for tool in tools for name in tools_imported_by(tool.source)}
+        modules = {tool: ast.parse(tool.source) for tool in map(self._lifted, tools)}
+        self._whole = _as_a_function([statement for cell in self.cells for statement in cell.tree.body])
+        self.code = Code(self._whole, list(modules.values()))
+        self._uses = Uses([*(cell.tree for cell in self.cells), *modules.values()])
+        self._unused: set[ast.AST] = set()
+        """The defaults that every call overrides."""
+        found = _merged([one for tool, module in modules.items() for one in self._arguments_of(tool, module)])
+        self._arguments = {node for one in found for node in one.literals}
+        found += self._values_in_cells([one.piece for one in found])
         self._by_name: dict[str, Parameter] = {}
         for one in found:
-            names = (f"{one.name}_{number}" for number in range(2, len(found) + 2))
-            name = next(name for name in (one.name, *names) if name not in self._by_name)
-            self._by_name[name] = replace(one, name=name)
+            names = (one.name, *(f"{one.name}_{number}" for number in range(2, len(found) + 2)))
+            name = next(name for name in names if name not in self._by_name)
+            self._by_name[name] = replace(one, name=name, obstacle=one.obstacle or self._obstacle(one))
 
     def __getitem__(self, name: str) -> Parameter:
         return self._by_name[name]
@@ -121,180 +111,143 @@ class Parameters(Mapping[str, Parameter]):
         """Why each other parameter, and each other value of the request, cannot be changed."""
         reasons = {one.name: one.obstacle for one in self.values() if one.obstacle}
         for piece in self._given:
-            if not any(one.piece == piece or _spells(one.value, piece) for one in self.values()):
-                reasons[piece.text] = (
-                    "the request gives it more than once"
-                    if self._piece_for(piece.value) is None
-                    else "the code holds it in more than one role, or holds a value that was worked out from it"
-                    if self.code.traces_of(piece, self._given)
-                    else "the code does not hold it as the request spells it"
-                )
+            if self._piece_for(piece.value) is None:
+                reason = "the request gives it more than once"
+            elif self._traces_of(piece):
+                reason = "the code holds it in a role that is not certain, or holds a value that was worked out from it"
+            else:
+                reason = "the code does not hold it as the request spells it"
+            if not any(_spells(one.value, piece) for one in self.values()):
+                reasons[piece.text] = reason
         return reasons
 
     def source_of(self, parameter: Parameter) -> str | None:
         """The key in the recipe's shapes of the file or folder that it names."""
         return self._source(parameter.value)
 
-    def with_values(self, values: Mapping[str, Any], folder: Path) -> Variant:
-        """The values must have been checked. Relative paths start in `folder`."""
-        changed = [(self[name], value) for name, value in values.items() if value != self[name].value]
-        recipe, tools = self.recipe, dict(self.tools)
-        shapes, types = dict(recipe.shapes), dict(recipe.types)
-        moved = [(source, one.value, str(new)) for one, new in changed if (source := self.source_of(one))]
-        for source, old, _ in moved:  # first, since two files may have been swapped
-            shapes.pop(source, None)
-            types = {name: one for name, one in types.items() if not _is_table_of(name, old, recipe.folder)}
-        for source, old, new in moved:
-            shapes[new] = list(dict.fromkeys([*shapes.get(new, ()), *recipe.shapes[source]]))
-            for name in (name for name in recipe.types if _is_table_of(name, old, recipe.folder)):
-                sheet = name.removeprefix(_table_name(old, recipe.folder))
-                types[_table_name(new, str(folder)) + sheet] = recipe.types[name]
-        tools |= {one.lifted.name: one.lifted for one, _ in changed if one.lifted}
-        cells = [cell.edited(self._edits(number, changed)) for number, cell in enumerate(self._cells)]
-        varied = replace(recipe, request=self._reworded(changed), cells=cells, shapes=shapes, types=types)
-        kept = self._reworded([(one, "") for one, _ in changed])
-        sources = tuple(str(new) for one, new in changed if "Path" in one.annotation or "://" in str(one.value))
-        return Variant(varied, list(tools.values()), {one.name: as_json(new) for one, new in changed}, kept, sources)
+    def leftover(self, parameter: Parameter, new: object, changing: Collection[str]) -> str:
+        """What else would have to change with a text's figures, as a year does with sales-2024.csv."""
+        if not isinstance(parameter.value, str) or parameter.annotation == "date":
+            return ""
+        gone = set(re.findall(r"\d{2,}", parameter.value)) - {*re.findall(r"\d+", str(new))}
+        gone -= {piece.text for piece in self._given}
+        changed = {node for name in changing for node in self[name].literals}
+        for figures in sorted(gone):
+            for node in self._traces_of(Value("number", int(figures[:15]), figures, 0, 0)):
+                if node not in changed and re.search(rf"(?<!\d){figures}(?!\d)", str(node.value)):
+                    return f"the code also holds {node.value!r:.60}, which may follow from {parameter.value}"
+        return ""
+
+    def words_of(self, old: Value, new: Value) -> list[str]:
+        """The code's other texts that hold a word which only the old value has, as "Q1" does for q1-sales.csv."""
+        gone = _words(old.text) - _words(new.text)
+        gone -= {word for piece in self._pieces if piece != old for word in _words(piece.text)}
+        gone -= {word for parts in self.recipe.shapes.values() for word in _words(" ".join(parts))}
+        own = self._unused | {node for one in self.values() if one.piece for node in one.literals}
+        return [text for node, text in self.code.texts if node not in own and gone & _words(text)]
+
+    def unexplained_numbers(self) -> list[object]:
+        return [node.value for node in self.code.unexplained_numbers(self._given) if node not in self._unused]
 
     def _lifted(self, tool: Version) -> Version:
         """With the request's values as defaults, as the forge would write it today."""
-        if any(tool.name in tools_imported_by(other.source) for other in self.tools.values()):
+        if tool.name in self._imported:
             return tool
         lifter = Lifter(is_taken=lambda _: True, has_callers=lambda _: True)
-        source = lifter.lifted(tool.source, [tool.name], self.recipe.request)
-        return replace(tool, source=source) if source != tool.source else tool
+        return replace(tool, source=lifter.lifted(tool.source, [tool.name], self.recipe.request))
 
-    def _arguments_of(self, tool: Version) -> Iterator[Parameter]:
+    def _arguments_of(self, tool: Version, module: ast.Module) -> Iterator[Parameter]:
         """One for each literal that a call passes, and for each default that it leaves."""
-        function, own = self._functions.get(tool.name), parameters_of(self.tools[tool.name])
-        if not isinstance(function, ast.FunctionDef) or not all(_only_calls(cell, function) for cell in self._cells):
+        function = next((one for one in reversed(module.body) if getattr(one, "name", "") == tool.name), None)
+        if not isinstance(function, ast.FunctionDef) or not all(_only_calls(cell, function) for cell in self.cells):
             return
-        signature = function.args
-        defaults = dict(zip([*signature.posonlyargs, *signature.args][::-1], signature.defaults[::-1], strict=False))
-        defaults |= {one: node for one, node in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if node}
-        is_imported = any(tool.name in tools_imported_by(other.source) for other in self.tools.values())
-        left = {one.arg: node for one, node in defaults.items()}
-        if not is_imported:
-            self._literals |= {part: "" for node in left.values() for part in ast.walk(node)}
-        for number, call in ((n, call) for n, cell in enumerate(self._cells) for call in cell.calls_of(tool.name)):
-            passed = arguments_of(function, call) or {}
-            for name, declared in parameters_of(tool).items():
-                if name in passed:
-                    cell, node = self._literal_behind(passed[name], number)
-                    place, uses = _Place(cell, node), self._uses.of(node)
-                elif name in left and not declared.is_positional:
-                    node, place = left[name], _Place(number, call, keyword=name)
-                    uses = self._uses.of_parameter(function, name)
+        calls = [(number, call) for number, cell in enumerate(self.cells) for call in cell.calls_of(tool.name)]
+        own, defaults = parameters_of(self.tools[tool.name]), _defaults_of(function)
+        annotated = [one for one in ast.walk(function.args) if isinstance(one, ast.arg)]
+        annotations = {one.arg: ast.unparse(one.annotation) for one in annotated if one.annotation}
+        for name, declared in parameters_of(tool).items():
+            passed = [(number, call, (arguments_of(function, call) or {}).get(name)) for number, call in calls]
+            if name in defaults and tool.name not in self._imported and all(node for *_, node in passed):
+                self._unused |= set(ast.walk(defaults[name]))
+            inside = self._uses.of_parameter(function, name)
+            for number, call, argument in passed:
+                if argument:
+                    cell, node, is_wrapped = self._literal_behind(argument, number)
+                    place, uses = Place(cell, node), self._uses.of(node)
+                elif name in defaults and not declared.is_positional:
+                    node, place, uses, is_wrapped = defaults[name], Place(number, call, keyword=name), inside, False
                 else:
                     continue
                 if (value := _value_of(node)) is _NO_LITERAL:
                     continue
-                self._literals |= dict.fromkeys(ast.walk(node), name)
-                is_declared = declared.annotation and (
-                    name not in passed or node is passed[name] or isinstance(passed[name], ast.Name)
-                )
-                annotation = ast.unparse(declared.annotation) if declared.annotation and is_declared else ""
-                unread = "" if self._uses.of_parameter(function, name) else f"{tool.name} never reads it"
-                yield Parameter(
-                    *(name, self._annotation(annotation, value, uses), value, self._piece_for(value), unread),
-                    *(uses, (place,), None if name in own else tool),
-                )
+                annotation = "" if is_wrapped else annotations.get(name, "")
+                one = Parameter(name, self._annotation(annotation, value, uses), value, self._piece_for(value), uses)
+                one = replace(one, places=(place,), literals=frozenset(ast.walk(node)))
+                if not inside:
+                    one = replace(one, obstacle=f"{tool.name} never reads it")
+                elif one.piece and not argument and tool.name in self._imported:
+                    one = replace(one, obstacle=f"another tool calls {tool.name} too")
+                yield one if name in own else replace(one, lifted=tool)
 
-    def _literal_behind(self, node: ast.expr, cell: int) -> tuple[int, ast.expr]:
-        """Through `Path(...)`, and through a variable that the cells set once."""
+    def _literal_behind(self, node: ast.expr, cell: int) -> tuple[int, ast.expr, bool]:
+        """Through a variable that the cells set once, and a call such as `Path(...)`, which the flag tells of."""
+        if isinstance(node, ast.Name) and list(names_bound_in(self._whole)).count(node.id) == 1:
+            for number, statement in ((n, one) for n, each in enumerate(self.cells) for one in each.tree.body):
+                match statement:
+                    case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
+                        cell, node = (number, value) if name == getattr(node, "id", None) else (cell, node)
         match node:
             case ast.Call(wrapper, [ast.Constant(str()) as text], []) if _WRAPPERS.fullmatch(ast.unparse(wrapper)):
-                return cell, text
-            case ast.Name(name):
-                nodes = [one for each in self._cells for one in ast.walk(each.tree)]
-                bound = [one for one in nodes if getattr(one, "arg", None) == name and isinstance(one, ast.arg)]
-                bound += [
-                    one
-                    for one in nodes
-                    if isinstance(one, ast.Name) and one.id == name and not isinstance(one.ctx, ast.Load)
-                ]
-                for number, each in enumerate(self._cells):
-                    for statement in each.tree.body:
-                        if (
-                            isinstance(statement, ast.Assign)
-                            and statement.targets == bound
-                            and not isinstance(statement.value, ast.Name)
-                        ):
-                            return self._literal_behind(statement.value, number)
-        return cell, node
-
-    def _merged(self, found: Sequence[Parameter]) -> list[Parameter]:
-        """Calls that give a parameter of one name the same value share it, and so do those that share a variable."""
-        merged: list[Parameter] = []
-        for one in found:
-            same = [
-                other
-                for other in merged
-                if (other.name, repr(other.value)) == (one.name, repr(one.value)) or one.places[0] in other.places
-            ]
-            if not same:
-                merged.append(one)
-            elif one.places[0] not in same[0].places:
-                first = same[0]
-                is_apart = one.lifted and first.lifted and one.lifted != first.lifted
-                merged[merged.index(first)] = replace(
-                    first,
-                    uses=first.uses | one.uses,
-                    places=(*first.places, *one.places),
-                    lifted=first.lifted or one.lifted,
-                    obstacle=first.obstacle or one.obstacle or ("two tools hold it" if is_apart else ""),
-                )
-        return merged
-
-    def _obstacle(self, one: Parameter) -> str:
-        is_a_clause = "pasted" in one.uses and isinstance(one.value, str) and not one.piece and " " in one.value
-        if isinstance(one.value, str) and ("run" in one.uses or is_a_clause):
-            return "the code runs it, or makes it a part of a query, so it would be code and not data"
-        value = one.piece or next(iter(pieces_of(literal_for(one.value)) if _is_scalar(one.value) else ()), None)
-        if value is None:
-            return ""
-        mine = {part for place in one.places if not place.keyword for part in ast.walk(place.node)}
-        defaults = {place.keyword for place in one.places}
-        for node in self.code.traces_of(value, self._given):
-            owner = self._literals.get(node)
-            is_of_a_cell = self._cell_of(node) is not None
-            is_its_own = node in mine or (not is_of_a_cell and owner is not None and owner in {"", *defaults})
-            # Whoever sets one of two arguments knows of the other, unless both come from one word of the request.
-            if not is_its_own and (owner is None or one.piece):
-                return f"the code also holds {node.value!r:.60}, which may rest on it"
-        if named := self.code.names_holding(value):
-            return f"the code also holds {named[0]}, which may rest on it"
-        return ""
+                return cell, text, True
+        return cell, node, False
 
     def _values_in_cells(self, taken: Sequence[Value | None]) -> Iterator[Parameter]:
         """The request's values that the cells use themselves, and a region that is only its scope."""
-        for piece in self._pieces:
-            if piece in taken or self._piece_for(piece.value) != piece:
-                continue
-            if sites := self.code.sites_of(piece, self._given):
-                places = tuple(_Place(self._cell_of(site.node) or 0, site.node, site=site) for site in sites)
-                uses = frozenset(
-                    use for site in sites for use in (["compared"] if site.in_query else self._uses.of(site.node))
-                )
-                is_a_value = piece.kind != "word" or sites[0].name in (one.text.lower() for one in self._pieces)
-                if is_a_value and not any(site.node in self._literals for site in sites):
-                    value = piece.value if sites[0].annotation != "str" else str(piece.value)
-                    annotation = "date" if piece.kind == "date" else self._annotation(sites[0].annotation, value, uses)
-                    one = Parameter(sites[0].name, annotation, value, piece, "", uses, places)
-                    rest = self.code.names_holding(piece)
-                    runs = isinstance(value, str) and "run" in uses
-                    obstacle = "the code runs it, so it would be code and not data" if runs else ""
-                    yield replace(
-                        one, obstacle=f"the code also holds {rest[0]}, which may rest on it" if rest else obstacle
-                    )
-            elif regions_named(self.recipe.request) == (piece.text,) and not self.code.traces_of(piece, self._given):
+        words = {piece.text.lower() for piece in self._pieces}
+        for piece in (one for one in self._pieces if one not in taken and self._piece_for(one.value) == one):
+            sites = self.code.sites_of(piece, self._given)
+            if not sites and self._is_only_the_scope(piece):
                 yield Parameter("region", "str", piece.text, piece)
+            is_a_value = sites and (piece.kind != "word" or sites[0].name in words or piece.text[0].isupper())
+            if is_a_value and self._arguments.isdisjoint(site.node for site in sites):
+                cells = {node: number for number, cell in enumerate(self.cells) for node in ast.walk(cell.tree)}
+                places = tuple(Place(cells[site.node], site.node, site=site) for site in sites)
+                bound = frozenset[Use](["bound" if sites[0].annotation == "float" else "compared"])
+                uses = frozenset().union(*(bound if one.in_query else self._uses.of(one.node) for one in sites))
+                uses |= {"count"} if sites[0].name == "count" else set()
+                value = str(piece.value) if sites[0].annotation == "str" else piece.value
+                annotation = "date" if piece.kind == "date" else self._annotation(sites[0].annotation, value, uses)
+                literals = frozenset(node for site in sites for node in ast.walk(site.node))
+                yield Parameter(sites[0].name, annotation, value, piece, uses, places, literals)
+
+    def _is_only_the_scope(self, piece: Value) -> bool:
+        """Not if the code may hold the region under another name, as a price list or a bill has it."""
+        code = "\n".join([*self.recipe.cells, *(tool.source for tool in self.tools.values())])
+        is_the_one = regions_named(self.recipe.request) == (piece.text,) and uses_a_scope(code)
+        is_renamed = any(_A_REGION_IN_WORDS.search(text) for _, text in self.code.texts)
+        return is_the_one and not is_renamed and not self._traces_of(piece)
+
+    def _obstacle(self, one: Parameter) -> str:
+        if isinstance(one.value, str):
+            is_a_clause = "pasted" in one.uses and not one.piece and " " in one.value.strip()
+            if "run" in one.uses or is_a_clause:
+                return "the code runs it, or makes it a part of a query, so it would be code and not data"
+        is_telling = type(one.value) in (str, int, float, date) and one.value not in ("", 0, 1)
+        if not (value := one.piece or (is_telling and _as_a_piece(one.value))):
+            return ""
+        # Whoever sets one of two arguments knows of the other, unless both come from one value of the request.
+        harmless = one.literals if one.piece else self._arguments
+        held = [node.value for node in self._traces_of(value) if node not in harmless]
+        held += self.code.names_holding(value) if one.piece else []
+        return f"the code also holds {held[0]!r:.60}, which may follow from it" if held else ""
+
+    def _traces_of(self, value: Value) -> list[ast.Constant]:
+        return [node for node in self.code.traces_of(value, self._given) if node not in self._unused]
 
     def _annotation(self, declared: str, value: object, uses: frozenset[Use]) -> str:
         if isinstance(value, str) and declared in ("", "str"):
-            piece = next(iter(pieces_of(literal_for(value))), None)
-            is_a_path = self._source(value) or (piece and piece.kind == "path")
-            return "Path" if is_a_path else "date" if piece and piece.kind == "date" else "str"
+            kind = piece.kind if (piece := _as_a_piece(value)) else ""
+            return "Path" if self._source(value) or kind == "path" else "date" if kind == "date" else "str"
         if declared or value is None:
             return declared or "str"
         if isinstance(value, list | tuple | set) and len(kinds := {type(item).__name__ for item in value}) == 1:
@@ -306,60 +259,43 @@ class Parameters(Mapping[str, Parameter]):
         return same[0] if len(same) == 1 else None
 
     def _source(self, value: object) -> str | None:
-        if not isinstance(value, str) or not value:
+        if not isinstance(value, str) or not value or "://" in value:
             return None
         spelt = os.path.expanduser(value)  # noqa: PTH111 - Path raises for an unknown user
         names = (value, os.path.normpath(spelt), os.path.normpath(Path(self.recipe.folder, spelt)))
-        return next((name for name in names if name in self.recipe.shapes and "://" not in name), None)
-
-    def _cell_of(self, node: ast.AST) -> int | None:
-        return next((number for number, cell in enumerate(self._cells) if node in ast.walk(cell.tree)), None)
-
-    def _edits(self, number: int, changed: Sequence[tuple[Parameter, Any]]) -> Iterator[Edit]:
-        cell = self._cells[number]
-        keywords: dict[ast.expr, list[str]] = defaultdict(list)
-        bound: dict[tuple[int, int], str] = {}
-        query = None
-        for place, value in ((place, value) for one, value in changed for place in one.places if place.cell == number):
-            if place.keyword:
-                keywords[place.node].append(f"{place.keyword}={_code_for(value)}")
-            elif place.site and place.site.in_query:
-                query, bound[place.site.in_query] = place.node, _code_for(value)
-            elif date_in(place.node) and type(value) is date:
-                yield *cell.span(place.node), literal_for(value, like=place.node)
-            else:
-                code = _code_for(value)
-                form = place.site.form if place.site else "{}"
-                yield *cell.span(place.node), form.format(f"({code})" if code.startswith("-") else code)
-        for call, added in keywords.items():
-            assert isinstance(call, ast.Call)
-            yield cell.further_arguments(call, ", ".join(added))
-        if query and (call := self.code.query_call):
-            text = str(ast.literal_eval(query))
-            for start, end in sorted(bound, reverse=True):
-                text = f"{text[:start]}?{text[end:]}"
-            yield *cell.span(query), literal_for(text)
-            values = ", ".join(bound[span] for span in sorted(bound))
-            yield cell.further_arguments(call, f"{'params=' * bool(call.keywords)}[{values}]")
-
-    def _reworded(self, changed: Sequence[tuple[Parameter, Any]]) -> str:
-        """The request with the new values. A text that only looks like a region must not change the scope."""
-        request = self.recipe.request
-        spoken = {one.piece: value for one, value in changed if one.piece}
-        for piece in sorted(spoken, key=lambda piece: -piece.start):
-            said = request[piece.start : piece.end].replace(piece.text, str(spoken[piece]), 1)
-            reworded = request[: piece.start] + said + request[piece.end :]
-            if regions_named(piece.text) or regions_named(reworded) == regions_named(request):
-                request = reworded
-        return request
+        return next((name for name in names if name in self.recipe.shapes), None)
 
 
-def as_json(value: Any) -> Any:
-    if isinstance(value, list | tuple | set | frozenset):
-        return [as_json(item) for item in (sorted(value, key=str) if isinstance(value, set | frozenset) else value)]
-    if isinstance(value, dict):
-        return {str(key): as_json(item) for key, item in value.items()}
-    return value if isinstance(value, str | int | float | None) else str(value)
+def _merged(found: Sequence[Parameter]) -> list[Parameter]:
+    """Calls that give a parameter of one name the same value share it, and so do those that share a variable."""
+    merged: dict[tuple[str, str], Parameter] = {}
+    for one in found:
+        shared = (key for key, other in merged.items() if one.places[0] in other.places)
+        first = merged.setdefault(key := next(shared, (one.name, repr(one.value))), one)
+        is_in_two = first.lifted and one.lifted and first.lifted != one.lifted
+        merged[key] = replace(
+            first,
+            uses=first.uses | one.uses,
+            places=tuple(dict.fromkeys([*first.places, *one.places])),
+            literals=first.literals | one.literals,
+            lifted=first.lifted or one.lifted,
+            obstacle=first.obstacle or one.obstacle or ("two tools hold it" if is_in_two else ""),
+        )
+    return list(merged.values())
+
+
+def _as_a_function(body: list[ast.stmt]) -> ast.FunctionDef:
+    function = ast.parse("def cells(): pass").body[0]
+    assert isinstance(function, ast.FunctionDef)
+    function.body = body
+    return function
+
+
+def _defaults_of(function: ast.FunctionDef) -> dict[str, ast.expr]:
+    signature = function.args
+    by_place = zip(reversed([*signature.posonlyargs, *signature.args]), reversed(signature.defaults), strict=False)
+    by_name = zip(signature.kwonlyargs, signature.kw_defaults, strict=True)
+    return {parameter.arg: default for parameter, default in (*by_place, *by_name) if default}
 
 
 def _only_calls(cell: Cell, tool: ast.FunctionDef) -> bool:
@@ -379,37 +315,14 @@ def _value_of(node: ast.expr) -> Any:
         return _NO_LITERAL
 
 
-def _is_scalar(value: object) -> bool:
-    return type(value) in (str, int, float, date) and value not in ("", 0, 1)
+def _as_a_piece(value: str | float | date) -> Value | None:
+    pieces = pieces_of(literal_for(value))
+    return pieces[0] if len(pieces) == 1 else None
 
 
 def _spells(value: object, piece: Value) -> bool:
     return not isinstance(value, bool) and value in (piece.value, str(piece.value))
 
 
-def _code_for(value: Any) -> str:
-    """It needs no name that the cell may lack, or may have given another meaning."""
-    match value:
-        case str():
-            return literal_for(value)
-        case date() | time():
-            return f'__import__("datetime").{type(value).__name__}.fromisoformat("{value.isoformat()}")'
-        case Path() | Decimal():
-            module, kind = ("pathlib", "Path") if isinstance(value, Path) else ("decimal", "Decimal")
-            return f'__import__("{module}").{kind}({_code_for(str(value))})'
-        case list():
-            return f"[{', '.join(map(_code_for, value))}]"
-        case tuple() | set() | frozenset():
-            return f"{type(value).__name__}({_code_for(list(value))})"
-        case dict():
-            return "{" + ", ".join(f"{_code_for(key)}: {_code_for(item)}" for key, item in value.items()) + "}"
-    return repr(value)
-
-
-def _table_name(path: str, folder: str) -> str:
-    """As the jail names a table that it has read."""
-    return os.path.normpath(Path(folder, os.path.expanduser(path))).removeprefix(f"{folder}/")  # noqa: PTH111
-
-
-def _is_table_of(table: str, path: str, folder: str) -> bool:
-    return table == (name := _table_name(path, folder)) or table.startswith(f"{name} [")
+def _words(text: str) -> set[str]:
+    return {word for word in re.findall(r"[^\W_]+", text.lower()) if len(word) > 1}

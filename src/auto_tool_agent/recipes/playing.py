@@ -10,12 +10,12 @@ from auto_tool_agent.broker.cassette import Cassette
 from auto_tool_agent.broker.flow import Flow
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError, GaveUp
-from auto_tool_agent.core.events import Emit, Notice, StepFinished, Warned
+from auto_tool_agent.core.events import StepFinished, Warned
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.guest.outline import lost_parts
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.jail.jail import CellResult, Jail
-from auto_tool_agent.library.recipes import Key, Recipe, Recipes
+from auto_tool_agent.library.recipes import Recipe
 from auto_tool_agent.output.spec import OutputSpec
 from auto_tool_agent.recipes.drift import drifted, learnt
 from auto_tool_agent.runtime.interpreter import Interpreter
@@ -23,7 +23,7 @@ from auto_tool_agent.runtime.workspace import Workspace
 
 if TYPE_CHECKING:
     from auto_tool_agent.output.schema import Schema
-    from auto_tool_agent.recipes.parameters import Variant
+    from auto_tool_agent.recipes.variant import Variant
 
 _FILES, _KINDS_OF_REPLY, _REPLIES_OF_A_KIND = 20, 20, 10
 
@@ -32,14 +32,9 @@ class RecipeFailed(Exception):
     """Its code no longer fits the data, which a model may mend."""
 
 
-def find_recipe(key: Key, recipes: Recipes, options: Options, emit: Emit) -> Recipe | None:
-    recipe = None if options.fresh else recipes.find(key)
-    if recipe and options.model and not f"/{recipe.model}".endswith(f"/{options.model}"):
-        emit(Notice(f"The recipe was written by {recipe.model}, not {options.model}, so it is not used."))
-        recipe = None
-    if recipe is None and options.replay_only:
-        raise AgentError("There is no recipe for this request in this setting. Ask once without --replay-only.")
-    return recipe
+def is_by(recipe: Recipe, options: Options) -> bool:
+    """Whoever names a model wants that model's code."""
+    return not options.model or f"/{recipe.model}".endswith(f"/{options.model}")
 
 
 def replay(

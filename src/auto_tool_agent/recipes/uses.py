@@ -8,13 +8,15 @@ from typing import Literal
 from auto_tool_agent.forge.lifting import arguments_of
 from auto_tool_agent.forge.sites import TAKE_A_COUNT
 
-Use = Literal["bound", "compared", "count", "quoted", "pasted", "run", "other"]
-"""`cost > bound`, `team == compared`, `rows[:count]`, `f"'{quoted}'"`, `f"{pasted}"` or a pattern, and `sql(run)`."""
+Use = Literal["bound", "compared", "count", "quoted", "pasted", "run", "lower", "upper", "folded", "other"]
+"""`cost > bound`, `team == compared`, `rows[:count]`, `f"'{quoted}'"`, `f"{pasted}"` or a pattern, `sql(run)`,
+`team.lower() == lower`, `team.upper() == upper` and `folded.lower()`."""
 
 _RUNS = re.compile(
     r"sql|eval|exec\w*|compile|query\w*|read_sql\w*|system|Popen|check_(output|call)|run(_\w+)?|getattr|__import__"
 )
 _PASTES = re.compile(r"format|join|replace|substitute|contains|(full)?match|search|findall|finditer|sub|split")
+_FOLDS = {"lower", "casefold", "upper"}
 _HANDS_ON = {"str", "int", "float", "Path", "list", "set", "tuple", "sorted", "expanduser", "abspath", "fspath"}
 _QUERY_KEYWORDS = {"query", "sql", "expr", "QueryString", "queryString", "Expression", "Statement"}
 
@@ -44,6 +46,12 @@ class Uses:
             case ast.Compare(ops=operators):
                 is_ordered = all(isinstance(one, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for one in operators)
                 yield "bound" if is_ordered else "compared"
+                methods = {getattr(one, "attr", "") for one in ast.walk(parent)}
+                if methods & _FOLDS:
+                    yield "upper" if "upper" in methods else "lower"
+            case ast.Attribute(attr=method) if method in _FOLDS:
+                yield "folded"
+                yield from self._of(parent, seen)
             case ast.Slice():
                 yield "count"
             case ast.FormattedValue():
@@ -63,7 +71,8 @@ class Uses:
             case ast.keyword() if isinstance(call := self._parents[parent], ast.Call):
                 yield from self._as_argument(node, call, seen)
             case ast.Assign() | ast.AnnAssign() | ast.AugAssign() | ast.NamedExpr() | ast.For() | ast.comprehension():
-                yield from ["pasted"] if isinstance(parent, ast.AugAssign) else []
+                if isinstance(parent, ast.AugAssign):
+                    yield "pasted"
                 scope = next((one for one in self._holders(parent) if isinstance(one, ast.FunctionDef)), None)
                 for target in getattr(parent, "targets", None) or [getattr(parent, "target", parent)]:
                     for name in (one.id for one in ast.walk(target) if isinstance(one, ast.Name)):
@@ -82,9 +91,14 @@ class Uses:
         if functions := [one for one in self._functions if one.name == callee]:
             for function in functions:
                 names = [name for name, one in (arguments_of(function, call) or {}).items() if one is node]
-                yield from self._of_name(names[0], function, seen) if names else ["pasted"]
+                if names:
+                    yield from self._of_name(names[0], function, seen)
+                else:  # it is spread, and cannot be followed
+                    yield "pasted"
         elif keyword in _QUERY_KEYWORDS or (_RUNS.fullmatch(callee) and node in call.args[:1]):
             yield "pasted" if ast.unparse(call.func) == "re.compile" else "run"
+        elif callee in ("sql", "execute", "timedelta", "relativedelta", "DateOffset"):  # bound to a query, or a span
+            yield "compared"
         elif _PASTES.fullmatch(callee):
             yield "pasted"
         elif callee in _HANDS_ON:

@@ -16,7 +16,7 @@ from auto_tool_agent.core.report import Report
 from auto_tool_agent.library.archive import Archive
 from auto_tool_agent.library.call import Call
 from auto_tool_agent.library.catalog import Catalog
-from auto_tool_agent.library.json_schema import Schema, schema_of
+from auto_tool_agent.library.json_schema import Schema, schema_for, schema_of
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.version import Version
 from auto_tool_agent.runner.run import Run, start_run
@@ -39,6 +39,29 @@ class LiveTools:
     def tools(self) -> list["LiveTool"]:
         with self.catalog() as catalog:
             return [LiveTool.of(tool) for tool in catalog.all_live().values()]
+
+    def saved_questions(self) -> list["LiveTool"]:
+        """Each as a tool whose parameters all have defaults."""
+        from auto_tool_agent.recipes.variant import as_json
+        from auto_tool_agent.runner.saved import parameters_of_recipe, up_to_date
+
+        def as_a_tool(name: str, sandbox: Sandbox) -> LiveTool:
+            recipe = up_to_date(name, sandbox, self.listener)
+            properties = {
+                one.name: schema_for(one.annotation) | ({} if one.value is None else {"default": as_json(one.value)})
+                for one in parameters_of_recipe(recipe, sandbox).settable
+            }
+            schema = {"type": "object", "properties": properties, "required": [], "additionalProperties": False}
+            return LiveTool(
+                name, f"A saved question, answered from today's data with no model: {recipe.one_line}", schema
+            )
+
+        with self.catalog() as catalog:
+            return [as_a_tool(one.name, catalog.sandbox) for one in catalog.sandbox.recipes.all() if one.name]
+
+    def is_saved(self, name: str) -> bool:
+        with self.catalog() as catalog:
+            return catalog.sandbox.recipes.named(name) is not None
 
     def find(self, name: str) -> Version:
         with self.catalog() as catalog:

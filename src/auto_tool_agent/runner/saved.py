@@ -1,27 +1,32 @@
 """Runs a saved question: a named recipe, with its own scope and perhaps other values, and never a model."""
 
+import re
+import shlex
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from auto_tool_agent.agent.model_pool import ModelPool
+from auto_tool_agent.agent.prompts import read_prompt
 from auto_tool_agent.core.answer import Answer
+from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, UsageError
-from auto_tool_agent.core.events import Event
+from auto_tool_agent.core.events import Emit, Event
 from auto_tool_agent.core.options import Options
-from auto_tool_agent.history.recorder import SCOPE_OPTIONS
+from auto_tool_agent.history.recorder import SCOPE_OPTIONS, settings_of_request
+from auto_tool_agent.history.schema import open_history
 from auto_tool_agent.intent.paths import existing_paths
 from auto_tool_agent.intent.reading import Intent
-from auto_tool_agent.library.recipes import Recipe
+from auto_tool_agent.library.recipes import Key, Recipe
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.recipes.naming import named_recipe
-from auto_tool_agent.runner.run import Run, read_options
+from auto_tool_agent.runner.run import Run, read_options, recipe_key
 from auto_tool_agent.runtime.runtime import Runtime
 
 if TYPE_CHECKING:
-    from auto_tool_agent.core.events import Emit
-    from auto_tool_agent.recipes.parameters import Parameters, Variant
+    from auto_tool_agent.recipes.parameters import Parameters
+    from auto_tool_agent.recipes.variant import Variant
 
 
 @dataclass(frozen=True)
@@ -58,9 +63,9 @@ class SavedQuestion:
         run.report.replayed, run.report.recipe_name, run.report.parameters = True, self.recipe.name, self.values
         for event in self.news:
             run.emit(event)
-        return run.in_runtime(lambda runtime, model_pool: self._replay(run, runtime, model_pool))
+        return run.in_runtime(lambda runtime, _model_pool: self._replay(run, runtime))
 
-    def _replay(self, run: Run, runtime: Runtime, _: ModelPool) -> Answer:
+    def _replay(self, run: Run, runtime: Runtime) -> Answer:
         from auto_tool_agent.output.spec import output_spec
         from auto_tool_agent.recipes.playing import RecipeFailed, replay
 
@@ -79,13 +84,14 @@ class SavedQuestion:
             answer = replay(recipe, self.intent, spec, runtime.interpreter, variant)
         except RecipeFailed as error:
             remedy = f"To have it written anew, ask its request with: --fresh --save-as {name}"
+            remedy = "Give other values, or ask the request with these." if variant else remedy
             values = " with these values" if variant else ""
             raise AgentError(f"The recipe {name} failed{values}, and is kept.\n{error}\n{remedy}") from None
         run.note_replay(recipe, answer, runtime)
         return answer
 
 
-def up_to_date(name: str, sandbox: Sandbox, emit: "Emit") -> Recipe:
+def up_to_date(name: str, sandbox: Sandbox, emit: Emit) -> Recipe:
     """The named recipe, once it has taken the versions that people have made of its tools."""
     recipe = named_recipe(name, sandbox.recipes)
     if not recipe.offered:
@@ -93,6 +99,31 @@ def up_to_date(name: str, sandbox: Sandbox, emit: "Emit") -> Recipe:
     from auto_tool_agent.recipes.moving import take_offered
 
     return take_offered(recipe, sandbox, emit)
+
+
+def with_its_setting(recipe: Recipe, sandbox: Sandbox, data_dir: Path) -> Recipe:
+    """A recipe of an earlier format did not keep its scope. The history suggests one, which its id confirms."""
+    from auto_tool_agent.recipes.setting import Setting, code_of, uses_a_scope
+
+    code = code_of(recipe, sandbox)
+    if recipe.setting or not (uses_a_scope(code) or re.search(r"\bdb\s*=", code)):
+        return recipe
+
+    def key_in(request: str, options: Options, environment: Environment) -> Key:
+        return recipe_key(request, read_prompt(options.system_prompt, data_dir), options, environment)
+
+    with closing(open_history(data_dir)) as history:
+        guesses = [*(one.options for one in settings_of_request(history, recipe.request)), {}]
+    for keywords in guesses:
+        with suppress(UsageError):  # its prompt or its database may have gone
+            options = read_options({**keywords, "data_dir": data_dir, "working_dir": recipe.folder})
+            setting = Setting(options, Environment.load(options.working_dir, data_dir), sandbox, key_in)
+            if (scope := setting.scope_of(recipe)) is not None:
+                return setting.with_scope(scope).made_default(recipe)
+    raise UsageError(
+        "This recipe is from an earlier release, which did not keep its scope. Ask it once more as you did then, "
+        f"which calls no model: auto_tool_agent --replay-only --save-as NAME {shlex.quote(recipe.one_line)}"
+    )
 
 
 def parameters_of_recipe(recipe: Recipe, sandbox: Sandbox) -> "Parameters":
@@ -105,11 +136,12 @@ def _variant(recipe: Recipe, given: Mapping[str, Any], sandbox: Sandbox, options
     if not given:
         return None
     from auto_tool_agent.recipes.arguments import checked_values
+    from auto_tool_agent.recipes.variant import variant_of
 
     parameters = parameters_of_recipe(recipe, sandbox)
     if not given.keys() <= {one.name for one in parameters.settable}:
         refuse_unchecked_edits(sandbox, [recipe])  # one of them may add the parameter
-    variant = parameters.with_values(checked_values(given, parameters), options.working_dir)
+    variant = variant_of(parameters, checked_values(given, parameters), options.working_dir)
     for path in variant.recipe.shapes.keys() - recipe.shapes.keys():
         if not (options.relayed or options.repo or existing_paths([path], options.working_dir)):
             raise UsageError(f"There is no {path} in {options.working_dir}.")
@@ -140,6 +172,7 @@ def _with_saved_scope(options: Options, recipe: Recipe, variant: "Variant | None
 def _intent(recipe: Recipe, variant: "Variant | None", options: Options) -> Intent:
     """What the user saved or set opens the paths and hosts that it names. A stranger's or a program's words do not."""
     if not variant:
-        return Intent(recipe.request, own_words="" if recipe.is_imported else None)
+        own_words = recipe.request if options.relayed else None  # a program finds no lasting grant
+        return Intent(recipe.request, "" if recipe.is_imported else own_words)
     kept = "" if recipe.is_imported else variant.kept_words
     return Intent(variant.recipe.request, own_words=kept, own_sources=() if options.relayed else variant.sources)

@@ -49,21 +49,33 @@ class Agent:
         self._runs = ActiveRuns()
         weakref.finalize(self, self._runs.close)
 
-    def run(self, request: str, *, reset: bool = True, schema: Any = None) -> Result:
-        """With `reset=False` it goes on from the last run, with its variables, tools and conversation."""
-        return _result_of(self.stream(request, reset=reset, schema=schema))
+    def run(self, request: str, *, reset: bool = True, schema: Any = None, save_as: str | None = None) -> Result:
+        """With `reset=False` it goes on from the last run, with its variables, tools and conversation.
 
-    def stream(self, request: str, *, reset: bool = True, schema: Any = None) -> Generator[Event, None, None]:
+        `save_as` names its recipe, for `run_recipe`.
+        """
+        return _result_of(self.stream(request, reset=reset, schema=schema, save_as=save_as))
+
+    def run_recipe(self, name: str, /, **parameters: Any) -> Result:
+        """Answers a saved question, with these values for its parameters. It never calls a model."""
+        config = self._config
+        return _result_of(self._runs.stream(lambda *to: Answered(config.answer_saved(name, parameters, *to))))
+
+    def stream(
+        self, request: str, *, reset: bool = True, schema: Any = None, save_as: str | None = None
+    ) -> Generator[Event, None, None]:
         """As `run`, but yields the events, and last `Answered`. Abandoning it stops the run."""
         config, runs = self._config, self._runs
         if config.options.repo and not reset:
             raise UsageError("A run with repo= ends with its patch, so none can follow it. Leave out reset=False.")
+        if save_as is not None and not reset:
+            raise UsageError("A later turn keeps no recipe, so it cannot be saved. Leave out reset=False.")
         if schema is not None:
             config = replace(config, options=replace(config.options, schema=read_schema(schema)))
 
         def work(listener: Emit, stop: threading.Event) -> Answered:
             with runs.session(reset) as session:
-                return Answered(config.answer(request, session, listener, stop))
+                return Answered(config.answer(request, session, listener, stop, save_as))
 
         yield from runs.stream(work)
 

@@ -3,7 +3,7 @@
 import copy
 import json
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ from auto_tool_agent.core.report import Report
 from auto_tool_agent.output.delivery import pictures_among
 from auto_tool_agent.output.formats import Origin, format_for, render
 from auto_tool_agent.output.schema import as_json
-from auto_tool_agent.runner.run import start_run
+from auto_tool_agent.runner.run import Run, start_run
 from auto_tool_agent.runner.session import Session
 
 # Not for ever: the garbage collector may abandon a stream in the very thread that its run needs.
@@ -85,21 +85,36 @@ class AgentConfig:
     name: str = ""
     description: str = ""
 
-    def answer(self, request: str, session: Session, listener: Emit, stop: threading.Event) -> Result:
+    def answer(
+        self, request: str, session: Session, listener: Emit, stop: threading.Event, save_as: str | None = None
+    ) -> Result:
         if not isinstance(request, str) or not request.strip():
             raise UsageError("There is no request. Give it as a text.")
         request, options = request.strip().encode(errors="replace").decode(), self.options
         functions = [*self.functions, *(one._as_function(session) for one in self.assistants)]
         follows = None if options.relayed else session.last_run
         with start_run(
-            request, options, listener, follows=follows, ask_person=self.ask_person, functions=functions
+            request,
+            options,
+            listener,
+            follows=follows,
+            ask_person=self.ask_person,
+            functions=functions,
+            save_as=save_as,
         ) as run:
             answer = session.answer(run, stop)
             run.deliver(answer)
-        format = options.format or format_for(options.output, answer=answer)
-        result = Result(answer, run.report, format, options.schema.parse if options.schema else json.loads, request)
-        result._secrets_shown = run.provenance.secrets
-        return result
+        return _result(answer, run, options)
+
+    def answer_saved(self, name: str, values: Mapping[str, Any], listener: Emit, stop: threading.Event) -> Result:
+        from auto_tool_agent.runner.saved import SavedQuestion
+
+        question = SavedQuestion.open(name, values, self.options)
+        parts: dict[str, Any] = {"ask_person": self.ask_person, "functions": self.functions, "is_stopped": stop.is_set}
+        with start_run(question.intent, question.options, listener, **parts) as run:
+            answer = question.answer(run)
+            run.deliver(answer)
+        return _result(answer, run, question.options)
 
     def answer_a_program(self, request: str, listener: Emit, stop: threading.Event) -> Result:
         """A model wrote the request, so it grants nothing. It leaves no conversation."""
@@ -120,6 +135,14 @@ class AgentConfig:
             return result.value
 
         return HostFunction(self.name, "(task: str)", self.description, call, changes=True)
+
+
+def _result(answer: Answer, run: Run, options: Options) -> Result:
+    format = options.format or format_for(options.output, answer=answer)
+    parse = options.schema.parse if options.schema else json.loads
+    result = Result(answer, run.report, format, parse, run.intent.request)
+    result._secrets_shown = run.provenance.secrets
+    return result
 
 
 class ActiveRuns:

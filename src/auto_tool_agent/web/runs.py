@@ -30,8 +30,8 @@ from auto_tool_agent.history.runs import (
     steps_of,
 )
 from auto_tool_agent.history.schema import open_history
-from auto_tool_agent.library.recipes import Recipes
-from auto_tool_agent.library.sandbox import open_library
+from auto_tool_agent.library.sandbox import Sandbox
+from auto_tool_agent.recipes.setting import Setting
 from auto_tool_agent.runner.run import Run, read_options, recipe_key
 from auto_tool_agent.web.pages import page, redirect
 from auto_tool_agent.web.state import AppState, AppStateDep
@@ -250,7 +250,8 @@ def replay_options(app_state: AppState, database: Database, run: PastRun) -> dic
     keywords["system_prompt"] = _prompt_of(ask, app_state.data_dir)
     # With no model named, the recipe holds whoever wrote it.
     keywords |= {"working_dir": ask.folder, "model": None, "replay_only": True, "fresh": False}
-    _check_recipe(run.request, app_state.keywords | keywords)
+    if not report.parameters:  # else the recipe is another request's, which only a run can match
+        _check_recipe(run.request, app_state.keywords | keywords)
     return keywords
 
 
@@ -265,10 +266,12 @@ def _prompt_of(ask: RunSettings, data_dir: Path) -> str | None:
 def _check_recipe(request: str, keywords: dict[str, Any]) -> None:
     options = read_options(keywords, folder=Path.cwd())
     prompt = read_prompt(options.system_prompt, options.data_dir)
-    key = recipe_key(request, prompt, options, Environment.load(options.working_dir, options.data_dir))
-    with closing(open_library(options.data_dir)) as library:
+    environment = Environment.load(options.working_dir, options.data_dir)
+    with closing(Sandbox(options.data_dir, lambda _: None)) as sandbox:
+        setting = Setting(options, environment, sandbox, lambda words, *where: recipe_key(words, prompt, *where))
+        is_kept = any(map(setting.admits, setting.recipes_for(request)))
         # The tools of MCP servers are part of the key, and only a run can list them.
-        if not (options.mcp_stdio or options.mcp_server or options.mcp_config or Recipes(library).find(key)):
+        if not (options.mcp_stdio or options.mcp_server or options.mcp_config or is_kept):
             raise UsageError(
                 "Its recipe has gone: it was forgotten, or its tools, its prompt or its setting have changed. "
                 "Ask the request again to make a new one."

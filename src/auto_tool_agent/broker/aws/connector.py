@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from auto_tool_agent.broker.base import Connector, Context, Shortfall
+from auto_tool_agent.broker.base import Connector, Context, RecipeScope, Shortfall
 from auto_tool_agent.broker.call_log import Call
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError, did_you_mean
@@ -53,6 +53,12 @@ class AwsConnector(Connector):
         variables = sorted(item for item in environment.values.items() if item[0].startswith(_SCOPE_VARIABLES))
         wider = [options.org_role, sorted(options.skip_region), sorted(options.skip_account)]
         return [options.profile, options.region, variables, *[wider] * any(wider)]
+
+    @staticmethod
+    def recipe_scope() -> RecipeScope:
+        from auto_tool_agent.broker.aws.recipe_scope import AwsRecipeScope
+
+        return AwsRecipeScope(_SCOPE_VARIABLES)
 
     @property
     def scope(self) -> object:

@@ -64,10 +64,12 @@ class ToolServer(Server[Any]):
     async def _list(self, _context: ServerRequestContext[Any], _params: object) -> types.ListToolsResult:
         try:
             live = await anyio.to_thread.run_sync(self._library.tools)
+            saved = await anyio.to_thread.run_sync(self._library.saved_questions)
         except (AgentError, OSError) as error:
             raise MCPError(types.INTERNAL_ERROR, str(error)) from error
-        tools = [LiveTool.of(own_version(name)) for name in OWN_TOOLS]
-        tools += [tool for tool in live if tool.name not in OWN_TOOLS]
+        tools = [*(LiveTool.of(own_version(name)) for name in OWN_TOOLS), *saved]
+        taken = {tool.name for tool in tools}
+        tools += [tool for tool in live if tool.name not in taken]
         return types.ListToolsResult(
             tools=[types.Tool(name=one.name, description=one.description, input_schema=one.schema) for one in tools]
         )

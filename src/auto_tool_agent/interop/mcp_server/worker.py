@@ -25,12 +25,14 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import AgentError, NeedsGrant, UsageError
 from auto_tool_agent.core.options import Options
 from auto_tool_agent.core.report import Report, writes_in_words
+from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.library.call import Call
 from auto_tool_agent.library.version import Version
 from auto_tool_agent.output.delivery import deliver
 from auto_tool_agent.output.formats import render
 from auto_tool_agent.runner.live_tools import LiveTools, answer_to
 from auto_tool_agent.runner.run import Run, start_run
+from auto_tool_agent.runner.saved import SavedQuestion
 
 _REQUEST_BYTES = 200_000
 MOST_CHARACTERS, _MOST_NOTES, _NOTE_CHARACTERS = 40_000, 20, 2000
@@ -38,8 +40,10 @@ MOST_CHARACTERS, _MOST_NOTES, _NOTE_CHARACTERS = 40_000, 20, 2000
 
 @dataclass(frozen=True)
 class Work:
-    request: str
+    request: str | Intent
     do: Callable[[Run], Answer]
+    options: Options | None = None
+    """In place of the server's."""
 
 
 def ask(request: str, fresh: bool = False) -> Work:
@@ -156,7 +160,7 @@ def reply_to(job: Job, listener: events.Emit) -> dict[str, Any]:
     options, report = job.options, None
     try:
         work = _work_of(job, listener)
-        with start_run(work.request, replace(options, relayed=True), listener, job.environment) as run:
+        with start_run(work.request, work.options or replace(options, relayed=True), listener, job.environment) as run:
             report = run.report
             folder = (options.files_dir or options.working_dir / "outputs").resolve() / report.run_id
             if options.files_dir:  # calls run side by side, so each has its own
@@ -175,7 +179,11 @@ def reply_to(job: Job, listener: events.Emit) -> dict[str, Any]:
 def _work_of(job: Job, listener: events.Emit) -> Work:
     if job.name in OWN_TOOLS:
         return OWN_TOOLS[job.name](**Call.from_json(own_version(job.name), job.arguments).values)
-    call = Call.from_json(LiveTools(job.options, job.environment, listener).find(job.name), job.arguments)
+    library = LiveTools(job.options, job.environment, listener)
+    if library.is_saved(job.name):
+        question = SavedQuestion.open(job.name, job.arguments, replace(job.options, relayed=True))
+        return Work(question.intent, question.answer, question.options)
+    call = Call.from_json(library.find(job.name), job.arguments)
     return Work(call.request, partial(answer_to, call))
 
 
@@ -236,6 +244,7 @@ def _notes(report: Report) -> list[str]:
         *["The answer is incomplete."] * (report.status == "incomplete"),
         *_some([f"Warning: {warning}" for warning in report.warnings]),
         *_some([f"{label}: {text}" for label, text in writes_in_words(report.writes) if not report.dry_run]),
+        *[f"It was replayed with {json.dumps(report.parameters, ensure_ascii=False)}"] * bool(report.parameters),
         *_some([f"Made {file}" for file in report.files]),
         *(f"The tool {name} was written, and can now be called." for name in report.tools_written),
     ]
