@@ -185,3 +185,14 @@ def test_python_and_mcp_run_it_and_only_python_opens_a_path_by_setting_it(script
     refused = call(path=str(outside))
     assert refused["isError"] and "lamp" not in str(refused)
     assert len(scripted.requests) == 1
+
+
+def test_a_region_in_the_words_is_a_parameter_and_the_scope_follows_it(ask, run, aws):
+    for region in ("us-east-1", "eu-west-1"):
+        aws("sqs", region).create_queue(QueueName=f"of-{region}")
+    listing = cell('final_answer([row["QueueUrl"].split("/")[-1] for row in read_aws("sqs", "list_queues")])')
+    assert ask(listing, request="queues in us-east-1", options=["--save-as", "queues"]).value == ["of-us-east-1"]
+
+    assert ask(request="queues in eu-west-1").value == ["of-eu-west-1"]
+    assert run("--set", "region=eu-west-1", name="queues").value == ["of-eu-west-1"]
+    assert "add: --region eu-west-1" in run("--set", "region=eu-west-1", "--region", "us-east-1", name="queues").err
