@@ -12,7 +12,7 @@ from auto_tool_agent.interop.sharing.layout import MANIFEST, SharedRecipe
 from auto_tool_agent.library.built_ins import built_ins
 from auto_tool_agent.library.recipes import Recipe
 from auto_tool_agent.library.sandbox import Sandbox, ToolTable
-from auto_tool_agent.library.version import Version, with_dependencies
+from auto_tool_agent.library.version import Version, dependencies_of, with_dependencies
 from auto_tool_agent.recipes.parameters import Parameters
 from auto_tool_agent.recipes.rights import Rights, rights_of
 
@@ -47,6 +47,11 @@ def _checked(shared: SharedRecipe, forge: Forge) -> tuple[Recipe, list[Checked]]
     if faults := [f"  {one.version.name}: {fault}" for one in checks for fault in one.faults]:
         raise AgentError(
             "\n".join([f"Nothing was imported, since a tool of {manifest.name} was turned down.", *faults])
+        )
+    # The forge adds the import of a live tool that is called without one, but a recipe runs only its own.
+    if borrowed := {name for one in checks for name in dependencies_of(one.version)} - set(manifest.tools):
+        raise AgentError(
+            f"Nothing was imported, since {manifest.name} uses {min(borrowed)}, and does not hold that tool."
         )
     # The forge gives a tool with no made tests those of the live one, which here may be another tool altogether.
     bare = {tool.name for tool in shared.tools if not tool.made}
