@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from harness import cell
 
-from auto_tool_agent.core.errors import UsageError
+from auto_tool_agent import Agent
+from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.grants import LastingGrants, Right
 from auto_tool_agent.interop.sharing.layout import read_recipes
 from auto_tool_agent.library.recipes import Recipe
@@ -238,6 +239,8 @@ def test_an_import_is_whole_and_replaces_nothing(command, sandbox):
     assert "gives n as 5, and the code as 21" in refusal()
     recipe("second")
     assert "recipes forget second" in refusal()
+    recipe("helper")
+    assert "you have a tool helper" in refusal()
 
     assert "double: kept for this recipe alone" in command("recipes", "import", "in/first").out
     stored = sandbox.recipes.named("first")
@@ -265,6 +268,8 @@ def test_an_imported_recipe_gets_no_path_or_host_by_naming_it(command, site, dat
     for given, lacking in ((host, path), (path, host), ("--set path=../mine/costs.csv", host)):
         refused = run(given)
         assert refused.status == 1 and lacking in refused.err and "imported" in refused.err
+    with pytest.raises(AgentError, match=host), Agent(allow_read="../theirs") as agent:
+        agent.run_recipe("total")
     assert site.seen == []
     assert run(f"{host} {path}").value == 2
     assert run(f"{host} --set path=../mine/costs.csv").value == 10

@@ -106,6 +106,11 @@ def _store(recipe: Recipe, tools: Sequence[Version], sandbox: Sandbox) -> bool:
             f'"{holder.one_line:.200}".\nTo replace that, first run: auto_tool_agent recipes forget {recipe.name}\n'
             f"To have both, change the name in the new one's {MANIFEST}."
         )
+    if (live := sandbox.current([recipe.name]).get(recipe.name)) and live.hash not in recipe.pins.values():
+        raise UsageError(
+            f"Nothing was imported, since you have a tool {recipe.name}, whose place the recipe would take over MCP. "
+            f"Change the name in its {MANIFEST}."
+        )
     for tool in tools:
         sandbox.versions.keep(tool)
     sandbox.recipes.add_named(recipe)
