@@ -105,6 +105,10 @@ class Connector(Protocol):
         """What the rights that are held now let code change at this source, as a person would name it."""
         return []
 
+    def rights_used(self, calls: Sequence[Call]) -> Mapping[str, Iterable[str]]:
+        """What these calls needed of this source, by the kinds that an exported recipe lists."""
+        return {}
+
     def end_cell(self) -> None:
         """Drops what it holds for the cell that has just run."""
         return

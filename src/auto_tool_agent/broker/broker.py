@@ -149,6 +149,14 @@ class Broker:
         for connector in self._connectors:
             connector.close()
 
+    def rights_used(self, cells: Collection[int]) -> dict[str, list[str]]:
+        """By the calls of these cells, for those who are given their recipe."""
+        calls = [call for call in self.call_log.calls if call.cell in cells and not call.flag]
+        functions = {call.target for call in calls if call.kind == "function"}
+        used = {kind: subjects for one in self._connectors for kind, subjects in one.rights_used(calls).items()}
+        used |= {"tools": functions & {right.subject for right in self.grants.held}, "functions": functions}
+        return {kind: tidied for kind, subjects in used.items() if (tidied := sorted(set(subjects)))}
+
     def shortfalls(self, cells: Collection[int], code: str, intent: Intent) -> list[Shortfall]:
         """What an answer lacks. `cells` are those that it rests on, and `code` holds them and their tools."""
         failures = swallowed_failures([call for call in self.call_log.calls if call.cell in cells], intent)

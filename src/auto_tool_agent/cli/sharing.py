@@ -10,10 +10,10 @@ from auto_tool_agent.core.events import Notice
 from auto_tool_agent.interop.sharing.exporting import plan_export
 from auto_tool_agent.interop.sharing.importing import Imported, import_recipes
 from auto_tool_agent.interop.sharing.layout import read_recipes
+from auto_tool_agent.interop.sharing.rights import NOTES, as_flags
 from auto_tool_agent.library.folder import fetched
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.output.escaping import text_cell
-from auto_tool_agent.recipes.rights import NOTES, as_flags
 from auto_tool_agent.runner.saved import refuse_unchecked_edits, up_to_date
 
 

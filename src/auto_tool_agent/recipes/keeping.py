@@ -28,7 +28,6 @@ from auto_tool_agent.recipes.literals import (
     parts_of,
 )
 from auto_tool_agent.recipes.playing import file_profiles, is_url, reply_profiles
-from auto_tool_agent.recipes.rights import rights_used
 from auto_tool_agent.recipes.roles import Role
 from auto_tool_agent.runtime.interpreter import Interpreter
 from auto_tool_agent.runtime.workspace import LOOKS_AT_PATHS
@@ -137,7 +136,7 @@ def keep_recipe(
         model, tokens = report.model or "", report.input_tokens + report.output_tokens
         recipe = Recipe(key.id(folder), request, folder, model, solution.cells, pins, shapes, seconds, tokens)
         for_export = {
-            "rights": rights_used(interpreter.broker, solution.cell_numbers, setting.options),
+            "rights": interpreter.broker.rights_used(solution.cell_numbers),
             "ids_in_tests": sorted(solution.ids_copied_into("\n".join(tool.tests for tool in tools))),
         }
         recipe = replace(recipe, types=interpreter.column_types, setting=setting.record(request, code) | for_export)

@@ -94,7 +94,7 @@ def looks_like_an_id(text: str) -> bool:
 
 
 def ids_in(text: str) -> set[str]:
-    """Of data or of code, which may spell a line break out. AWS's documents and moto use the account 123456789012."""
+    """Of data or of code, which may spell a line break out. Documents and mocks use the account 123456789012."""
     words = re.findall(r"\w(?:[\w.@+-]*\w)?", re.sub(r"\\[nrt]", " ", text))
     return {word for word in words if looks_like_an_id(word)} - {"123456789012"}
 

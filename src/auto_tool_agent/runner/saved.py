@@ -76,7 +76,7 @@ class SavedQuestion:
         if variant and recipe.pins != self.recipe.pins:
             variant = _variant(recipe, self.given, sandbox, self.options)
         if recipe.is_imported:
-            from auto_tool_agent.recipes.rights import refuse_closed_paths
+            from auto_tool_agent.recipes.paths import refuse_closed_paths
 
             refuse_closed_paths(recipe, variant.recipe if variant else recipe, runtime.interpreter.workspace)
         spec = output_spec(Intent(recipe.request), self.options.schema)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -63,6 +63,11 @@ class AwsConnector(Connector):
     @property
     def scope(self) -> object:
         return self._options.region
+
+    def rights_used(self, calls: Sequence[Call]) -> Mapping[str, Iterable[str]]:
+        made = {call.target for call in calls if call.kind == "aws"}
+        granted = {right.subject for right in self._context.grants.held}
+        return {"aws_grants": made & granted, "aws_reads": made - granted}
 
     def check_options(self) -> None:
         """At a terminal it also asks for MFA codes, before anything else is on the screen."""

@@ -1,17 +1,19 @@
 """Web requests as a connector, and the secrets that `--allow-secret` lends to their hosts."""
 
+import os
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from auto_tool_agent.broker.base import Connector, Context, Shortfall
-from auto_tool_agent.broker.call_log import Repeats
+from auto_tool_agent.broker.call_log import Call, Repeats
 from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.grants import check_allowed_host
-from auto_tool_agent.intent.hosts import ANY_PUBLIC_HOST, Host
+from auto_tool_agent.intent.hosts import ANY_PUBLIC_HOST, Host, hosts_named_in
 from auto_tool_agent.intent.reading import Intent
 
 if TYPE_CHECKING:
@@ -52,6 +54,12 @@ class HttpConnector(Connector):
     def may_change(self) -> list[str]:
         writing = [right for right in self._context.grants.held if right.kind == "host" and right.use in ("", "write")]
         return [right.subject for right in writing if right.subject != ANY_PUBLIC_HOST]
+
+    def rights_used(self, calls: Sequence[Call]) -> Mapping[str, Iterable[str]]:
+        hosts = hosts_named_in(" ".join(call.target for call in calls if call.kind == "http"), Path(os.devnull))
+        names, secrets = {host.name for host in hosts}, self._context.options.allow_secret
+        sent = (one for one in secrets if Host.parse(one.partition("@")[2]).name in names)
+        return {"hosts": map(str, hosts), "secrets": sent}
 
     def shortfalls(self, cells: Collection[int], code: str, intent: Intent) -> list[Shortfall]:
         if not any(call.kind == "http" for call in self._context.call_log.calls):

@@ -11,12 +11,12 @@ from auto_tool_agent.core.errors import AgentError, UsageError
 from auto_tool_agent.core.files import write_atomically
 from auto_tool_agent.interop.sharing.layout import FORMAT, MANIFEST, Manifest, SharedRecipe, read_manifest
 from auto_tool_agent.interop.sharing.privacy import Privacy, Vocabulary
+from auto_tool_agent.interop.sharing.rights import rights_of
 from auto_tool_agent.library.recipes import Recipe
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.library.version import Version, version_in, with_dependencies
 from auto_tool_agent.recipes.literals import ids_in
 from auto_tool_agent.recipes.parameters import Parameters
-from auto_tool_agent.recipes.rights import rights_of
 from auto_tool_agent.recipes.variant import as_json
 
 _PRIVATE_SCOPE = ("profile", "org_role", "skip_account")

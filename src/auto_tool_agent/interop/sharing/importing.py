@@ -9,12 +9,12 @@ from auto_tool_agent.forge.checks import Checked
 from auto_tool_agent.forge.forge import Forge
 from auto_tool_agent.interop.sharing.exporting import in_toml
 from auto_tool_agent.interop.sharing.layout import MANIFEST, SharedRecipe
+from auto_tool_agent.interop.sharing.rights import Rights, rights_of
 from auto_tool_agent.library.built_ins import built_ins
 from auto_tool_agent.library.recipes import Recipe
 from auto_tool_agent.library.sandbox import Sandbox, ToolTable
 from auto_tool_agent.library.version import Version, dependencies_of, with_dependencies
 from auto_tool_agent.recipes.parameters import Parameters
-from auto_tool_agent.recipes.rights import Rights, rights_of
 
 
 @dataclass(frozen=True)
