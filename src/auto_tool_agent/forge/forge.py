@@ -4,20 +4,22 @@ import contextlib
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
 from auto_tool_agent.core.errors import did_you_mean
 from auto_tool_agent.core.events import Emit, Notice, ToolChecked, ToolSaved, ToolUsed, Warned
 from auto_tool_agent.core.host_function import HostFunction
-from auto_tool_agent.forge.checks import Checked, Checker
-from auto_tool_agent.forge.extract import Draft, lost_tests
-from auto_tool_agent.forge.importers import retest_importers
-from auto_tool_agent.forge.made_tests import Remade, TestMaker
 from auto_tool_agent.jail.jail import Jail, ToolCallCounts
 from auto_tool_agent.library.built_ins import built_ins, search_built_ins, search_functions
 from auto_tool_agent.library.packages import Packages
 from auto_tool_agent.library.sandbox import Sandbox, ToolTable
 from auto_tool_agent.library.version import Version, dependencies_of, tools_imported_by, with_dependencies
+
+if TYPE_CHECKING:  # a replay checks no tool, so these are imported where they are used
+    from auto_tool_agent.forge.checks import Checked
+    from auto_tool_agent.forge.extract import Draft
+    from auto_tool_agent.forge.made_tests import TestMaker
 
 _SEARCH_RESULTS, _BUILT_INS_FOUND = 8, 5
 
@@ -53,9 +55,7 @@ class Forge:
         functions: Mapping[str, HostFunction] = {},
     ) -> None:
         """A private one loads tools, and changes nothing in the sandbox."""
-        self._is_private = is_private
-        self.check = Checker(table, jail, packages, functions).check
-        self.maker = TestMaker(table, jail, packages)
+        self._is_private, self._jail = is_private, jail
         self.sandbox, self.table, self.packages = sandbox, table, packages
         self.functions, self._emit = functions, emit
         self.written: set[str] = set()
@@ -67,6 +67,19 @@ class Forge:
         """By hash, the calls of versions that are not saved yet."""
         self._probation: _Probation | None = None
         self._reported: dict[str, str] = {}
+
+    @cached_property
+    def maker(self) -> "TestMaker":
+        from auto_tool_agent.forge.made_tests import TestMaker
+
+        return TestMaker(self.table, self._jail, self.packages)
+
+    def check(
+        self, versions: Sequence[Version], *, tidy: bool, known: Mapping[str, Sequence[str]] = {}
+    ) -> list["Checked"]:
+        from auto_tool_agent.forge.checks import Checker
+
+        return Checker(self.table, self._jail, self.packages, self.functions).check(versions, tidy=tidy, known=known)
 
     def latest(self, names: Collection[str]) -> dict[str, Version]:
         """The last writing of each of these names that is a tool, even if it was rejected."""
@@ -86,8 +99,10 @@ class Forge:
         lines = [function.line for function in search_functions(given.values(), query, _SEARCH_RESULTS)]
         return lines + list(dict.fromkeys(own.get(tool.name, tool).line for tool in found if tool.name not in given))
 
-    def submit(self, drafts: Sequence[Draft], request: str, model: str) -> list[Checked]:
+    def submit(self, drafts: Sequence["Draft"], request: str, model: str) -> list["Checked"]:
         """Loads each draft that has no fault, and saves those whose tests passed."""
+        from auto_tool_agent.forge.extract import lost_tests
+
         versions = [replace(self._completed(draft), request=request, model=model) for draft in drafts]
         faults = {draft.name: draft.faults for draft in drafts}
         last = self.latest(faults.keys())
@@ -141,6 +156,10 @@ class Forge:
 
     def retest_importers(self, changed: Collection[str]) -> None:
         """For tools whose live versions have just changed, whoever changed them."""
+        if not changed:
+            return
+        from auto_tool_agent.forge.importers import retest_importers
+
         for name in changed:
             if name not in self._unproven:
                 self.table.pinned |= self.sandbox.current([name] if name in self.table.pinned else [])
@@ -158,6 +177,8 @@ class Forge:
                     self.sandbox.adopt(edit, result.version, "\n".join(result.faults) or None)
         for result in results:
             if result.changes and result.version.made:
+                from auto_tool_agent.forge.made_tests import Remade
+
                 self._emit(Notice(Remade(result.version.made, result.changes).in_words(result.version.name)))
         adopted = [result.version for result in results if not result.faults]
         for version in adopted:
@@ -169,7 +190,7 @@ class Forge:
         self._report_faulty_files()
         return adopted
 
-    def _completed(self, draft: Draft) -> Version:
+    def _completed(self, draft: "Draft") -> Version:
         """A cell may hold only the tool or only its tests. The other half stays, so that no test is dropped unseen."""
         last = self.latest([draft.name]).get(draft.name, Version(draft.name, ""))
         return Version(draft.name, draft.source or last.source, draft.tests or last.tests)
@@ -210,7 +231,7 @@ class Forge:
         with self.sandbox.database.if_possible():
             self.sandbox.versions.count(version, counts.returned, counts.failed, counts.error, counts.misused)
 
-    def _announce(self, result: Checked) -> None:
+    def _announce(self, result: "Checked") -> None:
         tests = result.tests
         self._emit(ToolChecked(result.version.name, result.lint_faults, tests.passed, tests.skipped, tests.failures))
 
@@ -221,7 +242,7 @@ class Forge:
         self._reported = faults
 
 
-def _with_dependents(results: list[Checked]) -> list[Checked]:
+def _with_dependents(results: list["Checked"]) -> list["Checked"]:
     """A tool that needs a rejected one is rejected with it."""
     rejected = {result.version.name for result in results if result.faults}
     for index, result in enumerate(results):
