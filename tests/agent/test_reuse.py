@@ -75,6 +75,33 @@ def test_only_the_tool_of_the_accepted_attempt_stays(embedded, ask, sandbox):
     assert sandbox.current(["right_items"])["right_items"].record.calls == 2
 
 
+def test_no_tool_stays_if_two_attempts_disagree(embedded, ask, sandbox):
+    attempts = [("none", 'row["cost"] < 0'), ("some", 'row["cost"] > 40'), ("other", 'row["cost"] > 9')]
+
+    result = ask(*(picking(f"{name}_items", test) for name, test in attempts), request="the costly items in costs.csv")
+
+    assert (result.status, sandbox.names()) == (3, []) and "different answers" in result.err
+
+
+@pytest.mark.parametrize(("status", "kept"), [(404, []), (403, ["count_pages"])])
+def test_the_tool_of_an_incomplete_answer_stays_only_if_the_fault_is_not_its_own(ask, sandbox, site, status, kept):
+    site.pages["/b"] = (status, {}, b"no")
+    reply = cell(f'''
+        import requests
+
+        @tool
+        def count_pages() -> int:
+            """Count the pages."""
+            return 2 + requests.get("{site.url}/b").ok
+
+        final_answer(count_pages())
+    ''')
+
+    result = ask(reply, reply, request=f"count the pages of {site.url}")
+
+    assert (result.status, sandbox.names()) == (3, kept), result.err
+
+
 def test_a_rejected_rewrite_leaves_a_persons_tool_and_an_accepted_one_is_told(embedded, ask, sandbox):
     own = Version("pick", "def pick():\n    return 1\n")
     sandbox.save(own)

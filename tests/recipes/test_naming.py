@@ -119,6 +119,15 @@ def test_a_name_is_checked_before_the_model_is_asked_and_is_never_lost_in_silenc
     assert "Nothing is saved as hello, since the model composed the answer. Ask for rows" in typed.err
 
 
+def test_a_recipe_that_is_renamed_keeps_its_baseline(saved, run, command, recipes):
+    Path("costs.csv").write_text("item,cost\npen,50\nink,20\ndesk,300\n")
+
+    assert "The name costly is gone" in command("recipes", "name", "costly", "dear").err
+
+    assert [one.name for one in recipes.all()] == ["dear"]
+    assert run("--changes", name="dear").value == [{"change": "added", "value": "pen"}]
+
+
 def version(body, signature="n", request=None):
     return Version("double", f"def double({signature}):\n    return {body}\n", request=request, model=request and "m")
 

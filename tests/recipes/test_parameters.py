@@ -119,6 +119,9 @@ STYLES_OF_A_THRESHOLD = [
     ("final_answer(pick())", picking("min_cost=20", 'r["cost"] >= min_cost')),
     ("final_answer(pick(min_cost=20))", picking("min_cost=20", 'r["cost"] >= min_cost')),
     (inline('r["cost"] >= 20'), ""),
+    (f"{GENERAL}\n{CALL}", ""),  # a plain function, which is no tool
+    (f'{GENERAL}\n---\nleast = 20\nfinal_answer(pick("costs.csv", least))', ""),
+    (picking("min_cost=20", 'r["cost"] >= min_cost', "\nfinal_answer(pick())"), ""),
     ('final_answer(sql("select item from costs where cost >= 20"))', ""),
     ("final_answer(pick())", picking("", 'r["cost"] >= 20')),  # as the first release wrote them
     ("final_answer(pick())", 'def pick():\n    return sql("select item from costs where cost >= 20")'),
@@ -155,6 +158,18 @@ def test_a_text_that_is_set_is_data_or_is_refused(style, team):
         assert not (team and team.isprintable()) or ("{team}" in style[1] and re.search(r"""['"`\\$]""", team))
     else:
         assert answer_of(variant) == items(lambda row: row["team"] == team)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        f"{GENERAL}[:20]\n{CALL}",
+        f"{GENERAL}\npick = lambda path, min_cost: []\n{CALL}",
+        f"@doubled\n{GENERAL}\n{CALL}",
+    ],
+)
+def test_a_plain_functions_argument_is_fixed_where_its_role_is_in_doubt(code):
+    assert "min_cost" not in [one.name for one in Parameters(*recipe_of(AT_LEAST, code)).settable]
 
 
 def test_a_request_with_other_values_is_answered_as_by_direct_evaluation_or_not_at_all(matched):

@@ -75,7 +75,7 @@ class _ForgeReview:
             behind = [cell.code for cell in since_last_start(executed) if cell.code]
             codes = [behind[place] for place in cells_behind(behind)]
         if step.answer or judged.answer:
-            outcome = "accepted" if judged.answer else "rejected"
+            outcome = "disputed" if judged.is_disputed else "accepted" if judged.answer else "rejected"
         self.forge.note_attempt("\n".join(codes), outcome, self.executor.request)
         return judged
 

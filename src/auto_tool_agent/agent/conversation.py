@@ -29,6 +29,8 @@ class Step:
     wrote_files: bool = False
     answer: Answer | None = None
     sent_back: bool = False
+    is_disputed: bool = False
+    """Its answer is given, as an incomplete one, though a fault of its code stays or another attempt disagrees."""
     starts_afresh: bool = False
     """The model is next shown none of its earlier steps."""
     lesson: str = ""

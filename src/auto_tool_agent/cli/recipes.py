@@ -127,7 +127,12 @@ def _name(recipes: list[Recipe], name: str, sandbox: Sandbox, data_dir: Path, sh
     if len(recipes) > 1:
         raise UsageError(f"That request has several recipes. Give one's id: {', '.join(one.id for one in recipes)}")
     check_free(name, sandbox.recipes, [recipes[0].id])
-    named = give_name(with_its_setting(recipes[0], sandbox, data_dir), name, sandbox.recipes, show)
+    recipe = with_its_setting(recipes[0], sandbox, data_dir)
+    with sandbox.recipes.transaction():
+        sandbox.recipes.forget(recipe.id)  # or one that has a name would be copied, and the copy would have no baseline
+        named = give_name(recipe, name, sandbox.recipes, show)
+    if recipe.name not in ("", name):
+        show(Warned(f"The name {recipe.name} is gone, so change any job that runs it. The baseline stays."))
     print(terminal_safe(f"Named {_entry(named, sandbox)}"))
 
 

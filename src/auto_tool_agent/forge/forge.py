@@ -23,8 +23,8 @@ if TYPE_CHECKING:  # a replay checks no tool, so these are imported where they a
 
 _SEARCH_RESULTS, _BUILT_INS_FOUND = 8, 5
 
-Outcome = Literal["ran", "failed", "rejected", "accepted"]
-"""Of a cell: the last two are those of its answer."""
+Outcome = Literal["ran", "failed", "rejected", "disputed", "accepted"]
+"""Of a cell: the last three are those of its answer. A disputed one is given, but its code may be wrong."""
 
 
 @dataclass
@@ -39,7 +39,7 @@ class _Probation:
 
     def earned(self) -> list[Version]:
         """A cell may fail through no fault of its tools, so that counts only if the answer did without them."""
-        barred = {"rejected", "failed"} if self.is_answered else {"rejected"}
+        barred = {"rejected", "disputed", "failed"} if self.is_answered else {"rejected"}
         return [version for version in self.proven.values() if self.outcomes.get(version.hash) not in barred]
 
 
@@ -152,7 +152,7 @@ class Forge:
                 self._probation.outcomes[version.hash] = outcome
             if outcome == "accepted" and version.name not in self._unproven and not self._is_private:
                 self.sandbox.index.note_answer(version.name, request)
-        self._probation.is_answered = outcome == "accepted"
+        self._probation.is_answered = outcome in ("accepted", "disputed")
 
     def retest_importers(self, changed: Collection[str]) -> None:
         """For tools whose live versions have just changed, whoever changed them."""

@@ -58,7 +58,8 @@ def give_name(recipe: Recipe, name: str, recipes: Recipes, emit: Emit) -> Recipe
         check_free(name, recipes, [recipe.id], recipe.request)
         if (holder := recipes.named(name)) and holder.id != recipe.id:
             recipes.forget(holder.id)
-            emit(Warned(f"The recipe {name} is replaced. Its former code was written on {holder.created[:10]}."))
+            replaced = f"The recipe {name} is replaced. Its former code was written on {holder.created[:10]}."
+            emit(Warned(f"{replaced} Its baseline goes too, so --changes will not show what has changed until now."))
         return recipes.add_named(replace(recipe, name=name, shapes=_portable_shapes(recipe)))
 
 

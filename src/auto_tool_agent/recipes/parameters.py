@@ -1,4 +1,4 @@
-"""Finds a recipe's parameters: its tools' literal arguments and defaults, and the request's values in its cells.
+"""Finds a recipe's parameters: its functions' literal arguments and defaults, and the request's values in its cells.
 
 They are read from its code each time, so they are true of whichever versions it holds. Where something in the code may
 rest on the old value, the parameter has an obstacle.
@@ -84,7 +84,8 @@ class Parameters(Mapping[str, Parameter]):
         self._uses = Uses([*(cell.tree for cell in self.cells), *modules.values()])
         self._unused: set[ast.AST] = set()
         """The defaults that every call overrides."""
-        found = _merged([one for tool, module in modules.items() for one in self._arguments_of(tool, module)])
+        called = [*modules.items(), *self._functions_in_cells()]
+        found = _merged([one for tool, module in called for one in self._arguments_of(tool, module)])
         self._arguments = {node for one in found for node in one.literals}
         found += self._values_in_cells([one.piece for one in found])
         self._by_name: dict[str, Parameter] = {}
@@ -156,13 +157,23 @@ class Parameters(Mapping[str, Parameter]):
         lifter = Lifter(is_taken=lambda _: True, has_callers=lambda _: True)
         return replace(tool, source=lifter.lifted(tool.source, [tool.name], self.recipe.request))
 
+    def _functions_in_cells(self) -> Iterator[tuple[Version, ast.Module]]:
+        """A plain function takes its arguments as a tool does, unless its name may stand for something else."""
+        bound = list(names_bound_in(self._whole))
+        for cell in self.cells:
+            for one in cell.tree.body:
+                if not isinstance(one, ast.FunctionDef) or one.decorator_list:
+                    continue
+                if bound.count(one.name) == 1 and one.name not in self.tools:
+                    yield Version(one.name, ast.unparse(one)), cell.tree
+
     def _arguments_of(self, tool: Version, module: ast.Module) -> Iterator[Parameter]:
         """One for each literal that a call passes, and for each default that it leaves."""
         function = next((one for one in reversed(module.body) if getattr(one, "name", "") == tool.name), None)
         if not isinstance(function, ast.FunctionDef) or not all(_only_calls(cell, function) for cell in self.cells):
             return
         calls = [(number, call) for number, cell in enumerate(self.cells) for call in cell.calls_of(tool.name)]
-        own, defaults = parameters_of(self.tools[tool.name]), _defaults_of(function)
+        own, defaults = parameters_of(self.tools.get(tool.name, tool)), _defaults_of(function)
         annotated = [one for one in ast.walk(function.args) if isinstance(one, ast.arg)]
         annotations = {one.arg: ast.unparse(one.annotation) for one in annotated if one.annotation}
         for name, declared in parameters_of(tool).items():

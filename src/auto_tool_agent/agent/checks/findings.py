@@ -52,6 +52,8 @@ class Finding:
     send_backs: int = 1
     is_fault: bool = True
     """Whether an answer that stays so is incomplete. If not, it stands."""
+    is_beyond_code: bool = False
+    """Whether no code could have done better, as when a region is denied."""
     is_a_doubt: bool = False
     """Whether nothing speaks against the answer but that wrong ones often look so."""
     doubts_the_source: bool = True

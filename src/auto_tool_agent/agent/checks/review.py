@@ -222,7 +222,8 @@ class Review:
         for finding in _faults(findings):
             self.interpreter.emit(Warned(finding.text, incomplete=True))
         assert step.answer
-        return step if self._spec.unmet(step.answer) else replace(step, answer=self._spec.applied(step.answer))
+        answer = step.answer if self._spec.unmet(step.answer) else self._spec.applied(step.answer)
+        return replace(step, answer=answer, is_disputed=any(not one.is_beyond_code for one in _faults(findings)))
 
     def _findings(self, evidence: Evidence) -> Iterator[Finding]:
         yield from self.programs.findings(evidence.answer)
@@ -231,8 +232,8 @@ class Review:
             yield Finding("form", f"{text} {unmet}", send_backs=_SEND_BACKS, without_values=text)
         cells = {cell.number: cell.code for cell in since_last_start(self.executor.executed) if cell.code}
         for shortfall in self.interpreter.shortfalls(cells, self.intent):  # those with one remedy are of one kind
-            remedy = shortfall.remedy
-            yield Finding(remedy, shortfall.text, remedy, send_backs=1 if remedy else 0, without_values=_UNREAD)
+            finding = Finding(shortfall.remedy, shortfall.text, shortfall.remedy, without_values=_UNREAD)
+            yield finding if shortfall.remedy else replace(finding, send_backs=0, is_beyond_code=True)
         broker, record = self.interpreter.broker, self.interpreter.record_of(evidence.answer)
         requests = [intent.request for intent in broker.intents]
         found = [*findings_from(record, evidence, requests, broker.cassette), *findings_about(evidence)]
