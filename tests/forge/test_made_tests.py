@@ -17,6 +17,12 @@ from harness import cell
 
 from auto_tool_agent import Agent
 from auto_tool_agent.core.environment import Environment
+from auto_tool_agent.guest.made_tests.code import Code
+from auto_tool_agent.guest.made_tests.data import words_in
+from auto_tool_agent.guest.made_tests.families import families_in
+from auto_tool_agent.guest.made_tests.sampling import _Choice
+from auto_tool_agent.guest.made_tests.values import Names
+from auto_tool_agent.guest.made_tests.world import World
 from auto_tool_agent.guest.made_tests.writing import WrittenTests
 from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.runner import run as running
@@ -157,6 +163,25 @@ AWS_TOOLS = '''
 
     final_answer({"queues": slow_queues(), "roles": lambda_roles(), "volumes": big_volumes()})
 '''
+
+
+def test_a_call_for_each_listed_id_has_its_own_reply_however_the_data_grows():
+    def reply(names, **params):
+        content = {"Volumes": [{"VolumeId": name, "Size": 30} for name in names]}
+        place = {"region": "us-east-1", "profile": "default"}
+        return {"kind": "aws", "call": "ec2:DescribeVolumes", **place, "params": params, "content": content}
+
+    ids = [f"vol-a700000000000000{number}" for number in (1, 2, 3)]
+    data = _Choice([reply(ids), *(reply([one], VolumeIds=[one]) for one in ids)], Code([]), set()).few()
+    names = Names(words_in(data))
+    for family in families_in(data, set()):
+        family.copy(names, {1: 99}).move_in()
+
+    def volumes(**params):
+        return World(data, None)._aws("ec2", "DescribeVolumes", params, "us-east-1", "default")["response"]["Volumes"]
+
+    assert [row["Size"] for row in volumes()] == [30, 30, 30, 99, 99, 99]
+    assert [volumes(VolumeIds=[row["VolumeId"]]) for row in volumes()] == [[row] for row in volumes()]
 
 
 def test_tools_that_read_aws_get_rows_on_each_edge_with_their_own_replies(ask, aws, data_dir):

@@ -1,14 +1,24 @@
 """A row cannot be copied alone: the rows that it joins and the replies about it must follow, under new names."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain, zip_longest
 from typing import Any
 
-from auto_tool_agent.guest.made_tests.data import WORD, Data, Slot, address_of, mapped, slots, tables_in, words_in
+from auto_tool_agent.guest.made_tests.data import (
+    WORD,
+    Data,
+    Slot,
+    Source,
+    address_of,
+    mapped,
+    slots,
+    tables_in,
+    words_in,
+)
 from auto_tool_agent.guest.made_tests.values import Names, in_case_of, is_made_up
 
 _MOST_JOINED = 2
@@ -35,12 +45,25 @@ class Family:
                 found += slots(member) if isinstance(member, dict | list) else [(self.members, place, "")]
         return found
 
+    @cached_property
+    def _twins(self) -> dict[int, list[int]]:
+        """The slots that hold one fact: a field of the row, and the same field in AWS's replies about that row."""
+        row, pairs = self.members[0], zip(self.homes, self.members, strict=True)
+        replies = [one.get("content") for home, one in pairs if home is self.data and one["kind"] == "aws"]
+        holders = {id(row), *(id(holder) for holder, _, _ in slots(replies))}
+        by_field = defaultdict[object, list[int]](list)
+        for number, (holder, key, _) in enumerate(self.slots if isinstance(row, dict) else ()):
+            if id(holder) in holders and key in row and row[key] == holder[key]:
+                by_field[key].append(number)
+        return {number: twins for twins in by_field.values() for number in twins}
+
     def copy(self, names: Names, edits: Mapping[int, Any]) -> "Family":
         """`edits` has a new value for some slots, by their numbers. `...` takes the field out."""
         fresh = {name: names.like(name) for name in sorted(self.names)}
         rename = partial(_renamed, fresh)
         members = mapped(self.members, rename)
         places = Family(self.data, self.homes, members, self.names).slots
+        edits = {twin: value for number, value in edits.items() for twin in self._twins.get(number, [number])}
         for number, value in edits.items():
             holder, key, _ = places[number]
             if value is ...:
@@ -103,10 +126,7 @@ def _with_names(table: list[Any], fixed: set[str]) -> Iterator[tuple[Any, frozen
 def _family_of(row: Any, table: list[Any], names: frozenset[str], data: Data) -> Family:
     homes, members = [table], [row]
     for source in data if names else ():
-        is_about_many = source["kind"] != "database" and any(
-            names & words_in(one) for one in tables_in(source.get("params"))
-        )
-        if names & words_in(address_of(source)) and not is_about_many:
+        if names & words_in(address_of(source)) and not _is_about_many(source, names, data):
             homes.append(data)
             members.append(source)
             continue
@@ -115,3 +135,17 @@ def _family_of(row: Any, table: list[Any], names: frozenset[str], data: Data) ->
             homes += [other] * len(joined)
             members += joined
     return Family(data, homes, members, names)
+
+
+def _is_about_many(source: Source, names: frozenset[str], data: Data) -> bool:
+    """A list of one id is a batch too, unless the same call is made for each of the other ids."""
+    lists = [one for one in tables_in(source.get("params")) if names & words_in(one)]
+    if source["kind"] != "aws" or not lists:
+        return source["kind"] != "database" and bool(lists)
+    alike = [one for one in data if one["kind"] == "aws" and _but_for_lists(one) == _but_for_lists(source)]
+    return len(alike) == 1 or any(len(one) > 1 for one in lists)
+
+
+def _but_for_lists(call: Source) -> Source:
+    params: Source = {key: [] if isinstance(value, list) else value for key, value in call["params"].items()}
+    return call | {"params": params, "content": None}

@@ -200,6 +200,8 @@ def _group_of(source: Source) -> object:
             return Path(source["path"]).parent
         case {"kind": "database"}:
             return repr(source["columns"])
+        case {"kind": "aws", "call": call, "params": params}:  # one operation may both list and describe
+            return call, source.get("region"), frozenset(params)
         case {"call": call}:
             return call, source.get("region")
     return id(source)

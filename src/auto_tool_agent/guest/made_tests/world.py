@@ -4,7 +4,7 @@ import functools
 import io
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -20,6 +20,9 @@ _READS = ("Get", "List", "Describe", "Head", "Batch", "Search", "Lookup", "Query
 _CONTENT_TYPES = {"json": "application/json", "json lines": "application/x-ndjson", "delimited": "text/csv"}
 _MOST_CALLS = 20_000
 
+_Sources = dict[frozenset[str], Source]
+"""By the words of their addresses."""
+
 
 @functools.cache
 def operation_of(call: str) -> Any:
@@ -32,7 +35,7 @@ def operation_of(call: str) -> Any:
 class World:
     def __init__(self, data: Data, page_size: int | None) -> None:
         self._data, self._page_size = data, page_size
-        self._asked: dict[int, set[str]] = {}
+        self._groups: dict[object, _Sources] = {}
         self.calls = 0
         self.used: set[int] = set()
         """The `id` of each source that has been read."""
@@ -49,30 +52,33 @@ class World:
             raise CallFailed("refused", "A made test has no network, and no end of replies.")
         return serve(**arguments)
 
-    def _find(self, sources: Iterable[Source], asked: Any, what: str) -> Source:
+    def _find(self, sources: _Sources, asked: Any, what: str) -> Source:
         """The call must have the source's own words. Of several such, it gets the one about its made-up names."""
-        words, fitting = words_in(asked), list[tuple[int, int, int, Source]]()
-        for source in sources:
-            if id(source) not in self._asked:
-                self._asked[id(source)] = words_in(address_of(source))
-            lacking = self._asked[id(source)] - words
-            if all(is_made_up(word) or any(map(str.isdigit, word)) for word in lacking):
-                fitting.append((len(lacking), -len(self._asked[id(source)]), len(fitting), source))
+        words, fitting = frozenset(words_in(asked)), list[tuple[int, int, int, Source]]()
+        for own in [words] if words in sources else sources:  # a call for each of many rows must not scan them all
+            if all(is_made_up(word) or any(map(str.isdigit, word)) for word in own - words):
+                fitting.append((len(own - words), -len(own), len(fitting), sources[own]))
         if not fitting:
             raise CallFailed("refused", f"The made-up data has no reply to this call of {what}.")
         self.used.add(id(found := min(fitting)[-1]))
         return found
 
-    def _of(self, kind: str, **wanted: Any) -> Data:
-        return [one for one in self._data if one["kind"] == kind and wanted.items() <= one.items()]
+    def _of(self, kind: str, **wanted: Any) -> _Sources:
+        if (key := (kind, *wanted.items())) not in self._groups:
+            group = self._groups[key] = {}
+            for one in self._data:
+                if one["kind"] == kind and wanted.items() <= one.items():
+                    group.setdefault(frozenset(words_in(address_of(one))), one)
+        return self._groups[key]
 
     def _about_aws(self, function: str, profile: str = "default") -> Any:
-        scope: Source = next(iter(self._of("scope")), {"places": [["default", "us-east-1"]], "accounts": {}})
+        scope: Source = next(iter(self._of("scope").values()), {"places": [["default", "us-east-1"]], "accounts": {}})
         if function == "aws_account":
             account = scope["accounts"].get(profile, {"Account": "700000000000"})
             return {key: value for key, value in account.items() if key != "region"}
         if function == "aws_regions":
-            regions = {one["region"] for one in self._of("aws")} | {region for _, region in scope["places"]}
+            regions = {one["region"] for one in self._data if one["kind"] == "aws"}
+            regions |= {region for _, region in scope["places"]}
             return sorted(region for region in regions if "global" not in region)
         regions_of = {name: one["region"] or "us-east-1" for name, one in scope["accounts"].items()}
         told = {"scopes": scope["places"], "asked": scope.get("asked", []), "skipped": []}
