@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -36,4 +37,5 @@ def test_the_demo_asks_with_a_key_from_the_keyring_and_then_replays(scripted, da
 
     assert done.returncode == 0, done.stdout + done.stderr
     assert "reports-" in done.stdout.partition("The second answer, after 0 model requests")[2]
+    assert re.search(r"bucket_names: tests: [1-9]\d* passed", done.stdout)
     assert [headers["authorization"] for headers in scripted.headers] == ["Bearer stored-key"]

@@ -223,3 +223,7 @@ def test_any_text_gives_even_rows_or_a_message(text):
         assert "Line " in str(error) or "separator=" in str(error)
     else:
         assert all(list(row) == table.columns for row in table.rows)
+
+
+def test_none_stands_for_no_columns_of_text_and_no_missing_marks():
+    assert read_table(saved("size\n1\n2\n"), text=None, missing=None) == [{"size": 1}, {"size": 2}]

@@ -29,8 +29,8 @@ def read_table(
     *,
     dayfirst: bool | None = None,
     decimal: str | None = None,
-    text: Collection[str] = (),
-    missing: Collection[str] = (),
+    text: Collection[str] | None = (),
+    missing: Collection[str] | None = (),
     header: int | None = None,
     separator: str | None = None,
     encoding: str | None = None,
@@ -40,7 +40,7 @@ def read_table(
     `path` may be a pattern, a compressed file, an s3:// address, or a URL, whose next links are followed.
     The keywords are for ambiguous files: the ValueError names the one to pass.
     """
-    options = ReadOptions(None, header, separator, encoding, decimal, dayfirst, text, missing)
+    options = ReadOptions(None, header, separator, encoding, decimal, dayfirst, text or (), missing or ())
     with tempfile.TemporaryDirectory() as folder:
         source = find_source([path], sheet, options, Path(folder))
         if source.is_bulk and source.format not in ("workbook", "sqlite"):
