@@ -67,10 +67,7 @@ def test_a_recipe_of_the_first_format_learns_its_types_at_its_next_replay(ask, d
     write_costs(1, 20, 300, 4000, 5)
     ask(cell(SORTING["read_table"]), request=REQUEST)
     with closing(sqlite3.connect(data_dir / "state/library.db")) as database:
-        database.execute("DROP TABLE made_tests")
-        for table, column in [("recipes", "misfit"), ("recipes", "is_halted"), ("versions", "last_called")]:
-            database.execute(f"ALTER TABLE {table} DROP COLUMN {column}")
-        database.executescript("ALTER TABLE recipes DROP COLUMN types; PRAGMA user_version = 1")
+        database.executescript("UPDATE recipes SET types = '{}'")  # as the migration from that format leaves it
     assert replay(ask).value == list("dcbea")
     write_costs(1, 20, 300, 4000, "TBD")
 

@@ -26,6 +26,15 @@ class Statement:
     def binds(self) -> set[str]:
         return bound_names(self._symbols)
 
+    @property
+    def surely_binds(self) -> set[str]:
+        """However it runs. A plain condition always does, as in `while (reply := poll()).is_running`."""
+        if not isinstance(self.node, ast.If | ast.While):
+            return self.binds if self.is_definition else set()
+        nodes = list(ast.walk(self.node.test))
+        may_skip = any(isinstance(node, ast.BoolOp | ast.IfExp | ast.Lambda | ast.comprehension) for node in nodes)
+        return set() if may_skip else {node.target.id for node in nodes if isinstance(node, ast.NamedExpr)}
+
     @cached_property
     def uses(self) -> set[str]:
         return used_names(self._symbols)
@@ -144,5 +153,5 @@ def cells_behind(cells: Sequence[str]) -> list[int]:
             continue
         places.insert(0, place)
         for statement in reversed(statements):
-            wanted = (wanted - statement.binds if statement.is_definition else wanted) | statement.uses
+            wanted = (wanted - statement.surely_binds) | statement.uses
     return places

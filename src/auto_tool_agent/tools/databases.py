@@ -57,7 +57,7 @@ def query_database(db: str, query: str, params: Any = (), keywords: Collection[s
         raise
     for table, types in reply.get("types", {}).items():
         sys.audit("auto_tool_agent.column_types", f"{table} in {db}", None, types)
-    batches = _batches(chain([reply["first"]], map(bytes.decode, reply["rest"] or ())))
+    batches = load_batches(chain([reply["first"]], map(bytes.decode, reply["rest"] or ())))
     _note_types(db, first := next(batches))
     return chain([first], batches)
 
@@ -97,7 +97,7 @@ def dump_batch(names: Sequence[str], rows: Sequence[Sequence[Any]], is_last: boo
     return dump_values({"names": names, "columns": columns, "length": len(rows), "tags": tags, "is_last": is_last})
 
 
-def _batches(lines: Iterable[str]) -> Iterator[Batch]:
+def load_batches(lines: Iterable[str]) -> Iterator[Batch]:
     """Only the host's word ends them, so a stream that just stops is an error."""
     for sent in map(load_values, lines):
         if "error" in sent:

@@ -214,13 +214,13 @@ def _note_paging(source: Source, page: Source, headers: Mapping[str, str]) -> st
 
 def other_sources(replies: Sequence[Reply]) -> Iterator[Source]:
     """Of databases, and of the host's functions."""
-    from auto_tool_agent.tools.databases import load_values
+    from auto_tool_agent.tools.databases import load_batches, load_values
 
     for reply in replies:
         arguments, value = dict(reply["arguments"]), reply["value"]
         if reply["function"] == "sql":
-            batch, asked = load_values(value["first"]), [arguments["query"], *leaves(load_values(arguments["params"]))]
-            rows = [dict(zip(batch["columns"], row, strict=True)) for row in batch["rows"][:MOST_ROWS]]
-            yield {"kind": "database", "params": asked, "columns": batch["columns"], "content": rows}
+            batch = next(load_batches([value["first"]]))
+            asked, rows = [arguments["query"], *leaves(load_values(arguments["params"]))], batch.rows()[:MOST_ROWS]
+            yield {"kind": "database", "params": asked, "columns": list(batch.names), "content": rows}
         elif reply["function"] in ("host", "function"):
             yield {"kind": "function", "call": arguments.pop("name"), "params": arguments, "content": value}

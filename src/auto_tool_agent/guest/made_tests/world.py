@@ -178,11 +178,11 @@ class World:
         return []
 
     def _database(self, query: str, params: str, **_: Any) -> dict[str, Any]:
-        from auto_tool_agent.tools.databases import dump_values, load_values
+        from auto_tool_agent.tools.databases import dump_batch, load_values
 
         source = self._find(self._of("database"), [query, *leaves(load_values(params))], "a database")
         rows = [[row.get(column) for column in source["columns"]] for row in served(source["content"])]
-        return {"first": dump_values({"columns": source["columns"], "rows": rows, "is_last": True}), "rest": None}
+        return {"first": dump_batch(source["columns"], rows, is_last=True), "rest": None}
 
     def _function(self, name: str = "", **arguments: Any) -> Any:
         asked = {key: list(one) if isinstance(one, tuple) else one for key, one in arguments.items()}
