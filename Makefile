@@ -7,7 +7,7 @@ BARE_TESTS := tests/agent/test_subagent.py tests/agent/test_programs.py tests/cl
 	tests/host_tools/test_browser.py tests/jail/test_confinement.py tests/tools/test_languages.py \
 	tests/web/test_settings.py
 
-.PHONY: help setup demo test test-bare test-live bench mutation corpus sweep lint typecheck format docs checkall run app_help depsupdate package pin-release up shell down
+.PHONY: help setup demo test test-slow test-bare test-live bench mutation corpus sweep lint typecheck format docs checkall run app_help depsupdate package pin-release up shell down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z_-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' Makefile
@@ -18,7 +18,10 @@ demo: $(READY) ## Ask about a throwaway AWS account, with your model or the embe
 	$(BIN)/python examples/demo.py
 
 test: $(READY) ## Run the tests; they need no key and download no model
-	$(BIN)/pytest -q -n 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest -q -n 4 --dist loadfile -m "not live and not slow" $(ARGS)
+
+test-slow: $(READY) ## Run the few long tests that `test` leaves out: sweeps, kills, installs and large inputs
+	$(BIN)/pytest -q -n 4 -m slow $(ARGS)
 
 test-bare: $(READY) ## Run some tests with no optional program on the path; BARE_TESTS=tests runs all
 	.ci/bare $(BIN)/pytest -q -n 4 --dist loadfile $(BARE_TESTS) $(ARGS)
@@ -53,7 +56,7 @@ format: $(READY) ## Mend style
 docs: $(READY) ## Write docs/reference.md from each command's --help
 	$(BIN)/python -m auto_tool_agent.cli.reference > docs/reference.md
 
-checkall: lint typecheck test test-bare ## All that CI checks
+checkall: lint typecheck test test-slow test-bare ## All that CI checks
 
 run: $(READY) ## Run the command: make run ARGS='"list the SNS topics"'
 	@$(BIN)/auto_tool_agent $(ARGS)

@@ -6,10 +6,13 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 SLICE = "^(files/(1|3|6|17|33|35)/(correct|stale)|files/1/wrong|aws/12/correct/1)"
 
 
+@pytest.mark.slow
 def test_a_slice_is_labelled_truly_and_no_correct_cell_is_obstructed():
     command = [sys.executable, ROOT / "benchmarks/checks.py", "--only", SLICE]
 

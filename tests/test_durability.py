@@ -143,6 +143,7 @@ def killed_at(moment, calls, work, *arguments):
 EACH_STAGE = {(False, False, False), (True, False, False), (True, True, False), (True, True, True)}
 
 
+@pytest.mark.slow
 def test_a_kill_before_each_call_that_touches_the_disk(data_dir):
     save(data_dir, 0)
     seen = set()
@@ -157,6 +158,7 @@ def test_a_kill_before_each_call_that_touches_the_disk(data_dir):
     assert [path.name for path in Path().iterdir()] == ["out.json"]
 
 
+@pytest.mark.slow
 def test_kills_by_the_clock_which_also_land_inside_sqlite(data_dir):
     def save_for_ever(first, under_way):
         for edition in itertools.count(first):
@@ -175,6 +177,7 @@ def test_kills_by_the_clock_which_also_land_inside_sqlite(data_dir):
         assert saved <= file <= recipe <= tool <= file + 1
 
 
+@pytest.mark.slow
 def test_a_kill_of_the_whole_command_before_each_file_is_put_in_place(data_dir, scripted, command):
     scripted.replies[:] = [reply(0)]
     assert command("-o", "out.json", "job").status == 0
@@ -190,6 +193,7 @@ def test_a_kill_of_the_whole_command_before_each_file_is_put_in_place(data_dir, 
     assert statuses(data_dir) == ["answered", *["unfinished", "answered"] * 3]
 
 
+@pytest.mark.slow
 def test_eight_runs_at_once_on_a_new_data_folder(data_dir, scripted, command, tmp_path):
     scripted.replies[:] = [cell("final_answer(1)")]
     assert command("-d", tmp_path / "elsewhere", "load the model library").status == 0
@@ -220,6 +224,7 @@ def test_eight_runs_at_once_on_a_new_data_folder(data_dir, scripted, command, tm
     assert not list(Path().glob(".*"))
 
 
+@pytest.mark.slow
 def test_a_full_disk(tmp_path):
     require("unshare", "mount")
     disk = tmp_path / "disk"

@@ -19,6 +19,7 @@ def run(*arguments, **options):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.slow
 def test_an_installed_copy_runs_the_main_job(source, scripted, tmp_path):
     clone, environment, uv = tmp_path / "clone", tmp_path / "environment", find_uv_bin()
     for name in ("src", "system_prompts", "tools_archive"):

@@ -174,6 +174,7 @@ def test_values_from_several_accounts_reach_a_global_service_once_in_each(ask, a
     assert ask(cell(code), options=BOTH + EVERYWHERE).value == [ACCOUNT, OTHER]
 
 
+@pytest.mark.slow
 def test_the_shipped_listing_of_instances_fits_the_default_memory(command, aws):
     aws.regions = REGIONS
     instances(aws, each=3)

@@ -68,6 +68,7 @@ def names_in(table, service):
     return {name for entry in read_table(table).get(service, ()) for name in entry.names}
 
 
+@pytest.mark.slow
 def test_every_secret_like_field_that_passes_is_judged_and_no_entry_is_stale():
     unjudged, stale, services = defaultdict(list), [], set()
     for service in every_service():

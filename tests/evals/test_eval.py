@@ -132,6 +132,7 @@ def cluster(scripted, tmp_path, monkeypatch):
                 worker.wait()
 
 
+@pytest.mark.slow
 def test_a_killed_worker_loses_no_task_and_counts_none_twice(cluster, evaluate, scripted, command, fitness):
     (address, workers), killed, lock = cluster, [], threading.Lock()
 

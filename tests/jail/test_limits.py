@@ -47,6 +47,7 @@ def test_nothing_outlives_a_jail_that_is_closed_as_it_starts(user_namespaces, tm
     assert eventually(lambda: not running(str(tmp_path)))
 
 
+@pytest.mark.slow
 def test_nothing_outlives_a_killed_host(scripted, any_backend, tmp_path):
     scripted.replies = [cell(spinning_grandchild(f"{tmp_path}-mark"))]
     with subprocess.Popen([sys.executable, "-m", "auto_tool_agent", "-q", "--jail", any_backend, "job"]) as host:

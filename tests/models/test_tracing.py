@@ -51,6 +51,7 @@ def test_a_working_folders_collector_does_not_get_the_users_key(caller, server, 
     assert "secret" not in str([langsmith.headers, langsmith.requests])
 
 
+@pytest.mark.slow
 def test_bedrocks_secret_key_is_not_traced(caller, server, langsmith):
     settings = {"LANGSMITH_TRACING": "true", "LANGSMITH_ENDPOINT": langsmith.url, "LANGSMITH_API_KEY": "k"}
     login = {"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "hush-hush", "AWS_SESSION_TOKEN": "hush-hush"}

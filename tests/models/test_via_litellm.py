@@ -227,6 +227,7 @@ def test_a_working_folders_endpoint_gets_none_of_the_users_keys(caller, server, 
     assert "secret" not in str([server.headers, server.paths])
 
 
+@pytest.mark.slow
 def test_litellm_loads_no_env_file_looks_up_no_host_and_prints_nothing(server):
     code = f"""
 import os, sys

@@ -142,6 +142,7 @@ def test_an_evaluator_that_cannot_start_costs_no_request(solve):
     assert (result.status, result.requests) == (2, []) and "no_such_module" in result.err
 
 
+@pytest.mark.slow
 def test_a_killed_run_has_its_best_on_disk_and_resumes(solve, scripted):
     waiting = threading.Event()
     scripted.replies += [cell(source(2)), "Go higher.", lambda _: waiting.set() or Delayed(60)]

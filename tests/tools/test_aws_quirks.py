@@ -78,6 +78,7 @@ def assert_feeds(source, params, target):
         assert (key[0] if isinstance(key, list) else key) in row_keys(source), target
 
 
+@pytest.mark.slow
 def test_every_candidate_is_judged_or_listed_as_unjudged():
     """In a process of its own, since the models of all services would stay in this one's memory."""
     done = subprocess.run([sys.executable, SWEEP, "--check"], capture_output=True, text=True)
