@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auto_tool_agent.forge.extract import take_apart
-from auto_tool_agent.forge.statements import statements_of
+from auto_tool_agent.forge.statements import cells_behind, statements_of
 
 
 def parts(code, earlier="", existing=()):
@@ -105,3 +105,10 @@ def test_no_test_is_run_by_the_cell_and_what_stood_beside_its_call_stays():
 
     assert "class Checks" in found.drafts[0].tests
     assert found.code == "from sandbox.f import f\ndef main():\n    pass\n    final_answer(f())\nmain()"
+
+
+def test_a_name_that_a_plain_condition_binds_ties_a_cell_to_no_earlier_one():
+    polling = "while (reply := poll()).is_running:\n    pass\nfinal_answer(reply)"
+
+    assert cells_behind([polling, polling]) == [1]
+    assert cells_behind([polling, polling.replace("while", "while ready and")]) == [0, 1]

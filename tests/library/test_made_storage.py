@@ -5,7 +5,8 @@ from contextlib import closing
 import pytest
 
 from auto_tool_agent.core.database import Database
-from auto_tool_agent.library.sandbox import MIGRATIONS, Sandbox
+from auto_tool_agent.library.sandbox import Sandbox
+from auto_tool_agent.library.schema import MIGRATIONS
 from auto_tool_agent.library.version import MadeTests, Version, version_in
 
 OWN = "def test_own():\n    assert one() == 1\n"

@@ -8,7 +8,7 @@ import pytest
 from auto_tool_agent.agent import prompts
 from auto_tool_agent.core.options import SHIPPED
 from auto_tool_agent.library.recipes import Recipes
-from auto_tool_agent.library.sandbox import open_library
+from auto_tool_agent.library.schema import open_library
 
 # Add a digest for each new text. Recipes are stored under the others, so none may go.
 DIGESTS = {

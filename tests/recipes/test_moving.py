@@ -9,7 +9,8 @@ from harness import cell
 from auto_tool_agent.core.database import Database
 from auto_tool_agent.intent.mending import asks_to_mend
 from auto_tool_agent.library.recipes import Key, Recipe
-from auto_tool_agent.library.sandbox import MIGRATIONS, Sandbox
+from auto_tool_agent.library.sandbox import Sandbox
+from auto_tool_agent.library.schema import MIGRATIONS
 from auto_tool_agent.library.version import Version
 from auto_tool_agent.recipes.moving import plan_move
 

@@ -24,13 +24,13 @@ from auto_tool_agent.history import chats, schema
 from auto_tool_agent.jail import backends
 from auto_tool_agent.jail.process import search_path
 from auto_tool_agent.jail.toolchains import languages_of
-from auto_tool_agent.library import sandbox
+from auto_tool_agent.library.schema import MIGRATIONS as LIBRARY_MIGRATIONS
 from auto_tool_agent.models.choice import choose_model
 from auto_tool_agent.output.escaping import terminal_safe
 
 _IMPATIENT = Config(retries={"total_max_attempts": 1}, connect_timeout=3, read_timeout=5)
 _DATABASES = {
-    "library.db": sandbox.MIGRATIONS,
+    "library.db": LIBRARY_MIGRATIONS,
     "history.db": schema.MIGRATIONS,
     "grants.db": grants.MIGRATIONS,
     "chats.db": chats.MIGRATIONS,

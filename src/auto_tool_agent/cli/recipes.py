@@ -3,6 +3,7 @@
 import argparse
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from auto_tool_agent.cli.options import Parser, add_data_dir, add_run_options, path
 from auto_tool_agent.cli.running import options_from, reporting_mistakes, run_and_deliver
@@ -15,7 +16,6 @@ from auto_tool_agent.core.options import find_data_dir
 from auto_tool_agent.core.report import FAIL_IF_MATCHED
 from auto_tool_agent.history.answers import AnswerStore
 from auto_tool_agent.library.recipes import Recipe
-from auto_tool_agent.library.sandbox import Sandbox
 from auto_tool_agent.output.escaping import terminal_safe
 from auto_tool_agent.recipes.naming import check_free, check_name, give_name
 from auto_tool_agent.runner.run import Run
@@ -26,6 +26,9 @@ from auto_tool_agent.runner.saved import (
     up_to_date,
     with_its_setting,
 )
+
+if TYPE_CHECKING:
+    from auto_tool_agent.library.sandbox import Sandbox
 
 _WHICH = "a name, an id from the list, its start, or the request"
 
@@ -73,6 +76,8 @@ def main(arguments: list[str]) -> int:
         from auto_tool_agent.cli.sharing import recipes_export, recipes_import
 
         return recipes_export(args) if args.action == "export" else recipes_import(args)
+    from auto_tool_agent.library.sandbox import Sandbox
+
     data_dir = find_data_dir(args.data_dir)
     with Terminal() as show, closing(Sandbox(data_dir, show)) as sandbox:
         recipes = [up_to_date(one.name, sandbox, show) if one.offered else one for one in sandbox.recipes.all()]
@@ -122,7 +127,7 @@ def _values(settings: list[str]) -> dict[str, str]:
     return values
 
 
-def _name(recipes: list[Recipe], name: str, sandbox: Sandbox, data_dir: Path, show: Terminal) -> None:
+def _name(recipes: list[Recipe], name: str, sandbox: "Sandbox", data_dir: Path, show: Terminal) -> None:
     check_name(name)
     if len(recipes) > 1:
         raise UsageError(f"That request has several recipes. Give one's id: {', '.join(one.id for one in recipes)}")
@@ -136,7 +141,7 @@ def _name(recipes: list[Recipe], name: str, sandbox: Sandbox, data_dir: Path, sh
     print(terminal_safe(f"Named {_entry(named, sandbox)}"))
 
 
-def _forget(recipes: list[Recipe], words: list[str], sandbox: Sandbox, store: AnswerStore, show: Terminal) -> None:
+def _forget(recipes: list[Recipe], words: list[str], sandbox: "Sandbox", store: AnswerStore, show: Terminal) -> None:
     """A saved question goes only by its own name or id."""
     for recipe in recipes:
         if recipe.name and not (words and (words == [recipe.name] or recipe.id.startswith(words[0]))):
@@ -147,7 +152,7 @@ def _forget(recipes: list[Recipe], words: list[str], sandbox: Sandbox, store: An
             print(terminal_safe(f"Forgot {_line(recipe)}"))
 
 
-def _update(recipe: Recipe, sandbox: Sandbox, show: Terminal) -> None:
+def _update(recipe: Recipe, sandbox: "Sandbox", show: Terminal) -> None:
     from auto_tool_agent.recipes.moving import update
 
     move = update(recipe, sandbox)
@@ -184,12 +189,12 @@ def _line(recipe: Recipe, parameters: str = "") -> str:
     return f"{recipe.id}  {recipe.created[:10]}  {recipe.replays:4} replays  {name}{recipe.one_line}{state}"
 
 
-def _entry(recipe: Recipe, sandbox: Sandbox) -> str:
+def _entry(recipe: Recipe, sandbox: "Sandbox") -> str:
     names = [one.name for one in parameters_of_recipe(recipe, sandbox).settable] if recipe.name else []
     return _line(recipe, f"({', '.join(names)})" if names else "")
 
 
-def _page(recipe: Recipe, sandbox: Sandbox) -> str:
+def _page(recipe: Recipe, sandbox: "Sandbox") -> str:
     from auto_tool_agent.recipes.setting import in_words
 
     parameters = parameters_of_recipe(recipe, sandbox)

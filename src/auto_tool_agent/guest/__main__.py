@@ -40,6 +40,7 @@ def serve(purpose: str) -> None:
     if purpose == "cells":
         from auto_tool_agent.guest.cells import Cells, on_behalf_of_tool
 
+        warm_up = _load_the_making_of_tests
         call = on_behalf_of_tool(channel.call)
         if DRY_RUN in os.environ:
             from auto_tool_agent.guest.dry_run import DryRun
@@ -53,7 +54,7 @@ def serve(purpose: str) -> None:
         cells = Cells(channel)
         run, calls, scope = cells.run, cells.calls, lambda: gateway.told_before
     else:
-        from auto_tool_agent.guest.testing import run_tests, skip_call
+        from auto_tool_agent.guest.testing import run_tests, skip_call, warm_up
 
         after_import(web.adapters(skip_call))
         host.connect(skip_call)
@@ -67,6 +68,8 @@ def serve(purpose: str) -> None:
         elif "renew_scope" in command:
             aws.renew_scope(gateway)
             channel.finish({})
+        elif "warm_up" in command:  # nobody waits for it
+            warm_up()
         elif order := command.get("made_tests"):
             from auto_tool_agent.guest.made_tests import jobs
 
@@ -78,6 +81,13 @@ def serve(purpose: str) -> None:
         else:
             sys.path[:0] = [folder for folder in command.pop("packages") if folder not in sys.path]
             channel.finish(run(**command))
+
+
+def _load_the_making_of_tests() -> None:
+    """Of time_machine only what it imports, since it would import pytest too."""
+    own = [f"auto_tool_agent.guest.made_tests.{name}" for name in ("jobs", "sampling")]
+    for module in (*own, "unittest", "uuid", "zoneinfo"):
+        __import__(module)
 
 
 def main() -> None:

@@ -1,7 +1,10 @@
 """Runs tools' tests with pytest. AWS is moto here, and a test that needs the host is skipped."""
 
+import contextlib
+import io
 import os
 import shutil
+import tempfile
 import traceback
 from collections.abc import Generator, Mapping
 from pathlib import Path
@@ -24,6 +27,12 @@ _SIDE_CHARACTERS = 240
 
 def skip_call(function: str, /, **_: Any) -> NoReturn:
     pytest.skip("it needs the network or the host", allow_module_level=True)
+
+
+def warm_up() -> None:
+    """pytest's first session loads its plug-ins, which takes as long as a few tests."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        pytest.main([*_OPTIONS, f"--rootdir={folder}", f"--confcutdir={folder}", folder])
 
 
 def run_tests(tools: Mapping[str, str], tests: Mapping[str, str], aws: bool) -> Message:

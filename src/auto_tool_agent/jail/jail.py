@@ -78,8 +78,11 @@ class Jail:
             raise UsageError(f"The jail did not start. {stop}") from stop
 
     def prepare_for_tests(self) -> None:
-        """Uses the wait for the model to import pytest."""
-        self._spare = self._spare or self._start_for_tests()
+        """Uses the wait for the model to load what runs written tests, and what makes the others."""
+        if not self._spare:
+            self._spare = self._start_for_tests()
+            for process in (self._spare, self._cells):
+                process.link.send({"warm_up": True})
 
     def run(
         self, code: str, tools: Mapping[str, str], packages: list[str], functions: Sequence[str] = ()

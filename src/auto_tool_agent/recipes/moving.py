@@ -13,7 +13,6 @@ from auto_tool_agent.core.events import Emit, Notice, Warned
 from auto_tool_agent.forge.forge import Forge
 from auto_tool_agent.forge.importers import signature_of
 from auto_tool_agent.forge.statements import statements_of
-from auto_tool_agent.forge.tidying import passes_tests_of
 from auto_tool_agent.intent.mending import asks_to_mend
 from auto_tool_agent.library.recipes import Recipe
 from auto_tool_agent.library.sandbox import Sandbox
@@ -111,6 +110,7 @@ def moves_after_mending(before: Sequence[Version], mended: Version, forge: Forge
     A name may have meant something else once. So a recipe with an older version moves only if that version's tests hold
     for the one that was mended.
     """
+    from auto_tool_agent.forge.tidying import passes_tests_of  # few requests mend a tool
 
     @cache
     def means_the_same(old: Version, new: Version) -> bool:

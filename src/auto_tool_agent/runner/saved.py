@@ -18,13 +18,14 @@ from auto_tool_agent.history.recorder import SCOPE_OPTIONS, settings_of_request
 from auto_tool_agent.history.schema import open_history
 from auto_tool_agent.intent.paths import existing_paths
 from auto_tool_agent.intent.reading import Intent
-from auto_tool_agent.library.recipes import Key, Recipe
-from auto_tool_agent.library.sandbox import Sandbox
+from auto_tool_agent.library.recipes import Key, Recipe, Recipes
+from auto_tool_agent.library.schema import open_library
 from auto_tool_agent.recipes.naming import named_recipe
 from auto_tool_agent.runner.run import Run, read_options, recipe_key
 from auto_tool_agent.runtime.runtime import Runtime
 
 if TYPE_CHECKING:
+    from auto_tool_agent.library.sandbox import Sandbox
     from auto_tool_agent.recipes.parameters import Parameters
     from auto_tool_agent.recipes.variant import Variant
 
@@ -47,11 +48,16 @@ class SavedQuestion:
     def open(cls, name: str, given: Mapping[str, Any], options: Options) -> "SavedQuestion":
         """Raises a UsageError for a wrong name or value, before a jail starts."""
         news: list[Event] = []
-        with closing(Sandbox(options.data_dir, news.append)) as sandbox:
-            recipe = up_to_date(name, sandbox, news.append)
-            variant = _variant(recipe, given, sandbox, options)
-            options = _with_saved_scope(options, recipe, variant)
-            intent = _intent(recipe, variant, options)
+        with closing(open_library(options.data_dir)) as library:
+            recipe, variant = named_recipe(name, Recipes(library)), None
+        if given or recipe.offered:  # else its tools can wait until the jail is starting
+            from auto_tool_agent.library.sandbox import Sandbox
+
+            with closing(Sandbox(options.data_dir, news.append)) as sandbox:
+                recipe = up_to_date(name, sandbox, news.append)
+                variant = _variant(recipe, given, sandbox, options)
+        options = _with_saved_scope(options, recipe, variant)
+        intent = _intent(recipe, variant, options)
         return cls(recipe, replace(options, relayed=False, replay_only=True, fresh=False), intent, given, variant, news)
 
     @property
@@ -91,7 +97,7 @@ class SavedQuestion:
         return answer
 
 
-def up_to_date(name: str, sandbox: Sandbox, emit: Emit) -> Recipe:
+def up_to_date(name: str, sandbox: "Sandbox", emit: Emit) -> Recipe:
     """The named recipe, once it has taken the versions that people have made of its tools."""
     recipe = named_recipe(name, sandbox.recipes)
     if not recipe.offered:
@@ -101,7 +107,7 @@ def up_to_date(name: str, sandbox: Sandbox, emit: Emit) -> Recipe:
     return take_offered(recipe, sandbox, emit)
 
 
-def with_its_setting(recipe: Recipe, sandbox: Sandbox, data_dir: Path) -> Recipe:
+def with_its_setting(recipe: Recipe, sandbox: "Sandbox", data_dir: Path) -> Recipe:
     """A recipe of an earlier format did not keep its scope. The history suggests one, which its id confirms."""
     from auto_tool_agent.recipes.setting import Setting, code_of, uses_a_scope
 
@@ -126,13 +132,13 @@ def with_its_setting(recipe: Recipe, sandbox: Sandbox, data_dir: Path) -> Recipe
     )
 
 
-def parameters_of_recipe(recipe: Recipe, sandbox: Sandbox) -> "Parameters":
+def parameters_of_recipe(recipe: Recipe, sandbox: "Sandbox") -> "Parameters":
     from auto_tool_agent.recipes.parameters import Parameters
 
     return Parameters(recipe, sandbox.versions.with_hashes(recipe.pins.values()))
 
 
-def _variant(recipe: Recipe, given: Mapping[str, Any], sandbox: Sandbox, options: Options) -> "Variant | None":
+def _variant(recipe: Recipe, given: Mapping[str, Any], sandbox: "Sandbox", options: Options) -> "Variant | None":
     if not given:
         return None
     from auto_tool_agent.recipes.arguments import checked_values
@@ -148,7 +154,7 @@ def _variant(recipe: Recipe, given: Mapping[str, Any], sandbox: Sandbox, options
     return variant if variant.values else None
 
 
-def refuse_unchecked_edits(sandbox: Sandbox, recipes: Sequence[Recipe]) -> None:
+def refuse_unchecked_edits(sandbox: "Sandbox", recipes: Sequence[Recipe]) -> None:
     """The live version would not be what the person sees in the folder."""
     edited = {edit.version.name for edit in sandbox.edits()}
     for name in sorted(edited & {name for recipe in recipes for name in recipe.pins}):
