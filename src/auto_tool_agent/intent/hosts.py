@@ -14,15 +14,16 @@ _NAME = re.compile(r"(?!-)[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 # Clouds serve a machine's metadata from these, and `ipaddress` takes them for global.
 _PROVIDERS_OWN = [ipaddress.ip_network("192.0.0.0/24"), ipaddress.ip_network("168.63.129.16/32")]
+# These are compiled when first used, since most replays look for no host.
 # Not all top-level domains: many are also file endings or attributes (main.py, notes.md, data.zip, user.id, df.info).
-_DOMAIN_ENDING = re.compile(
+_DOMAIN_ENDING = (
     r"com|org|net|edu|gov|mil|io|dev|ai|co|biz|xyz|cloud|tech|internal|xn--.+"
     r"|at|au|be|br|ca|ch|cn|cz|de|dk|eu|fi|fr|gr|hk|ie|it|jp|kr|mx|nl|no|nz|pt|ru|se|sg|tw|tv|ua|uk|us|za"
 )
-_WORD = re.compile(r"(?:\[[0-9A-Fa-f.]*:[0-9A-Fa-f:.]+\]|[^\s\[\](){}<>\"'`|,;\u2014\u2018-\u201f\u3001\u3002\uff0c])+")
-_URL = re.compile(r"(?<![a-z0-9])([a-z][a-z0-9+]{0,30})://(?:[^/?#\\]*@)?([^/?#\\]*)", re.IGNORECASE)
-_IPV4 = re.compile(r"[0-9]{1,3}(\.[0-9]{1,3}){3}")
-_ADDRESS_RANGE = re.compile(r"[0-9.]+/[0-9]{1,2}")
+_WORD = r"(?:\[[0-9A-Fa-f.]*:[0-9A-Fa-f:.]+\]|[^\s\[\](){}<>\"'`|,;\u2014\u2018-\u201f\u3001\u3002\uff0c])+"
+_URL = r"(?i)(?<![a-z0-9])([a-z][a-z0-9+]{0,30})://(?:[^/?#\\]*@)?([^/?#\\]*)"
+_IPV4 = r"[0-9]{1,3}(\.[0-9]{1,3}){3}"
+_ADDRESS_RANGE = r"[0-9.]+/[0-9]{1,2}"
 _TRAILING_MARKS = ".:!?*_\u2026\u00bb"
 
 
@@ -84,7 +85,7 @@ def _ascii_name(text: str) -> str:
 
 def hosts_named_in(request: str, working_dir: Path) -> set[Host]:
     hosts = set()
-    for word in _WORD.findall(request):
+    for word in re.findall(_WORD, request):
         with contextlib.suppress(ValueError):
             if host := _host_in(word.lstrip("*_\u00ab").rstrip(_TRAILING_MARKS), working_dir):
                 hosts.add(host)
@@ -92,18 +93,22 @@ def hosts_named_in(request: str, working_dir: Path) -> set[Host]:
 
 
 def _host_in(word: str, working_dir: Path) -> Host | None:
-    if url := _URL.search(word):
+    if url := re.search(_URL, word):
         return Host.parse(url[2]) if url[1].lower() in ("http", "https") else None
     first_part = word.partition("/")[0]
     host = Host.parse(first_part)  # which takes no "@", so a mail address names no host
     # Unlike Path.exists, lexists does not raise for a name that is too long.
-    if not _looks_like_a_host(host.name) or _ADDRESS_RANGE.fullmatch(word) or os.path.lexists(working_dir / first_part):
+    if (
+        not _looks_like_a_host(host.name)
+        or re.fullmatch(_ADDRESS_RANGE, word)
+        or os.path.lexists(working_dir / first_part)
+    ):
         return None
     return host
 
 
 def _looks_like_a_host(name: str) -> bool:
-    if name == "localhost" or ":" in name or _IPV4.fullmatch(name):
+    if name == "localhost" or ":" in name or re.fullmatch(_IPV4, name):
         return True
     domain, _, ending = name.rpartition(".")
-    return bool(domain and "_" not in name and _DOMAIN_ENDING.fullmatch(ending))
+    return bool(domain and "_" not in name and re.fullmatch(_DOMAIN_ENDING, ending))

@@ -15,11 +15,10 @@ _EVERYWHERE = re.compile(
     r"|(outside|except|other than|apart from|not|aren't|isn't)( (located|in|of|the|region))* [a-z]{2}(-[a-z]+)+-\d)",
     re.I,
 )
-_UNDERSTOOD = re.compile(
-    r"\b(this|current|default|same|home) (aws )?region\b|\b(multi|cross|single)[- ]region(al)?\b"
+_UNDERSTOOD = (
+    r"(?i)\b(this|current|default|same|home) (aws )?region\b|\b(multi|cross|single)[- ]region(al)?\b"
     r"|(\b(with|and|its|their|columns?|fields?|keys?|including|plus)\b( (the|its|their|aws))*"
-    r"|[,:{\"'`]) ?region\b(?!s)",
-    re.I,
+    r"|[,:{\"'`]) ?region\b(?!s)"
 )
 _VAGUE = (
     r"regions?|r[eé]gi(?:ons?|ón|ones|ão|ões|one|oni|onen|o|o's)|регион\w*|globally|abroad|overseas|europe(?:an)?|asia"
@@ -40,7 +39,7 @@ _HOSTS = {
 
 def hints_at_regions(request: str, read: Collection[str]) -> bool:
     """Whether it speaks of where to look, in words that `regions_named` does not know and that `read` may not meet."""
-    rest = _UNDERSTOOD.sub("", request)
+    rest = re.sub(_UNDERSTOOD, "", request)
     if meant := {region for place, region in _HOSTS.items() if _says(place, rest)}:
         return not meant <= set(read)
     return not regions_named(request) and (_says(_VAGUE, rest) or bool(re.search("リージョン|区域|리전", rest)))

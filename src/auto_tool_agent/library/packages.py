@@ -1,6 +1,5 @@
 """Tools' own packages: declared in a PEP 723 header, and installed as wheels into the data folder."""
 
-import hashlib
 import re
 import subprocess
 import sys
@@ -32,6 +31,8 @@ class Packages:
         return [str(self._folder(requirements)) for requirements in sorted(wanted) if requirements]
 
     def _folder(self, requirements: tuple[tuple[str, str], ...]) -> Path:
+        import hashlib  # not before the jail has started, which it would delay
+
         key = repr([sys.implementation.cache_tag, requirements]).encode()
         folder = self.root / hashlib.sha256(key).hexdigest()[:16]
         if not folder.exists():

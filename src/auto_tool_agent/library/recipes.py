@@ -1,7 +1,6 @@
 """Recipes: the cells that answered a request, kept under a key that holds all that could change their meaning."""
 
 import contextlib
-import hashlib
 import json
 import os
 from collections.abc import Iterable, Sequence
@@ -57,6 +56,8 @@ class Key:
 
 
 def _id(setting: str, folder: str) -> str:
+    import hashlib  # not before the jail has started
+
     return hashlib.sha256(json.dumps([setting, folder]).encode()).hexdigest()[:16]
 
 
