@@ -55,7 +55,11 @@ def build_parser() -> Parser:
     taking.add_argument("--jail", choices=JAILS, help="how their tests are confined; default: auto")
     for action in actions.choices.values():
         add_data_dir(action)
-    run = actions.add_parser("run", help="answer a saved question, with no model")
+    _with_options_of_run(actions.add_parser("run", help="answer a saved question, with no model"))
+    return parser
+
+
+def _with_options_of_run(run: Parser) -> Parser:
     run.add_argument("name", metavar="NAME", help="as given to --save-as")
     run.add_argument("--set", action="append", default=[], metavar="PARAMETER=VALUE", help="may be repeated")
     add = run.add_argument_group("what changed").add_argument
@@ -64,14 +68,15 @@ def build_parser() -> Parser:
     add("--key", action="append", default=[], metavar="COLUMN", help="matches rows; may be repeated; default: found")
     add("--ignore", action="append", default=[], metavar="COLUMN", help="is not compared; may be repeated")
     add_run_options(run)
-    return parser
+    return run
 
 
 def main(arguments: list[str]) -> int:
-    args = build_parser().parse_args(arguments)
-    if args.action == "run":
+    if arguments[:1] == ["run"]:  # it is not to be slower than a replay, so it builds no other action's parser
+        args = _with_options_of_run(Parser(prog="auto_tool_agent recipes run")).parse_args(arguments[1:])
         args.command_line = ["recipes", *arguments]
         return _run(args)
+    args = build_parser().parse_args(arguments)
     if args.action in ("export", "import"):
         from auto_tool_agent.cli.sharing import recipes_export, recipes_import
 
