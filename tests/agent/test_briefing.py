@@ -97,6 +97,14 @@ def test_the_values_of_a_sample_are_not_passed_off_as_all():
     assert partial.notes == ["row['kind'] is 'a' or 'b' or another", "row['ok'] is True or False"]
 
 
+def test_an_id_that_the_request_names_is_tied_to_its_field():
+    rows = [{"VpcId": f"vpc-{number:017x}"} for number in (2**60, 2**61, 2**61)]
+
+    notes = sample_of(rows, Words.of("subnets in vpc-02000000000000000"), 500).notes
+
+    assert notes == ["row['VpcId'] == 'vpc-02000000000000000' picks the rows that the request is about"]
+
+
 def test_short_pages_are_read_on_and_a_value_that_aws_never_gives_is_a_fault(ask, aws):
     for number in range(12):  # ten to a page
         aws("ssm").put_parameter(Name=f"/p{number}", Value="a", Type="String" if number < 11 else "StringList")

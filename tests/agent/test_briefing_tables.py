@@ -36,7 +36,7 @@ FILES = {
 
 def briefed(request):
     paths = [str(path.relative_to(Path.cwd())) for path in Intent(request).paths(Path.cwd())]
-    sources = tuple(Source(**source) for source in brief(request, paths, [], False, 1200)["sources"])
+    sources = tuple(map(Source.from_json, brief(request, paths, [], False, 1200)["sources"]))
     return Briefing(sources, "\n".join(source.text for source in sources))
 
 
@@ -111,7 +111,8 @@ def test_a_pattern_is_one_table_unless_its_files_differ_or_are_asked_about():
             "most seats",
             "row['seats'] = number_in(row['size'], 'seats') is 5",
         ),
-        (["3 x 4", "5 x 6"] * 2, "mean size", "numbers_in(row['size']) is [3, 4]"),
+        (["3 x 4", "5 x 6"] * 2, "mean size", "row['size_second'] = (numbers_in(row['size']) or [None, None])[1] is 4"),
+        (["3 x 4", "5 x 6 x 7"] * 2, "mean size", "numbers_in(row['size']) is [5, 6, 7]"),
         (["big", "N/A", "", "-"], "no size", "row['size'] = None if row['size'] in ['N/A', '-'] else"),
         (["big", "TBC", "(not set)", "unknown"], "no size but unknown", "if row['size'] in ['TBC', '(not set)'] else"),
         (["Big", "BIG", "small"], "of the size big", "Always use row['size'].lower()"),
@@ -287,3 +288,10 @@ def test_the_example_for_a_large_file_answers_in_a_jail_and_is_kept(ask, embedde
 
     assert (result.value, result.report["recipe"]) == ([{"weight": 50_000}], "kept")
     assert "too large for Python's memory" in result.seen(0)
+
+
+@pytest.mark.parametrize(("name", "cells"), [("region", ["eu-west-1", "us-east-2"]), ("bus", ["Bus 4", "Bus 7"])])
+def test_a_name_with_a_number_in_it_is_no_amount(name, cells):
+    Path("a.csv").write_text(f"{name},cost\n" + "".join(f"{text},1\n" for text in cells * 2))
+
+    assert "number_in" not in briefed(f"total cost of each {name} in a.csv").text

@@ -13,10 +13,11 @@ from uuid import UUID
 import database_servers
 import pytest
 from database_servers import PASSWORD
+from grammars import pattern_of
 from harness import cell
 from missing_programs import require
 
-from auto_tool_agent.agent.strategies.examples import all_examples
+from auto_tool_agent.agent.strategies.examples import all_examples, example_for
 from auto_tool_agent.broker.broker import Broker, scope_key
 from auto_tool_agent.broker.sql.connector import SqlConnector
 from auto_tool_agent.core.environment import Environment
@@ -618,10 +619,45 @@ def test_the_small_models_examples_run(server, ask, embedded):
         pytest.approx(14 / 3),
         [{"animals": 3}],
     ]
-    assert [result.requests[0]["messages"][2]["content"] for result in results] == [
-        one.reply(False) for one in examples
-    ]
+    kinds = [[example.source] for example in examples]
+    assert [example_for(one.request, kind, False) for one, kind in zip(examples, kinds, strict=True)] == examples
     assert [result.report["recipe"] for result in results] == ["kept"] * len(examples)
+
+
+@both
+@pytest.mark.parametrize(
+    ("request_", "query", "answer"),
+    [
+        (
+            "median total of the orders for each customer",
+            "customer_name, MEDIAN(total) FROM orders GROUP BY customer_name",
+            [{"customer_name": "Ada", "median_total": 7.55}, {"customer_name": "Bo 100%", "median_total": 0.2}],
+        ),
+        (
+            "What percentage of the orders are settled?",
+            "PERCENT(status = 'settled') FROM orders",
+            pytest.approx(200 / 3, abs=0.001),
+        ),
+        ("the longest gap in days between consecutive orders", "MAX(days_since_previous) FROM orders", 32),
+    ],
+)
+def test_a_small_models_query_runs_on_either_server(server, ask, embedded, request_, query, answer):
+    result = ask(f"SELECT {query}", request=request_, options=["--database", "SHOP"])
+
+    assert result.value == answer
+    assert pattern_of(result.requests[0]["grammar"]).fullmatch(f"SELECT {query}")
+    assert "hush" not in result.seen()
+
+
+@only_postgresql
+def test_a_table_whose_first_row_has_a_gap_is_still_described(server, broker):
+    server.run("CREATE TABLE novels (isbn text)", "INSERT INTO novels VALUES (NULL), ('a-1'), ('b-2')")
+    try:
+        (source,) = brief("novels with no isbn", [], [], False, 1200, databases=["SHOP"])["sources"]
+    finally:
+        server.run("DROP TABLE novels")
+
+    assert "novels(isbn text e.g. 'a-1')" in source["text"]
 
 
 @both

@@ -88,7 +88,7 @@ def _about(intent: Intent, system_prompt: str | None, interpreter: Interpreter, 
         found = interpreter.sample(
             must_read, databases=databases, with_values=not options.no_samples, **about, **choice
         )
-        sources = tuple(Source(**source) for source in found.pop("sources", []))
+        sources = tuple(map(Source.from_json, found.pop("sources", [])))
         text = "\n".join([HEADING, *(source.text for source in sources)])
         return Briefing(sources, clip(text, room - 50) if sources else "", again=gather, **found)
 

@@ -14,13 +14,14 @@ from auto_tool_agent.agent.model_pool import Budget, ModelPool
 from auto_tool_agent.agent.precedents import Precedent, precedent_for
 from auto_tool_agent.agent.prompts import FACTS_CHARACTERS, mending_text, paragraphs
 from auto_tool_agent.agent.strategies import check_choice, check_strategy, strategy_for
+from auto_tool_agent.agent.strategies.base import Shorthand
 from auto_tool_agent.agent.transcript import earlier_turns, results_shown
 from auto_tool_agent.agent.withholding import RULE, error_without_values
 from auto_tool_agent.broker.base import some_of
 from auto_tool_agent.broker.flow import letters
 from auto_tool_agent.core.background import in_background
 from auto_tool_agent.core.errors import GaveUp
-from auto_tool_agent.core.events import Briefed, Notice, Warned
+from auto_tool_agent.core.events import Briefed, Notice, TextStreamed, Warned
 from auto_tool_agent.forge.forge import Forge, Outcome
 from auto_tool_agent.forge.statements import cells_behind
 from auto_tool_agent.guest.preview import clip
@@ -176,9 +177,27 @@ class CodeAgent:
             conversation.grammar = precedent.grammar(strategy.grammar(intent, review.briefing, has_tools=False))
             conversation.after_the_first_step = start
 
+        def start_in(shorthand: Shorthand) -> None:
+            def expand(reply: str) -> str | None:
+                if (full := shorthand.expand(reply)) is None:
+                    runtime.emit(Notice("That does not fit the request, so the model is asked for code."))
+                    review.doubt()
+                elif full != reply:
+                    runtime.emit(TextStreamed(f"\n{full}"))
+                return full
+
+            runtime.emit(Briefed(shorthand.facts))
+            conversation.start, conversation.facts = shorthand.opening, shorthand.facts
+            conversation.grammar, conversation.expand = shorthand.grammar, expand
+            conversation.after_the_first_step = start
+
+        has_more_to_heed = attachments or to_mend or earlier or options.schema or options.imports
+        is_alone = not (has_more_to_heed or strategy.offered(offer, room - len(briefing.text)))
         may_follow = strategy.needs_a_precedent and not (attachments or failure or to_mend)
         if may_follow and (precedent := precedent_for(intent, briefing, runtime.forge.sandbox, is_of_this_setting)):
             start_from(precedent)
+        elif is_alone and (shorthand := strategy.shorthand(system_prompt, intent, briefing)):
+            start_in(shorthand)
         else:
             start()
         conversation.before_a_fresh_start = start

@@ -84,6 +84,8 @@ class Conversation:
         """May change the start, the facts and the grammar."""
         self.after_the_first_step: Callable[[], None] | None = None
         """Takes back what was offered for that step alone."""
+        self.expand: Callable[[str], str | None] | None = None
+        """Gives the reply that one in shorthand stands for, in the first step."""
         self._steps: list[Step] = []
         self._lessons: list[str] = []
         self._room = int(context_tokens * _ROOM_FOR_MESSAGES * _CHARACTERS_PER_TOKEN)
@@ -91,7 +93,7 @@ class Conversation:
     def add(self, step: Step, news: str) -> None:
         """A model repeats the failed code that it is shown, so a fresh start names only the mistake."""
         self.last_error = step.error or self.last_error
-        take_back, self.after_the_first_step = self.after_the_first_step, None
+        take_back, self.after_the_first_step, self.expand = self.after_the_first_step, None, None
         if take_back and not (step.starts_afresh and step.doubts_the_source):
             take_back()
         if not step.starts_afresh:
@@ -102,6 +104,14 @@ class Conversation:
             self.before_a_fresh_start(clip(step.lesson, _SHORT_CHARACTERS))
         lessons = [*self._lessons, clip(step.lesson, _LESSON_CHARACTERS), news]
         self._lessons = list(dict.fromkeys(filter(None, lessons)))[-_LESSONS:]
+
+    def read(self, reply: str) -> str | None:
+        """The reply in full. None for shorthand that does not fit, after which a whole cell is asked for."""
+        full = self.expand(reply) if self.expand else reply
+        if full is None and self.after_the_first_step:
+            self.after_the_first_step()
+            self.after_the_first_step = self.expand = None
+        return full
 
     def messages(self) -> list[Message]:
         """The fullest form that fits, or else the shortest."""

@@ -1,5 +1,7 @@
 """The one loop: ask the model, run its cell, show it what happened, until there is an answer."""
 
+from dataclasses import replace
+
 from auto_tool_agent.agent.conversation import Conversation, Reviewer, Step
 from auto_tool_agent.agent.executor import CodeExecutor
 from auto_tool_agent.agent.model_pool import Budget
@@ -52,4 +54,5 @@ def _ask(model: Model, conversation: Conversation, budget: Budget, emit: Emit) -
             emit(Notice("The model's context is full. Asking again with less."))
         else:
             budget.spending.charge(reply)
-            return reply
+            if (text := conversation.read(reply.text)) is not None:
+                return replace(reply, text=text)

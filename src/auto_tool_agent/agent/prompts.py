@@ -70,6 +70,11 @@ def mending_text(name: str, /, **values: str) -> str:
     return string.Template(_read_toml("mending")[name]).substitute(values).strip()
 
 
+def query_texts() -> dict[str, Any]:
+    """The rule and the examples for a first attempt in SQL."""
+    return _read_toml("queries")
+
+
 def paragraphs(*parts: str) -> str:
     return "\n\n".join(filter(None, parts))
 

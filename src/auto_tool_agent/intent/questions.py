@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from auto_tool_agent.intent.words import Words, stems
 
 _COUNT = r"\b(how many|count|number of)\b"
-_NOT = r"\b(without|not|no|{})\b|n't\b"
+_NOT = r"\b(without|w/o|not|no|{})\b|n't\b"
 _CONDITION = r"\b(which|that|whose|where|without|not|no|never|only|than|un\w+ed|{}|find)\b|n't\b"
 _ROW_BEFORE = (
     r"\b(previous|preceding|consecutive|successive)\b|\b(?P<unit>\w+)[ -](over|on)[ -](?P=unit)\b"
-    r"|\bthe \w+ (just |directly )?before\b(?! (?!it\b|that\b|in\b)\w)|\b(?P<step>day|week|month|year)-to-(?P=step)\b"
+    r"|\bthe \w+ (just |directly )?before\b(?! (?!(it|that|in|them|this|him|her|for|and|by|was|at)\b)\w)"
+    r"|\b(?P<step>day|week|month|year)-to-(?P=step)\b|\bbetween two \w+(?=.*\b(days|hours|minutes)\b)"
+    r"|\b(is|are) cumulative\b|\b(odometer|counter)\b(?=.*\b(each|every) (day|week|month)\b)"
     r"|\b(than|from|to|with|since|on|over|minus|of|against) (\w+ )?the (prior|(row|line|one) above)\b"
-    r"|\bone (\w+ ){1,2}(to|and) the (next|following)\b|\b(gap|interval|days|time)s?\b,? (\w+,? ){0,2}between\b"
+    r"|\bone (\w+[ -]){1,6}the (next|following)\b|\b(gap|interval|days|time)s?\b,? (\w+,? ){0,2}between\b"
 )
 _EXTREME = r"\b((?<!\bat )most|max\w*|(bigg|larg|great|steep|sharp|high|furth|farth|long|fast)est)\b"
 _NEIGHBOUR = r"\b(right|just|directly|immediately|comes?|came|(is|was) listed|row|line|entry) ({}) (?!it\b)\S"
@@ -21,7 +23,7 @@ _A_COUNT = rf"\b(how (many(?! {_A_MEASURE})|often)|count|(?<!mean )(?<!average )
 _STATISTIC = r"\b(average|avg|mean|median|typical\w*)\b"
 _MISSING = r"\b(missing|blanks?|empty|null|incomplete|gaps)\b"
 _OF_GROUPS = r"\b(per|each|every|by)\b"
-_SHARE = r"\b(percent(age)?|share|proportion|fraction)\b|\bwhat %|% of\b"
+_SHARE = r"\b((?<!\d )percent(age)?|share|proportion|fraction)\b|\bwhat %|% of\b"
 _A_PERIOD = r"(day|week|month|quarter|year|hour|date|row|line|entry|reading|time)"
 _OF_SUBJECTS = rf"\b(each|every|per) (?!{_A_PERIOD}\b)"
 _DAYS_BETWEEN = rf"^(?=.*\b(days|gap|interval|wait)\b)(?=.*\bbetween\b)(?=.*({_ROW_BEFORE}))"
@@ -52,6 +54,7 @@ _FORMS = {
     "median": r"\bmedian\b",
     "median per group": r"^(?=.*\bmedian\b).*\b(per|each|by)\b",
     "row before": _ROW_BEFORE,
+    "neighbours": f"{_ROW_BEFORE}|{_NEIGHBOUR.format('after|below|behind|following|before|above|ahead of')}",
     "days between rows": _DAYS_BETWEEN,
     "days between rows per group": rf"^(?=.*{_OF_SUBJECTS})(?={_DAYS_BETWEEN})",
     "statistic of changes": rf"^(?=.*{_STATISTIC})(?=.*({_ROW_BEFORE}))",
@@ -70,7 +73,7 @@ _FORMS = {
     "no figure": r"^(?!.*\b(how many|count|number of|total|sum|per|by|most)\b)",
     "ranking": r"\b(top|bottom|(?<!\bat )(most|least)|fewest)\b"
     r"|\b(high|low|larg|small|bigg|long|short|slow|fast|old|new|cheap|heavi|light|tall|young|earli|lat)est\b",
-    "filter": _CONDITION.format("missing"),
+    "filter": _CONDITION.format(r"missing|[a-z]+-[0-9a-f]{17}"),
     "selection": r"\b(which|that|whose|where|only|find)\b",
     "lacks": _NOT.format("lacks?|lacking|missing"),
     "lacks a value": _NOT.format(r"lack\w*|missing|blanks?|empty|never|neither|nobody|null|incomplete|gaps|un\w+ed"),

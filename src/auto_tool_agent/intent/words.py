@@ -109,8 +109,14 @@ class Words:
     def mentions(self, value: object) -> bool:
         """Whether the request holds this value, as a whole."""
         text = str(value)
-        if isinstance(value, bool) or not 1 < len(text) < 100 or stem(text) in _STOP_STEMS:
+        if isinstance(value, bool) or not 1 < len(text) < 100:
             return False
+        if stem(text) in _STOP_STEMS:  # as that of Frome is
+            return (
+                text.istitle()
+                and text.lower() not in _STOP_WORDS + _DATA_STOP_WORDS
+                and text in _WORD.findall(self.text)
+            )
         return stem(text) in self.ordered or bool(re.search(rf"(?<![\w-]){re.escape(text)}(?![\w-])", self.text, re.I))
 
     def place_of(self, phrase: list[str]) -> range | None:

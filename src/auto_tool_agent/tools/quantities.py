@@ -44,7 +44,7 @@ _DIMENSIONS = {
     "data": {
         "1": "b byte",
         **{str(1000**n): f"{one[0]}b {one}byte" for n, one in enumerate(["kilo", "mega", "giga", "tera", "peta"], 1)},
-        **{str(1024**n): f"{one}ib" for n, one in enumerate("kmgtp", 1)},
+        **{str(1024**n): f"{one}ib {one}i" for n, one in enumerate("kmgtp", 1)},
     },
 }
 _SIZES = {
@@ -61,10 +61,11 @@ _SCALES_OF_MONEY = {"m": 6, "b": 9, "B": 9}
 _QUANTITY = re.compile(
     r"(?P<minus>(?<![\w%)'\"])(?<!\d )-)?(?P<money>[$€£¥₹] ?)?"
     r"(?P<digits>[1-9]\d{0,2}(?: \d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)"
-    r"(?: ?(?P<word>[^\W\d]+|['\"]))?"
+    r"(?: ?(?P<word>[^\W\d]+|['\"%]))?"
 )
 _FOOTNOTE = re.compile(r"(?<=\S) ?\[\w{1,2}\]")
 _CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
+_HEADING = re.compile(r"(?<!\w)(?<!\d )([^\W\d]{2,})\.? ?[:=]? ?$")
 _BETWEEN_PARTS = re.compile(r"\.?,? ?(and )?")
 _MAKES_A_PAIR = re.compile(r"\d ?([-\N{EN DASH}:/x\N{MULTIPLICATION SIGN}]|to|or) ?\W?$")
 
@@ -76,6 +77,12 @@ class Quantity:
     """What follows it, such as a unit, in lower case."""
     before: str
     """The text since the end of the previous number's digits, with its last digit."""
+
+    @property
+    def heading(self) -> str:
+        """The word before it, as in "sleeps 4" or "qty: 4", unless that is the previous number's own."""
+        found = _HEADING.search(self.before)
+        return found[1].lower() if found else ""
 
 
 def numbers_in(text: str | None) -> list[int | float]:
@@ -113,6 +120,11 @@ def dimensions_of(unit: str) -> list[str]:
     return [dimension for dimension, sizes in _SIZES.items() if unit in sizes]
 
 
+def factor_between(unit: str, other: str) -> float | None:
+    """How many of the other make one of the first. None unless they measure the same thing."""
+    return next((float(sizes[unit] / sizes[other]) for sizes in _SIZES.values() if {unit, other} <= sizes.keys()), None)
+
+
 def _quantities(text: str) -> Iterator[Quantity]:
     end = 0
     for match in _QUANTITY.finditer(text):
@@ -137,9 +149,15 @@ def _in_unit(text: str, found: list[Quantity], unit: str) -> Decimal:
             total = sum(abs(one.number) * sizes[one.word] for one in parts) / sizes[unit]
             return total.copy_sign(parts[0].number)
     named = [one for one in found if one.word.removesuffix("s") == unit.removesuffix("s")]
-    if len(named) == 1 and not dimensions_of(unit) and not _MAKES_A_PAIR.search(named[0].before):
+    named = named or [one for one in found if one.heading == unit]
+    if len(named) == 1 and not dimensions_of(unit) and not _is_of_a_pair(named[0], found):
         return named[0].number
     raise ValueError(f"{text!r} does not hold just one number of {unit}. numbers_in(text) gives {numbers_in(text)}.")
+
+
+def _is_of_a_pair(quantity: Quantity, found: list[Quantity]) -> bool:
+    """As either number of "4-6" is."""
+    return any(_MAKES_A_PAIR.search(one.before) for one in found[found.index(quantity) :][: 1 if quantity.word else 2])
 
 
 def _are_one_amount(parts: list[Quantity], found: list[Quantity], sizes: dict[str, Decimal]) -> bool:

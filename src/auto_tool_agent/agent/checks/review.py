@@ -83,6 +83,10 @@ class Review:
             return replace(step, answer=None, observation=observation, sent_back=True)
         return self._judge_answer(step, step.answer) if step.answer else step
 
+    def doubt(self) -> None:
+        """Counts a mistake that was made before any step."""
+        self._is_in_doubt = True
+
     def stop_if_stuck(self) -> None:
         if self._stuck:
             raise GaveUp(self._stuck)

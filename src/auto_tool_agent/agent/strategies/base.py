@@ -22,6 +22,21 @@ class Excerpts:
     """None is as much as its context holds."""
 
 
+class Shorthand(Protocol):
+    """A form for the first reply that is easier to get right than a cell."""
+
+    @property
+    def opening(self) -> list[Message]: ...
+    @property
+    def facts(self) -> str: ...
+    @property
+    def grammar(self) -> str: ...
+
+    def expand(self, reply: str) -> str | None:
+        """The reply with the cell that it stands for. None if it does not fit the request."""
+        ...
+
+
 class Strategy(Protocol):
     calls_functions: bool
     """Whether it acts through function calls, in place of code blocks."""
@@ -46,6 +61,8 @@ class Strategy(Protocol):
     def choose_sources(self, intent: Intent, briefing: Briefing, ask: Ask, lesson: str = "") -> Briefing:
         """The briefing to go on with: at first, or after the mistake that `lesson` names."""
         ...
+
+    def shorthand(self, system_prompt: str, intent: Intent, briefing: Briefing) -> Shorthand | None: ...
 
     def facts(self, briefing: Briefing) -> str:
         """What it is told of the data."""

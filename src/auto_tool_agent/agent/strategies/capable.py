@@ -35,6 +35,9 @@ class CapableStrategy:
         """It chooses as it writes, from the candidates among its facts."""
         return briefing
 
+    def shorthand(self, system_prompt: str, intent: Intent, briefing: Briefing) -> None:
+        return None
+
     def facts(self, briefing: Briefing) -> str:
         others = [line for key, line in briefing.candidates.items() if key not in briefing.operations]
         return paragraphs(briefing.text, fill("operations", operations="\n".join(others)) if others else "")

@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from auto_tool_agent.agent.briefing import Briefing, Offer
 from auto_tool_agent.agent.prompts import fill, mending_text, paragraphs, solver_text
-from auto_tool_agent.agent.strategies.base import Ask, Excerpts
+from auto_tool_agent.agent.strategies.base import Ask, Excerpts, Shorthand
 from auto_tool_agent.agent.strategies.choosing import choose
 from auto_tool_agent.agent.strategies.examples import example_for, program_example
+from auto_tool_agent.agent.strategies.queries import shorthand_for
 from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.guest.preview import LEAST_ROOM
 from auto_tool_agent.intent.reading import Intent
@@ -46,6 +47,9 @@ class SmallStrategy:
 
     def choose_sources(self, intent: Intent, briefing: Briefing, ask: Ask, lesson: str = "") -> Briefing:
         return briefing if intent.wants_general_knowledge else choose(intent.request, briefing, ask, lesson)
+
+    def shorthand(self, system_prompt: str, intent: Intent, briefing: Briefing) -> Shorthand | None:
+        return shorthand_for(system_prompt, intent, briefing)
 
     def facts(self, briefing: Briefing) -> str:
         """It would try every operation that it heard of, so it hears only of the chosen ones."""

@@ -5,12 +5,13 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from auto_tool_agent.guest.briefing import texts
-from auto_tool_agent.guest.briefing.source import Source
+from auto_tool_agent.guest.briefing.schemas import columns_in_a_database, order_among
+from auto_tool_agent.guest.briefing.source import Column, Schema, Source
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.intent.words import Words, stems
 from auto_tool_agent.tools.databases import DatabaseError, query_database, tables_of
@@ -29,6 +30,13 @@ _SECRET_NAME = re.compile(
 _SECRET_VALUE = re.compile(r"://[^/\s]*@|^\$\w+\$|^(eyJ|AKIA|ASIA|-----|[sr]k[-_]|gh\w_|xox\w-)|(?=\w*\d)[\w+/=]{20}")
 _HOLDS_ANYTHING = re.compile(r"(^|_)val(ue)?$")  # in a table of settings, beside a name that says what it is
 _IS_TEXT = re.compile(r"^(character|(var)?char|(tiny|medium|ci)?text|enum|set)( varying)?$")
+_KINDS = {
+    "text": _IS_TEXT.pattern,
+    "number": r"(tiny|small|medium|big)?int(eger)?$|numeric|decimal|real|double|float",
+    "date": "date$",
+    "timestamp": "timestamp|datetime",
+    "boolean": "bool",
+}
 _SHORT_TYPES = {
     "character varying": "text",
     "integer": "int",
@@ -60,9 +68,12 @@ class Table:
         return {*self.own_stems, *stems(" ".join(self.columns))}
 
     def refers_to(self, other: "Table") -> bool:
-        """Also by a column's name, since many databases declare no foreign keys."""
-        is_declared = any(parent[:2] == other.path for parent in self.parents.values())
-        return is_declared or f"{other.path[-1].removesuffix('s')}_id" in self.columns
+        return bool(self.columns_for(other))
+
+    def columns_for(self, other: "Table") -> list[str]:
+        """Those that refer to it. Also by a column's name, since many databases declare no foreign keys."""
+        declared = [name for name, parent in self.parents.items() if parent[:2] == other.path]
+        return declared or [name for name in self.columns if name == f"{other.path[-1].removesuffix('s')}_id"]
 
 
 def describe_database(db: str, words: Words, room: int, with_values: bool) -> Source:
@@ -89,10 +100,27 @@ def describe_database(db: str, words: Words, room: int, with_values: bool) -> So
             width -= 2
         else:
             chosen = chosen[:-1]
-    names = [found[0] for table in chosen for found in values[table].values() if found and not _is_category(found)]
+    samples = [found for table in chosen for found in values[table].values() if not _is_category(found)]
+    names = [name for found in samples for name in [*filter(None, found)][:1]]
     is_of_amounts = any(one.is_asked for table in chosen[:1] for one in amounts[table])
     kind = "database-with-amounts" if is_of_amounts else "database"
-    return Source(kind, clip(text, room), names=[name for name in names if name in text], is_a_guess=not fitting)
+    source = Source(kind, clip(text, room), names=[name for name in names if name in text], is_a_guess=not fitting)
+    star = _star(fitting, chosen, words) if with_values else {}
+    columns = [
+        replace(column, table=_spelt(table.path, quote), is_of_a_parent=bool(link))
+        for table, link in star.items()
+        for column in _columns_of(table, values[table], words)
+        if (table, column.name) not in star.values()
+        and not (link and column.name in table.key and column.kind == "number")
+    ]
+    if not columns:
+        return source
+    main, joins = next(iter(star)), {_spelt(table.path, quote): _join(table, star, quote) for table in list(star)[1:]}
+    order = order_among([one for one in columns if not one.is_of_a_parent], main.key, words)
+    series = [name for name in main.key if name != order] if order in main.key else []
+    return replace(
+        source, schema=Schema(_spelt(main.path, quote), columns, order, series, db, catalog["engine"], quote, joins)
+    )
 
 
 def looks_secret(name: str) -> bool:
@@ -143,6 +171,43 @@ def _belongs(table: Table, fitting: Sequence[Table], words: Words) -> bool:
     """Whether it is the best table, answers for a word that the best does not, or is joined to one that fits."""
     is_joined = any(table.refers_to(one) or one.refers_to(table) for one in fitting)
     return table is fitting[0] or is_joined or bool(table.stems & words.telling - fitting[0].stems)
+
+
+def _star(fitting: Sequence[Table], chosen: Sequence[Table], words: Words) -> dict[Table, tuple[Table, str] | None]:
+    """The table that, with its parents, answers for most words. Each parent has the column that refers to it."""
+    asked = {stem for table in chosen for stem in table.stems} & words.telling
+    stars = []
+    for main in (table for table in chosen if table in fitting):
+        star: dict[Table, tuple[Table, str] | None] = {main: None}
+        for child in (members := [main]):
+            for parent in chosen:
+                if parent not in star and len(columns := child.columns_for(parent)) == 1 and len(parent.key) == 1:
+                    star[parent] = child, columns[0]
+                    members.append(parent)
+        stars.append(star)
+
+    def fit(star: Mapping[Table, object]) -> tuple[int, bool, int]:
+        return (
+            len(asked & {stem for table in star for stem in table.stems}),
+            next(iter(star)).own_stems <= asked,
+            -len(star),
+        )
+
+    return max((star for star in stars if fitting[0] in star), key=fit, default={})
+
+
+def _join(parent: Table, star: Mapping[Table, tuple[Table, str] | None], quote: str) -> str:
+    child, column = star[parent] or (parent, "")
+    key = child.parents[column][2] if column in child.parents else parent.key[0]
+    sides = _spelt([*child.path, column], quote), _spelt([*parent.path, key], quote)
+    return f"LEFT JOIN {_spelt(parent.path, quote)} ON {' = '.join(sides)}"
+
+
+def _columns_of(table: Table, values: Mapping[str, _Cells], words: Words) -> Iterator[Column]:
+    for name in _shown_columns(table, words, _MOST_COLUMNS):
+        kind = next((kind for kind, pattern in _KINDS.items() if re.match(pattern, table.columns[name])), "")
+        is_a_key = [name] == list(table.key) or name in table.parents or name.lower().endswith("_id")
+        yield from columns_in_a_database(name, kind, values.get(name, []), words, is_a_key) if kind else ()
 
 
 def _shown_columns(table: Table, words: Words, width: int) -> list[str]:

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from auto_tool_agent.guest.briefing.samples import literal, sample_of
+from auto_tool_agent.guest.briefing.schemas import schema_of
 from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.guest.profile import ROWS, Profile, profile
@@ -140,6 +141,7 @@ def _tables(name: str, tables: dict[str, Any], words: Words, room: int, size: fl
         return Source("table", "\n".join(texts), count, names)
     variable = re.sub(r"\W", "_", f"{Path(name).stem}_rows").lstrip("0123456789")
     source = Source("table", texts[0], count, names, f"read_table({arguments})", variable, keywords=keywords)
+    source = replace(source, schema=schema_of(Path(name).name, _narrowed(rows, words), words))
     return replace(source, statements=sample.statements, order=sample.order, singled_out=sample.singled_out)
 
 

@@ -162,7 +162,7 @@ def sample_of(
     others = others or [field for _, field in scored if field not in wanted and field.path not in _ORIGIN]
     chosen = wanted + (others if whole else others[: max(3, 5 - len(wanted))])
     columns = [field for field in chosen if whole and len(field.path) == 1]
-    preparations = {one.path: _preparation(one, words) for one in columns}
+    preparations = {one.path: preparation_of(one, words) for one in columns}
     order = series.order_of({one.path[0]: one.values for one in columns if not one.is_sometimes_empty}, words)
     singled_out = {one.path[0]: literal(named[0]) for one in columns if (named := one.singled_out_by(words))}
     while True:
@@ -296,7 +296,7 @@ def _pruned(value: Any, paths: Collection[Path]) -> Any:
     return value
 
 
-def _preparation(column: Field, words: Words) -> texts.Preparation | None:
+def preparation_of(column: Field, words: Words) -> texts.Preparation | None:
     name = column.path[0]
     if column.is_a_label:
         return texts.without_placeholders(name, column.texts, words)
@@ -336,6 +336,8 @@ def _notes(field: Field, row: str, words: Words, is_wanted: bool, is_partial: bo
         field.is_figure and len(field.distinct) <= _FEW and field.singled_out_by(words)
     ):
         yield f"{code} is {' or '.join(values)}"
+    elif ids := [text for text in field.texts if _AN_ID.search(text) and words.mentions(text)]:
+        yield f"{code} == {literal(ids[0])} picks the rows that the request is about"  # else it takes the sample's
     elif field.is_sometimes_empty and field.differs:
         yield f"{code} can be {field.blank!r}"
     elif isinstance(first, datetime.date) and words.is_about_time:

@@ -48,11 +48,14 @@ def order_of(columns: Mapping[str, Sequence[Any]], words: Words) -> str:
     return max((name for name in times if any(fit(name)) or not _NOT_OF_THE_ROW.search(name)), key=fit, default="")
 
 
+def counts_periods(name: str) -> bool:
+    return name.lower() in ("year", "month", "week", "day", "round")
+
+
 def _are_times(name: str, values: Sequence[Any]) -> bool:
     kinds = set(map(type, values))
     if kinds == {int}:
-        is_a_count = name.lower() in ("week", "month", "day", "round") and len(set(values)) == len(values)
-        return is_a_count or name.lower() == "year"
+        return counts_periods(name) and (len(set(values)) == len(values) or name.lower() == "year")
     if kinds == {str}:
         return all(map(_PERIOD.fullmatch, values))
     return len(kinds) == 1 and issubclass(kinds.pop(), date)

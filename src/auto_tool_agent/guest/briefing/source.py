@@ -1,6 +1,53 @@
 """What a briefing says of one source."""
 
 from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Column:
+    """What a query must know of a column."""
+
+    name: str
+    kind: str
+    """One of number, text, date, timestamp, clock and boolean."""
+    values: list[str] = field(default_factory=list)
+    """All of them if they are few, and else one, or those that the request names."""
+    is_category: bool = False
+    is_label: bool = False
+    """Whether it names its row, or is an id."""
+    repeats: bool = False
+    has_gaps: bool = True
+    echoes: list[str] = field(default_factory=list)
+    """The stems of the request's words that are a part of some of its texts."""
+    varies_in_case: bool = False
+    marks: list[str] = field(default_factory=list)
+    """The texts that stand for no value."""
+    statement: str = ""
+    """What must be done to each `row` to have it."""
+    origin: str = ""
+    """The column that the statement reads."""
+    table: str = ""
+    """In a database, as a query spells it."""
+    is_of_a_parent: bool = False
+    """Whether that table is one that the main one refers to."""
+
+
+@dataclass(frozen=True)
+class Schema:
+    """One table, which in a database may be joined to those that it refers to."""
+
+    name: str
+    columns: list[Column]
+    order: str = ""
+    """For a request about the row before, the column by which the rows follow each other."""
+    series: list[str] = field(default_factory=list)
+    """The columns that tell several such sequences apart."""
+    db: str = ""
+    engine: str = "DuckDB"
+    quote: str = '"'
+    joins: dict[str, str] = field(default_factory=dict)
+    """The clause that joins each further table, parents after their children."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +79,14 @@ class Source:
     """For a table's columns of few kinds, a value that the request names, as code."""
     keywords: str = ""
     """The end of a table's `call` without which it raises, such as ", missing=['tbc']"."""
+    schema: Schema | None = None
+    """For a flat table that one query can read."""
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Source":
+        if schema := fields["schema"]:
+            schema = Schema(**schema | {"columns": [Column(**column) for column in schema["columns"]]})
+        return cls(**fields | {"schema": schema})
 
     @property
     def is_of_rows(self) -> bool:

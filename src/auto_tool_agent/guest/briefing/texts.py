@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from auto_tool_agent.intent.questions import has_form
 from auto_tool_agent.intent.words import Words, stems
@@ -14,12 +14,14 @@ from auto_tool_agent.tools.tables.dates import is_date
 from auto_tool_agent.tools.tables.numbers import are_identifiers, are_surely_identifiers, is_number
 
 _TEXTS, _SHOWN, _LONGEST = 300, 3, 70
-_CODE = re.compile(r"(?!USD|EUR|GBP)[^\W\d]+[-_#/]?\d\S*|[\d.]+|\S+@\S+|\w+://.*")
+_CODE = re.compile(r"(?!USD|EUR|GBP)[^\W\d]+(-[^\W\d]+)*[-_#/]?\d\S*|[\d.]+|\S+@\S+|\w+://.*")
 _PLACEHOLDER = re.compile(
     r"(?i)|tb[acd]|n/k|n\.?[dk]\.|unk(nown)?|un(assigned|specified|defined|available|recorded)|missing|blank|empty|nil"
     r"|no (data|value|answer|response|record)|to be (announced|confirmed|decided)"
     r"|(not|none) (yet )?(set|given|known|available|applicable|on file|provided|recorded|specified|stated|supplied)"
 )
+_PRODUCT = re.compile(r"\d ?[x\N{MULTIPLICATION SIGN}] ?\d")
+_TWO_PARTS = re.compile(r"\d+:[0-5]\d(\.\d+)?")
 _WORDS_FOR_NONE = ("missing", "blank", "empty", "null")
 _IN_SQL = "regexp_extract(replace({}, ',', ''), '[0-9][0-9.]*')::DOUBLE"
 
@@ -33,6 +35,8 @@ class Preparation:
     note: str
     is_asked: bool
     """Whether the request speaks of that column."""
+    gives: Mapping[str, object] = field(default_factory=dict)
+    """For each statement that takes numbers out of a text, its key and a value."""
 
 
 def numbers_of(name: str, texts: Sequence[str], words: Words) -> Preparation | None:
@@ -42,20 +46,25 @@ def numbers_of(name: str, texts: Sequence[str], words: Words) -> Preparation | N
     cell, shown = f"row[{name!r}]", max(figures, key=lambda text: len(numbers_in(text)))
     calls: dict[str, tuple[str, object]] = {}
     for unit in _units_that_work(figures, words):
-        key = f"{name}_{unit}" if dimensions_of(unit) else unit or name
+        key = f"{name}_{unit}" if dimensions_of(unit) or unit == "%" else unit or name
         calls[key] = f"number_in({cell}, {unit!r})".replace(", '')", ")"), number_in(shown, unit)
+    if not calls and (small := _of_a_stopwatch(name, figures, words)):
+        first, second = numbers_in(shown)
+        calls[f"{name}_{small}"] = f"{cell} and 60 * numbers_in({cell})[0] + numbers_in({cell})[1]", 60 * first + second
+    for place, part in enumerate([] if calls else _parts_of(figures)):
+        calls[f"{name}_{part}"] = f"(numbers_in({cell}) or [None, None])[{place}]", numbers_in(shown)[place]
     empty = [f"\nrow[{key!r}] can be None" for key in calls if len(figures) < len(texts)]
     calls = calls or {f"{name}_numbers": (f"numbers_in({cell})", numbers_in(shown))}
     statements = [f"row[{key!r}] = {call}" for key, (call, _) in calls.items()]
     gives = [f"row[{key!r}] = {call} is {value}" for key, (call, value) in calls.items()]
     note = f"{cell} is text, such as {shown!r}. Then {', and '.join(gives)}{''.join(empty)}"
-    return Preparation(statements, note, _is_asked(name, figures, words))
+    return Preparation(statements, note, _is_asked(name, figures, words), {key: one for key, (_, one) in calls.items()})
 
 
 def on_numbers_in_sql(name: str, texts: Sequence[str], words: Words, column: str) -> Iterator[str]:
     """How to take the number out is said only where that is all there is to do."""
     if figures := _with_numbers(name, texts, words):
-        units = {one.word.removesuffix("s") for text in figures for one in quantities_in(text)} - {""}
+        units = {one.word.removesuffix("s") for text in figures for one in quantities_in(text)} - {"", "%"}
         is_plain = len(units) <= 1 and all(numbers_in(text) == _as_sql_reads(text) != [] for text in texts)
         yield f"{column} is text, such as {_such_as(texts)}" + f". Its number is {_IN_SQL.format(column)}" * is_plain
 
@@ -96,23 +105,31 @@ def _with_numbers(name: str, texts: Sequence[str], words: Words) -> list[str]:
     figures = [text for text in texts if len(text) <= _LONGEST and not is_date(text) and quantities_in(text)]
     if len(figures) <= len(texts) * 0.6 or are_surely_identifiers(name, []):
         return []
+    if all(stems(text)[:-1] == stems(name)[:1] for text in figures):  # as "Bus 42" is, under "bus"
+        return []
     if all(map(_CODE.fullmatch, figures)):  # unless only words such as "absent" kept the column from being numbers
         is_spoilt = len(figures) < len(texts) and all(map(is_number, figures)) and not are_identifiers(name, figures)
         return figures if is_spoilt else []
     are_amounts = 2 * sum(bool(re.match(r"\W?\d", text)) for text in figures) > len(figures) and any(
-        len(found := quantities_in(text)) == 1 and (dimensions_of(found[0].word) or not found[0].word)
+        len(found := quantities_in(text)) == 1 and (dimensions_of(found[0].word) or found[0].word in ("", "%"))
         for text in figures
     )
+    are_amounts |= all(map(_PRODUCT.search, figures))
     return figures if _is_asked(name, figures, words) or (are_amounts and "column" not in words.telling) else []
 
 
 def _is_asked(name: str, figures: Sequence[str], words: Words) -> bool:
     """By the column's name, by a word or a sign in its cells, or by another unit for the same thing."""
-    labels = {one.word for text in figures for one in quantities_in(text)}
+    labels = {label for text in figures for one in quantities_in(text) for label in (one.word, one.heading)}
     dimensions = {dimension for label in labels for dimension in dimensions_of(label)}
+    dimensions |= {"time"} if re.fullmatch(r"\d+(:\d\d)+[.\d]*", figures[0]) else set()
     is_named = not words.telling.isdisjoint(stems(" ".join([name, *labels])))
-    is_named |= any(sign in words.text and sign in figures[0] for sign in "%$€£") and "what %" not in words.text.lower()
+    is_named |= any(sign in words.text and sign in figures[0] for sign in "$€£") or _is_of_percents(labels, words)
     return is_named or any(dimensions.intersection(dimensions_of(unit)) for unit in _units_in(words))
+
+
+def _is_of_percents(labels: Collection[str], words: Words) -> bool:
+    return "%" in labels and bool(re.search(r"(?i)(?<!what )%|\d per ?cent", words.text))
 
 
 def _units_in(words: Words) -> list[str]:
@@ -128,15 +145,46 @@ def _units_that_work(figures: Sequence[str], words: Words) -> list[str]:
             return all(number_in(text, unit) is not None for text in figures)
         return False
 
-    labels = [word for word, _ in Counter(one.word for text in figures for one in quantities_in(text)).most_common(4)]
+    counts = Counter(word for text in figures for one in quantities_in(text) for word in (one.word, one.heading))
+    labels = [word for word, _ in counts.most_common(8)]
     if works(""):
         return [""]
+    if _is_of_percents(labels, words) and works("%"):
+        return ["%"]
     if asked := next(filter(works, reversed(_units_in(words))), None):  # that of the answer tends to come last
         return [asked]
     if named := [label for label in labels if len(label) > 1 and set(stems(label)) & words.telling and works(label)]:
         return named[:2]
     usual = [label for label in labels if dimensions_of(label) and works(label)]
     return usual[:1] if len({dimensions_of(label)[0] for label in usual}) == 1 else []
+
+
+def _of_a_stopwatch(name: str, figures: Sequence[str], words: Words) -> str:
+    """The unit of the second part of "4:34", if a fraction, the column's name or the request's unit tells it."""
+    if not all(map(_TWO_PARTS.fullmatch, figures)):
+        return ""
+    said = " ".join([name.lower(), *_units_in(words)])
+    if "." in "".join(figures) or re.search(r"ss\b|\bsec", said):
+        return "seconds"
+    return "minutes" if re.search(r"\bh(h|rs?|ours?)?\b", said) else ""
+
+
+def _parts_of(figures: Sequence[str]) -> list[str]:
+    """Names for the two numbers of texts such as "3 of 8", "10 - 15" or "24 x 500 ml", with the unit that they keep to.
+
+    A number whose unit varies cannot be taken as it stands, and gets no name.
+    """
+    pairs = [quantities_in(text) for text in figures]
+    if any(len(pair) != 2 for pair in pairs):
+        return []
+    first, second = ({pair[place].word for pair in pairs if dimensions_of(pair[place].word)} for place in (0, 1))
+    is_a_product, names = bool(_PRODUCT.search(figures[0])), ["first", "second"]
+    if len(first | second) > 1:
+        return names[: is_a_product and not first and "length" not in dimensions_of(min(second))]
+    if all(one.number <= other.number for one, other in pairs) and not is_a_product:
+        names = ["part", "whole"] if re.search(r"\bof\b|/", pairs[0][1].before) else ["low", "high"]
+    unit = "".join(f"_{one}" for one in first | second)
+    return [names[0] + unit * (bool(first) or not is_a_product), names[1] + unit]
 
 
 def _such_as(texts: Sequence[str]) -> str:

@@ -1,0 +1,59 @@
+"""A small model's first attempt at a plain question about one table is a query, and its tool is written here.
+
+Left to write Python, the model invents names and loses its way in loops. A query can be held to the table's real
+columns and to what the request says, and takes a fifth of the tokens.
+"""
+
+from dataclasses import dataclass
+
+from auto_tool_agent.agent.briefing import HEADING, Briefing
+from auto_tool_agent.agent.prompts import paragraphs, query_texts
+from auto_tool_agent.agent.strategies.queries.conditions import Grounds
+from auto_tool_agent.agent.strategies.queries.fit import completed, fits, is_offered, is_plain
+from auto_tool_agent.agent.strategies.queries.grammar import Grammar
+from auto_tool_agent.agent.strategies.queries.query import Query
+from auto_tool_agent.agent.strategies.queries.statement import Statement
+from auto_tool_agent.agent.strategies.queries.tool import cell_for
+from auto_tool_agent.agent.strategies.queries.view import View
+from auto_tool_agent.guest.briefing.source import Source
+from auto_tool_agent.intent.reading import Intent
+from auto_tool_agent.intent.table_request import TableRequest
+from auto_tool_agent.models.base import Message
+
+
+@dataclass(frozen=True)
+class QueryShorthand:
+    opening: list[Message]
+    facts: str
+    grammar: str
+    grounds: Grounds
+    call: str
+
+    def expand(self, reply: str) -> str | None:
+        if not reply.startswith("SELECT"):
+            return reply
+        written, grounds = Query.parse(reply), self.grounds
+        if not (written and is_offered(written, grounds) and fits(query := completed(written, grounds), grounds)):
+            return None
+        return f"```python\n{cell_for(Statement(query, grounds.view), self.call)}\n```"
+
+
+def shorthand_for(system_prompt: str, intent: Intent, briefing: Briefing) -> QueryShorthand | None:
+    match briefing.sources:
+        case [Source(schema=schema, is_a_guess=False, call=call)] if schema:
+            grounds = Grounds(view := View(schema, TableRequest(intent.request)))
+            if is_plain(intent, grounds) and (grammar := Grammar(view, grounds).text):
+                opening = _opening(system_prompt, view.request)
+                return QueryShorthand(opening, f"{HEADING}\n{view.text()}", grammar, grounds, call)
+    return None
+
+
+def _opening(system_prompt: str, request: TableRequest) -> list[Message]:
+    """There are only three, so a warm server has mostly read it already."""
+    texts = query_texts()
+    example = texts["changes" if request.is_about_change else "neighbours" if request.compares_rows else "plain"]
+    messages = [Message("system", paragraphs(system_prompt, texts["rule"]))]
+    for place, (question, query) in enumerate(example["turns"]):
+        table = f"{HEADING}\n{example['table']}\n" * (place == 0)
+        messages += [Message("user", f"{table}Request: {question}"), Message("assistant", query)]
+    return messages

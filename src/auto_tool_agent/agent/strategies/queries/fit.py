@@ -1,0 +1,89 @@
+"""Whether one query can answer a request, and whether the one that the model wrote accounts for all of it."""
+
+import re
+from dataclasses import replace
+
+from auto_tool_agent.agent.strategies.queries.conditions import Grounds
+from auto_tool_agent.agent.strategies.queries.query import Query, names_in, texts_in
+from auto_tool_agent.agent.strategies.queries.view import TIMES, Term, literal
+from auto_tool_agent.intent.reading import Intent
+from auto_tool_agent.intent.words import stems
+
+_LONGEST = 300
+
+
+def is_plain(intent: Intent, grounds: Grounds) -> bool:
+    """Whether it asks for what a query of ours can give, and for nothing else."""
+    view, request, terms = grounds.view, grounds.view.request, grounds.view.terms.values()
+    names_two_values = any(len(grounds.named_values(term)) > 1 for term in terms)
+    obstacles: list[object] = [
+        intent.wants_words or intent.wants_a_program or intent.wants_files_written,
+        intent.shape or intent.columns or intent.spread == "population",
+        request.is_of_totals and (view.group or any(term.kind in TIMES for term in terms)),
+        any(column.kind == "list" and request.speaks_of(column.origin) for column in view.schema.columns),
+        any(term.kind == "any" and request.speaks_of(term.name) for term in terms) and not request.may_be_about_gaps,
+        names_two_values and (request.compares_rows or request.compares),
+    ]
+    if request.compares_rows:
+        obstacles += [view.schema.db and not view.schema.order, request.wants_the_latest and not view.group]
+    else:
+        obstacles += [period not in " ".join(view.terms) for period in request.periods]
+        obstacles += [view.group and (request.wants_the_latest or request.asks_which)]
+    return len(intent.request) <= _LONGEST and request.is_plain and not any(obstacles)
+
+
+def is_offered(query: Query, grounds: Grounds) -> bool:
+    """A grammar sees to that, unless the reply was cut short."""
+    tests = {test for condition in grounds.conditions for test in condition.wordings}
+    return tests.issuperset(query.conditions) and set(names_in(*query.parts)) <= grounds.view.terms.keys()
+
+
+def completed(query: Query, grounds: Grounds) -> Query:
+    """With the columns that a reader needs beside those asked for, and without the first row, which has no change."""
+    view, tests = grounds.view, [test for test in query.conditions if f"PERCENT({test})" not in query.items]
+    query = replace(query, conditions=[test for test in tests if test not in grounds.idle_tests])
+    items, terms = [*query.groups, *query.items], view.terms
+    if not (query.figures or query.groups):
+        shown = [terms[name] for name in names_in(*items)]
+        changes = [term.name for term in terms.values() if term.kind == "change"]
+        items += changes * (len(changes) == 1 and not any(term.compares_rows for term in shown))
+        if all(term.is_amount for term in shown):
+            labels = [name for name, term in terms.items() if term.is_label or term.column.name == view.schema.order]
+            items = [*labels[:1], *items]
+        tested = set(names_in(*query.conditions, query.order))
+        untested = [name for name in changes if name in items and name not in tested]
+        query = replace(query, conditions=[*query.conditions, *(f"{name} IS NOT NULL" for name in untested[:1])])
+    return replace(query, items=list(dict.fromkeys(filter(None, [*items, query.order]))))
+
+
+def fits(query: Query, grounds: Grounds) -> bool:
+    """Not if it leaves out something that the request says, or adds something that it does not."""
+    view, request, text = grounds.view, grounds.view.request, " ".join(query.parts)
+    used, texts = [view.terms[name] for name in names_in(*query.parts)], set(texts_in(text))
+    is_a_listing = not (query.figures or query.groups or query.limit or request.compares_rows)
+    is_of_all_rows = not (query.conditions or query.groups or query.order or request.compares_rows)
+    faults = [
+        any(one.is_required and not any(test in text for test in one.wordings) for one in grounds.conditions),
+        not texts.issuperset(grounds.unknown_names),
+        any(_is_misused(term, query, grounds) for term in view.own_terms),
+        request.units and not any(term.is_amount for term in used),
+        request.compares_rows and not any(term.compares_rows for term in used),
+        request.is_about_gaps and not re.search(r" IS NULL| = '| = 0| = FALSE|!=", text),
+        request.must_group and query.figures and not query.groups,
+        # "Which customers spent over 100" may be about their totals.
+        is_a_listing and all(view.terms[one].can_group or view.terms[one].is_amount for one in names_in(*query.items)),
+        # Few ask for all the rows or their count, so a condition has probably been lost.
+        is_of_all_rows and query.figures in ([], ["COUNT(*)"]),
+    ]
+    return not any(faults)
+
+
+def _is_misused(term: Term, query: Query, grounds: Grounds) -> bool:
+    """Whether it is named and not read, is tested for a guess, or holds a word of the request that no test has."""
+    view, column, text = grounds.view, term.column, " ".join(query.parts)
+    read = {one.origin or one.name for name in names_in(*query.parts) for one in view.terms[name].columns}
+    names = [view.name, *view.terms, *(one.name for one in view.schema.columns)]
+    is_left_out = (term.is_amount or term.is_category) and (column.origin or column.name) not in read
+    is_guessed = any(f"{term.name} = {literal(one)}" in text and not grounds.may_mean(term, one) for one in term.values)
+    is_searched = not view.has_numbers(column) and set(column.echoes) - set(stems(" ".join([*names, *texts_in(text)])))
+    return (is_left_out and view.request.names(column.name)) or is_guessed or bool(is_searched)

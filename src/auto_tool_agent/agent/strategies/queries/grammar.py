@@ -1,0 +1,168 @@
+"""The queries that the model may write, in llama.cpp's GBNF: only the shapes that the request's words leave open."""
+
+import itertools
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from auto_tool_agent.agent.strategies.queries.conditions import Condition, Grounds
+from auto_tool_agent.agent.strategies.queries.view import TIMES, Term, View
+from auto_tool_agent.intent.words import stems
+from auto_tool_agent.tools.quantities import dimensions_of
+
+_MOST_PAIRED = 6
+
+
+@dataclass(frozen=True)
+class Grammar:
+    view: View
+    grounds: Grounds
+
+    @cached_property
+    def text(self) -> str:
+        """Empty if the table has nothing that the request could be about, such as a number to take the mean of."""
+        queries = _any(self._queries())
+        if not (queries and all(one.wordings for one in self.grounds.conditions)):
+            return ""
+        rules = {"root": f'"SELECT " {queries}', "figure": _one_of(self._figures)}
+        rules |= {f"test{place}": _one_of(one.wordings) for place, one in enumerate(self._conditions)}
+        return "".join(f"{name} ::= {rule}\n" for name, rule in rules.items() if rule)
+
+    @cached_property
+    def _terms(self) -> list[Term]:
+        return [term for term in self.view.terms.values() if term.kind != "any"]
+
+    @cached_property
+    def _conditions(self) -> list[Condition]:
+        """What a percentage counts by is one of them, so none is required beside it."""
+        conditions = self.grounds.conditions
+        if not self.view.request.wants_a_share:
+            return conditions
+        if self._is_a_share_of_gaps:
+            return [one for one in conditions if one.wordings != self.grounds.gaps]
+        return [Condition(one.wordings, is_required=False) for one in conditions]
+
+    @property
+    def _is_a_share_of_gaps(self) -> bool:
+        return (
+            any(one.wordings == self.grounds.gaps for one in self.grounds.conditions)
+            and self.view.request.is_about_gaps
+        )
+
+    def _queries(self) -> Iterator[str]:
+        view, request = self.view, self.view.request
+        source = _text(f" FROM {view.name}") + _where(self._conditions)
+        ranks = request.ranks or request.wants_an_order
+        if request.compares_rows and not request.is_about_change:
+            yield f"{_one_of(term.name for term in self._terms if term.compares_rows)} {source}"
+            return
+        if self._figures:
+            figures = 'figure (", " figure){0,2}' if request.wants_several else "figure"
+            order = f' (" ORDER BY " figure {self._limit})?' * ranks
+            groups = [view.group] if view.group else [term for term in self._terms if term.can_group]
+            if not view.group and not (ranks and request.asks_which):
+                yield f"{figures} {source}"
+            for group in groups if view.group or ranks or request.may_group else ():
+                start, end = _text(f"{group.name}, "), f"{source} {_text(f' GROUP BY {group.name}')}"
+                yield f"{start} {figures} {end}{order}"
+                if ranks and not view.group:
+                    yield f'({_text(group.name)} | figure) {end} " ORDER BY " figure {self._limit}'
+        if request.may_want_rows and not (view.group and self._figures and not request.asks_which):
+            item = _one_of([*(term.name for term in self._terms), *self._values])
+            changes = [term for term in self._terms if term.kind == "change"]
+            order = f' " ORDER BY " {_one_of(self._values) if changes else item} {self._limit}'
+            is_ranked = request.ranks and not (view.group or request.says_each)
+            yield f'{item} (", " {item}){{0,4}} {source}' + (order if is_ranked else f" ({order})?" * ranks)
+
+    @cached_property
+    def _limit(self) -> str:
+        request = self.view.request
+        directions = _one_of(f" {one}" for one in self._directions)
+        if request.limits:
+            return f"{directions} {_text(f' LIMIT {request.limits[0]}')}"
+        return f'{directions} " LIMIT 1"' + "?" * (request.says_each or not request.ranks)
+
+    @cached_property
+    def _directions(self) -> list[str]:
+        """What is slow has a long time, or a low speed."""
+        request = self.view.request
+        is_high, is_low = request.wants_the_highest, request.wants_the_lowest
+        if not any(term.is_amount and term.name.endswith(("speed", "bps", "ph", "rate")) for term in self._terms):
+            is_high, is_low = is_high or request.wants_the_slowest, is_low or request.wants_the_fastest
+        return ["DESC", "ASC"] if is_high == is_low else ["DESC" if is_high else "ASC"]
+
+    @cached_property
+    def _values(self) -> list[str]:
+        """What a figure may be of: the one column that the request names, unless a condition may be about that."""
+        request = self.view.request
+        if changes := [term.name for term in self._terms if term.kind == "change"]:
+            return [f"ABS({name})" for name in changes] if request.ignores_the_sign else changes
+        amounts = [term for term in self._terms if term.is_amount and term is not self.view.group]
+        named = [term.name for term in amounts if request.names(term.column.name) and not term.column.origin]
+        is_tested = self.grounds.thresholds or request.may_be_about_gaps or request.compares
+        if len(named) == 1 and not is_tested and not any(one.is_derived and not one.column.origin for one in amounts):
+            return named
+        names = [term.name for term in amounts]
+        spoken_of = [term.name for term in amounts if term.column.origin or request.speaks_of(term.column.name)]
+        may_be_any = request.wants_arithmetic or not (request.statistics or named)
+        pairs = itertools.permutations(
+            names if may_be_any and len(names) <= _MOST_PAIRED else spoken_of[:_MOST_PAIRED], 2
+        )
+        return [*names, *(f"{one} {sign} {other}" for one, other in pairs for sign in "+-*/")]
+
+    @cached_property
+    def _figures(self) -> list[str]:
+        request, values = self.view.request, self._values
+        if request.wants_a_share:
+            tests = [
+                test for one in self.grounds.conditions for test in one.wordings if test not in self.grounds.idle_tests
+            ]
+            return [f"PERCENT({test})" for test in (self.grounds.gaps if self._is_a_share_of_gaps else tests)]
+        if request.statistics and not request.is_against_a_statistic:
+            return [f"{function}({value})" for function in request.statistics for value in values]
+        extremes = [{"DESC": "MAX", "ASC": "MIN"}[one] for one in self._directions] * request.wants_an_extreme
+        if request.compares_rows and request.wants_the_latest:
+            return [f"LAST({value})" for value in values] * bool(self.view.group)
+        if request.compares_rows and extremes:
+            return [f"{function}({value})" for function in extremes for value in values]
+        counts = ["COUNT(*)"] * (request.may_want_a_count or not values)
+        if request.wants_distinct:
+            counts = [f"COUNT(DISTINCT {term.name})" for term in self._terms if not term.is_amount]
+        counted = [
+            term for term in self._terms if stems(term.name.removesuffix("_id")) == stems(" ".join(request.counted))
+        ]
+        if repeated := [term for term in counted if term.can_group and not term.is_amount and term.column.repeats]:
+            return [f"COUNT(DISTINCT {term.name})" for term in repeated]
+        is_a_sum = values and (any(map(dimensions_of, request.counted)) or any(term.is_amount for term in counted))
+        figures = [] if is_a_sum else counts
+        figures += [f"{function}({value})" for function in ["SUM", *extremes] for value in values]
+        figures += [f"{function}({term.name})" for function in extremes for term in self._terms if term.kind in TIMES]
+        return figures * (request.wants_a_figure or request.ranks)
+
+
+def _where(conditions: Sequence[Condition]) -> str:
+    """Each stands at most once, and in its place."""
+    starts = []
+    for first, condition in enumerate(conditions):
+        later = (
+            f' (" AND " test{at})' + "?" * (not conditions[at].is_required) for at in range(first + 1, len(conditions))
+        )
+        starts.append(f"test{first}{''.join(later)}")
+        if condition.is_required:
+            return f' " WHERE " {_any(starts)}'
+    return f' (" WHERE " {_any(starts)})?' * bool(starts)
+
+
+def _any(rules: Iterable[str]) -> str:
+    """Empty if there are none."""
+    joined = " | ".join(dict.fromkeys(rules))
+    return joined and f"({joined})"
+
+
+def _one_of(texts: Iterable[str]) -> str:
+    return _any(map(_text, texts))
+
+
+def _text(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

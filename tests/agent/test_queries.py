@@ -1,0 +1,248 @@
+"""The small model's first attempt at a question about a table: what it may write, and what that then answers."""
+
+import csv
+import re
+from pathlib import Path
+
+import pytest
+from grammars import pattern_of
+from harness import cell
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from auto_tool_agent import tools
+from auto_tool_agent.agent.briefing import Briefing
+from auto_tool_agent.agent.prompts import query_texts
+from auto_tool_agent.agent.strategies.queries import shorthand_for
+from auto_tool_agent.agent.strategies.queries.query import Query
+from auto_tool_agent.guest.briefing import brief
+from auto_tool_agent.guest.briefing.source import Source
+from auto_tool_agent.intent.reading import Intent
+
+FILES = {
+    "boats.csv": """Boat,Hull,Built,Length (cm),Crew,Skipper,Berths,Sail,Note
+Ada,Wood,2019-03-02,500,2,Kim,1 of 4,2 x 3 m,"2 cabins, sleeps 4"
+Bea,wood,2020-03-09,700,3,N/A,2 of 2,3 x 4 m,"sleeps 2"
+Cat,Steel,2020-07-01,,5,,0 of 3,4 x 5 m,"1 cabin, sleeps 6"
+Dot,Steel,2021-01-05,1500,,Lou,3 of 6,1 x 2 m,"sleeps 1, no galley"
+Eve,Wood,2021-03-30,300,4,Max,1 of 1,2 x 2 m,"sleeps 3"
+Fay,,2022-08-08,900,6,Ned,2 of 5,5 x 2 m,"3 cabins, sleeps 8"
+Gem,Steel,2023-02-11,1100,1,Oli,4 of 4,1 x 1 m,"sleeps 2"
+""",
+    "wells.csv": "day,well,depth\n"
+    "2020-01-09,north,4\n2020-01-09,south,30\n2020-01-02,north,9\n2020-01-02,south,20\n"
+    "2020-01-01,north,8\n2020-01-01,south,25\n",
+    "till.csv": "month,takings\nJanuary,100\nFebruary,150\nMarch,120\nApril,180\n",
+    "rota.csv": "name,week 1,week 2,week 3,remark\nAda,1,2,3,\nBob,4,,6,late\nCy,0,0,0,\n",
+    "trains.csv": "train,leaves,lap (m:ss)\nA,06:00,1:30\nB,06:10,2:05\nC,06:45,0:25\n",
+    "hosts.jsonl": '{"host": "a", "user_id": "u1", "team": ""}\n{"host": "b", "user_id": "u1"}\n'
+    '{"host": "c", "user_id": "u2", "team": "web"}\n',
+}
+
+
+@pytest.fixture(autouse=True)
+def files():
+    for name, text in FILES.items():
+        Path(name).write_text(text)
+
+
+def shorthand(request):
+    paths = [path.name for path in Intent(request).paths(Path.cwd())]
+    sources = tuple(map(Source.from_json, brief(request, paths, [], False, 1200)["sources"]))
+    return shorthand_for("", Intent(request), Briefing(sources))
+
+
+def run(reply):
+    answers = []
+    names = {name: getattr(tools, name) for name in ("sql", "read_table", "number_in", "numbers_in")}
+    code = reply.removeprefix("```python").removesuffix("```")
+    exec(code, {**names, "tool": lambda function: function, "final_answer": answers.append})
+    is_one_value = not isinstance(answers[0], list)
+    return answers[0] if is_one_value else [tuple(row.values()) for row in answers[0]]
+
+
+ANSWERS = [
+    ("mean crew of the wood boats in boats.csv", "AVG(crew) FROM boats WHERE hull = 'wood'", 3),
+    (
+        "median length per hull in boats.csv",
+        "hull, MEDIAN(length_cm) FROM boats GROUP BY hull",
+        [("steel", 1300), ("wood", 500), (None, 900)],
+    ),
+    ("total length of boats.csv in metres", "SUM(length_metres) FROM boats", 50),
+    ("How many boats in boats.csv are not steel?", "COUNT(*) FROM boats WHERE hull != 'steel'", 4),
+    ("How many in boats.csv were built in March?", "COUNT(*) FROM boats WHERE built_month = 3", 3),
+    ("Which boats in boats.csv have no skipper?", "boat FROM boats WHERE skipper IS NULL", [("Bea",), ("Cat",)]),
+    (
+        "Count those in boats.csv whose length or crew is missing",
+        "COUNT(*) FROM boats WHERE (length_cm IS NULL OR crew IS NULL)",
+        2,
+    ),
+    (
+        "What percentage of the steel boats in boats.csv lack a crew?",
+        "PERCENT(crew IS NULL) FROM boats WHERE hull = 'steel'",
+        pytest.approx(100 / 3),
+    ),
+    (
+        "the two shortest in boats.csv",
+        "boat FROM boats ORDER BY length_cm ASC LIMIT 2",
+        [("Eve", 300), ("Ada", 500)],
+    ),
+    (
+        "Which boats in boats.csv have a crew above the average?",
+        "boat FROM boats WHERE crew > (SELECT AVG(crew) FROM boats)",
+        [("Cat",), ("Eve",), ("Fay",)],
+    ),
+    ("How many berths are free in boats.csv?", "SUM(berths_whole - berths_part) FROM boats", 12),
+    ("total square metres of sail in boats.csv", "SUM(sail_area_square_metres) FROM boats", 55),
+    ("How many can the boats of boats.csv sleep in total?", "SUM(sleeps) FROM boats", 26),
+    (
+        "For each well in wells.csv, the biggest drop from the previous reading",
+        "well, MAX(fall_in_depth) FROM wells GROUP BY well",
+        [("north", 5), ("south", 5)],
+    ),
+    (
+        "For each well in wells.csv, the latest change from the reading before",
+        "well, LAST(change_in_depth) FROM wells GROUP BY well",
+        [("north", -5), ("south", 10)],
+    ),
+    (
+        "How often was the depth in wells.csv more than the day before?",
+        "COUNT(*) FROM wells WHERE change_in_depth > 0",
+        2,
+    ),
+    ("the longest gap in days between readings in wells.csv", "MAX(days_since_previous) FROM wells", 7),
+    (
+        "% change on the previous month for each month from March onwards in till.csv",
+        "month FROM till WHERE month >= 'March'",
+        [("March", -20), ("April", 50)],
+    ),
+    ("What comes just before April in till.csv?", "previous_month FROM till WHERE month = 'April'", [("March",)]),
+    ("Who in rota.csv has a week that is blank?", "name FROM rota WHERE any_week IS NULL", [("Bob",)]),
+    (
+        "How many trains in trains.csv leave over 20 minutes after the previous one?",
+        "COUNT(*) FROM trains WHERE minutes_since_previous > 20",
+        1,
+    ),
+    ("total lap time in trains.csv, in seconds", "SUM(lap_m_ss_seconds) FROM trains", 240),
+    ("How many in hosts.jsonl have no team?", "COUNT(*) FROM hosts WHERE team IS NULL", 2),
+    ("How many users are in hosts.jsonl?", "COUNT(DISTINCT user_id) FROM hosts", 2),
+]
+
+
+@pytest.mark.parametrize(("request_", "query", "answer"), ANSWERS)
+def test_the_right_query_may_be_written_and_gives_the_right_answer(request_, query, answer):
+    offer = shorthand(request_)
+
+    assert pattern_of(offer.grammar).fullmatch(f"SELECT {query}")
+    assert run(offer.expand(f"SELECT {query}")) == answer
+
+
+@pytest.mark.parametrize(
+    ("request_", "query"),
+    [
+        ("median crew in boats.csv", "AVG(crew) FROM boats"),
+        ("median crew in boats.csv", "MEDIAN(length_cm) FROM boats"),
+        ("median crew per hull in boats.csv", "MEDIAN(crew) FROM boats"),
+        ("median crew of the steel boats in boats.csv", "MEDIAN(crew) FROM boats"),
+        ("mean crew in boats.csv, ignoring blanks", "AVG(crew) FROM boats WHERE crew IS NULL"),
+        ("mean length in boats.csv with a crew over 3", "AVG(length_cm) FROM boats"),
+        ("mean length in boats.csv with a crew over 3", "AVG(length_cm) FROM boats WHERE crew > 4"),
+        ("the longest boat in boats.csv", "boat FROM boats ORDER BY length_cm ASC LIMIT 1"),
+        ("total length of boats.csv in metres", "SUM(length_cm) FROM boats"),
+        ("Which month in till.csv fell most from the month before?", "MAX(fall_in_takings) FROM till"),
+    ],
+)
+def test_a_query_that_goes_against_the_requests_words_cannot_be_written(request_, query):
+    assert not pattern_of(shorthand(request_).grammar).fullmatch(f"SELECT {query}")
+
+
+@pytest.mark.parametrize(
+    ("request_", "query"),
+    [
+        ("mean crew in boats.csv", "AVG(crew) FROM boats WHERE hull = 'steel'"),
+        ("mean crew of the boats from Bristol in boats.csv", "AVG(crew) FROM boats"),
+        ("mean crew of the boats in boats.csv whose hull is fibreglass", "AVG(crew) FROM boats"),
+        ("How many boats in boats.csv are sunk?", "COUNT(*) FROM boats"),
+        ("Which wells in wells.csv have a depth over 10?", "well FROM wells WHERE depth > 10"),
+        ("mean crew in boats.csv", "AVG(crew) FROM boats WHERE hull ="),
+    ],
+)
+def test_a_query_that_leaves_something_out_or_makes_it_up_is_not_run(request_, query):
+    assert shorthand(request_).expand(f"SELECT {query}") is None
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        "Which column of boats.csv has the most missing values?",
+        "the 90th percentile of the length in boats.csv",
+        "the longest boat of each hull in boats.csv: which is it?",
+        "Which hulls in boats.csv have an average crew over 2?",
+        "mean crew in boats.csv, treating blanks as zero",
+        "How many in boats.csv were built last year?",
+        "total depth per week in wells.csv",
+        "mean hours over the weeks of rota.csv",
+        "How many more steel boats than wood ones are in boats.csv?",
+        "Explain the average crew in boats.csv",
+        "total takings in till.csv and wells.csv",
+    ],
+)
+def test_what_no_such_query_can_answer_is_left_to_code(request_):
+    assert shorthand(request_) is None
+
+
+@pytest.mark.parametrize("request_", [request for request, _, _ in ANSWERS[::3]])
+def test_whatever_the_grammar_allows_is_refused_or_runs(request_):
+    offer = shorthand(request_)
+
+    @settings(derandomize=True, max_examples=8, deadline=None, database=None)
+    @given(st.from_regex(pattern_of(offer.grammar), fullmatch=True))
+    def check(query):
+        assert Query.parse(query)
+        if reply := offer.expand(query):
+            assert run(reply) is None or isinstance(run(reply), list | int | float)
+
+    check()
+
+
+@pytest.mark.parametrize("odd", ['"""', "'; DROP TABLE rows; --", "{0} \\ 100% ?", "naïve AND x FROM y"])
+def test_names_and_values_stay_text(odd):
+    with Path("odd.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([[f"kind {odd}", f"cost {odd}"], *[[f"red {odd}", 2], ["blue", 5]] * 3])
+    offer = shorthand("total cost of the red ones in odd.csv")
+    kind, cost = offer.grounds.view.terms
+    query = "SELECT SUM({}) FROM odd WHERE {} = '{}'".format(cost, kind, f"red {odd}".replace("'", "''"))
+
+    assert pattern_of(offer.grammar).fullmatch(query)
+    assert run(offer.expand(query)) == 6
+
+
+def test_the_examples_are_queries():
+    examples = [one for one in query_texts().values() if isinstance(one, dict)]
+
+    assert all(Query.parse(query) for example in examples for _, query in example["turns"])
+
+
+def test_a_query_becomes_a_tool_whose_recipe_takes_another_value_and_notices_drift(ask, embedded):
+    request = "mean length of the boats in boats.csv with a crew over {}"
+
+    first = ask("SELECT AVG(length_cm) FROM boats WHERE crew > 2", request=request.format(2))
+    other = ask(request=request.format(5), options=["--replay-only"])
+    Path("boats.csv").write_text(re.sub(r",\d+00,", ",long,", FILES["boats.csv"]))
+    drifted = ask(request=request.format(2), options=["--replay-only"])
+
+    assert (first.value, other.value) == (pytest.approx(1900 / 3), 900)
+    assert "length_cm number" in first.seen()
+    assert first.requests[0]["grammar"].startswith('root ::= "SELECT "')
+    assert drifted.status == 1
+    assert "Length (cm)" in drifted.err
+
+
+def test_after_a_query_that_does_not_fit_two_cells_must_agree(ask, embedded):
+    code = cell('final_answer(sum(row["Hull"] == "Steel" for row in read_table("boats.csv")))')
+
+    result = ask("SELECT COUNT(*) FROM boats", code, code, request="How many in boats.csv are of metal?")
+
+    assert (result.value, len(result.requests)) == (3, 3)
+    assert "does not fit the request" in result.err
+    assert 'read_table("boats.csv") returns rows' in result.seen()
