@@ -295,3 +295,9 @@ def test_a_name_with_a_number_in_it_is_no_amount(name, cells):
     Path("a.csv").write_text(f"{name},cost\n" + "".join(f"{text},1\n" for text in cells * 2))
 
     assert "number_in" not in briefed(f"total cost of each {name} in a.csv").text
+
+
+def test_amounts_in_unlike_terms_are_not_offered_as_plain_numbers():
+    Path("a.csv").write_text("plan,cost\na,$9/month\nb,$90/year\n")
+
+    assert "number_in" not in briefed("total cost in a.csv").text

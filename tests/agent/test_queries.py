@@ -165,6 +165,7 @@ def test_a_query_that_goes_against_the_requests_words_cannot_be_written(request_
         ("How many boats in boats.csv are sunk?", "COUNT(*) FROM boats"),
         ("Which wells in wells.csv have a depth over 10?", "well FROM wells WHERE depth > 10"),
         ("mean crew in boats.csv", "AVG(crew) FROM boats WHERE hull ="),
+        ("total crew in boats.csv by colour", "SUM(crew) FROM boats"),
     ],
 )
 def test_a_query_that_leaves_something_out_or_makes_it_up_is_not_run(request_, query):
@@ -180,6 +181,8 @@ def test_a_query_that_leaves_something_out_or_makes_it_up_is_not_run(request_, q
         "Which hulls in boats.csv have an average crew over 2?",
         "mean crew in boats.csv, treating blanks as zero",
         "How many in boats.csv were built last year?",
+        "the median number of readings per well in wells.csv",
+        "How many in boats.csv have a crew over 5 or a length under 400?",
         "total depth per week in wells.csv",
         "mean hours over the weeks of rota.csv",
         "How many more steel boats than wood ones are in boats.csv?",

@@ -42,6 +42,7 @@ def column(*cells, name="value", **options):
         "name,weight\n,kg\nZoë,4.5\nRex,30\n",
         "name,weight\nZoë,4.5\nname,weight\nRex,30\n",
         "name,weight\nZoë,4.5\nRex,30\nTotal,34.5\n\nSource: the vet\n",
+        "name,weight\nZoë,4.5\nRex,30\nTotal (all pets),34.5\n",
         "name,weight\nZoë,4.5\nRex,30\n(2 rows)\n",
         "name,weight\nZoë,4.5\nRex,30\n\n2 records exported\n",
         "```csv\nname,weight\nZoë,4.5\nRex,30\n```\n",

@@ -11,7 +11,9 @@ _CONDITION = r"\b(which|that|whose|where|without|not|no|never|only|than|un\w+ed|
 _ROW_BEFORE = (
     r"\b(previous|preceding|consecutive|successive)\b|\b(?P<unit>\w+)[ -](over|on)[ -](?P=unit)\b"
     r"|\bthe \w+ (just |directly )?before\b(?! (?!(it|that|in|them|this|him|her|for|and|by|was|at)\b)\w)"
-    r"|\b(?P<step>day|week|month|year)-to-(?P=step)\b|\bbetween two \w+(?=.*\b(days|hours|minutes)\b)"
+    r"|\b(?P<step>day|week|month|year|close|reading)[ -]to[ -](?P=step)\b|\b(last two|two (latest|most recent))\b"
+    r"|\b(one-day|daily|weekly|monthly|yearly) (\w+ )?(gain|rise|fall|drop|change|jump|increase|decrease|growth)"
+    r"|\bbetween two \w+(?=.*\b(days|hours|minutes)\b)"
     r"|\b(is|are) cumulative\b|\b(odometer|counter)\b(?=.*\b(each|every) (day|week|month)\b)"
     r"|\b(than|from|to|with|since|on|over|minus|of|against) (\w+ )?the (prior|(row|line|one) above)\b"
     r"|\bone (\w+[ -]){1,6}the (next|following)\b|\b(gap|interval|days|time)s?\b,? (\w+,? ){0,2}between\b"

@@ -14,7 +14,7 @@ from auto_tool_agent.tools.quantities import dimensions_of, quantities_in
 
 _STATISTICS = {"MEDIAN": r"\b(median|p50)", "AVG": r"\b(average|avg|mean\b)", "STDDEV": r"\b(standard dev|std ?dev)"}
 _COUNTS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
-_A_COUNT = rf"(?i)(?<!between )(?<!all )\b({'|'.join(_COUNTS)})\b(?! consecutive| successive)"
+_A_COUNT = rf"(?i)(?<!between )(?<!all )(?<!last )\b({'|'.join(_COUNTS)})\b(?! consecutive| successive| most| latest)"
 _MONTHS = rf"\b(?:(?i:{'|'.join(name for name in calendar.month_name[1:] if name != 'May')})|May)\b"
 _BEFORE_A_UNIT = r"(?:\bin |\d ?|\bhow many (?!day|week|month|year)|\bsquare |\btotal |\()"
 _AN_ID = r"^(?!p50$).*(\d|^/|[@_]|\w\.\w\w)"
@@ -27,9 +27,9 @@ _BEYOND_A_QUERY = [
     r"correlat|percentile|quartile|variance|ratios?\b|fraction|proportion|weighted|moving|rolling|outlier|trend",
     r"duplicat|twice|more than once|streak|in a row|second \w+est|difference between|spread|round(ed)? to",
     r"pivot|histogram|chart|plot (of|the|a)\b|graph|convert|contain|(start|begin|end)(s|ing)? with",
-    r"columns?\b(?! (in|of) \S+ (add|sum|total))|fields?\b|cells?\b|incomplete|(count|treat)\w* .*\bas (zero|0)\b",
-    r"weekday|weekend|(mon|tues|wednes|thurs|fri|satur|sun)day|today|yesterday|ago\b|overdue|to date",
-    r"(last|past|this|next) (\d+ )?(hour|day|week|month|quarter|year)",
+    r"(which|what|each|per|every|any|all|more|one|blank|empty|missing|many) (\w+ )?(column|field|cell)s?\b|incomplete",
+    r"(count|treat)\w* .*\bas (zero|0)\b",
+    r"(median|average|mean) of (the|those|these|their) (\w+ )?(totals|counts|sums)",
     r"\d+(st|nd|rd|th)? (of )?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(\b|\w*(y|ch|il|e|st|er)\b)(?!,? \d{4})",
     r"(whose|an?) (median|average|mean|total)\b.*\b(than|over|under|above|below|least|exceed)",
     r"(percent\w*|share) of (\w+ ){0,2}(spend|cost|revenue|sales|total|value|income|budget|amount)",
@@ -102,8 +102,9 @@ class TableRequest:
 
     @cached_property
     def figures(self) -> list[str]:
-        """Its numbers, but for those in a date or a name."""
-        return list(dict.fromkeys(f"{one.number.normalize():f}" for one in quantities_in(self._unnamed)))
+        """Its numbers, but for those in a date or a name, or one that only counts, as that in "the four teams" does."""
+        text = self._unnamed if self.ranks else re.sub(r"(?i)\b(the|our|all) \d\d? (?=[a-z]+s\b)", "", self._unnamed)
+        return list(dict.fromkeys(f"{one.number.normalize():f}" for one in quantities_in(text)))
 
     def unit_after(self, figure: str) -> str:
         return next((one.word for one in quantities_in(self._unnamed) if one.number == Decimal(figure)), "")
@@ -133,8 +134,8 @@ class TableRequest:
         names = [piece for piece in self._pieces if piece.kind == "name" and piece.text not in self._unnamed]
         ids = [one.text for one in names if one.end - one.start > len(one.text) or re.search(_AN_ID, one.text)]
         runs = re.findall(r"(?<=[\w,] )(?!I\b)[A-Z][\w&-]*(?: [A-Z\d][\w&-]*)*", self._unnamed)
-        found = [one for one in dict.fromkeys([*ids, *runs]) if not re.fullmatch(rf"{_MONTHS}.*|IDs?|UTC", one)]
-        return [one for one in found if not dimensions_of(one.lower())]
+        found = [one for one in dict.fromkeys([*ids, *runs]) if not re.fullmatch(rf"{_MONTHS}.*|IDs?|UTC|\w+day", one)]
+        return [one for one in found if len(one) > 1 and not dimensions_of(one.lower())]
 
     @cached_property
     def _pieces(self) -> list[Value]:
@@ -153,7 +154,9 @@ class TableRequest:
 
     @cached_property
     def statistics(self) -> list[str]:
-        return [name for name, pattern in _STATISTICS.items() if re.search(pattern, self.text, re.I)]
+        """A mean beside a median is mostly the one that is not wanted."""
+        found = [name for name, pattern in _STATISTICS.items() if re.search(pattern, self.text, re.I)]
+        return found if self.wants_several or "MEDIAN" not in found else ["MEDIAN"]
 
     @property
     def wants_a_share(self) -> bool:
@@ -179,10 +182,9 @@ class TableRequest:
         """Whether it is of a kind that one query over one table can answer."""
         forms = ("figure", "statistic", "share", "filter", "lacks a value", "neighbours")
         is_known = self.figures or self.ranks or self.compares or any(has_form(self.text, form) for form in forms)
-        is_in_doubt = len(self.statistics) > 1 and not self.wants_several
-        return bool(is_known) and not (
-            is_in_doubt or self._is_beyond_a_query or (self._sums_up and not self.compares_rows)
-        )
+        is_a_running_total = self._sums_up and not self.compares_rows
+        has_either_bound = len(self.figures) > 1 and self._has_alternatives
+        return bool(is_known) and not (self._is_beyond_a_query or is_a_running_total or has_either_bound)
 
     @property
     def is_of_totals(self) -> bool:
@@ -191,6 +193,7 @@ class TableRequest:
 
     wants_a_count = _has_form("count")
     may_want_a_count = _says(r"\b(how (many|often)|count|number|no\. of|tally|most|fewest|least|busiest|quietest)\b|#")
+    counts_for_each = _says(r"\b(median|average|mean) (number|count) of\b")
     wants_distinct = _says(r"\b(distinct|different|unique|separate)\b")
     wants_several = _says(r"\band\b")
     wants_arithmetic = _says(
@@ -205,7 +208,7 @@ class TableRequest:
     wants_the_lowest = _says(r"\b(bottom|min|minimum|(?<!\bat )least|(few|low|small|short|cheap|light|quiet)est)\b")
     wants_the_slowest = _says(r"\bslowest\b")
     wants_the_fastest = _says(r"\b(fast|quick)est\b")
-    wants_the_latest = _says(r"\b(latest|(the|its|their|his|her|'s) last|most recent|newest)\b")
+    wants_the_latest = _says(r"\b(latest|(the|its|their|his|her|'s) last|last two|most recent|newest)\b")
     asks_which = _says(
         r"^(?!.*\b(how many|number of (?!.*\w{3}est)))"
         r"((.*[.:,?-] )?\W*(\w+ ){0,2}(which|who|whose|when|what (date|day))\b|\W*name\b)"
@@ -213,6 +216,7 @@ class TableRequest:
     says_each = _says(r"\b(each|every|per)\b")
     must_group = _says(r"\b(for|in|at|of|from) (each|every)\b|^\W*(per|by)\b|\b(split|down|grouped) by\b")
     may_group = _says(r"\b(each|every|per|by|across|breakdown|respective\w*|compar\w+|versus|vs|and|their)\b")
+    _has_alternatives = _says(r"\bor\b(?! (more|less|over|under|above|below|\w+er)\b)")
     _sums_up = _says(r"\b(cumulative|running)\b")
     _is_beyond_a_query = _says(rf"\b({'|'.join(_BEYOND_A_QUERY)})|% of (\w+ )?(spend|cost|revenue|total)")
 
@@ -247,7 +251,8 @@ class TableRequest:
     speaks_of_a_sex = _says(r"\b((fe)?males?|(wo)?m[ae]n|boys?|girls?)\b")
     _has_none = _says(r"\b(lack\w*|without|w/o|neither|(has|have|had|with|gave|got) no)\b")
     _speaks_of_gaps = _says(
-        r"\b(missing|blanks?|empty)\b|(\bnot|n't|\bnever) (\w+ ){0,2}(filled|entered|recorded|given|provided|logged)\b"
+        r"\b(missing|blanks?|empty)\b"
+        r"|(\bnot|n't|\bnever|\bnobody|\bno one) (\w+ ){0,2}(filled|entered|recorded|given|provided|logged)\b"
     )
     _skips_gaps = _says(
         r"\b(ignor|exclud|skip|omit|disregard|leav\w+ out|not count).{0,30}\b(miss|blank|empt|null|no\b)"
@@ -272,10 +277,14 @@ class TableRequest:
         r"\b(absolute|either (way|direction)|up or down|swing|(ignoring|regardless of) (the )?(dir|sign))"
     )
     is_about_time_apart = _says(
-        r"\b(days|hours|minutes|seconds|gaps?|intervals?|wait\w*|how long|apart|time between)\b"
+        r"\b(days|hours|minutes|seconds|gaps?|intervals?|wait\w*|how long|apart|time between|lull|(long|short)est)\b"
     )
     is_about_a_duration = _says(
         r"\b(days|hours|minutes|how long|duration|time|stay\w*|took|takes?|wait\w*|late|delay\w*)\b"
+    )
+    needs_a_calendar = _says(
+        r"\b(weekday|weekend|(mon|tues|wednes|thurs|fri|satur|sun)day|today|yesterday|ago\b|overdue|to date"
+        r"|(last|past|this|next) (\d+ )?(hour|day|week|month|quarter|year))"
     )
     is_about_years = _says(r"\b((19|20)\d\d\b|year|annual)")
     is_about_months = _says(r"\bmonth")

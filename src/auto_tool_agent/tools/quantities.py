@@ -39,6 +39,8 @@ _DIMENSIONS = {
         "1000000": "t tonne",
     },
     "volume": {"1": "ml millilitre milliliter", "10": "cl", "1000": "l litre liter"},
+    "area": {"10000": "ha hectare", "4046.8564224": "acre"},
+    "bandwidth": {"1": "bps", "1000": "kbps", "1000000": "mbps", "1000000000": "gbps"},
     "power": {"1": "w watt", "1000": "kw kilowatt", "1000000": "mw megawatt"},
     "energy": {"1": "wh", "1000": "kwh", "1000000": "mwh", "1000000000": "gwh"},
     "data": {

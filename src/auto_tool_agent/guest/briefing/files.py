@@ -152,7 +152,7 @@ def _read_with_marks(name: str, sheet: str) -> tuple[list[dict[str, Any]], str]:
         try:
             return read_table(name, sheet or None, missing=marks), f", missing={marks}" * bool(marks)
         except ValueError as error:
-            remedy = re.search(r"as None with missing=(\[\D+?\])\. To keep", str(error))
+            remedy = re.search(r"as None with missing=(\[[^1-9]+?\])\. To keep", str(error))
             if not remedy or len(marks) == _MOST_MARKS or (more := ast.literal_eval(remedy[1])) == marks:
                 raise
             marks = more

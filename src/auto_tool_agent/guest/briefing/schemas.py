@@ -19,6 +19,7 @@ _OF_A_DURATION = re.compile(
     r"(?i)duration|length|elapsed|taken|spent|worked|m:ss|(lap|finish|run|chip|talk|hold) ?_?time"
 )
 _OF_AN_ID = re.compile(r"(?i:\bid|_id)$|Id$")
+_OF_A_SERIAL = re.compile(r"(?i)(\b|_)(no|num|number|ref)\.?$|#$")
 _KINDS = {
     bool: "boolean",
     str: "text",
@@ -50,7 +51,11 @@ def columns_in_a_database(name: str, kind: str, cells: Sequence[Any], words: Wor
 def order_among(columns: Sequence[Column], key: Sequence[str], words: Words) -> str:
     """Of a database's table, whose rows have no order of their own."""
     times = [one.name for one in columns if one.kind in ("date", "timestamp") or series.counts_periods(one.name)]
-    best = max(times, key=lambda name: (name in key, not words.telling.isdisjoint(stems(name))), default="")
+    best = max(
+        times,
+        key=lambda name: (name in key, not series.counts_periods(name), not words.telling.isdisjoint(stems(name))),
+        default="",
+    )
     return best if has_form(words.text, "neighbours") else ""
 
 
@@ -85,9 +90,13 @@ def _column(field: Field, kind: str, words: Words) -> Column:
         "clock" if is_a_clock else kind,
         [str(value) for value in shown if len(str(value)) <= _LONGEST],
         is_category,
-        is_label=is_serial or (kind == "text" and field.identifies) or bool(_OF_AN_ID.search(name)),
+        is_label=is_serial
+        or (field.identifies and (kind == "text" or bool(_OF_A_SERIAL.search(name))))
+        or bool(_OF_AN_ID.search(name)),
         repeats=rows_for_each > 1,
         has_gaps=field.is_sometimes_empty or bool(marks),
+        is_mostly_empty=2 * field.rows_with_it < field.rows,
+        largest=float(max(map(abs, distinct))) if kind == "number" else Column.largest,
         echoes=[
             one for one in sorted(words.telling) if one.isalpha() and 0 < sum(one in own for own in spelt) < len(spelt)
         ],

@@ -49,13 +49,13 @@ def order_of(columns: Mapping[str, Sequence[Any]], words: Words) -> str:
 
 
 def counts_periods(name: str) -> bool:
-    return name.lower() in ("year", "month", "week", "day", "round")
+    return name.lower() in ("month", "week", "day", "round") or bool(re.search(r"(?i)(\b|_)year$", name))
 
 
 def _are_times(name: str, values: Sequence[Any]) -> bool:
     kinds = set(map(type, values))
     if kinds == {int}:
-        return counts_periods(name) and (len(set(values)) == len(values) or name.lower() == "year")
+        return counts_periods(name) and (len(set(values)) == len(values) or name.lower().endswith("year"))
     if kinds == {str}:
         return all(map(_PERIOD.fullmatch, values))
     return len(kinds) == 1 and issubclass(kinds.pop(), date)

@@ -1,5 +1,6 @@
 """What a briefing says of one source."""
 
+import sys
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +19,9 @@ class Column:
     """Whether it names its row, or is an id."""
     repeats: bool = False
     has_gaps: bool = True
+    is_mostly_empty: bool = False
+    largest: float = sys.float_info.max
+    """The size of its largest number, where that is known."""
     echoes: list[str] = field(default_factory=list)
     """The stems of the request's words that are a part of some of its texts."""
     varies_in_case: bool = False

@@ -21,6 +21,7 @@ _PLACEHOLDER = re.compile(
     r"|(not|none) (yet )?(set|given|known|available|applicable|on file|provided|recorded|specified|stated|supplied)"
 )
 _PRODUCT = re.compile(r"\d ?[x\N{MULTIPLICATION SIGN}] ?\d")
+_AFTER_A_NUMBER = re.compile(r"\d ?(?:/ ?|per |an? |sq\.? ?)?(?!(?:k|m|bn|mn|[mb]illion|thousand)\b)([a-z]+)")
 _TWO_PARTS = re.compile(r"\d+:[0-5]\d(\.\d+)?")
 _WORDS_FOR_NONE = ("missing", "blank", "empty", "null")
 _IN_SQL = "regexp_extract(replace({}, ',', ''), '[0-9][0-9.]*')::DOUBLE"
@@ -147,7 +148,8 @@ def _units_that_work(figures: Sequence[str], words: Words) -> list[str]:
 
     counts = Counter(word for text in figures for one in quantities_in(text) for word in (one.word, one.heading))
     labels = [word for word, _ in counts.most_common(8)]
-    if works(""):
+    kinds = {word.removesuffix("s") for text in figures for word in _AFTER_A_NUMBER.findall(text.lower())}
+    if works("") and len(kinds) < 2:  # "£9/month" and "£90/year" cannot be added
         return [""]
     if _is_of_percents(labels, words) and works("%"):
         return ["%"]
@@ -175,7 +177,7 @@ def _parts_of(figures: Sequence[str]) -> list[str]:
     A number whose unit varies cannot be taken as it stands, and gets no name.
     """
     pairs = [quantities_in(text) for text in figures]
-    if any(len(pair) != 2 for pair in pairs):
+    if any(len(pair) != 2 for pair in pairs) or _TWO_PARTS.fullmatch(figures[0]):
         return []
     first, second = ({pair[place].word for pair in pairs if dimensions_of(pair[place].word)} for place in (0, 1))
     is_a_product, names = bool(_PRODUCT.search(figures[0])), ["first", "second"]

@@ -16,7 +16,8 @@ _STRETCHES = {
     ">": "after {0}",
     "<=": "(up to|until|through|from .* to) {0}",
 }
-_BY_CHANCE = r"\b(per|each|every|by|an?|how) {0}\b|\b{0} (average|total|mean|median|deviation)\b"
+_BY_CHANCE = r"\b(per|each|every|how|an?(?= (day|week|month|year))) {0}\b|\b{0} (average|total|mean|median|deviation)\b"
+_FAR = 20
 _YES_OR_NO = ("y", "n", "yes", "no")
 
 
@@ -135,9 +136,10 @@ class Grounds:
             yield Condition([f"{term.name} {sign} {month}" for term in months for sign in _SIGNS])
 
     def _bound_by(self, figure: str, terms: list[Term]) -> list[Term]:
-        """A figure with a unit is for a column in that unit, if there is one, and a year's column takes only years."""
+        """Those in its unit, if there are any. Not a year's, if it is no year, nor one that is far smaller than it."""
         unit, is_a_year = self.view.request.unit_after(figure), re.fullmatch(r"(19|20)\d\d", figure)
         terms = [term for term in terms if term.kind != "period" or (is_a_year and term.name.endswith("_year"))]
+        terms = [term for term in terms if term.is_derived or abs(float(figure)) <= _FAR * term.column.largest]
         in_unit = [term for term in terms if factor_between(term.unit, unit) == 1]
         return in_unit or terms
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from auto_tool_agent.agent.strategies.queries.conditions import Grounds
 from auto_tool_agent.agent.strategies.queries.query import Query, names_in, texts_in
-from auto_tool_agent.agent.strategies.queries.view import TIMES, Term, literal
+from auto_tool_agent.agent.strategies.queries.view import TIMES, Term, View, literal
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.intent.words import stems
 
@@ -22,6 +22,12 @@ def is_plain(intent: Intent, grounds: Grounds) -> bool:
         request.is_of_totals and (view.group or any(term.kind in TIMES for term in terms)),
         any(column.kind == "list" and request.speaks_of(column.origin) for column in view.schema.columns),
         any(term.kind == "any" and request.speaks_of(term.name) for term in terms) and not request.may_be_about_gaps,
+        request.needs_a_calendar and any(term.kind in TIMES or "date" in term.name for term in terms),
+        request.counts_for_each and not any(term.is_amount and request.speaks_of(term.name) for term in terms),
+        any(
+            set(stems(table)) & set(stems(" ".join(request.counted))) - set(stems(view.name))
+            for table in view.schema.joins
+        ),
         names_two_values and (request.compares_rows or request.compares),
     ]
     if request.compares_rows:
@@ -69,19 +75,28 @@ def fits(query: Query, grounds: Grounds) -> bool:
         request.units and not any(term.is_amount for term in used),
         request.compares_rows and not any(term.compares_rows for term in used),
         request.is_about_gaps and not re.search(r" IS NULL| = '| = 0| = FALSE|!=", text),
-        request.must_group and query.figures and not query.groups,
-        # "Which customers spent over 100" may be about their totals.
+        query.figures and not query.groups and (request.must_group or _is_by_something_else(view, texts)),
+        # "Which customers spent over 100" may be about their totals, and "which never failed" about all their rows.
         is_a_listing and all(view.terms[one].can_group or view.terms[one].is_amount for one in names_in(*query.items)),
+        any(view.terms[name].column.is_mostly_empty for name in query.groups),
         # Few ask for all the rows or their count, so a condition has probably been lost.
         is_of_all_rows and query.figures in ([], ["COUNT(*)"]),
     ]
     return not any(faults)
 
 
+def _is_by_something_else(view: View, texts: set[str]) -> bool:
+    """As in "by size", where no column or tested value has that name."""
+    known = set(stems(" ".join([*view.terms, *texts])))
+    phrases = [phrase for word, phrase in view.request.groupings if word == "by"]
+    return not view.request.compares_rows and any(known.isdisjoint(phrase) for phrase in phrases)
+
+
 def _is_misused(term: Term, query: Query, grounds: Grounds) -> bool:
     """Whether it is named and not read, is tested for a guess, or holds a word of the request that no test has."""
     view, column, text = grounds.view, term.column, " ".join(query.parts)
     read = {one.origin or one.name for name in names_in(*query.parts) for one in view.terms[name].columns}
+    read.add(view.schema.order)
     names = [view.name, *view.terms, *(one.name for one in view.schema.columns)]
     is_left_out = (term.is_amount or term.is_category) and (column.origin or column.name) not in read
     is_guessed = any(f"{term.name} = {literal(one)}" in text and not grounds.may_mean(term, one) for one in term.values)

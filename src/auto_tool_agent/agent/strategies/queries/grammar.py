@@ -71,9 +71,11 @@ class Grammar:
         if request.may_want_rows and not (view.group and self._figures and not request.asks_which):
             item = _one_of([*(term.name for term in self._terms), *self._values])
             changes = [term for term in self._terms if term.kind == "change"]
-            order = f' " ORDER BY " {_one_of(self._values) if changes else item} {self._limit}'
+            keys = [term.name for term in self._terms if term.kind != "text" or not request.ranks]
+            order = f' " ORDER BY " {_one_of(self._values if changes else [*keys, *self._values])} {self._limit}'
             is_ranked = request.ranks and not (view.group or request.says_each)
-            yield f'{item} (", " {item}){{0,4}} {source}' + (order if is_ranked else f" ({order})?" * ranks)
+            if keys:
+                yield f'{item} (", " {item}){{0,4}} {source}' + (order if is_ranked else f" ({order})?" * ranks)
 
     @cached_property
     def _limit(self) -> str:

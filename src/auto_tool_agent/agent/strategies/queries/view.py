@@ -112,7 +112,7 @@ class View:
 
     @cached_property
     def group(self) -> Term | None:
-        """The one column that the request puts after "per", "each" or "by"."""
+        """The one column that the request puts after "per", "each" or "by", or else whose kinds it compares."""
         terms = [term for term in self.terms.values() if term.can_group]
         terms = [term for term in terms if not (self.request.compares_rows and term.column.name == self.schema.order)]
         for word, phrase in self.request.groupings:
@@ -121,7 +121,9 @@ class View:
             shared = {term.name: len(set(phrase) & set(stems(term.name))) for term in fitting}
             if len(best := [name for name, count in shared.items() if count == max(shared.values())]) == 1:
                 return self.terms[best[0]]
-        return None
+        named = [one for one in terms if one.kind == "text" and one.is_category and self.request.names(one.column.name)]
+        is_compared = self.request.may_group and self.request.statistics and not self.request.ranks and len(named) == 1
+        return named[0] if is_compared and not any(map(self.request.words.mentions, named[0].values)) else None
 
     @cached_property
     def months(self) -> list[int]:
