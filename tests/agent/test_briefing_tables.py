@@ -36,7 +36,7 @@ FILES = {
 
 def briefed(request):
     paths = [str(path.relative_to(Path.cwd())) for path in Intent(request).paths(Path.cwd())]
-    sources = tuple(map(Source.from_json, brief(request, paths, [], False, 1200)["sources"]))
+    sources = tuple(Source(**source) for source in brief(request, paths, [], False, 1200)["sources"])
     return Briefing(sources, "\n".join(source.text for source in sources))
 
 

@@ -12,13 +12,14 @@ from hypothesis import strategies as st
 
 from auto_tool_agent import tools
 from auto_tool_agent.agent.briefing import Briefing
-from auto_tool_agent.agent.prompts import query_texts
+from auto_tool_agent.agent.prompts import query_texts, shipped_texts
 from auto_tool_agent.agent.strategies.queries import shorthand_for
 from auto_tool_agent.agent.strategies.queries.query import Query
-from auto_tool_agent.guest.briefing import brief
-from auto_tool_agent.guest.briefing.source import Source
+from auto_tool_agent.guest.briefing import brief, schema
+from auto_tool_agent.guest.briefing.source import Schema, Source
 from auto_tool_agent.intent.reading import Intent
 
+GENERIC = shipped_texts()["generic"][-1]
 FILES = {
     "boats.csv": """Boat,Hull,Built,Length (cm),Crew,Skipper,Berths,Sail,Note
 Ada,Wood,2019-03-02,500,2,Kim,1 of 4,2 x 3 m,"2 cabins, sleeps 4"
@@ -46,10 +47,11 @@ def files():
         Path(name).write_text(text)
 
 
-def shorthand(request):
+def shorthand(request, system_prompt=GENERIC):
     paths = [path.name for path in Intent(request).paths(Path.cwd())]
-    sources = tuple(map(Source.from_json, brief(request, paths, [], False, 1200)["sources"]))
-    return shorthand_for("", Intent(request), Briefing(sources))
+    sources = tuple(Source(**source) for source in brief(request, paths, [], False, 1200)["sources"])
+    briefing = Briefing(sources, schema=lambda: Schema.from_json(schema(request, paths, [])))
+    return shorthand_for(system_prompt, Intent(request), briefing)
 
 
 def run(reply):
@@ -116,12 +118,27 @@ ANSWERS = [
         "month FROM till WHERE month >= 'March'",
         [("March", -20), ("April", 50)],
     ),
+    (
+        "Each month's change in till.csv from the month before, sorted",
+        "month FROM till ORDER BY change_in_takings ASC",
+        [("March", -30), ("February", 50), ("April", 60)],
+    ),
     ("What comes just before April in till.csv?", "previous_month FROM till WHERE month = 'April'", [("March",)]),
     ("Who in rota.csv has a week that is blank?", "name FROM rota WHERE any_week IS NULL", [("Bob",)]),
     (
         "How many trains in trains.csv leave over 20 minutes after the previous one?",
         "COUNT(*) FROM trains WHERE minutes_since_previous > 20",
         1,
+    ),
+    (
+        "After which months were the takings in till.csv lower than after the one before it?",
+        "month FROM till WHERE takings < previous_takings",
+        [("March", -30)],
+    ),
+    (
+        "Which hull in boats.csv has the largest total crew?",
+        "hull FROM boats WHERE hull = 'wood' GROUP BY hull ORDER BY SUM(crew) DESC LIMIT 1",
+        [("wood", 9)],
     ),
     ("total lap time in trains.csv, in seconds", "SUM(lap_m_ss_seconds) FROM trains", 240),
     ("How many in hosts.jsonl have no team?", "COUNT(*) FROM hosts WHERE team IS NULL", 2),
@@ -186,12 +203,27 @@ def test_a_query_that_leaves_something_out_or_makes_it_up_is_not_run(request_, q
         "total depth per week in wells.csv",
         "mean hours over the weeks of rota.csv",
         "How many more steel boats than wood ones are in boats.csv?",
+        "Delete the boats in boats.csv that have no crew",
+        "Find the longest boat in boats.csv and email it to me",
+        "Put the boats of boats.csv that have no crew in idle.csv",
         "Explain the average crew in boats.csv",
         "total takings in till.csv and wells.csv",
     ],
 )
 def test_what_no_such_query_can_answer_is_left_to_code(request_):
     assert shorthand(request_) is None
+
+
+def test_a_system_prompt_of_the_users_own_is_followed_in_code():
+    assert shorthand("mean crew in boats.csv", f"{GENERIC}\nAlways leave out the wooden boats.") is None
+
+
+def test_a_value_that_the_request_names_is_found_however_late_it_comes():
+    Path("sales.csv").write_text("state,amount,note\n" + f"paid,1,{'x' * 90}\n" * 4000 + "refunded,7,x\n")
+    offer = shorthand("total refunded amount in sales.csv")
+
+    assert not pattern_of(offer.grammar).fullmatch("SELECT SUM(amount) FROM sales")
+    assert run(offer.expand("SELECT SUM(amount) FROM sales WHERE state = 'refunded'")) == 7
 
 
 @pytest.mark.parametrize("request_", [request for request, _, _ in ANSWERS[::3]])
@@ -239,6 +271,13 @@ def test_a_query_becomes_a_tool_whose_recipe_takes_another_value_and_notices_dri
     assert first.requests[0]["grammar"].startswith('root ::= "SELECT "')
     assert drifted.status == 1
     assert "Length (cm)" in drifted.err
+
+
+def test_no_query_is_asked_for_where_values_are_kept_from_the_model(ask, embedded):
+    result = ask(cell('give_up("seen")'), request="mean crew in boats.csv", options=["--no-samples"])
+
+    assert "Wood" not in str(result.requests)
+    assert "SELECT" not in result.requests[0]["grammar"]
 
 
 def test_after_a_query_that_does_not_fit_two_cells_must_agree(ask, embedded):

@@ -24,7 +24,7 @@ from auto_tool_agent.core.environment import Environment
 from auto_tool_agent.core.errors import UsageError
 from auto_tool_agent.core.grants import Grants
 from auto_tool_agent.core.options import Options
-from auto_tool_agent.guest.briefing import brief
+from auto_tool_agent.guest.briefing import brief, schema
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.tools import host, sql
 from auto_tool_agent.tools.databases import DatabaseError, query_database
@@ -647,6 +647,18 @@ def test_a_small_models_query_runs_on_either_server(server, ask, embedded, reque
     assert result.value == answer
     assert pattern_of(result.requests[0]["grammar"]).fullmatch(f"SELECT {query}")
     assert "hush" not in result.seen()
+
+
+@both
+def test_a_value_that_the_request_names_is_found_beyond_the_sample(server, broker):
+    rows = f"SELECT CASE WHEN seq < 2500 THEN 'paid' ELSE 'Refunded' END, 1 FROM {NUMBERS[server.name].format(2500)}"
+    server.run("CREATE TABLE sales (state text, amount int)", f"INSERT INTO sales {rows}")
+    try:
+        state, _ = schema("total amount of the refunded sales", [], ["SHOP"])["columns"]
+    finally:
+        server.run("DROP TABLE sales")
+
+    assert state["values"] == ["paid", "Refunded"]
 
 
 @only_postgresql

@@ -9,7 +9,7 @@ from typing import Any
 
 from auto_tool_agent.agent.prompts import TOOLS_SHOWN, fill, tool_list
 from auto_tool_agent.core.host_function import HostFunction
-from auto_tool_agent.guest.briefing.source import Source
+from auto_tool_agent.guest.briefing.source import Schema, Source
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.library.built_ins import fitting_built_ins, named_built_ins, search_functions
@@ -37,6 +37,8 @@ class Briefing:
     """The real operations that are nearest to those which a model has named."""
     again: "Callable[..., Briefing] | None" = None
     """Briefs anew, with a model's `guesses` or with the operations that it has `chosen`."""
+    schema: Callable[[], Schema | None] = lambda: None
+    """Describes its one table for a query, which takes a closer look than the sample did."""
 
     @property
     def operations(self) -> list[str]:
@@ -88,9 +90,15 @@ def _about(intent: Intent, system_prompt: str | None, interpreter: Interpreter, 
         found = interpreter.sample(
             must_read, databases=databases, with_values=not options.no_samples, **about, **choice
         )
-        sources = tuple(map(Source.from_json, found.pop("sources", [])))
+        sources = tuple(Source(**source) for source in found.pop("sources", []))
         text = "\n".join([HEADING, *(source.text for source in sources)])
-        return Briefing(sources, clip(text, room - 50) if sources else "", again=gather, **found)
+        return Briefing(sources, clip(text, room - 50) if sources else "", again=gather, schema=schema, **found)
+
+    def schema() -> Schema | None:
+        if options.no_samples or urls or objects:
+            return None
+        found = interpreter.schema(request=intent.request, paths=paths, databases=databases)
+        return Schema.from_json(found) if found else None
 
     return gather()
 

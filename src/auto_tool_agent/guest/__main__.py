@@ -78,6 +78,10 @@ def serve(purpose: str) -> None:
             from auto_tool_agent.guest.briefing import brief
 
             channel.finish(brief(**command["brief"]))
+        elif "schema" in command:
+            from auto_tool_agent.guest.briefing import schema
+
+            channel.finish(schema(**command["schema"]))
         else:
             sys.path[:0] = [folder for folder in command.pop("packages") if folder not in sys.path]
             channel.finish(run(**command))

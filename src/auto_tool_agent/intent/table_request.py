@@ -77,6 +77,14 @@ class TableRequest:
         is_cut_short = any(one.startswith(start) for one in self.words.telling for start in starts if len(start) > 2)
         return is_cut_short or not self.words.telling.isdisjoint(stems(column))
 
+    def sorts_by(self, column: str) -> bool:
+        """As "whose status is" and "by region and status" do. Elsewhere the word may only say what a row is."""
+        around = (
+            r"\b(?:whose|with|by|per|each|and|the) (\w+)(?= (?:is|was|of)\b)|\b(?:whose|with|by|per|each|and) (\w+)"
+        )
+        words = [word for found in re.findall(around, self.text.lower()) for word in found]
+        return self.names(column) and not set(stems(column)).isdisjoint(stems(" ".join(words)))
+
     def resembles(self, value: str) -> bool:
         """As "production" does "prod", and "vans" does "Dry van"."""
         pairs = map(sorted, itertools.product(self.words.telling, Words.of(value).telling))
@@ -184,7 +192,8 @@ class TableRequest:
         is_known = self.figures or self.ranks or self.compares or any(has_form(self.text, form) for form in forms)
         is_a_running_total = self._sums_up and not self.compares_rows
         has_either_bound = len(self.figures) > 1 and self._has_alternatives
-        return bool(is_known) and not (self._is_beyond_a_query or is_a_running_total or has_either_bound)
+        wants_more = self._wants_an_action or sum(one.kind in ("path", "url") for one in pieces_of(self.whole)) > 1
+        return bool(is_known) and not (wants_more or self._is_beyond_a_query or is_a_running_total or has_either_bound)
 
     @property
     def is_of_totals(self) -> bool:
@@ -214,9 +223,14 @@ class TableRequest:
         r"((.*[.:,?-] )?\W*(\w+ ){0,2}(which|who|whose|when|what (date|day))\b|\W*name\b)"
     )
     says_each = _says(r"\b(each|every|per)\b")
-    must_group = _says(r"\b(for|in|at|of|from) (each|every)\b|^\W*(per|by)\b|\b(split|down|grouped) by\b")
+    must_group = _says(r"\b(for|in|at|of|from) (each|every)\b|^\W*(per|by)\b(?! how)|\b(split|down|grouped) by\b")
     may_group = _says(r"\b(each|every|per|by|across|breakdown|respective\w*|compar\w+|versus|vs|and|their)\b")
     _has_alternatives = _says(r"\bor\b(?! (more|less|over|under|above|below|\w+er)\b)")
+    _wants_an_action = _says(
+        r"(^|[.,;:]|\b(and|then|please|you))\s*(delete|remove|drop|update|set|insert|change|replace|rename|fill|fix"
+        r"|clean|send(?! me)|e-?mail|post|upload|save|export|copy|move|merge|join|create|mark|tag"
+        r"|split(?! (\w+ )?by)|add(?! (\w+ ){0,3}up)) "
+    )
     _sums_up = _says(r"\b(cumulative|running)\b")
     _is_beyond_a_query = _says(rf"\b({'|'.join(_BEYOND_A_QUERY)})|% of (\w+ )?(spend|cost|revenue|total)")
 

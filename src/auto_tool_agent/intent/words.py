@@ -117,7 +117,9 @@ class Words:
                 and text.lower() not in _STOP_WORDS + _DATA_STOP_WORDS
                 and text in _WORD.findall(self.text)
             )
-        return stem(text) in self.ordered or bool(re.search(rf"(?<![\w-]){re.escape(text)}(?![\w-])", self.text, re.I))
+        is_inside = text.casefold() in self.text.casefold()  # far quicker than to compile a pattern for each value
+        pattern = rf"(?i)(?<![\w-]){re.escape(text)}(?![\w-])"
+        return stem(text) in self.ordered or (is_inside and bool(re.search(pattern, self.text)))
 
     def place_of(self, phrase: list[str]) -> range | None:
         """Where these stems first stand together."""

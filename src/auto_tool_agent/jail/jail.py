@@ -119,6 +119,10 @@ class Jail:
         """What the jail can find out about the sources that a request names."""
         return self._query({"brief": about})
 
+    def schema(self, **about: Any) -> dict[str, Any]:
+        """The columns of the one table that a request is about. Empty if they cannot be had."""
+        return self._query({"schema": about})
+
     def renew_scope(self) -> None:
         """Makes the jail ask the broker again where it is to read."""
         self._query({"renew_scope": True})

@@ -107,6 +107,11 @@ class Interpreter:
             raise UsageError(calls[0].message)
         return found
 
+    def schema(self, **about: Any) -> dict[str, Any]:
+        """Like a sample, it is no part of what the answer rests on."""
+        with self.broker.sampling():
+            return self.jail.schema(**about)
+
     def rehearse(self, cells: Sequence[str]) -> Answer | None:
         """Runs the cells in a fresh jail that changes nothing, with the broker's replies played back."""
         with self._second_jail(self.broker.playback) as (jail, files):

@@ -75,6 +75,18 @@ def brief(
     return found | {"sources": [asdict(source) for source in sources]}
 
 
+def schema(request: str, paths: list[str], databases: Sequence[str]) -> dict[str, Any]:
+    """Of the one table that a request is about, in its one file or database. The model can do without it."""
+    from auto_tool_agent.guest.briefing.files import schema_of_file, with_patterns
+    from auto_tool_agent.guest.briefing.joins import schema_of_database
+
+    with contextlib.suppress(Exception):
+        (name,) = with_patterns(paths, request) or databases
+        found = (schema_of_file if paths else schema_of_database)(name, Words.of(request))
+        return asdict(found) if found else {}
+    return {}
+
+
 def _describe_objects(addresses: Sequence[str], words: Words, room: int) -> Iterator[Source]:
     for address in addresses[:_MOST_SOURCES]:
         from auto_tool_agent.guest.briefing.files import describe_objects

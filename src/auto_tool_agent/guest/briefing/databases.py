@@ -5,13 +5,12 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from auto_tool_agent.guest.briefing import texts
-from auto_tool_agent.guest.briefing.schemas import columns_in_a_database, order_among
-from auto_tool_agent.guest.briefing.source import Column, Schema, Source
+from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.intent.words import Words, stems
 from auto_tool_agent.tools.databases import DatabaseError, query_database, tables_of
@@ -29,14 +28,7 @@ _SECRET_NAME = re.compile(
 )
 _SECRET_VALUE = re.compile(r"://[^/\s]*@|^\$\w+\$|^(eyJ|AKIA|ASIA|-----|[sr]k[-_]|gh\w_|xox\w-)|(?=\w*\d)[\w+/=]{20}")
 _HOLDS_ANYTHING = re.compile(r"(^|_)val(ue)?$")  # in a table of settings, beside a name that says what it is
-_IS_TEXT = re.compile(r"^(character|(var)?char|(tiny|medium|ci)?text|enum|set)( varying)?$")
-_KINDS = {
-    "text": _IS_TEXT.pattern,
-    "number": r"(tiny|small|medium|big)?int(eger)?$|numeric|decimal|real|double|float",
-    "date": "date$",
-    "timestamp": "timestamp|datetime",
-    "boolean": "bool",
-}
+IS_TEXT = re.compile(r"^(character|(var)?char|(tiny|medium|ci)?text|enum|set)( varying)?$")
 _SHORT_TYPES = {
     "character varying": "text",
     "integer": "int",
@@ -79,11 +71,8 @@ class Table:
 def describe_database(db: str, words: Words, room: int, with_values: bool) -> Source:
     catalog = tables_of(db)
     tables, quote = [Table(**table) for table in catalog["tables"]], catalog["quote"]
-    fitting = _fitting(tables, words)
-    chosen = _with_neighbours(fitting, tables) or tables[:_MOST_TABLES]
-    if fitting and len(fitting[0].stems & words.telling) > 1:  # else a small model works each table into its answer
-        chosen = [one for one in chosen if _belongs(one, fitting, words)]
-    values = {table: _sample(db, table, words, quote) if with_values else {} for table in chosen}
+    fitting, chosen = tables_for(tables, words)
+    values = {table: sample(db, table, words, quote) if with_values else {} for table in chosen}
     amounts = {table: _amounts(values[table], words, fits_best=table is chosen[0]) for table in chosen}
     heading = f'sql(query, db="{db}") returns rows from {catalog["engine"]}, which has the tables'
     width = _MOST_COLUMNS
@@ -104,23 +93,16 @@ def describe_database(db: str, words: Words, room: int, with_values: bool) -> So
     names = [name for found in samples for name in [*filter(None, found)][:1]]
     is_of_amounts = any(one.is_asked for table in chosen[:1] for one in amounts[table])
     kind = "database-with-amounts" if is_of_amounts else "database"
-    source = Source(kind, clip(text, room), names=[name for name in names if name in text], is_a_guess=not fitting)
-    star = _star(fitting, chosen, words) if with_values else {}
-    columns = [
-        replace(column, table=_spelt(table.path, quote), is_of_a_parent=bool(link))
-        for table, link in star.items()
-        for column in _columns_of(table, values[table], words)
-        if (table, column.name) not in star.values()
-        and not (link and column.name in table.key and column.kind == "number")
-    ]
-    if not columns:
-        return source
-    main, joins = next(iter(star)), {_spelt(table.path, quote): _join(table, star, quote) for table in list(star)[1:]}
-    order = order_among([one for one in columns if not one.is_of_a_parent], main.key, words)
-    series = [name for name in main.key if name != order] if order in main.key else []
-    return replace(
-        source, schema=Schema(_spelt(main.path, quote), columns, order, series, db, catalog["engine"], quote, joins)
-    )
+    return Source(kind, clip(text, room), names=[name for name in names if name in text], is_a_guess=not fitting)
+
+
+def tables_for(tables: Sequence[Table], words: Words) -> tuple[list[Table], list[Table]]:
+    """Those that fit the request, best first, and those to show."""
+    fitting = _fitting(tables, words)
+    chosen = _with_neighbours(fitting, tables) or list(tables[:_MOST_TABLES])
+    if fitting and len(fitting[0].stems & words.telling) > 1:  # else a small model works each table into its answer
+        chosen = [one for one in chosen if _belongs(one, fitting, words)]
+    return fitting, chosen
 
 
 def looks_secret(name: str) -> bool:
@@ -173,44 +155,7 @@ def _belongs(table: Table, fitting: Sequence[Table], words: Words) -> bool:
     return table is fitting[0] or is_joined or bool(table.stems & words.telling - fitting[0].stems)
 
 
-def _star(fitting: Sequence[Table], chosen: Sequence[Table], words: Words) -> dict[Table, tuple[Table, str] | None]:
-    """The table that, with its parents, answers for most words. Each parent has the column that refers to it."""
-    asked = {stem for table in chosen for stem in table.stems} & words.telling
-    stars = []
-    for main in (table for table in chosen if table in fitting):
-        star: dict[Table, tuple[Table, str] | None] = {main: None}
-        for child in (members := [main]):
-            for parent in chosen:
-                if parent not in star and len(columns := child.columns_for(parent)) == 1 and len(parent.key) == 1:
-                    star[parent] = child, columns[0]
-                    members.append(parent)
-        stars.append(star)
-
-    def fit(star: Mapping[Table, object]) -> tuple[int, bool, int]:
-        return (
-            len(asked & {stem for table in star for stem in table.stems}),
-            next(iter(star)).own_stems <= asked,
-            -len(star),
-        )
-
-    return max((star for star in stars if fitting[0] in star), key=fit, default={})
-
-
-def _join(parent: Table, star: Mapping[Table, tuple[Table, str] | None], quote: str) -> str:
-    child, column = star[parent] or (parent, "")
-    key = child.parents[column][2] if column in child.parents else parent.key[0]
-    sides = _spelt([*child.path, column], quote), _spelt([*parent.path, key], quote)
-    return f"LEFT JOIN {_spelt(parent.path, quote)} ON {' = '.join(sides)}"
-
-
-def _columns_of(table: Table, values: Mapping[str, _Cells], words: Words) -> Iterator[Column]:
-    for name in _shown_columns(table, words, _MOST_COLUMNS):
-        kind = next((kind for kind, pattern in _KINDS.items() if re.match(pattern, table.columns[name])), "")
-        is_a_key = [name] == list(table.key) or name in table.parents or name.lower().endswith("_id")
-        yield from columns_in_a_database(name, kind, values.get(name, []), words, is_a_key) if kind else ()
-
-
-def _shown_columns(table: Table, words: Words, width: int) -> list[str]:
+def shown_columns(table: Table, words: Words, width: int = _MOST_COLUMNS) -> list[str]:
     """The keys and those that the request speaks of, and then the first ones."""
     asked = words.telling - table.own_stems
 
@@ -221,16 +166,16 @@ def _shown_columns(table: Table, words: Words, width: int) -> list[str]:
     return [name for name in table.columns if name in kept]
 
 
-def _sample(db: str, table: Table, words: Words, quote: str) -> dict[str, list[Any]]:
+def sample(db: str, table: Table, words: Words, quote: str, limit: int = _SAMPLED_ROWS) -> dict[str, list[Any]]:
     """Of text columns alone: the type says enough of the others. What looks secret is not even asked for."""
-    names = [name for name in _shown_columns(table, words, _MOST_COLUMNS) if _IS_TEXT.match(table.columns[name])]
+    names = [name for name in shown_columns(table, words) if IS_TEXT.match(table.columns[name])]
     names = [name for name in names if not (looks_secret(name) or _HOLDS_ANYTHING.search(name.lower()))]
     if not names or looks_secret(table.path[-1]):
         return {}
     selected = ", ".join(_START_OF.format(_quoted(name, quote), at) for at, name in enumerate(names))
     source = ".".join(_quoted(part, quote) for part in table.path if part)
     with contextlib.suppress(DatabaseError, OSError):  # a view may be too slow
-        rows = list(rows_in(query_database(db, f"SELECT {selected} FROM {source} LIMIT {_SAMPLED_ROWS}")))
+        rows = list(rows_in(query_database(db, f"SELECT {selected} FROM {source} LIMIT {limit}")))
         columns = {name: [row[f"c{at}"] for row in rows] for at, name in enumerate(names)}
         return {
             name: found for name, found in columns.items() if not any(map(_SECRET_VALUE.search, filter(None, found)))
@@ -240,13 +185,13 @@ def _sample(db: str, table: Table, words: Words, quote: str) -> dict[str, list[A
 
 def _line(table: Table, values: Mapping[str, _Cells], words: Words, quote: str, width: int) -> str:
     parts = []
-    for name in (shown := _shown_columns(table, words, width)):
+    for name in (shown := shown_columns(table, words, width)):
         kind = _SHORT_TYPES.get(table.columns[name], table.columns[name])
-        parent = f"-> {_spelt(table.parents[name], quote)}" if name in table.parents else ""
+        parent = f"-> {spelt(table.parents[name], quote)}" if name in table.parents else ""
         notes = [kind, "key" * (name in table.key), parent, _examples(values.get(name, []), words)]
-        parts.append(" ".join([_spelt([name], quote), *filter(None, notes)]))
+        parts.append(" ".join([spelt([name], quote), *filter(None, notes)]))
     more = [f"and {left} more"] if (left := len(table.columns) - len(shown)) else []
-    return f"{_spelt(table.path, quote)}({', '.join([*parts, *more])})"
+    return f"{spelt(table.path, quote)}({', '.join([*parts, *more])})"
 
 
 def _amounts(values: Mapping[str, _Cells], words: Words, *, fits_best: bool) -> list[texts.Preparation]:
@@ -258,7 +203,7 @@ def _amounts(values: Mapping[str, _Cells], words: Words, *, fits_best: bool) -> 
 def _on_placeholders(values: Mapping[str, _Cells], words: Words, quote: str) -> Iterator[str]:
     for name, cells in values.items():
         if marks := texts.placeholders_in([cell for cell in dict.fromkeys(cells) if cell is not None], words):
-            column, listed = _spelt([name], quote), ", ".join("'{}'".format(mark.replace("'", "''")) for mark in marks)
+            column, listed = spelt([name], quote), ", ".join("'{}'".format(mark.replace("'", "''")) for mark in marks)
             yield f"{column} is missing where ({column} IS NULL OR {column} IN ({listed}))"
 
 
@@ -280,13 +225,13 @@ def _is_category(values: _Cells) -> bool:
 def _others(tables: Sequence[Table], quote: str) -> str:
     if not tables:
         return ""
-    names = ", ".join(_spelt(table.path, quote) for table in tables[:20])
+    names = ", ".join(spelt(table.path, quote) for table in tables[:20])
     if len(tables) <= 20 and len(names) <= _OTHERS_CHARACTERS:
         return f"Also {names}. Their columns are in information_schema.columns."
     return f"{len(tables):,} more tables are in information_schema.columns."
 
 
-def _spelt(path: Sequence[Any], quote: str) -> str:
+def spelt(path: Sequence[Any], quote: str) -> str:
     """As a query must write it. Only PostgreSQL folds the case of a name with no quotes."""
     plain = r"[a-z_][a-z0-9_]*" if quote == '"' else r"[A-Za-z_]\w*"
     return ".".join(

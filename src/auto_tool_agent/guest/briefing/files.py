@@ -17,7 +17,7 @@ from typing import Any
 
 from auto_tool_agent.guest.briefing.samples import literal, sample_of
 from auto_tool_agent.guest.briefing.schemas import schema_of
-from auto_tool_agent.guest.briefing.source import Source
+from auto_tool_agent.guest.briefing.source import Schema, Source
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.guest.profile import ROWS, Profile, profile
 from auto_tool_agent.intent.paths import patterns_of_one_table, without_s3_addresses
@@ -58,6 +58,16 @@ def describe_file(name: str, words: Words, room: int) -> Source:
         case "table":
             return Source("table", f"read_table({quoted}) returns no rows", 0)
     return Source("other", f"{quoted} is a binary file" if found["kind"] == "binary" else f"{quoted} cannot be read")
+
+
+def schema_of_file(name: str, words: Words) -> Schema | None:
+    """Of a table that Python can hold. It is read whole, since a value that the request names may be in any row."""
+    tables = profile((_matches(name) or [name])[0])["tables"]
+    (sheet,) = [sheet for sheet, table in tables.items() if table["rows"]]
+    rows, keywords = _read_with_marks(name, sheet)
+    table = {column: [row.get(column) for row in rows] for column in _narrowed(rows, words)[0]}
+    call = _call(name, sheet * (len(tables) > 1), keywords)
+    return schema_of(call, Path(name).name.partition(".")[0], table, words)
 
 
 def with_patterns(paths: list[str], request: str) -> list[str]:
@@ -134,15 +144,18 @@ def _tables(name: str, tables: dict[str, Any], words: Words, room: int, size: fl
             query = json.dumps("SELECT * FROM '{}' LIMIT 9".format(name.replace("'", "''")), ensure_ascii=False)
             text = f"{name} is too large for Python's memory. sql({query}) {such_as}\n{sample.text_for_sql}"
             return Source("table-too-large", text, names=sample.names)
-        arguments = json.dumps([name, sheet] if len(tables) > 1 else [name], ensure_ascii=False)[1:-1] + keywords
-        texts.append(f"read_table({arguments}) {such_as}\n{sample.text}{after}")
+        call = _call(name, sheet * (len(tables) > 1), keywords)
+        texts.append(f"{call} {such_as}\n{sample.text}{after}")
         names += sample.names
     if len(sheets) != 1 or after:
         return Source("table", "\n".join(texts), count, names)
     variable = re.sub(r"\W", "_", f"{Path(name).stem}_rows").lstrip("0123456789")
-    source = Source("table", texts[0], count, names, f"read_table({arguments})", variable, keywords=keywords)
-    source = replace(source, schema=schema_of(Path(name).name, _narrowed(rows, words), words))
+    source = Source("table", texts[0], count, names, call, variable, keywords=keywords)
     return replace(source, statements=sample.statements, order=sample.order, singled_out=sample.singled_out)
+
+
+def _call(name: str, sheet: str, keywords: str) -> str:
+    return f"read_table({json.dumps([name, sheet] if sheet else [name], ensure_ascii=False)[1:-1]}{keywords})"
 
 
 def _read_with_marks(name: str, sheet: str) -> tuple[list[dict[str, Any]], str]:

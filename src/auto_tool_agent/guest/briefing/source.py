@@ -1,7 +1,7 @@
 """What a briefing says of one source."""
 
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 
@@ -47,11 +47,17 @@ class Schema:
     """For a request about the row before, the column by which the rows follow each other."""
     series: list[str] = field(default_factory=list)
     """The columns that tell several such sequences apart."""
+    call: str = ""
+    """The code that reads it, if it is a file."""
     db: str = ""
     engine: str = "DuckDB"
     quote: str = '"'
     joins: dict[str, str] = field(default_factory=dict)
     """The clause that joins each further table, parents after their children."""
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Schema":
+        return replace(cls(**fields), columns=[Column(**column) for column in fields["columns"]])
 
 
 @dataclass(frozen=True)
@@ -83,14 +89,6 @@ class Source:
     """For a table's columns of few kinds, a value that the request names, as code."""
     keywords: str = ""
     """The end of a table's `call` without which it raises, such as ", missing=['tbc']"."""
-    schema: Schema | None = None
-    """For a flat table that one query can read."""
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Source":
-        if schema := fields["schema"]:
-            schema = Schema(**schema | {"columns": [Column(**column) for column in schema["columns"]]})
-        return cls(**fields | {"schema": schema})
 
     @property
     def is_of_rows(self) -> bool:

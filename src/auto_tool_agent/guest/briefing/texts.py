@@ -17,7 +17,7 @@ _TEXTS, _SHOWN, _LONGEST = 300, 3, 70
 _CODE = re.compile(r"(?!USD|EUR|GBP)[^\W\d]+(-[^\W\d]+)*[-_#/]?\d\S*|[\d.]+|\S+@\S+|\w+://.*")
 _PLACEHOLDER = re.compile(
     r"(?i)|tb[acd]|n/k|n\.?[dk]\.|unk(nown)?|un(assigned|specified|defined|available|recorded)|missing|blank|empty|nil"
-    r"|no (data|value|answer|response|record)|to be (announced|confirmed|decided)"
+    r"|no (data|value|answer|response|record)|to be (announced|confirmed|decided)|to ?do|to follow|pending|awaited|xx+"
     r"|(not|none) (yet )?(set|given|known|available|applicable|on file|provided|recorded|specified|stated|supplied)"
 )
 _PRODUCT = re.compile(r"\d ?[x\N{MULTIPLICATION SIGN}] ?\d")

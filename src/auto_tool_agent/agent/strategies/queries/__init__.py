@@ -7,9 +7,9 @@ columns and to what the request says, and takes a fifth of the tokens.
 from dataclasses import dataclass
 
 from auto_tool_agent.agent.briefing import HEADING, Briefing
-from auto_tool_agent.agent.prompts import paragraphs, query_texts
+from auto_tool_agent.agent.prompts import paragraphs, query_texts, shipped_texts
 from auto_tool_agent.agent.strategies.queries.conditions import Grounds
-from auto_tool_agent.agent.strategies.queries.fit import completed, fits, is_offered, is_plain
+from auto_tool_agent.agent.strategies.queries.fit import completed, fits, is_offered, is_plain, is_within_reach
 from auto_tool_agent.agent.strategies.queries.grammar import Grammar
 from auto_tool_agent.agent.strategies.queries.query import Query
 from auto_tool_agent.agent.strategies.queries.statement import Statement
@@ -27,7 +27,6 @@ class QueryShorthand:
     facts: str
     grammar: str
     grounds: Grounds
-    call: str
 
     def expand(self, reply: str) -> str | None:
         if not reply.startswith("SELECT"):
@@ -35,17 +34,21 @@ class QueryShorthand:
         written, grounds = Query.parse(reply), self.grounds
         if not (written and is_offered(written, grounds) and fits(query := completed(written, grounds), grounds)):
             return None
-        return f"```python\n{cell_for(Statement(query, grounds.view), self.call)}\n```"
+        return f"```python\n{cell_for(Statement(query, grounds.view))}\n```"
 
 
 def shorthand_for(system_prompt: str, intent: Intent, briefing: Briefing) -> QueryShorthand | None:
+    """Not under a system prompt of the user's own, whose rules the grammar would keep the model from following."""
+    request, is_shipped = TableRequest(intent.request), any(system_prompt in one for one in shipped_texts().values())
     match briefing.sources:
-        case [Source(schema=schema, is_a_guess=False, call=call)] if schema:
-            grounds = Grounds(view := View(schema, TableRequest(intent.request)))
-            if is_plain(intent, grounds) and (grammar := Grammar(view, grounds).text):
-                opening = _opening(system_prompt, view.request)
-                return QueryShorthand(opening, f"{HEADING}\n{view.text()}", grammar, grounds, call)
-    return None
+        case [Source("table" | "database" | "database-with-amounts", is_a_guess=False)] if is_shipped:
+            schema = briefing.schema() if is_plain(intent, request) else None
+        case _:
+            return None
+    if not schema or not is_within_reach(grounds := Grounds(view := View(schema, request))):
+        return None
+    grammar, facts = Grammar(view, grounds).text, f"{HEADING}\n{view.text()}"
+    return QueryShorthand(_opening(system_prompt, request), facts, grammar, grounds) if grammar else None
 
 
 def _opening(system_prompt: str, request: TableRequest) -> list[Message]:

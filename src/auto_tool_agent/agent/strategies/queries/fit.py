@@ -7,27 +7,32 @@ from auto_tool_agent.agent.strategies.queries.conditions import Grounds
 from auto_tool_agent.agent.strategies.queries.query import Query, names_in, texts_in
 from auto_tool_agent.agent.strategies.queries.view import TIMES, Term, View, literal
 from auto_tool_agent.intent.reading import Intent
+from auto_tool_agent.intent.table_request import TableRequest
 from auto_tool_agent.intent.words import stems
 
 _LONGEST = 300
 
 
-def is_plain(intent: Intent, grounds: Grounds) -> bool:
+def is_plain(intent: Intent, request: TableRequest) -> bool:
     """Whether it asks for what a query of ours can give, and for nothing else."""
+    wants_more = (
+        intent.wants_words or intent.wants_a_program or intent.wants_files_written or intent.spread == "population"
+    )
+    return len(intent.request) <= _LONGEST and not (wants_more or intent.shape or intent.columns) and request.is_plain
+
+
+def is_within_reach(grounds: Grounds) -> bool:
+    """Not if, with this table, the request may need more than the view has."""
     view, request, terms = grounds.view, grounds.view.request, grounds.view.terms.values()
     names_two_values = any(len(grounds.named_values(term)) > 1 for term in terms)
+    parents = set(stems(" ".join(view.schema.joins))) - set(stems(view.name))
     obstacles: list[object] = [
-        intent.wants_words or intent.wants_a_program or intent.wants_files_written,
-        intent.shape or intent.columns or intent.spread == "population",
         request.is_of_totals and (view.group or any(term.kind in TIMES for term in terms)),
         any(column.kind == "list" and request.speaks_of(column.origin) for column in view.schema.columns),
         any(term.kind == "any" and request.speaks_of(term.name) for term in terms) and not request.may_be_about_gaps,
         request.needs_a_calendar and any(term.kind in TIMES or "date" in term.name for term in terms),
         request.counts_for_each and not any(term.is_amount and request.speaks_of(term.name) for term in terms),
-        any(
-            set(stems(table)) & set(stems(" ".join(request.counted))) - set(stems(view.name))
-            for table in view.schema.joins
-        ),
+        parents.intersection(stems(" ".join(request.counted))),  # one with no child has no row in the join
         names_two_values and (request.compares_rows or request.compares),
     ]
     if request.compares_rows:
@@ -35,7 +40,7 @@ def is_plain(intent: Intent, grounds: Grounds) -> bool:
     else:
         obstacles += [period not in " ".join(view.terms) for period in request.periods]
         obstacles += [view.group and (request.wants_the_latest or request.asks_which)]
-    return len(intent.request) <= _LONGEST and request.is_plain and not any(obstacles)
+    return not any(obstacles)
 
 
 def is_offered(query: Query, grounds: Grounds) -> bool:
@@ -45,9 +50,10 @@ def is_offered(query: Query, grounds: Grounds) -> bool:
 
 
 def completed(query: Query, grounds: Grounds) -> Query:
-    """With the columns that a reader needs beside those asked for, and without the first row, which has no change."""
+    """Less its idle tests and a first row that has no change, and with the columns that a reader needs."""
     view, tests = grounds.view, [test for test in query.conditions if f"PERCENT({test})" not in query.items]
-    query = replace(query, conditions=[test for test in tests if test not in grounds.idle_tests])
+    of_groups = [f"{name} = {literal(value)}" for name in query.groups for value in _unmeant(view.terms[name], grounds)]
+    query = replace(query, conditions=[test for test in tests if test not in (*grounds.idle_tests, *of_groups)])
     items, terms = [*query.groups, *query.items], view.terms
     if not (query.figures or query.groups):
         shown = [terms[name] for name in names_in(*items)]
@@ -56,7 +62,7 @@ def completed(query: Query, grounds: Grounds) -> Query:
         if all(term.is_amount for term in shown):
             labels = [name for name, term in terms.items() if term.is_label or term.column.name == view.schema.order]
             items = [*labels[:1], *items]
-        tested = set(names_in(*query.conditions, query.order))
+        tested = set(names_in(*query.conditions, query.order * bool(query.limit)))
         untested = [name for name in changes if name in items and name not in tested]
         query = replace(query, conditions=[*query.conditions, *(f"{name} IS NOT NULL" for name in untested[:1])])
     return replace(query, items=list(dict.fromkeys(filter(None, [*items, query.order]))))
@@ -98,7 +104,12 @@ def _is_misused(term: Term, query: Query, grounds: Grounds) -> bool:
     read = {one.origin or one.name for name in names_in(*query.parts) for one in view.terms[name].columns}
     read.add(view.schema.order)
     names = [view.name, *view.terms, *(one.name for one in view.schema.columns)]
-    is_left_out = (term.is_amount or term.is_category) and (column.origin or column.name) not in read
-    is_guessed = any(f"{term.name} = {literal(one)}" in text and not grounds.may_mean(term, one) for one in term.values)
+    is_asked = view.request.names(column.name) if term.is_amount else view.request.sorts_by(column.name)
+    is_left_out = is_asked and (term.is_amount or term.is_category) and (column.origin or column.name) not in read
+    is_guessed = any(f"{term.name} = {literal(value)}" in text for value in _unmeant(term, grounds))
     is_searched = not view.has_numbers(column) and set(column.echoes) - set(stems(" ".join([*names, *texts_in(text)])))
-    return (is_left_out and view.request.names(column.name)) or is_guessed or bool(is_searched)
+    return is_left_out or is_guessed or bool(is_searched)
+
+
+def _unmeant(term: Term, grounds: Grounds) -> list[str]:
+    return [value for value in term.values if not grounds.may_mean(term, value)]

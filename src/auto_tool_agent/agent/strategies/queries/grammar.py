@@ -83,6 +83,8 @@ class Grammar:
         directions = _one_of(f" {one}" for one in self._directions)
         if request.limits:
             return f"{directions} {_text(f' LIMIT {request.limits[0]}')}"
+        if request.says_each and not request.ranks:
+            return directions
         return f'{directions} " LIMIT 1"' + "?" * (request.says_each or not request.ranks)
 
     @cached_property

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from auto_tool_agent.agent.strategies.queries.query import Query, figure_in, names_in, with_names
-from auto_tool_agent.agent.strategies.queries.view import Term, View, plain_name
+from auto_tool_agent.agent.strategies.queries.view import Term, View, literal, plain_name
 from auto_tool_agent.guest.briefing.source import Column
 
 PLACE = "row_place"
@@ -142,10 +142,20 @@ class Statement:
         if figure := figure_in(expression):
             return _FUNCTIONS[figure[0]][1].format(self._spelt(figure[1]))
         expression = re.sub(r"^(\w+) / (\w+)$", r"1.0 * \1 / NULLIF(\2, 0)", expression)
-        return with_names(re.sub(_A_TEXT_TEST, self._caseless, expression), self._named)
+        expression = re.sub(rf"{_A_TEXT_TEST}|(\w+) IS (NOT )?NULL", self._in_full, expression)
+        return with_names(expression, self._named)
 
-    def _caseless(self, test: re.Match[str]) -> str:
-        return f"{test[1]} {test[2]} LOWER({test[3]})" if self.view.terms[test[1]].column.varies_in_case else test[0]
+    def _in_full(self, test: re.Match[str]) -> str:
+        """A test, for a column whose texts vary in case, or that has marks such as "N/A" for no value."""
+        name, sign, text, nullable, negation = test.groups()
+        term = self.view.terms[name or nullable]
+        if name:
+            return f"{name} {sign} LOWER({text})" if term.column.varies_in_case else test[0]
+        marks = [mark.lower() if term.column.varies_in_case else mark for mark in term.column.marks]
+        if not marks or term.is_derived:
+            return test[0]
+        listed = f"({', '.join(map(literal, marks))})"
+        return f"{nullable} NOT IN {listed}" if negation else f"({test[0]} OR {nullable} IN {listed})"
 
     def _named(self, name: str) -> str:
         term = self.view.terms[name]

@@ -19,17 +19,16 @@ _SIGNS = {
 }
 
 
-def cell_for(statement: Statement, call: str) -> str:
-    """`call` is the one that reads a file, and is empty for a database."""
+def cell_for(statement: Statement) -> str:
     query, schema, name = statement.query, statement.view.schema, _name_of(statement)
-    path = "".join(re.findall(r'^read_table\(("(?:[^"\\]|\\.)*")', call))
+    path = "".join(re.findall(r'^read_table\(("(?:[^"\\]|\\.)*")', schema.call))
     result = f"sql(query, db={_text(schema.db)})" if statement.runs_on_the_server else "sql(query, rows=rows)"
     kind = "list[dict]"
     if query.figures and len(query.items) == 1:
         result += f"[0][{_text(statement.label(query.items[0]))}]"
         kind = "int" if query.items[0].startswith("COUNT") else "float"
     summary = " ".join(statement.view.request.whole.split()).replace("\\", "/").replace('"', "'")
-    body = [f'"""{summary}"""', *_reading(statement, path and call.replace(path, "path", 1))]
+    body = [f'"""{summary}"""', *_reading(statement, path and schema.call.replace(path, "path", 1))]
     body += [f"query = {_long_text(statement.lines())}", f"return {result}"]
     heading = f"@tool\ndef {name}({'path: str' * bool(path)}) -> {kind}:"
     return "\n".join([heading, *(textwrap.indent(line, "    ") for line in body), "", f"final_answer({name}({path}))"])

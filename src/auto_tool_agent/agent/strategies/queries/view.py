@@ -141,12 +141,10 @@ class View:
         return "\n".join([f"Table {self.name}:", *(term.line() for term in self.terms.values())])
 
     def _own(self, column: Column) -> Term:
-        marks = ", ".join(map(literal, column.marks)).replace("{", "{{").replace("}", "}}")
-        sql = f"CASE WHEN {{0}} NOT IN ({marks}) THEN {{0}} END" if marks else "{0}"
         owner = singular(column.table.rpartition(".")[2])
         is_vague = column.is_of_a_parent and set(stems(owner)).isdisjoint(stems(column.name))
         name = plain_name(f"{owner} " * is_vague + column.name)
-        values = column.values
+        sql, values = "{0}", column.values
         if column.varies_in_case:
             sql, values = f"lower({sql})", [value.lower() for value in values]
         return Term(name, sql, column.kind, (column,), tuple(dict.fromkeys(values)), is_derived=False)
