@@ -36,6 +36,8 @@ Gem,Steel,2023-02-11,1100,1,Oli,4 of 4,1 x 1 m,"sleeps 2"
     "till.csv": "month,takings\nJanuary,100\nFebruary,150\nMarch,120\nApril,180\n",
     "rota.csv": "name,week 1,week 2,week 3,remark\nAda,1,2,3,\nBob,4,,6,late\nCy,0,0,0,\n",
     "trains.csv": "train,leaves,lap (m:ss)\nA,06:00,1:30\nB,06:10,2:05\nC,06:45,0:25\n",
+    "jobs.csv": "job,end,start\na,,2020-01-01 08:00\nb,2020-01-01 08:30,2020-01-01 08:00\n"
+    "c,2020-01-01 11:00,2020-01-01 09:00\n",
     "hosts.jsonl": '{"host": "a", "user_id": "u1", "team": ""}\n{"host": "b", "user_id": "u1"}\n'
     '{"host": "c", "user_id": "u2", "team": "web"}\n',
 }
@@ -140,6 +142,23 @@ ANSWERS = [
         "hull FROM boats WHERE hull = 'wood' GROUP BY hull ORDER BY SUM(crew) DESC LIMIT 1",
         [("wood", 9)],
     ),
+    (
+        "Which boat in boats.csv sleeps the fewest, but over 1?",
+        "boat FROM boats WHERE sleeps > 1 ORDER BY sleeps ASC LIMIT 1",
+        [("Bea", 2), ("Gem", 2)],
+    ),
+    (
+        "The boats in boats.csv with a crew over 4, largest first",
+        "boat FROM boats WHERE crew > 4 ORDER BY crew DESC",
+        [("Fay", 6), ("Cat", 5)],
+    ),
+    ("How many jobs in jobs.csv took over 1 hour?", "COUNT(*) FROM jobs WHERE hours_from_start_to_end > 1", 1),
+    ("How many in boats.csv were built before March 2021?", "COUNT(*) FROM boats WHERE built_month < '2021-03'", 4),
+    (
+        "Which months in till.csv were over 20 lower than the month before?",
+        "month FROM till WHERE fall_in_takings > 20",
+        [("March", 30)],
+    ),
     ("total lap time in trains.csv, in seconds", "SUM(lap_m_ss_seconds) FROM trains", 240),
     ("How many in hosts.jsonl have no team?", "COUNT(*) FROM hosts WHERE team IS NULL", 2),
     ("How many users are in hosts.jsonl?", "COUNT(DISTINCT user_id) FROM hosts", 2),
@@ -166,6 +185,7 @@ def test_the_right_query_may_be_written_and_gives_the_right_answer(request_, que
         ("mean length in boats.csv with a crew over 3", "AVG(length_cm) FROM boats WHERE crew > 4"),
         ("the longest boat in boats.csv", "boat FROM boats ORDER BY length_cm ASC LIMIT 1"),
         ("total length of boats.csv in metres", "SUM(length_cm) FROM boats"),
+        ("Which months in till.csv were over 20 higher than the month before?", "month FROM till WHERE takings > 20"),
         ("Which month in till.csv fell most from the month before?", "MAX(fall_in_takings) FROM till"),
     ],
 )
@@ -183,6 +203,14 @@ def test_a_query_that_goes_against_the_requests_words_cannot_be_written(request_
         ("Which wells in wells.csv have a depth over 10?", "well FROM wells WHERE depth > 10"),
         ("mean crew in boats.csv", "AVG(crew) FROM boats WHERE hull ="),
         ("total crew in boats.csv by colour", "SUM(crew) FROM boats"),
+        (
+            "How many in boats.csv are steel or have a crew over 5?",
+            "COUNT(*) FROM boats WHERE hull = 'steel' AND crew > 5",
+        ),
+        ("How many in boats.csv have a crew of 2 and 4?", "COUNT(*) FROM boats WHERE crew >= 2 AND crew <= 4"),
+        ("mean crew of the damaged boats in boats.csv", "AVG(crew) FROM boats"),
+        ("total crew in boats.csv, excluding tenders", "SUM(crew) FROM boats"),
+        ("total crew of the 3 longest boats in boats.csv", "SUM(crew) FROM boats"),
     ],
 )
 def test_a_query_that_leaves_something_out_or_makes_it_up_is_not_run(request_, query):
@@ -203,6 +231,14 @@ def test_a_query_that_leaves_something_out_or_makes_it_up_is_not_run(request_, q
         "total depth per week in wells.csv",
         "mean hours over the weeks of rota.csv",
         "How many more steel boats than wood ones are in boats.csv?",
+        "How many in boats.csv were built in March or July?",
+        "How many in boats.csv are older than 90 days?",
+        "mean crew in boats.csv, to 2 decimal places",
+        "total crew in boats.csv per hull per year",
+        "monthly total crew in boats.csv",
+        "total and average crew in boats.csv",
+        "the top 2 boats in boats.csv by crew for each hull",
+        "What percentage of boats.csv have a crew between 2 and 4?",
         "Delete the boats in boats.csv that have no crew",
         "Find the longest boat in boats.csv and email it to me",
         "Put the boats of boats.csv that have no crew in idle.csv",

@@ -638,6 +638,11 @@ def test_the_small_models_examples_run(server, ask, embedded):
             "PERCENT(status = 'settled') FROM orders",
             pytest.approx(200 / 3, abs=0.001),
         ),
+        (
+            "Which status has the most orders?",
+            "status FROM orders GROUP BY status ORDER BY COUNT(*) DESC LIMIT 1",
+            [{"status": "settled", "count": 2}],
+        ),
         ("the longest gap in days between consecutive orders", "MAX(days_since_previous) FROM orders", 32),
     ],
 )

@@ -15,7 +15,8 @@ _ROW_BEFORE = (
     r"|\b(one-day|daily|weekly|monthly|yearly) (\w+ )?(gain|rise|fall|drop|change|jump|increase|decrease|growth)"
     r"|\bbetween two \w+(?=.*\b(days|hours|minutes)\b)"
     r"|\bthan\b.{0,50}\b(before|earlier|last time)\b(?! (?!it\b|that\b|them\b)\w)"
-    r"|\b(is|are) cumulative\b|\b(odometer|counter)\b(?=.*\b(each|every) (day|week|month)\b)"
+    r"|\b(is|are|has|gives|shows|holds) (only )?(an? |the )?(cumulative|running totals?)\b"
+    r"|\b(odometer|counter)\b(?=.*\b(each|every) (day|week|month)\b)"
     r"|\b(than|from|to|with|since|on|over|minus|of|against) (\w+ )?the (prior|(row|line|one) above)\b"
     r"|\bone (\w+[ -]){1,6}the (next|following)\b|\b(gap|interval|days|time)s?\b,? (\w+,? ){0,2}between\b"
 )

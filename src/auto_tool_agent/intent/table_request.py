@@ -21,13 +21,20 @@ _AN_ID = r"^(?!p50$).*(\d|^/|[@_]|\w\.\w\w)"
 _A_GROUP = r"\b(per|each|every|by)\b(?= (?:of the |(?:type|kind|sort) of )?([^\W_]+(?: \w+)?))"
 _A_LIMIT = r"(?i)\b(?:top|bottom|first|last|the|which|list|show|me|our) (\d{1,3}) (?=[a-z])"
 _SUPERLATIVE = r"(?!(inter|requ|for|harv|cont|inv|manif|dig|arr|prot|sugg|hon|ing|(nor|sou)thw)est\b)\w{3,}est"
+_A_QUALIFIER = (
+    r"\b(?:of|for|the|all|many|among|our|my|total|only) (\w{3,}(?:ed|ful)|(?:in)?(?:active|valid)|idle|open|late|slow"
+    r"|large|small|big|expensive|cheap|new|old|good|bad|busy|urgent|live|stale) \w+s\b"
+)
 _FALL = "fall|fell|drop|decreas|declin|los[est]|shr[aiu]nk"
+_LESS = "lower|fewer|less(?<!or less)|cheaper|smaller|lighter|shorter|colder|cooler|below|down"
 _RISE = r"ris|rose|gain|increas|gr[eo]w|up\b"
 _BEYOND_A_QUERY = [
     r"correlat|percentile|quartile|variance|ratios?\b|fraction|proportion|weighted|moving|rolling|outlier|trend",
     r"duplicat|twice|more than once|streak|in a row|second \w+est|difference between|spread|round(ed)? to",
-    r"pivot|histogram|chart|plot (of|the|a)\b|graph|convert|contain|(start|begin|end)(s|ing)? with",
+    r"pivot|histogram|chart|plot (of|the|a)\b|graph|convert|contain|(?<!, )(start|begin|end)(s|ing)? with",
     r"(which|what|each|per|every|any|all|more|one|blank|empty|missing|many) (\w+ )?(column|field|cell)s?\b|incomplete",
+    r"\d+xx\b|decimal place|(with|add\w*|plus|after|less) (an? )?\d+ ?%|(summer|winter|spring|autumn)\b|half of \d",
+    r"(first|second|third|fourth|1st|2nd|3rd|4th) quarter|(above|below|than) .*(average|mean|median).* (their|its) \w",
     r"(count|treat)\w* .*\bas (zero|0)\b",
     r"(median|average|mean) of (the|those|these|their) (\w+ )?(totals|counts|sums)",
     r"\d+(st|nd|rd|th)? (of )?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(\b|\w*(y|ch|il|e|st|er)\b)(?!,? \d{4})",
@@ -54,7 +61,7 @@ class TableRequest:
         text = self.whole
         for path in reversed([piece for piece in pieces_of(text) if piece.kind in ("path", "url")]):
             text = f"{text[: path.start]}it{text[path.end :]}"
-        return text
+        return re.sub(r"(?i)\bopen it\b", "see it", text)
 
     @cached_property
     def words(self) -> Words:
@@ -106,6 +113,11 @@ class TableRequest:
         after = r"\b(?:no|without|lack\w*|missing) (?:an? |any |their |the )?(\w+)"
         return stems(" ".join(re.findall(after, self.text.lower())))
 
+    @cached_property
+    def qualifiers(self) -> list[str]:
+        """Words that pick some rows, as in "failed requests" or "idle instances"."""
+        return re.findall(_A_QUALIFIER, self.text.lower())
+
     # Its own values
 
     @cached_property
@@ -127,7 +139,14 @@ class TableRequest:
         return [str(piece.value) for piece in self._pieces if piece.kind == "date"]
 
     @cached_property
+    def dated_months(self) -> list[str]:
+        """Such as 2025-06, for "June 2025"."""
+        found = re.findall(rf"({_MONTHS}),? (\d{{4}})\b", self._undated)
+        return [f"{year}-{list(calendar.month_name).index(name.title()):02}" for name, year in found]
+
+    @cached_property
     def months(self) -> list[int]:
+        """Those with no year."""
         return [list(calendar.month_name).index(name.title()) for name in re.findall(_MONTHS, self._unnamed)]
 
     @cached_property
@@ -150,13 +169,18 @@ class TableRequest:
         return pieces_of(self.text)
 
     @cached_property
-    def _unnamed(self) -> str:
-        """Without its dates and names, and with "two-day" as "2 day"."""
+    def _undated(self) -> str:
+        """Without its dates and ids, and with "two" as 2."""
         text = re.sub(_A_COUNT, lambda found: str(_COUNTS.index(found[1].lower()) + 2), self.text)
         for piece in self._pieces:
             is_a_name = piece.kind == "name" and not re.fullmatch(r"\d[\d.,]*-?[a-zA-Z]+", piece.text)
             text = text.replace(piece.text, " ") if piece.kind == "date" or is_a_name else text
         return re.sub(r"(?<=\d)-(?=[a-z])", " ", text)
+
+    @cached_property
+    def _unnamed(self) -> str:
+        """Also without its dated months."""
+        return re.sub(rf"{_MONTHS},? \d{{4}}\b", " ", self._undated)
 
     # The answer that it wants
 
@@ -168,11 +192,13 @@ class TableRequest:
 
     @property
     def wants_a_share(self) -> bool:
-        return has_form(self.text, "share") and not (self.wants_change_in_percent or self.statistics)
+        return has_form(re.sub(r"(?i)percentage points?", "", self.text), "share") and not (
+            self.wants_change_in_percent or self.statistics
+        )
 
     @property
     def wants_a_figure(self) -> bool:
-        return has_form(self.text, "figure") or has_form(self.text, "a count")
+        return has_form(self.text, "figure") or has_form(self.text, "a count") or self._adds_up
 
     @property
     def ranks(self) -> bool:
@@ -188,12 +214,25 @@ class TableRequest:
     @property
     def is_plain(self) -> bool:
         """Whether it is of a kind that one query over one table can answer."""
-        forms = ("figure", "statistic", "share", "filter", "lacks a value", "neighbours")
-        is_known = self.figures or self.ranks or self.compares or any(has_form(self.text, form) for form in forms)
-        is_a_running_total = self._sums_up and not self.compares_rows
-        has_either_bound = len(self.figures) > 1 and self._has_alternatives
-        wants_more = self._wants_an_action or sum(one.kind in ("path", "url") for one in pieces_of(self.whole)) > 1
-        return bool(is_known) and not (wants_more or self._is_beyond_a_query or is_a_running_total or has_either_bound)
+        forms = ("statistic", "share", "filter", "lacks a value", "neighbours")
+        is_known = (
+            self.figures
+            or self.wants_a_figure
+            or self.ranks
+            or self.compares
+            or any(has_form(self.text, form) for form in forms)
+        )
+        obstacles = [
+            self._is_beyond_a_query or self._wants_an_action,
+            sum(piece.kind in ("path", "url") for piece in pieces_of(self.whole)) > 1,
+            self._is_cumulative and not self.compares_rows,
+            self.statistics and self.wants_several and self._names_another_figure,
+            self.limits and self.says_each,
+            len(self.figures) > 1 and (self.has_alternatives or self.wants_a_share),
+            self.months and (self.months[1:] or self.dated_months),
+            self.dated_months[1:] and not self.has_a_range,
+        ]
+        return bool(is_known) and not any(obstacles)
 
     @property
     def is_of_totals(self) -> bool:
@@ -209,9 +248,12 @@ class TableRequest:
         r"\b(times|multipl|minus|plus|divided|revenue|worth|value|margin|profit|left|remain|combin)"
     )
     wants_an_extreme = _says(rf"\b(max\w*|min|minimum|(?<!\bat )(most|least)|best|worst|peak|{_SUPERLATIVE})\b")
-    wants_an_order = _says(r"\b(sort\w*|order(ed)? by|rank\w*|first|last)\b")
+    wants_an_order = _says(
+        r"^(?!.*\b(top one|winner)\b)"
+        r".*\b(sort\w*|order(ed)? by|in order|rank\w*|(a|de)scending|\w+est (first|to \w+est))\b"
+    )
     wants_the_highest = _says(
-        r"\b(top|max\w*|(?<!\bat )most(?! recent)|peak"
+        r"\b(top(?!.*\w{3}est\b)|max\w*|(?<!\bat )most(?! recent)|peak"
         r"|(high|larg|bigg|great|long|heavi|tall|dear|busi|steep|sharp|wid|deep|farth|furth)est)\b"
     )
     wants_the_lowest = _says(r"\b(bottom|min|minimum|(?<!\bat )least|(few|low|small|short|cheap|light|quiet)est)\b")
@@ -225,13 +267,16 @@ class TableRequest:
     says_each = _says(r"\b(each|every|per)\b")
     must_group = _says(r"\b(for|in|at|of|from) (each|every)\b|^\W*(per|by)\b(?! how)|\b(split|down|grouped) by\b")
     may_group = _says(r"\b(each|every|per|by|across|breakdown|respective\w*|compar\w+|versus|vs|and|their)\b")
-    _has_alternatives = _says(r"\bor\b(?! (more|less|over|under|above|below|\w+er)\b)")
+    _names_another_figure = _says(r"\b(total|sum|count|how many|min|minimum|max|maximum|highest|lowest)\b")
+    has_a_range = _says(r"\b(between|from(?! it\b)|to|through|since|until|after|before|onwards?|than|over|under)\b")
+    has_alternatives = _says(r"\bor\b(?! (more|less|over|under|above|below|\w+er)\b)")
     _wants_an_action = _says(
         r"(^|[.,;:]|\b(and|then|please|you))\s*(delete|remove|drop|update|set|insert|change|replace|rename|fill|fix"
         r"|clean|send(?! me)|e-?mail|post|upload|save|export|copy|move|merge|join|create|mark|tag"
         r"|split(?! (\w+ )?by)|add(?! (\w+ ){0,3}up)) "
     )
-    _sums_up = _says(r"\b(cumulative|running)\b")
+    _adds_up = _says(r"\b(tot up|tally|altogether|in all|combined)\b")
+    _is_cumulative = _says(r"\b(cumulative|running)\b")
     _is_beyond_a_query = _says(rf"\b({'|'.join(_BEYOND_A_QUERY)})|% of (\w+ )?(spend|cost|revenue|total)")
 
     # Its conditions
@@ -243,7 +288,7 @@ class TableRequest:
     @property
     def may_be_about_gaps(self) -> bool:
         """A statistic leaves them out anyway, so there a word such as "blank" is mostly an aside."""
-        is_an_aside = self._skips_gaps or (self.statistics and not self._has_none)
+        is_an_aside = self.skips_gaps or (self.statistics and not self._has_none)
         return has_form(self.text, "lacks a value") and not (is_an_aside or self.compares_rows)
 
     @property
@@ -256,6 +301,8 @@ class TableRequest:
     excludes = _says(
         r"\b(not?|non|never|except|exclud\w+|other than|apart|aside|outside|without|but|out|ignor\w+)\b|n't\b"
     )
+    leaves_some_out = _says(r"\b(except|exclud\w+|other than|apart from|leav\w+ (out|aside)|not counting)\b")
+    is_against_all = _says(r"\b(overall|of all|whole|entire)\b")
     joins_columns = _says(r"\b(n?or|and|all|both)\b")
     speaks_of_two = _says(r"\b(n?either|both)\b")
     lacks_them_all = _says(r"\b(neither|both|no|without)\b")
@@ -268,7 +315,7 @@ class TableRequest:
         r"\b(missing|blanks?|empty)\b"
         r"|(\bnot|n't|\bnever|\bnobody|\bno one) (\w+ ){0,2}(filled|entered|recorded|given|provided|logged)\b"
     )
-    _skips_gaps = _says(
+    skips_gaps = _says(
         r"\b(ignor|exclud|skip|omit|disregard|leav\w+ out|not count).{0,30}\b(miss|blank|empt|null|no\b)"
     )
 
@@ -276,7 +323,7 @@ class TableRequest:
 
     @property
     def wants_change_in_percent(self) -> bool:
-        return self.is_about_change and bool(re.search(r"(?i)%|\bper ?cent|\bgrowth rate", self.text))
+        return self.is_about_change and bool(re.search(r"(?i)%|\bper ?cent(?!\w* points?)|\bgrowth rate", self.text))
 
     @property
     def picks_by_direction(self) -> bool:
@@ -286,7 +333,10 @@ class TableRequest:
     compares_rows = _has_form("neighbours")
     is_about_change = _has_form("row before")
     wants_the_row_after = _has_form("just after")
-    is_about_a_fall = _says(rf"^(?!.*\b({_RISE})).*\b({_FALL})")
+    is_about_a_fall = _says(rf"^(?!.*\b({_RISE})).*(\b({_FALL})|\d\S* (\w+ ){{0,2}}({_LESS})\b)")
+    gives_a_difference = _says(
+        r"\bby (\w+ ){0,2}\W?\d|\d\S* (\w+ ){0,2}(?<!or )(\w+er|more|less|up|down|above|below)\b"
+    )
     ignores_the_sign = _says(
         r"\b(absolute|either (way|direction)|up or down|swing|(ignoring|regardless of) (the )?(dir|sign))"
     )
@@ -312,5 +362,9 @@ class TableRequest:
 
     @property
     def periods(self) -> list[str]:
-        """Those by which it groups, other than days, months and years."""
-        return re.findall(r"\b(?:which|what|per|each|every|by|\w+est) (hour|week|quarter)\b", self.text.lower())
+        """Those by which it groups, other than by "per day", "per month" or "per year"."""
+        found = re.findall(r"\b(?:which|what|per|each|every|by|\w+est) (hour|week|quarter)\b", self.text.lower())
+        series = r"\b((?:dai|(?:week|month|quarter|year|hour))ly)\b" + r"(?= average| mean| median)" * bool(
+            self.statistics
+        )
+        return found + re.findall(series, self.text.lower())

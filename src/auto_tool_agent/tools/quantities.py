@@ -63,7 +63,7 @@ _SCALES_OF_MONEY = {"m": 6, "b": 9, "B": 9}
 _QUANTITY = re.compile(
     r"(?P<minus>(?<![\w%)'\"])(?<!\d )-)?(?P<money>[$€£¥₹] ?)?"
     r"(?P<digits>[1-9]\d{0,2}(?: \d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)"
-    r"(?: ?(?P<word>[^\W\d]+|['\"%]))?"
+    r"(?:[ -]?(?P<word>[^\W\d]+|['\"%]))?"
 )
 _FOOTNOTE = re.compile(r"(?<=\S) ?\[\w{1,2}\]")
 _CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")

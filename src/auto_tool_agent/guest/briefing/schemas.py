@@ -1,6 +1,7 @@
 """Describes a flat table's columns, so that a small model's query can be held to real names and values."""
 
 import datetime
+import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -36,7 +37,13 @@ def schema_of(call: str, name: str, table: Mapping[str, Sequence[Any]], words: W
         return None
     columns = [column for name, cells in table.items() for column in columns_from(name, cells, words)]
     order = series.order_of({name: cells for name, cells in table.items() if None not in cells}, words)
-    return Schema(name, columns, order, _series(table, order, columns), call)
+    apart = _series(table, order, columns)
+    times = [table[one.name] for one in columns if one.kind in ("date", "timestamp")]
+    pairs = (
+        [(str(one), str(other)) for one, other, *_ in zip(*times, strict=True) if one and other] if times[1:] else []
+    )
+    ends_first = bool(pairs) and all(one >= other for one, other in pairs)
+    return Schema(name, columns, order, apart or [], call, is_interleaved=apart is None, has_its_end_first=ends_first)
 
 
 def columns_from(name: str, cells: Sequence[Any], words: Words) -> Iterator[Column]:
@@ -105,9 +112,12 @@ def _echoes(distinct: Sequence[str], words: Words) -> Iterator[str]:
             yield stem
 
 
-def _series(table: Mapping[str, Sequence[Any]], order: str, columns: Sequence[Column]) -> list[str]:
-    """Where times repeat, the column with which they no longer do, such as a station's name."""
-    if not order or len(set(times := table[order])) == len(times):
+def _series(table: Mapping[str, Sequence[Any]], order: str, columns: Sequence[Column]) -> list[str] | None:
+    """The fewest columns with which no time repeats, such as a station's name. None if two are not enough."""
+    if not order:
         return []
-    names = [one.name for one in columns if one.kind == "text" and not one.is_label]
-    return [name for name in names if len(set(zip(times, table[name], strict=True))) == len(times)][:1]
+    names = [one.name for one in columns if one.kind == "text" and one.repeats][:_FEW]
+    for apart in (list(some) for count in range(3) for some in itertools.combinations(names, count)):
+        if len(set(zip(*(table[name] for name in (order, *apart)), strict=True))) == len(table[order]):
+            return apart
+    return None

@@ -55,7 +55,9 @@ def counts_periods(name: str) -> bool:
 def _are_times(name: str, values: Sequence[Any]) -> bool:
     kinds = set(map(type, values))
     if kinds == {int}:
-        return counts_periods(name) and (len(set(values)) == len(values) or name.lower().endswith("year"))
+        are_distinct, is_sorted = len(set(values)) == len(values), sorted(values) in (list(values), list(values)[::-1])
+        are_years = are_distinct and is_sorted and min(values) >= 1900 and max(values) <= 2100
+        return are_years or (counts_periods(name) and (are_distinct or name.lower().endswith("year")))
     if kinds == {str}:
         return all(map(_PERIOD.fullmatch, values))
     return len(kinds) == 1 and issubclass(kinds.pop(), date)

@@ -49,6 +49,10 @@ class Schema:
     """The columns that tell several such sequences apart."""
     call: str = ""
     """The code that reads it, if it is a file."""
+    is_interleaved: bool = False
+    """Whether times repeat even so, which leaves it open which row came before."""
+    has_its_end_first: bool = False
+    """Whether, of two columns of times, the first is never the earlier."""
     db: str = ""
     engine: str = "DuckDB"
     quote: str = '"'

@@ -186,7 +186,7 @@ def _parts_of(figures: Sequence[str]) -> list[str]:
     if all(one.number <= other.number for one, other in pairs) and not is_a_product:
         names = ["part", "whole"] if re.search(r"\bof\b|/", pairs[0][1].before) else ["low", "high"]
     unit = "".join(f"_{one}" for one in first | second)
-    return [names[0] + unit * (bool(first) or not is_a_product), names[1] + unit]
+    return [names[0] + unit * (bool(first) or not is_a_product), names[1] + unit * bool(second)]
 
 
 def _such_as(texts: Sequence[str]) -> str:

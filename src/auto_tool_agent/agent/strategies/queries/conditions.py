@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from auto_tool_agent.agent.strategies.queries.view import Term, View, literal
+from auto_tool_agent.agent.strategies.queries.view import TIMES, Term, View, literal
 from auto_tool_agent.intent.words import stems
 from auto_tool_agent.tools.quantities import factor_between
 
@@ -69,7 +69,7 @@ class Grounds:
 
     def named_values(self, term: Term) -> list[str]:
         """Not those of a text such as "12 months", whose number is a column of its own."""
-        is_offered = term.kind == "text" and not (term.is_derived or self.view.has_numbers(term.column))
+        is_offered = term.is_own_text and not self.view.has_numbers(term.column)
         return [value for value in term.values if is_offered and self.view.request.words.mentions(value)]
 
     def may_mean(self, term: Term, value: str) -> bool:
@@ -127,24 +127,37 @@ class Grounds:
     def _of_numbers(self) -> Iterator[Condition]:
         numeric = [term for term in self._terms if term.kind in ("number", "change", "period")]
         numeric = [term for term in numeric if term.kind == "change" or not term.compares_rows]
+        if self.view.request.is_about_change and self.view.request.gives_a_difference and not self.thresholds[1:]:
+            numeric = [term for term in numeric if term.kind == "change"]
         for figure in self.thresholds:
             yield Condition(
                 [f"{term.name} {sign} {figure}" for term in self._bound_by(figure, numeric) for sign in _SIGNS]
             )
         months = [term for term in numeric if term.kind == "period" and term.name.endswith("_month")]
         for month in self.view.months:
-            yield Condition([f"{term.name} {sign} {month}" for term in months for sign in _SIGNS])
+            signs = _SIGNS if self.view.request.has_a_range else ("=", "!=")
+            yield Condition([f"{term.name} {sign} {month}" for term in months for sign in signs])
 
     def _bound_by(self, figure: str, terms: list[Term]) -> list[Term]:
-        """Those in its unit, if there are any. Not a year's, if it is no year, nor one that is far smaller than it."""
-        unit, is_a_year = self.view.request.unit_after(figure), re.fullmatch(r"(19|20)\d\d", figure)
+        """Those in its unit, if there are any. Else those that it could be about, for all that the request says."""
+        view, unit = self.view, self.view.request.unit_after(figure)
+        is_a_year = bool(re.fullmatch(r"(19|20)\d\d", figure))
         terms = [term for term in terms if term.kind != "period" or (is_a_year and term.name.endswith("_year"))]
         terms = [term for term in terms if term.is_derived or abs(float(figure)) <= _FAR * term.column.largest]
-        in_unit = [term for term in terms if factor_between(term.unit, unit) == 1]
-        return in_unit or terms
+        if in_unit := [term for term in terms if factor_between(term.unit, unit) == 1]:
+            return in_unit
+        is_an_age = factor_between(unit, "days") or factor_between(unit, "years")
+        if stems(unit) == stems(view.name) or (is_an_age and any(term.kind in TIMES for term in self._terms)):
+            return [term for term in terms if view.request.speaks_of(term.name) and term.kind != "period"] * bool(
+                is_an_age
+            )
+        return terms
 
     def _of_dates(self) -> Iterator[Condition]:
         dates = [term for term in self._terms if term.kind == "date" and not term.compares_rows]
+        months = [term for term in self._terms if term.is_derived and term.name.endswith("_month")]
+        for month in self.view.request.dated_months:
+            yield Condition([f"{term.name} {sign} '{month}'" for term in months for sign in _SIGNS])
         for date in self.view.request.dates:
             yield Condition([f"{term.name} {sign} '{date}'" for term in dates for sign in _SIGNS])
 
@@ -194,7 +207,7 @@ class Grounds:
     def _guessed(self) -> Iterator[Condition]:
         """A value that the request may mean by another word, or that lies in rows which were not sampled."""
         request = self.view.request
-        free = [term for term in self._terms if term.kind == "text" and not term.is_derived]
+        free = [term for term in self._terms if term.is_own_text]
         free = [term for term in free if term is not self.view.group and not self.named_values(term)]
         tests = [f"{term.name} = {literal(value)}" for term in free if term.is_category for value in term.values]
         tests += [f"{term.name} = {literal(name)}" for term in free for name in self.unknown_names]

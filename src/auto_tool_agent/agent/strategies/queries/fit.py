@@ -25,20 +25,25 @@ def is_within_reach(grounds: Grounds) -> bool:
     """Not if, with this table, the request may need more than the view has."""
     view, request, terms = grounds.view, grounds.view.request, grounds.view.terms.values()
     names_two_values = any(len(grounds.named_values(term)) > 1 for term in terms)
+    times = [term for term in view.own_terms if term.kind in TIMES]
     parents = set(stems(" ".join(view.schema.joins))) - set(stems(view.name))
     obstacles: list[object] = [
-        request.is_of_totals and (view.group or any(term.kind in TIMES for term in terms)),
+        request.is_of_totals and (view.group or times),
         any(column.kind == "list" and request.speaks_of(column.origin) for column in view.schema.columns),
         any(term.kind == "any" and request.speaks_of(term.name) for term in terms) and not request.may_be_about_gaps,
         request.needs_a_calendar and any(term.kind in TIMES or "date" in term.name for term in terms),
         request.counts_for_each and not any(term.is_amount and request.speaks_of(term.name) for term in terms),
         parents.intersection(stems(" ".join(request.counted))),  # one with no child has no row in the join
+        len(view.groups) > 1,
         names_two_values and (request.compares_rows or request.compares),
     ]
     if request.compares_rows:
-        obstacles += [view.schema.db and not view.schema.order, request.wants_the_latest and not view.group]
+        is_of_one_series = view.group or any(map(grounds.named_values, terms))
+        obstacles += [request.wants_the_latest and not view.group, view.schema.is_interleaved and not is_of_one_series]
+        obstacles += [not view.schema.order and (view.schema.db or any(one.column.has_gaps for one in times))]
     else:
-        obstacles += [period not in " ".join(view.terms) for period in request.periods]
+        known = " ".join(word for term in terms for word in (term.name, *term.values)).lower()
+        obstacles += [times and period not in known for period in request.periods]
         obstacles += [view.group and (request.wants_the_latest or request.asks_which)]
     return not any(obstacles)
 
@@ -84,11 +89,31 @@ def fits(query: Query, grounds: Grounds) -> bool:
         query.figures and not query.groups and (request.must_group or _is_by_something_else(view, texts)),
         # "Which customers spent over 100" may be about their totals, and "which never failed" about all their rows.
         is_a_listing and all(view.terms[one].can_group or view.terms[one].is_amount for one in names_in(*query.items)),
+        request.limits and not query.limit,
+        any(statistic not in text for statistic in request.statistics),
+        _has_the_wrong_conditions(query, grounds),
         any(view.terms[name].column.is_mostly_empty for name in query.groups),
         # Few ask for all the rows or their count, so a condition has probably been lost.
         is_of_all_rows and query.figures in ([], ["COUNT(*)"]),
     ]
     return not any(faults)
+
+
+def _has_the_wrong_conditions(query: Query, grounds: Grounds) -> bool:
+    """All of a query's conditions hold together, and each is about a single row."""
+    view, request, tests = grounds.view, grounds.view.request, query.conditions
+    bounds = [test.split() for test in tests if re.fullmatch(r"\w+ \S+ -?[\d.]+", test)]
+    twice = [sign for name, sign, _ in bounds if sum(name == other for other, _, _ in bounds) > 1]
+    said = " ".join([view.name, *view.terms, *texts_in(*query.parts)])
+    is_negated = re.search(r"!=| FALSE| = '(?i:no?)'| [<>]|NOT NULL", " ".join(query.parts))
+    faults = [
+        request.has_alternatives and len(tests) > 1 and " OR " not in " ".join(tests) and not request.lacks_them_all,
+        twice and ("=" in twice or not request.has_a_range),
+        bounds and any("DISTINCT" in figure for figure in query.figures),
+        request.leaves_some_out and not (is_negated or request.skips_gaps or request.compares_rows),
+        not (tests or request.wants_a_share) and not all(map(TableRequest(said).speaks_of, request.qualifiers)),
+    ]
+    return any(faults)
 
 
 def _is_by_something_else(view: View, texts: set[str]) -> bool:

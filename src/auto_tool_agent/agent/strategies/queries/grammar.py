@@ -11,7 +11,7 @@ from auto_tool_agent.agent.strategies.queries.view import TIMES, Term, View
 from auto_tool_agent.intent.words import stems
 from auto_tool_agent.tools.quantities import dimensions_of
 
-_MOST_PAIRED = 6
+_MOST_PAIRED, _MOST_CHARACTERS = 6, 30_000
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,8 @@ class Grammar:
             return ""
         rules = {"root": f'"SELECT " {queries}', "figure": _one_of(self._figures)}
         rules |= {f"test{place}": _one_of(one.wordings) for place, one in enumerate(self._conditions)}
-        return "".join(f"{name} ::= {rule}\n" for name, rule in rules.items() if rule)
+        text = "".join(f"{name} ::= {rule}\n" for name, rule in rules.items() if rule)
+        return text * (len(text) <= _MOST_CHARACTERS)
 
     @cached_property
     def _terms(self) -> list[Term]:
@@ -59,7 +60,7 @@ class Grammar:
             return
         if self._figures:
             figures = 'figure (", " figure){0,2}' if request.wants_several else "figure"
-            order = f' (" ORDER BY " figure {self._limit})?' * ranks
+            order = (f' (" ORDER BY " figure {self._limit})' + "?" * (not request.wants_an_order)) * ranks
             groups = [view.group] if view.group else [term for term in self._terms if term.can_group]
             if not view.group and not (ranks and request.asks_which):
                 yield f"{figures} {source}"
@@ -83,9 +84,9 @@ class Grammar:
         directions = _one_of(f" {one}" for one in self._directions)
         if request.limits:
             return f"{directions} {_text(f' LIMIT {request.limits[0]}')}"
-        if request.says_each and not request.ranks:
+        if request.wants_an_order or not request.ranks:
             return directions
-        return f'{directions} " LIMIT 1"' + "?" * (request.says_each or not request.ranks)
+        return f'{directions} " LIMIT 1"' + "?" * request.says_each
 
     @cached_property
     def _directions(self) -> list[str]:

@@ -61,14 +61,17 @@ class Statement:
         source, groups = "compared" if self._compares_rows else table, ", ".join(map(self._spelt, query.groups))
         is_ranked = [f"{self._spelt(query.order)} IS NOT NULL"] if query.limit else []  # servers sort NULL differently
         order = f"{self._spelt(query.order)} {query.direction}" if query.order else groups
+        keeps_ties = query.limit == 1 and (not self.runs_on_the_server or self.view.schema.engine == "PostgreSQL")
         clauses = {
             "SELECT": ", ".join(map(self._selected, query.items)),
             "FROM": source,
             "WHERE": " AND ".join([*(self._test(one, source) for one in query.conditions), *is_ranked * (not groups)]),
             "GROUP BY": groups,
             "HAVING": "".join(is_ranked) * bool(groups),
+            "QUALIFY": f"rank() OVER (ORDER BY {order}) = 1" * (keeps_ties and not self.runs_on_the_server),
             "ORDER BY": order or PLACE * (self._compares_rows and not query.figures),
-            "LIMIT": query.limit,
+            "FETCH FIRST": "1 ROWS WITH TIES" * (keeps_ties and self.runs_on_the_server),
+            "LIMIT": query.limit * (not keeps_ties),
         }
         return [*self._comparison(table), *(f"{word} {text}" for word, text in clauses.items() if text)]
 
@@ -128,9 +131,10 @@ class Statement:
     def _test(self, test: str, source: str) -> str:
         if against := re.fullmatch(r"(\w+ \S+) \(SELECT (.*) FROM \w+\)", test):
             kinds = " AND ".join(self._spelt(one) for one in self.query.conditions if re.match(r"\w+ = '", one))
+            kinds *= not self.view.request.is_against_all
             among = f"{source} WHERE {kinds}" if kinds else source
             return f"{self._spelt(against[1])} (SELECT {self._spelt(against[2])} FROM {among})"
-        if not (of_a_text := re.search(_A_TEXT_TEST, test)) or self.view.terms[of_a_text[1]].kind != "text":
+        if not (of_a_text := re.search(_A_TEXT_TEST, test)) or not self.view.terms[of_a_text[1]].is_own_text:
             return self._spelt(test)
         name, sign, text = of_a_text.groups()
         if sign not in ("=", "!="):  # March follows February only in the table

@@ -52,6 +52,10 @@ class Term:
         return not self.is_derived and self.column.is_category
 
     @property
+    def is_own_text(self) -> bool:
+        return not self.is_derived and self.kind == "text"
+
+    @property
     def is_amount(self) -> bool:
         return self.kind in ("number", "change") and not self.is_label
 
@@ -111,16 +115,25 @@ class View:
         return [term for term in self.terms.values() if not term.is_derived]
 
     @cached_property
-    def group(self) -> Term | None:
-        """The one column that the request puts after "per", "each" or "by", or else whose kinds it compares."""
-        terms = [term for term in self.terms.values() if term.can_group]
-        terms = [term for term in terms if not (self.request.compares_rows and term.column.name == self.schema.order)]
+    def groups(self) -> list[Term]:
+        """The columns that the request puts after "per", "each" or "by"."""
+        found = []
         for word, phrase in self.request.groupings:
-            fitting = [term for term in terms if phrase[0] in stems(term.name) and (word != "by" or not term.is_amount)]
-            fitting = [term for term in fitting if term.kind != "date" or phrase[0] in stems("day date")]
-            shared = {term.name: len(set(phrase) & set(stems(term.name))) for term in fitting}
-            if len(best := [name for name, count in shared.items() if count == max(shared.values())]) == 1:
-                return self.terms[best[0]]
+            terms = [
+                one for one in self._groupable if phrase[0] in stems(one.name) and (word != "by" or not one.is_amount)
+            ]
+            terms = [term for term in terms if term.kind != "date" or phrase[0] in stems("day date")]
+            shared = {term.name: len(set(phrase) & set(stems(term.name))) for term in terms}
+            best = [name for name, count in shared.items() if count == max(shared.values())]
+            found += best * (len(best) == 1)
+        return [self.terms[name] for name in dict.fromkeys(found)]
+
+    @cached_property
+    def group(self) -> Term | None:
+        """The first of those, or else the one whose kinds it compares."""
+        if self.groups:
+            return self.groups[0]
+        terms = self._groupable
         named = [one for one in terms if one.kind == "text" and one.is_category and self.request.names(one.column.name)]
         is_compared = self.request.may_group and self.request.statistics and not self.request.ranks and len(named) == 1
         return named[0] if is_compared and not any(map(self.request.words.mentions, named[0].values)) else None
@@ -140,6 +153,10 @@ class View:
     def text(self) -> str:
         return "\n".join([f"Table {self.name}:", *(term.line() for term in self.terms.values())])
 
+    @property
+    def _groupable(self) -> list[Term]:
+        return [term for term in self.terms.values() if term.can_group and term.column.name != self.schema.order]
+
     def _own(self, column: Column) -> Term:
         owner = singular(column.table.rpartition(".")[2])
         is_vague = column.is_of_a_parent and set(stems(owner)).isdisjoint(stems(column.name))
@@ -154,7 +171,7 @@ class View:
         unit, stem = term.unit, re.sub(rf"(^|_){term.unit}(?=_|$)", "", term.name).strip("_") or "amount"
         is_a_minimum = unit == "min" and any(one.name.lower().endswith("max") for one in self.schema.columns)
         has_a_unit = unit and not is_a_minimum and not self._is_a_factor(term.column) and "_per_" not in term.name
-        factors = {one: factor for one in self.request.units if has_a_unit and (factor := factor_between(unit, one))}
+        factors = {one: factor for one in self.request.units if has_a_unit and (factor := _factor(unit, one))}
         if not factors or 1 in factors.values():
             yield term
         for other, factor in factors.items():
@@ -167,11 +184,11 @@ class View:
         for first, second in zip(factors[::2], factors[1::2], strict=False):
             unit = second.name.rpartition("_")[2]
             power = 2 if dimensions_of(unit)[-1:] == ["length"] else 1
-            wanted = next((one for one in self.request.units if factor_between(unit, one)), unit)
+            wanted = next((one for one in self.request.units if _factor(unit, one)), unit)
             name = (
                 f"{first.column.origin} {'area square' if power == 2 else 'total'} {wanted * bool(dimensions_of(unit))}"
             )
-            sql = _scaled("{0} * {1}", (factor_between(unit, wanted) or 1) ** power)
+            sql = _scaled("{0} * {1}", (_factor(unit, wanted) or 1) ** power)
             yield Term(plain_name(name), sql, "number", (first.column, second.column))
 
     def _is_a_factor(self, column: Column) -> bool:
@@ -203,12 +220,12 @@ class View:
             if self.months:
                 month = day[5:7].lstrip("0")
                 yield term.derived(f"{term.name}_month", "CAST(EXTRACT(MONTH FROM {x}) AS INT)", "period", month)
-            elif request.is_about_months:
+            elif request.is_about_months or request.dated_months:
                 yield term.derived(f"{term.name}_month", "left(CAST({x} AS TEXT), 7)", "text", day[:7])
             if term.kind == "timestamp" and (request.is_about_days or request.dates):
                 yield term.derived(f"{term.name}_day", "CAST({x} AS DATE)", "date", day)
         if len(times) == 2 and request.is_about_a_duration:
-            start, end = sorted(times, key=lambda term: term.values[:1]) if all(one.values for one in times) else times
+            start, end = reversed(times) if self.schema.has_its_end_first else times
             unit = self._unit_of_time(start)
             sql = _time_between(start.kind, "{0}", "{1}", unit)
             yield Term(f"{unit}_from_{start.name}_to_{end.name}", sql, "number", (start.column, end.column))
@@ -235,7 +252,10 @@ class View:
             yield term.derived(f"{unit}_since_previous", _time_between(term.kind, before, "{x}", unit), "change")
 
     def _unit_of_time(self, term: Term) -> str:
-        said = (unit for unit in _SECONDS_IN if re.search(rf"(?i)\b{unit}\b", self.request.text))
+        spoken = re.findall(r"\b(?:days|hours|minutes|seconds)\b", self.request.text.lower())
+        said = (
+            unit for one in (*self.request.units, *spoken) for unit in _SECONDS_IN if factor_between(one, unit) == 1
+        )
         return next(said, "days" if term.kind == "date" else "minutes")
 
 
@@ -247,6 +267,11 @@ def plain_name(name: str) -> str:
 
 def literal(text: str) -> str:
     return "'{}'".format(text.replace("'", "''"))
+
+
+def _factor(own: str, wanted: str) -> float | None:
+    """In a column's name, "m" is a metre and no minute."""
+    return factor_between("metre" if own == "m" else own, wanted)
 
 
 def _scaled(sql: str, factor: float) -> str:
