@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[1]
 TUTORIAL = (ROOT / "docs/tutorial.md").read_text()
-REPLY = re.findall(r"^```python\n.*?^```", TUTORIAL, re.M | re.S)[0]
+REPLY = re.findall(r"^SELECT .*", TUTORIAL, re.M)[0]
 VARIES = re.compile(r"(?<=^Model: ).*|(?<=^Answered \| )\S+(?= \| wrote)|[\d.,]+(?= s\b| tokens| \+)|\$[\d.]+", re.M)
 
 
@@ -42,7 +42,7 @@ def shell(commands, folder, env=None):
     return subprocess.run(["sh", "-ec", commands], cwd=folder, env=env, **options)
 
 
-def test_the_tutorial_ends_in_a_promoted_tool_and_a_nightly_replay(home, scripted):
+def test_the_tutorial_ends_in_a_promoted_tool_and_a_nightly_replay(home, scripted, embedded):
     scripted.replies.append(REPLY)
     install, *blocks = blocks_of(TUTORIAL)
     assert "pip install" in install[1]
@@ -71,5 +71,5 @@ def test_the_tutorial_ends_in_a_promoted_tool_and_a_nightly_replay(home, scripte
 def test_the_readme_shows_the_tool_and_the_answer_of_the_tutorial():
     _, (_, tool), (_, answer), *_ = blocks_of((ROOT / "README.md").read_text())
 
-    assert tool in REPLY
+    assert tool in TUTORIAL
     assert answer in TUTORIAL

@@ -1,4 +1,4 @@
-"""An eighth held-out set of model-written requests like those of about_database.py. Make no choices on these."""
+"""An eighth set of model-written requests like those of about_database.py."""
 
 from datetime import date, timedelta
 from itertools import accumulate

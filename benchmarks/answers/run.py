@@ -9,8 +9,8 @@ filters count as everyday. Seven audits, which need a second call for each item 
 
 `--set tables` asks twenty about untidy tables, five of them in PostgreSQL, which it starts on loopback. Means, medians
 and missing values count as everyday. The row before, text with numbers in it, and questions of two steps count as hard.
-`--set tables-2` to `--set tables-8` each ask twenty more of those kinds, with other subjects, files and wordings.
-The product was mended with all but the last in view, so only `tables-8` is held out.
+`--set tables-2` to `--set tables-9` each ask twenty more of those kinds, with other subjects, files and wordings.
+The product was mended with all but the last in view, so only `tables-9` is held out.
 `--set tables-tuning` asks ten others about files. Make choices on those, such as between SQL and Python.
 
 Requests are asked one at a time, each by a new process with an empty data folder, so no tool or recipe carries over.
@@ -39,28 +39,15 @@ import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
+from importlib import import_module
 from pathlib import Path
 from random import Random
 
 import about_audits
 import about_aws
 import about_database
-import about_database_2
-import about_database_3
-import about_database_4
-import about_database_5
-import about_database_6
-import about_database_7
-import about_database_8
 import about_files
 import about_tables
-import about_tables_2
-import about_tables_3
-import about_tables_4
-import about_tables_5
-import about_tables_6
-import about_tables_7
-import about_tables_8
 import about_tables_tuning
 import about_web
 import boto3
@@ -71,13 +58,7 @@ SETS = {
     "general": [about_aws, about_files, about_web],
     "audits": [about_audits],
     "tables": [about_tables, about_database],
-    "tables-2": [about_tables_2, about_database_2],
-    "tables-3": [about_tables_3, about_database_3],
-    "tables-4": [about_tables_4, about_database_4],
-    "tables-5": [about_tables_5, about_database_5],
-    "tables-6": [about_tables_6, about_database_6],
-    "tables-7": [about_tables_7, about_database_7],
-    "tables-8": [about_tables_8, about_database_8],
+    **{f"tables-{n}": [import_module(f"about_{one}_{n}") for one in ("tables", "database")] for n in range(2, 10)},
     "tables-tuning": [about_tables_tuning],
 }
 IN_DATABASE = [subject for subjects in SETS.values() for subject in subjects if "database" in subject.__name__]

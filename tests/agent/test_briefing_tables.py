@@ -105,6 +105,7 @@ def test_a_pattern_is_one_table_unless_its_files_differ_or_are_asked_about():
         (["1,200[1]", "950 (est.)", "17"], "total size", "row['size'] = number_in(row['size']) is 1200"),
         (["2 kg", "500 g", "3 kg"], "the heaviest", "row['size_kg'] = number_in(row['size'], 'kg')"),
         (["2 kg", "500 g", "3 kg", "tbc"], "size in grams", "'grams') is 2000\nrow['size_grams'] can be None"),
+        (["60 W", "60W (dim)", "90 watts (dim)", "1,200 watts"], "the brightest", "number_in(row['size'], 'w')"),
         (["1h 20m", "2h 5m", "3m"], "size in minutes", "number_in(row['size'], 'minutes')"),
         (
             ["2 doors, 5 seats", "4 doors, 7 seats"] * 2,

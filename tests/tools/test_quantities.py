@@ -53,6 +53,7 @@ def test_the_numbers_of_a_text(text, numbers):
         ("2 beds, sleeps 4", "sleeps", 4),
         ("500 ml, 4.9% ABV", "%", 4.9),
         ("25m 4-lane", "lanes", 4),
+        ("Ages 8+, 500 pcs", "pieces", 500),
         ("2Gi", "MiB", 2048),
         ("£1,438 pcm", None, 1438),
         ("5,901 (est.)", None, 5901),

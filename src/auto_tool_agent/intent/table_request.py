@@ -18,7 +18,7 @@ _A_COUNT = rf"(?i)(?<!between )(?<!all )(?<!last )\b({'|'.join(_COUNTS)})\b(?! c
 _MONTHS = rf"\b(?:(?i:{'|'.join(name for name in calendar.month_name[1:] if name != 'May')})|May)\b"
 _BEFORE_A_UNIT = r"(?:\bin |\d ?|\bhow many (?!day|week|month|year)|\bsquare |\btotal |\()"
 _AN_ID = r"^(?!p50$).*(\d|^/|[@_]|\w\.\w\w)"
-_A_GROUP = r"\b(per|each|every|by)\b(?= (?:of the |(?:type|kind|sort) of )?([^\W_]+(?: \w+)?))"
+_A_GROUP = r"\b(per|each|every|(?<!going )by)\b(?! it\b)(?= (?:of the |(?:type|kind|sort) of )?([^\W_]+(?: \w+)?))"
 _A_LIMIT = r"(?i)\b(?:top|bottom|first|last|the|which|list|show|me|our) (\d{1,3}) (?=[a-z])"
 _SUPERLATIVE = r"(?!(inter|requ|for|harv|cont|inv|manif|dig|arr|prot|sugg|hon|ing|(nor|sou)thw)est\b)\w{3,}est"
 _A_QUALIFIER = (
@@ -28,6 +28,10 @@ _A_QUALIFIER = (
 _FALL = "fall|fell|drop|decreas|declin|los[est]|shr[aiu]nk"
 _LESS = "lower|fewer|less(?<!or less)|cheaper|smaller|lighter|shorter|colder|cooler|below|down"
 _RISE = r"ris|rose|gain|increas|gr[eo]w|up\b"
+_OF_CHANGE = (
+    r"\b(next(?! to)|prior|predecessor|successor|(?:in|de)creas\w+|gr[eo]w(?:s|th)?|rises?|rose|falls?|fell|gain\w*"
+    r"|drop(?:s|ped)?(?! out)|chang\w+|jump\w*|improv\w+|shr[aiu]nk|declin\w+)\b"
+)
 _BEYOND_A_QUERY = [
     r"correlat|percentile|quartile|variance|ratios?\b|fraction|proportion|weighted|moving|rolling|outlier|trend",
     r"duplicat|twice|more than once|streak|in a row|second \w+est|difference between|spread|round(ed)? to",
@@ -320,6 +324,11 @@ class TableRequest:
     )
 
     # Times, and the row before
+
+    @cached_property
+    def words_of_change(self) -> list[str]:
+        """They speak of the row before, unless the table has them as a column or a value."""
+        return re.findall(_OF_CHANGE, self.text.lower())
 
     @property
     def wants_change_in_percent(self) -> bool:

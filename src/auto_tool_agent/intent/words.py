@@ -13,7 +13,7 @@ _SEARCH_STOP_WORDS = frozenset([*_STOP_WORDS.split(), "tell"])
 # These can tell one tool from another, but a key such as AccountId or TotalCount is not meant by them.
 _DATA_STOP_WORDS = """
     account along also amazon aws been check count find had more most no none not number one only out per report still
-    than they those total use was were when where who whose without you
+    than they those total use was were when where who whose without you anything something need want
 """
 # These say where to look or how to answer, not what is wanted.
 _ARCHIVE_STOP_WORDS = """

@@ -152,9 +152,15 @@ def _in_unit(text: str, found: list[Quantity], unit: str) -> Decimal:
             return total.copy_sign(parts[0].number)
     named = [one for one in found if one.word.removesuffix("s") == unit.removesuffix("s")]
     named = named or [one for one in found if one.heading == unit]
+    named = named or [one for one in found if _is_short_for(one.word, unit)]
     if len(named) == 1 and not dimensions_of(unit) and not _is_of_a_pair(named[0], found):
         return named[0].number
     raise ValueError(f"{text!r} does not hold just one number of {unit}. numbers_in(text) gives {numbers_in(text)}.")
+
+
+def _is_short_for(word: str, label: str) -> bool:
+    """As "pcs" is for pieces, and "bed" for bedrooms."""
+    return len(word) > 1 and not dimensions_of(word) and bool(re.match(".*".join(map(re.escape, word)), label))
 
 
 def _is_of_a_pair(quantity: Quantity, found: list[Quantity]) -> bool:

@@ -158,7 +158,10 @@ def _units_that_work(figures: Sequence[str], words: Words) -> list[str]:
     if named := [label for label in labels if len(label) > 1 and set(stems(label)) & words.telling and works(label)]:
         return named[:2]
     usual = [label for label in labels if dimensions_of(label) and works(label)]
-    return usual[:1] if len({dimensions_of(label)[0] for label in usual}) == 1 else []
+    shared = (
+        [one for one in dimensions_of(usual[0]) if all(one in dimensions_of(label) for label in usual)] if usual else []
+    )
+    return usual[:1] if shared else []
 
 
 def _of_a_stopwatch(name: str, figures: Sequence[str], words: Words) -> str:

@@ -8,7 +8,7 @@ from auto_tool_agent.agent.strategies.queries.query import Query, names_in, text
 from auto_tool_agent.agent.strategies.queries.view import TIMES, Term, View, literal
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.intent.table_request import TableRequest
-from auto_tool_agent.intent.words import stems
+from auto_tool_agent.intent.words import stem, stems
 
 _LONGEST = 300
 
@@ -26,6 +26,7 @@ def is_within_reach(grounds: Grounds) -> bool:
     view, request, terms = grounds.view, grounds.view.request, grounds.view.terms.values()
     names_two_values = any(len(grounds.named_values(term)) > 1 for term in terms)
     times = [term for term in view.own_terms if term.kind in TIMES]
+    known = set(stems(" ".join(word for term in view.own_terms for word in (term.name, *term.values))))
     parents = set(stems(" ".join(view.schema.joins))) - set(stems(view.name))
     obstacles: list[object] = [
         request.is_of_totals and (view.group or times),
@@ -35,6 +36,7 @@ def is_within_reach(grounds: Grounds) -> bool:
         request.counts_for_each and not any(term.is_amount and request.speaks_of(term.name) for term in terms),
         parents.intersection(stems(" ".join(request.counted))),  # one with no child has no row in the join
         len(view.groups) > 1,
+        any((stem(word) in known) == request.compares_rows for word in request.words_of_change),
         names_two_values and (request.compares_rows or request.compares),
     ]
     if request.compares_rows:
@@ -42,8 +44,7 @@ def is_within_reach(grounds: Grounds) -> bool:
         obstacles += [request.wants_the_latest and not view.group, view.schema.is_interleaved and not is_of_one_series]
         obstacles += [not view.schema.order and (view.schema.db or any(one.column.has_gaps for one in times))]
     else:
-        known = " ".join(word for term in terms for word in (term.name, *term.values)).lower()
-        obstacles += [times and period not in known for period in request.periods]
+        obstacles += [times and stem(period) not in known for period in request.periods]
         obstacles += [view.group and (request.wants_the_latest or request.asks_which)]
     return not any(obstacles)
 

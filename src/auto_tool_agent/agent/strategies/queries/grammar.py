@@ -84,7 +84,7 @@ class Grammar:
         directions = _one_of(f" {one}" for one in self._directions)
         if request.limits:
             return f"{directions} {_text(f' LIMIT {request.limits[0]}')}"
-        if request.wants_an_order or not request.ranks:
+        if request.wants_an_order or not request.ranks or (self.view.group and request.must_group):
             return directions
         return f'{directions} " LIMIT 1"' + "?" * request.says_each
 
@@ -131,7 +131,7 @@ class Grammar:
             return [f"LAST({value})" for value in values] * bool(self.view.group)
         if request.compares_rows and extremes:
             return [f"{function}({value})" for function in extremes for value in values]
-        counts = ["COUNT(*)"] * (request.may_want_a_count or not values)
+        counts = ["COUNT(*)"] * request.may_want_a_count
         if request.wants_distinct:
             counts = [f"COUNT(DISTINCT {term.name})" for term in self._terms if not term.is_amount]
         counted = [
