@@ -60,8 +60,8 @@ def attempt(language, logs, seconds):
     with tempfile.TemporaryDirectory() as folder, (logs / "log").open("w") as log:
         options = Options(Path(folder, "data"), Path(folder, "work"), Path(folder, "files"))
         options.working_dir.mkdir()
-        options = ["-d", options.data_dir, "-o", program, "--report", report, "--deadline", str(seconds)]
-        command = [sys.executable, "-m", "auto_tool_agent", "-v", "-s", "coder.md", *options, request]
+        flags = ["-d", options.data_dir, "-o", program, "--report", report, "--deadline", str(seconds)]
+        command = [sys.executable, "-m", "auto_tool_agent", "-v", "-s", "coder.md", *flags, request]
         if subprocess.call(command, cwd=options.working_dir, stdin=subprocess.DEVNULL, stdout=log, stderr=log):
             verdict = "failed"
         elif last_numbers(language, program.read_text(), options) != list(EXPECTED.values()):

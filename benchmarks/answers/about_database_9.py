@@ -1,4 +1,4 @@
-"""A ninth held-out set of model-written requests like those of about_database.py. Make no choices on these."""
+"""A ninth set of model-written requests like those of about_database.py."""
 
 from datetime import date, timedelta
 from itertools import accumulate

@@ -45,6 +45,13 @@ def test_a_noun_that_is_there_by_chance_finds_nothing(request_):
     assert not search(request_).may_be_about_aws
 
 
+def test_a_choice_that_only_pads_a_plan_is_dropped_whatever_filler_the_request_has():
+    found = search("I need the EBS volumes that are not attached to anything")
+    plan = found.best_plan()[0]
+
+    assert found.settled([*plan, found.nearest("ec2", "describe_instances")]) == plan
+
+
 def test_a_models_guess_joins_the_candidates_even_if_it_is_misspelt():
     found = search("Which EC2 instances can be deleted by mistake?")
     keys = [one.key for one in found.candidates([("ec2", "get_instance_attribute"), ("nonesuch", "list_things")])]

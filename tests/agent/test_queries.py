@@ -187,6 +187,8 @@ def test_the_right_query_may_be_written_and_gives_the_right_answer(request_, que
         ("mean length in boats.csv with a crew over 3", "AVG(length_cm) FROM boats WHERE crew > 4"),
         ("the longest boat in boats.csv", "boat FROM boats ORDER BY length_cm ASC LIMIT 1"),
         ("total length of boats.csv in metres", "SUM(length_cm) FROM boats"),
+        ("Which months in till.csv took on over 20 since the month before?", "month FROM till WHERE takings > 20"),
+        ("the worst drop in till.csv from one month to the next", "MIN(fall_in_takings) FROM till"),
         (
             "For each hull in boats.csv, the largest crew",
             "hull, MAX(crew) FROM boats GROUP BY hull ORDER BY MAX(crew) DESC LIMIT 1",
@@ -247,6 +249,7 @@ def test_a_query_that_leaves_something_out_or_makes_it_up_is_not_run(request_, q
         "What percentage of boats.csv have a crew between 2 and 4?",
         "How often did the takings in till.csv improve?",
         "What is the combined tonnage of hosts.jsonl?",
+        "the takings in till.csv for each month, March onwards",
         "Delete the boats in boats.csv that have no crew",
         "Find the longest boat in boats.csv and email it to me",
         "Put the boats of boats.csv that have no crew in idle.csv",

@@ -17,7 +17,7 @@ _ROW_BEFORE = (
     r"|\bbetween two \w+(?=.*\b(days|hours|minutes)\b)"
     r"|\bthan\b.{0,50}\b(before|earlier|last time)\b(?! (?!it\b|that\b|them\b)\w)"
     r"|\b(is|are|has|gives|shows|holds) (only )?(an? |the )?(cumulative|running totals?)\b"
-    r"|\b(odometer|counter)\b(?=.*\b(each|every) (day|week|month)\b)"
+    r"|\b(odometer|counter|lifetime|running total|cumulative|meter)\b(?=.*\b(in|during) (each|every) \w)"
     r"|\b(than|from|to|with|since|on|over|minus|of|against) (\w+ )?the (prior|(row|line|one) above)\b"
     r"|\bone (\w+[ -]){1,6}(the|its|their) (next|following)\b|\b(gap|interval|days|time)s?\b,? (\w+,? ){0,2}between\b"
 )

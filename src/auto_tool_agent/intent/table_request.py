@@ -231,6 +231,7 @@ class TableRequest:
             sum(piece.kind in ("path", "url") for piece in pieces_of(self.whole)) > 1,
             self._is_cumulative and not self.compares_rows,
             self.statistics and self.wants_several and self._names_another_figure,
+            self._goes_on_from_a_row and not (self.compares_rows or self.figures or self.dates or self.dated_months),
             self.limits and self.says_each,
             len(self.figures) > 1 and (self.has_alternatives or self.wants_a_share),
             self.months and (self.months[1:] or self.dated_months),
@@ -279,8 +280,9 @@ class TableRequest:
         r"|clean|send(?! me)|e-?mail|post|upload|save|export|copy|move|merge|join|create|mark|tag"
         r"|split(?! (\w+ )?by)|add(?! (\w+ ){0,3}up)) "
     )
+    _goes_on_from_a_row = _says(r"\bonwards?\b|\bstarting (with|from|at)\b")
     _adds_up = _says(r"\b(tot up|tally|altogether|in all|combined)\b")
-    _is_cumulative = _says(r"\b(cumulative|running)\b")
+    _is_cumulative = _says(r"\b(cumulative|running|lifetime|odometer)\b")
     _is_beyond_a_query = _says(rf"\b({'|'.join(_BEYOND_A_QUERY)})|% of (\w+ )?(spend|cost|revenue|total)")
 
     # Its conditions
@@ -343,9 +345,6 @@ class TableRequest:
     is_about_change = _has_form("row before")
     wants_the_row_after = _has_form("just after")
     is_about_a_fall = _says(rf"^(?!.*\b({_RISE})).*(\b({_FALL})|\d\S* (\w+ ){{0,2}}({_LESS})\b)")
-    gives_a_difference = _says(
-        r"\bby (\w+ ){0,2}\W?\d|\d\S* (\w+ ){0,2}(?<!or )(\w+er|more|less|up|down|above|below)\b"
-    )
     ignores_the_sign = _says(
         r"\b(absolute|either (way|direction)|up or down|swing|(ignoring|regardless of) (the )?(dir|sign))"
     )

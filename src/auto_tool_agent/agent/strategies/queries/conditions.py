@@ -126,9 +126,8 @@ class Grounds:
 
     def _of_numbers(self) -> Iterator[Condition]:
         numeric = [term for term in self._terms if term.kind in ("number", "change", "period")]
-        numeric = [term for term in numeric if term.kind == "change" or not term.compares_rows]
-        if self.view.request.is_about_change and self.view.request.gives_a_difference and not self.thresholds[1:]:
-            numeric = [term for term in numeric if term.kind == "change"]
+        compared = [term.column for term in numeric if term.compares_rows and self.view.request.is_about_change]
+        numeric = [one for one in numeric if one.kind == "change" or not (one.compares_rows or one.column in compared)]
         for figure in self.thresholds:
             yield Condition(
                 [f"{term.name} {sign} {figure}" for term in self._bound_by(figure, numeric) for sign in _SIGNS]

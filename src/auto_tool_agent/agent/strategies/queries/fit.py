@@ -91,6 +91,9 @@ def fits(query: Query, grounds: Grounds) -> bool:
         # "Which customers spent over 100" may be about their totals, and "which never failed" about all their rows.
         is_a_listing and all(view.terms[one].can_group or view.terms[one].is_amount for one in names_in(*query.items)),
         request.limits and not query.limit,
+        is_a_listing
+        and request.says_each
+        and any(" = " in test for test in query.conditions if _is_of_a_label(test, view)),
         any(statistic not in text for statistic in request.statistics),
         _has_the_wrong_conditions(query, grounds),
         any(view.terms[name].column.is_mostly_empty for name in query.groups),
@@ -115,6 +118,10 @@ def _has_the_wrong_conditions(query: Query, grounds: Grounds) -> bool:
         not (tests or request.wants_a_share) and not all(map(TableRequest(said).speaks_of, request.qualifiers)),
     ]
     return any(faults)
+
+
+def _is_of_a_label(test: str, view: View) -> bool:
+    return view.terms[next(names_in(test))].is_label
 
 
 def _is_by_something_else(view: View, texts: set[str]) -> bool:

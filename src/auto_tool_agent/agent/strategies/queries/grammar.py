@@ -61,7 +61,7 @@ class Grammar:
         if self._figures:
             figures = 'figure (", " figure){0,2}' if request.wants_several else "figure"
             order = (f' (" ORDER BY " figure {self._limit})' + "?" * (not request.wants_an_order)) * ranks
-            groups = [view.group] if view.group else [term for term in self._terms if term.can_group]
+            groups = [view.group] if view.group else self._possible_groups
             if not view.group and not (ranks and request.asks_which):
                 yield f"{figures} {source}"
             for group in groups if view.group or ranks or request.may_group else ():
@@ -77,6 +77,13 @@ class Grammar:
             is_ranked = request.ranks and not (view.group or request.says_each)
             if keys:
                 yield f'{item} (", " {item}){{0,4}} {source}' + (order if is_ranked else f" ({order})?" * ranks)
+
+    @property
+    def _possible_groups(self) -> list[Term]:
+        """A group changes which row came before, so there the request must speak of it."""
+        request = self.view.request
+        terms = [term for term in self._terms if term.can_group]
+        return [term for term in terms if request.speaks_of(term.name) or not request.compares_rows]
 
     @cached_property
     def _limit(self) -> str:
@@ -95,6 +102,7 @@ class Grammar:
         is_high, is_low = request.wants_the_highest, request.wants_the_lowest
         if not any(term.is_amount and term.name.endswith(("speed", "bps", "ph", "rate")) for term in self._terms):
             is_high, is_low = is_high or request.wants_the_slowest, is_low or request.wants_the_fastest
+        is_high |= request.is_about_change and request.is_about_a_fall and not is_low  # the worst fall is the largest
         return ["DESC", "ASC"] if is_high == is_low else ["DESC" if is_high else "ASC"]
 
     @cached_property

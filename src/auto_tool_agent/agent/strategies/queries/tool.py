@@ -41,13 +41,14 @@ def _name_of(statement: Statement) -> str:
     parts = [what] if "_" in what else [what, table]
     if by := query.groups or [*names_in(query.order)]:
         parts += ["by", *by]
-    for place, test in enumerate(query.conditions):
+    for place, test in enumerate(one for one in query.conditions if not one.endswith(" NOT NULL") or query.figures):
         parts += [
             "and" if place else "for",
             next(names_in(test)),
             *(word for one, word in _SIGNS.items() if one in test),
         ]
-    return "_".join(re.findall("[a-z0-9]+", "_".join(parts)))[:_NAME_CHARACTERS].strip("_")
+    words = " ".join(re.findall("[a-z0-9]+", " ".join(parts)))
+    return textwrap.shorten(words, _NAME_CHARACTERS, placeholder="").replace(" ", "_")
 
 
 def _reading(statement: Statement, call: str) -> list[str]:
