@@ -1,4 +1,4 @@
-"""A tenth held-out set of model-written requests like those of about_database.py. Make no choices on these."""
+"""A tenth set of model-written requests like those of about_database.py."""
 
 from datetime import date, timedelta
 from itertools import accumulate

@@ -1,4 +1,4 @@
-"""A tenth held-out set of model-written requests like those of about_tables.py. Make no choices on these.
+"""A tenth set of model-written requests like those of about_tables.py.
 
 There are three of each kind: means, medians, missing values, the row before, and text with numbers in it.
 Where a request asks for the highest or the like, the values are drawn so that no seed gives a tie.

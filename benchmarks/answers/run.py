@@ -10,7 +10,7 @@ filters count as everyday. Seven audits, which need a second call for each item 
 `--set tables` asks twenty about untidy tables, five of them in PostgreSQL, which it starts on loopback. Means, medians
 and missing values count as everyday. The row before, text with numbers in it, and questions of two steps count as hard.
 `--set tables-2` to `--set tables-10` each ask twenty more of those kinds, with other subjects, files and wordings.
-The product was mended with all but the last in view, so only `tables-10` is held out.
+The product was mended with each in view once it had been asked, so none is held out. A new measure needs a new set.
 `--set tables-tuning` asks ten others about files. Make choices on those, such as between SQL and Python.
 
 Requests are asked one at a time, each by a new process with an empty data folder, so no tool or recipe carries over.

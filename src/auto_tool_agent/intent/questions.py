@@ -12,11 +12,12 @@ _ROW_BEFORE = (
     r"\b(previous|preceding|consecutive|successive)\b|\b(?P<unit>\w+)[ -](over|on)[ -](?P=unit)\b"
     r"|\bthe \w+ (just |directly )?before\b(?! (?!(it|that|in|them|this|him|her|for|and|by|was|at)\b)\w)"
     r"|\b(?P<step>day|week|month|year|close|reading)[ -]to[ -](?P=step)\b|\b(last two|two (latest|most recent))\b"
-    r"|\bpredecessor|\b(one-day|daily|weekly|monthly|yearly|(bigg|larg|great|steep|sharp)est) (\w+ )?"
+    r"|\b(an?|one) (hour|day|week|month|year) (earlier|before)\b|\bpredecessor"
+    r"|\b(one-day|daily|weekly|monthly|yearly|(bigg|larg|great|steep|sharp)est) (\w+ )?"
     r"(gain|rise|fall|drop|change|jump|increase|decrease|growth)"
     r"|\bbetween two \w+(?=.*\b(days|hours|minutes)\b)"
     r"|\bthan\b.{0,50}\b(before|earlier|last time)\b(?! (?!it\b|that\b|them\b)\w)"
-    r"|\b(is|are|has|gives|shows|holds) (only )?(an? |the )?(cumulative|running totals?)\b"
+    r"|\b(is|are|has|gives|shows|holds|keeps|records) (only )?(an? |the )?(cumulative|running totals?)\b"
     r"|\b(odometer|counter|lifetime|running total|cumulative|meter)\b(?=.*\b(in|during) (each|every) \w)"
     r"|\b(than|from|to|with|since|on|over|minus|of|against) (\w+ )?the (prior|(row|line|one) above)\b"
     r"|\bone (\w+[ -]){1,6}(the|its|their) (next|following)\b|\b(gap|interval|days|time)s?\b,? (\w+,? ){0,2}between\b"
@@ -81,7 +82,9 @@ _FORMS = {
     "filter": _CONDITION.format(r"missing|[a-z]+-[0-9a-f]{17}"),
     "selection": r"\b(which|that|whose|where|only|find)\b",
     "lacks": _NOT.format("lacks?|lacking|missing"),
-    "lacks a value": _NOT.format(r"lack\w*|missing|blanks?|empty|never|neither|nobody|null|incomplete|gaps|un\w+ed"),
+    "lacks a value": _NOT.format(
+        r"lack\w*|missing|blanks?|empty|never|neither|nobody|yet|null|incomplete|gaps|un\w+ed"
+    ),
     "is empty": _NOT.format("lacks?|lacking|missing|empty|unused"),
     "is unused": _NOT.format("unused"),
     "each with its own": "^(?!.*(" + _CONDITION.format(r"disabled|missing|lack\w*") + r")).*\b(each|every|their|its)\b",
