@@ -22,7 +22,9 @@ def client(hub):
     with (
         serving("local", lambda event: None, Environment()) as endpoint,
         httpx.Client(
-            base_url=endpoint.url.removesuffix("/v1"), headers={"Authorization": f"Bearer {endpoint.key}"}
+            base_url=endpoint.url.removesuffix("/v1"),
+            headers={"Authorization": f"Bearer {endpoint.key}"},
+            limits=httpx.Limits(max_keepalive_connections=0),  # the server may close one just as it is used again
         ) as client,
     ):
         assert endpoint.context_tokens == 512
