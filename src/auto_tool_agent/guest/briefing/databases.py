@@ -14,6 +14,7 @@ from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.guest.preview import clip
 from auto_tool_agent.intent.words import Words, stems
 from auto_tool_agent.tools.databases import DatabaseError, query_database, tables_of
+from auto_tool_agent.tools.tables.engine import identifier, literal
 from auto_tool_agent.tools.tables.results import rows_in
 
 _START_OF = "CASE WHEN {0} IS NOT NULL THEN left(concat({0}, ''), 200) END AS c{1}"
@@ -172,8 +173,8 @@ def sample(db: str, table: Table, words: Words, quote: str, limit: int = _SAMPLE
     names = [name for name in names if not (looks_secret(name) or _HOLDS_ANYTHING.search(name.lower()))]
     if not names or looks_secret(table.path[-1]):
         return {}
-    selected = ", ".join(_START_OF.format(_quoted(name, quote), at) for at, name in enumerate(names))
-    source = ".".join(_quoted(part, quote) for part in table.path if part)
+    selected = ", ".join(_START_OF.format(identifier(name, quote), at) for at, name in enumerate(names))
+    source = ".".join(identifier(part, quote) for part in table.path if part)
     with contextlib.suppress(DatabaseError, OSError):  # a view may be too slow
         rows = list(rows_in(query_database(db, f"SELECT {selected} FROM {source} LIMIT {limit}")))
         columns = {name: [row[f"c{at}"] for row in rows] for at, name in enumerate(names)}
@@ -203,7 +204,7 @@ def _amounts(values: Mapping[str, _Cells], words: Words, *, fits_best: bool) -> 
 def _on_placeholders(values: Mapping[str, _Cells], words: Words, quote: str) -> Iterator[str]:
     for name, cells in values.items():
         if marks := texts.placeholders_in([cell for cell in dict.fromkeys(cells) if cell is not None], words):
-            column, listed = spelt([name], quote), ", ".join("'{}'".format(mark.replace("'", "''")) for mark in marks)
+            column, listed = spelt([name], quote), ", ".join(map(literal, marks))
             yield f"{column} is missing where ({column} IS NULL OR {column} IN ({listed}))"
 
 
@@ -235,10 +236,6 @@ def spelt(path: Sequence[Any], quote: str) -> str:
     """As a query must write it. Only PostgreSQL folds the case of a name with no quotes."""
     plain = r"[a-z_][a-z0-9_]*" if quote == '"' else r"[A-Za-z_]\w*"
     return ".".join(
-        name if re.fullmatch(plain, name) and name.lower() not in _RESERVED.split() else _quoted(name, quote)
+        name if re.fullmatch(plain, name) and name.lower() not in _RESERVED.split() else identifier(name, quote)
         for name in filter(None, path)
     )
-
-
-def _quoted(name: str, quote: str) -> str:
-    return quote + name.replace(quote, quote * 2) + quote

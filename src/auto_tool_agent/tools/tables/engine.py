@@ -45,8 +45,8 @@ def settings(folder: Path) -> dict[str, Any]:
     }
 
 
-def identifier(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))
+def identifier(name: str, quote: str = '"') -> str:
+    return quote + name.replace(quote, quote * 2) + quote
 
 
 def literal(text: object) -> str:

@@ -47,7 +47,7 @@ def shorthand_for(system_prompt: str, intent: Intent, briefing: Briefing) -> Que
             return None
     if not schema or not is_within_reach(grounds := Grounds(view := View(schema, request))):
         return None
-    grammar, facts = Grammar(view, grounds).text, f"{HEADING}\n{view.text()}"
+    grammar, facts = Grammar(grounds).text, f"{HEADING}\n{view.text()}"
     return QueryShorthand(_opening(system_prompt, request), facts, grammar, grounds) if grammar else None
 
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from auto_tool_agent.agent.strategies.queries.view import TIMES, Term, View, literal
+from auto_tool_agent.agent.strategies.queries.view import TIMES, Term, View
 from auto_tool_agent.intent.words import stems
 from auto_tool_agent.tools.quantities import factor_between
+from auto_tool_agent.tools.tables.engine import literal
 
 _SIGNS = ("=", "!=", ">", ">=", "<", "<=")
 _STRETCHES = {

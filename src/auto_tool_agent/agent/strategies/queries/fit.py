@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from auto_tool_agent.agent.strategies.queries.conditions import Grounds
 from auto_tool_agent.agent.strategies.queries.query import Query, names_in, texts_in
-from auto_tool_agent.agent.strategies.queries.view import TIMES, Term, View, literal
+from auto_tool_agent.agent.strategies.queries.view import TIMES, Term, View
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.intent.table_request import TableRequest
 from auto_tool_agent.intent.words import stem, stems
+from auto_tool_agent.tools.tables.engine import literal
 
 _LONGEST = 300
 

@@ -16,8 +16,11 @@ _MOST_PAIRED, _MOST_CHARACTERS = 6, 30_000
 
 @dataclass(frozen=True)
 class Grammar:
-    view: View
     grounds: Grounds
+
+    @property
+    def view(self) -> View:
+        return self.grounds.view
 
     @cached_property
     def text(self) -> str:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-_TEXT = r"'(?:[^']|'')*'"
-_TOKEN = re.compile(rf"{_TEXT}|[^\W\d]\w*")
+TEXT = r"'(?:[^']|'')*'"
+_TOKEN = re.compile(rf"{TEXT}|[^\W\d]\w*")
 _QUERY = re.compile(
     r"SELECT (?P<items>.+?) FROM \w+(?: WHERE (?P<where>.+?))?(?: GROUP BY (?P<groups>[\w, ]+?))?"
     r"(?: ORDER BY (?P<order>.+) (?P<direction>DESC|ASC)(?: LIMIT (?P<limit>\d+))?)?"
@@ -59,7 +59,7 @@ def names_in(*expressions: str) -> Iterator[str]:
 
 
 def texts_in(*expressions: str) -> Iterator[str]:
-    return (text[1:-1].replace("''", "'") for one in expressions for text in re.findall(_TEXT, one))
+    return (text[1:-1].replace("''", "'") for one in expressions for text in re.findall(TEXT, one))
 
 
 def with_names(expression: str, spell: Callable[[str], str]) -> str:
@@ -70,7 +70,7 @@ def with_names(expression: str, spell: Callable[[str], str]) -> str:
 
 def _masked(text: str) -> str:
     """Of the same length, with nothing inside its texts and brackets."""
-    text = re.sub(_TEXT, lambda found: "_" * len(found[0]), text)
+    text = re.sub(TEXT, lambda found: "_" * len(found[0]), text)
     while (shallower := re.sub(r"\([^()]*\)", lambda found: "_" * len(found[0]), text)) != text:
         text = shallower
     return text

@@ -7,9 +7,10 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from auto_tool_agent.agent.strategies.queries.query import Query, figure_in, names_in, with_names
-from auto_tool_agent.agent.strategies.queries.view import Term, View, literal, plain_name
+from auto_tool_agent.agent.strategies.queries.query import TEXT, Query, figure_in, names_in, with_names
+from auto_tool_agent.agent.strategies.queries.view import Term, View, plain_name
 from auto_tool_agent.guest.briefing.source import Column
+from auto_tool_agent.tools.tables.engine import identifier, literal
 
 PLACE = "row_place"
 _FUNCTIONS = {
@@ -24,7 +25,7 @@ _FUNCTIONS = {
     "SUM": ("total", "sum({})"),
 }
 _OPERATORS = {"+": "plus", "-": "minus", "*": "times", "/": "per"}
-_A_TEXT_TEST = r"(\w+) (!?=|[<>]=?) ('(?:[^']|'')*')"
+_A_TEXT_TEST = rf"(\w+) (!?=|[<>]=?) ({TEXT})"
 
 
 @dataclass(frozen=True)
@@ -174,11 +175,7 @@ class Statement:
 
     def _on_the_server(self, table: str, name: str) -> str:
         is_joined = self._table != self.view.schema.name
-        return f"{table}." * is_joined + _in_quotes(name, self.view.schema.quote)
+        return f"{table}." * is_joined + identifier(name, self.view.schema.quote)
 
     def _quoted(self, name: str) -> str:
-        return _in_quotes(name, self.view.schema.quote if self.runs_on_the_server else '"')
-
-
-def _in_quotes(name: str, quote: str) -> str:
-    return quote + name.replace(quote, quote * 2) + quote
+        return identifier(name, self.view.schema.quote if self.runs_on_the_server else '"')

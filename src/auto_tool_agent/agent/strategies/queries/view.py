@@ -16,6 +16,7 @@ from auto_tool_agent.intent.table_request import TableRequest
 from auto_tool_agent.intent.words import stems
 from auto_tool_agent.tools.aws import singular
 from auto_tool_agent.tools.quantities import dimensions_of, factor_between
+from auto_tool_agent.tools.tables.engine import literal
 
 WINDOW = "OVER earlier"
 TIMES = ("date", "timestamp", "clock")
@@ -263,10 +264,6 @@ def plain_name(name: str) -> str:
     """In lower case, since the model's keywords are in upper case."""
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.replace("%", " percent ").replace("#", " no "))
     return re.sub(r"^(?=\d|$)", "n", "_".join(re.findall(r"[^\W_]+", name.lower())))
-
-
-def literal(text: str) -> str:
-    return "'{}'".format(text.replace("'", "''"))
 
 
 def _factor(own: str, wanted: str) -> float | None:
