@@ -11,7 +11,6 @@ from auto_tool_agent.agent.prompts import fill, mending_text, paragraphs, solver
 from auto_tool_agent.agent.strategies.base import Ask, Excerpts, Shorthand
 from auto_tool_agent.agent.strategies.choosing import choose
 from auto_tool_agent.agent.strategies.examples import example_for, program_example
-from auto_tool_agent.agent.strategies.queries import shorthand_for
 from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.guest.preview import LEAST_ROOM
 from auto_tool_agent.intent.reading import Intent
@@ -49,6 +48,8 @@ class SmallStrategy:
         return briefing if intent.wants_general_knowledge else choose(intent.request, briefing, ask, lesson)
 
     def shorthand(self, system_prompt: str, intent: Intent, briefing: Briefing) -> Shorthand | None:
+        from auto_tool_agent.agent.strategies.queries import shorthand_for  # no other model pays for its import
+
         return shorthand_for(system_prompt, intent, briefing)
 
     def facts(self, briefing: Briefing) -> str:
