@@ -2,13 +2,16 @@
 
 import csv
 import re
+from datetime import date
 from pathlib import Path
 
+import openpyxl
 import pytest
 from grammars import pattern_of
 from harness import cell
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scripted import Raw, chunk
 
 from auto_tool_agent import tools
 from auto_tool_agent.agent.briefing import Briefing
@@ -18,6 +21,7 @@ from auto_tool_agent.agent.strategies.queries.query import Query
 from auto_tool_agent.guest.briefing import brief, schema
 from auto_tool_agent.guest.briefing.source import Schema, Source
 from auto_tool_agent.intent.reading import Intent
+from auto_tool_agent.models.base import Reply
 
 GENERIC = shipped_texts()["generic"][-1]
 FILES = {
@@ -38,6 +42,21 @@ Gem,Steel,2023-02-11,1100,1,Oli,4 of 4,1 x 1 m,"sleeps 2"
     "trains.csv": "train,leaves,lap (m:ss)\nA,06:00,1:30\nB,06:10,2:05\nC,06:45,0:25\n",
     "jobs.csv": "job,end,start\na,,2020-01-01 08:00\nb,2020-01-01 08:30,2020-01-01 08:00\n"
     "c,2020-01-01 11:00,2020-01-01 09:00\n",
+    "meter.csv": "day,reader,units\n2020-01-04,Al,160\n2020-01-03,Bo,125\n2020-01-02,Al,120\n2020-01-01,Bo,100\n",
+    "gifts.csv": "ref,day,gift\nG3,2020-01-02,30\nG1,2020-01-01,50\nG4,2020-01-02,40\nG5,2020-01-03,5\n",
+    "bills.csv": "period,cost\nJan 2021,40\nDec 2020,10\nNov 2020,25\nOct 2020,20\n",
+    "probes.csv": "date,time,state\n2020-01-02,00:10,up\n2020-01-01,23:00,up\n2020-01-01,23:30,down\n"
+    "2020-01-02,00:15,down\n2020-01-02,00:20,down\n2020-01-02,00:30,up\n",
+    "cars.csv": "plate,previous owner,price,insured,phone\n"
+    + "".join(f"P{n},Al,{n}0,{['Yes', 'N', 'Y', 'No'][n % 4]},0170 55{n}\n" for n in range(1, 8))
+    + "P8,,80,Yes,withheld\n",
+    "stock.csv": "item,pack,cases,plan,seats\nCola,6 x 330 ml,2,$10/mo,2-4 players\n"
+    "Milk,4 x 1.5 l,5,$90 per year,5-8 players\n"
+    "Soda,12 x 250 ml,1,$30 quarterly,1-6 players\n",
+    "calls.jsonl": '{"id": "a", "engineer": {"name": "Al", "minutes": 10}, "fee": 5}\n{"id": "b", "fee": "n/a"}\n'
+    '{"id": "c", "engineer": {"name": "Bo", "minutes": 40}, "fee": "7"}\n',
+    "quotes.txt": "job|hours\n" + "".join(f"J{n}|{n * n}\n" for n in range(1, 8)),
+    "staff.tsv": "team\theads\nweb\t1,200\nops\t2,300\n",
     "hosts.jsonl": '{"host": "a", "user_id": "u1", "team": ""}\n{"host": "b", "user_id": "u1"}\n'
     '{"host": "c", "user_id": "u2", "team": "web"}\n',
 }
@@ -54,6 +73,10 @@ def shorthand(request, system_prompt=GENERIC):
     sources = tuple(Source(**source) for source in brief(request, paths, [], False, 1200)["sources"])
     briefing = Briefing(sources, schema=lambda: Schema.from_json(schema(request, paths, [])))
     return shorthand_for(system_prompt, Intent(request), briefing)
+
+
+def expand(offer, query):
+    return offer.expand(Reply(query, False, 0, 0, None))
 
 
 def run(reply):
@@ -96,7 +119,7 @@ ANSWERS = [
         "boat FROM boats WHERE crew > (SELECT AVG(crew) FROM boats)",
         [("Cat",), ("Eve",), ("Fay",)],
     ),
-    ("How many berths are free in boats.csv?", "SUM(berths_whole - berths_part) FROM boats", 12),
+    ("How many berths are free in boats.csv?", "SUM(berths_left) FROM boats", 12),
     ("total square metres of sail in boats.csv", "SUM(sail_area_square_metres) FROM boats", 55),
     ("How many can the boats of boats.csv sleep in total?", "SUM(sleeps) FROM boats", 26),
     (
@@ -138,7 +161,7 @@ ANSWERS = [
         [("March", -30)],
     ),
     (
-        "Which hull in boats.csv has the largest total crew?",
+        "Which hull in the fleet of boats.csv has the largest total crew?",
         "hull FROM boats WHERE hull = 'wood' GROUP BY hull ORDER BY SUM(crew) DESC LIMIT 1",
         [("wood", 9)],
     ),
@@ -164,6 +187,76 @@ ANSWERS = [
     ("total lap time in trains.csv, in seconds", "SUM(lap_m_ss_seconds) FROM trains", 240),
     ("How many in hosts.jsonl have no team?", "COUNT(*) FROM hosts WHERE team IS NULL", 2),
     ("How many users are in hosts.jsonl?", "COUNT(DISTINCT user_id) FROM hosts", 2),
+    ("mean length in boats.csv, to one decimal place", "AVG(length_cm) FROM boats", 833.3),
+    ("total crew in boats.csv. I mean all of them", "SUM(crew) FROM boats", 21),
+    ("total crew in boats.csv, leaving out the steel ones", "SUM(crew) FROM boats WHERE hull != 'steel'", 15),
+    (
+        "How many in boats.csv were built in the first half of 2021?",
+        "COUNT(*) FROM boats WHERE built_month >= '2021-01' AND built_month <= '2021-06'",
+        2,
+    ),
+    (
+        "Which boats in boats.csv have a skipper but no crew?",
+        "boat FROM boats WHERE crew IS NULL AND skipper IS NOT NULL",
+        [("Dot",)],
+    ),
+    (
+        "How many in boats.csv still need a skipper?",
+        "COUNT(*) FROM boats WHERE skipper IS NULL",
+        2,
+    ),
+    ("What percentage of cars.csv have a phone?", "PERCENT(phone IS NOT NULL) FROM cars", 87.5),
+    ("How many cars in cars.csv have no previous owner?", "COUNT(*) FROM cars WHERE previous_owner IS NULL", 1),
+    ("mean price of the insured cars in cars.csv", "AVG(price) FROM cars WHERE insured = 'y'", 50),
+    (
+        "The meter in meter.csv never resets. How much was used on each day?",
+        "day FROM meter",
+        [(date(2020, 1, 2), 20), (date(2020, 1, 3), 5), (date(2020, 1, 4), 35)],
+    ),
+    (
+        "Which reader in meter.csv saw the most units since the last visit?",
+        "reader FROM meter ORDER BY change_in_units DESC LIMIT 1",
+        [(date(2020, 1, 4), "Al", 35)],
+    ),
+    (
+        "Which ref in gifts.csv first took us past 100?",
+        "ref FROM gifts WHERE running_total_of_gift > 100",
+        [("G4", 120)],
+    ),
+    ("the biggest month-on-month rise in bills.csv", "MAX(change_in_cost) FROM bills", 30),
+    ("Add up every rise in bills.csv from one month to the next", "SUM(change_in_cost) FROM bills", 35),
+    (
+        "How many times did probes.csv go from up to down?",
+        "COUNT(*) FROM probes WHERE (previous_state = 'up' AND state = 'down')",
+        2,
+    ),
+    (
+        "How often is the state in probes.csv the same as the one before?",
+        "COUNT(*) FROM probes WHERE state = previous_state",
+        1,
+    ),
+    ("the longest wait between probes in probes.csv, in minutes", "MAX(minutes_since_previous) FROM probes", 40),
+    (
+        "Which wells in wells.csv had a latest depth lower than the one before?",
+        "well FROM wells WHERE depth < previous_depth",
+        [("north",)],
+    ),
+    ("How many individual bottles are in stock.csv?", "SUM(total_items) FROM stock", 44),
+    ("How many litres are in stock.csv?", "SUM(pack_total_litres) FROM stock", pytest.approx(36.96)),
+    ("What do the plans in stock.csv cost a year in total?", "SUM(plan_per_year) FROM stock", 330),
+    (
+        "Which items in stock.csv have seats for 6?",
+        "item FROM stock WHERE (seats_low <= 6 AND seats_high >= 6)",
+        [("Milk",), ("Soda",)],
+    ),
+    (
+        "How many jobs in jobs.csv took more than an hour and a half?",
+        "COUNT(*) FROM jobs WHERE hours_from_start_to_end > 1.5",
+        1,
+    ),
+    ("mean minutes of the engineers in calls.jsonl", "AVG(engineer_minutes) FROM calls", 25),
+    ("mean fee in calls.jsonl", "AVG(fee) FROM calls", 6),
+    ("median hours in quotes.txt", "MEDIAN(hours) FROM quotes", 16),
 ]
 
 
@@ -172,7 +265,7 @@ def test_the_right_query_may_be_written_and_gives_the_right_answer(request_, que
     offer = shorthand(request_)
 
     assert pattern_of(offer.grammar).fullmatch(f"SELECT {query}")
-    assert run(offer.expand(f"SELECT {query}")) == answer
+    assert run(expand(offer, f"SELECT {query}")) == answer
 
 
 @pytest.mark.parametrize(
@@ -195,6 +288,11 @@ def test_the_right_query_may_be_written_and_gives_the_right_answer(request_, que
         ),
         ("Which months in till.csv were over 20 higher than the month before?", "month FROM till WHERE takings > 20"),
         ("Which month in till.csv fell most from the month before?", "MAX(fall_in_takings) FROM till"),
+        ("How many in boats.csv have a crew of 3 or more?", "COUNT(*) FROM boats WHERE crew > 3"),
+        ("total crew in boats.csv, leaving out the steel ones", "SUM(crew) FROM boats WHERE hull = 'steel'"),
+        ("How often did till.csv fall from the month before?", "COUNT(*) FROM till WHERE fall_in_takings < 0"),
+        ("How many individual bottles are in stock.csv?", "COUNT(*) FROM stock"),
+        ("mean price of the insured cars in cars.csv", "AVG(price) FROM cars"),
     ],
 )
 def test_a_query_that_goes_against_the_requests_words_cannot_be_written(request_, query):
@@ -219,10 +317,12 @@ def test_a_query_that_goes_against_the_requests_words_cannot_be_written(request_
         ("mean crew of the damaged boats in boats.csv", "AVG(crew) FROM boats"),
         ("total crew in boats.csv, excluding tenders", "SUM(crew) FROM boats"),
         ("total crew of the 3 longest boats in boats.csv", "SUM(crew) FROM boats"),
+        ("How many wood boats in boats.csv are faster than usual?", "COUNT(*) FROM boats WHERE hull = 'wood'"),
+        ("Which boats are after Bea in boats.csv?", "boat FROM boats WHERE boat = 'Bea'"),
     ],
 )
 def test_a_query_that_leaves_something_out_or_makes_it_up_is_not_run(request_, query):
-    assert shorthand(request_).expand(f"SELECT {query}") is None
+    assert expand(shorthand(request_), f"SELECT {query}") is None
 
 
 @pytest.mark.parametrize(
@@ -241,7 +341,10 @@ def test_a_query_that_leaves_something_out_or_makes_it_up_is_not_run(request_, q
         "How many more steel boats than wood ones are in boats.csv?",
         "How many in boats.csv were built in March or July?",
         "How many in boats.csv are older than 90 days?",
-        "mean crew in boats.csv, to 2 decimal places",
+        "In boats.csv, what is the mean crew minus the median crew?",
+        "total takings in till.csv, in thousands",
+        "Which days in wells.csv are deeper than those on both sides?",
+        "On which day did the running total in meter.csv first pass 130?",
         "total crew in boats.csv per hull per year",
         "monthly total crew in boats.csv",
         "total and average crew in boats.csv",
@@ -270,10 +373,10 @@ def test_a_value_that_the_request_names_is_found_however_late_it_comes():
     offer = shorthand("total refunded amount in sales.csv")
 
     assert not pattern_of(offer.grammar).fullmatch("SELECT SUM(amount) FROM sales")
-    assert run(offer.expand("SELECT SUM(amount) FROM sales WHERE state = 'refunded'")) == 7
+    assert run(expand(offer, "SELECT SUM(amount) FROM sales WHERE state = 'refunded'")) == 7
 
 
-@pytest.mark.parametrize("request_", [request for request, _, _ in ANSWERS[::3]])
+@pytest.mark.parametrize("request_", [request for request, _, _ in ANSWERS[::4]])
 def test_whatever_the_grammar_allows_is_refused_or_runs(request_):
     offer = shorthand(request_)
 
@@ -281,7 +384,7 @@ def test_whatever_the_grammar_allows_is_refused_or_runs(request_):
     @given(st.from_regex(pattern_of(offer.grammar), fullmatch=True))
     def check(query):
         assert Query.parse(query)
-        if reply := offer.expand(query):
+        if reply := expand(offer, query):
             assert run(reply) is None or isinstance(run(reply), list | int | float)
 
     check()
@@ -296,7 +399,7 @@ def test_names_and_values_stay_text(odd):
     query = "SELECT SUM({}) FROM odd WHERE {} = '{}'".format(cost, kind, f"red {odd}".replace("'", "''"))
 
     assert pattern_of(offer.grammar).fullmatch(query)
-    assert run(offer.expand(query)) == 6
+    assert run(expand(offer, query)) == 6
 
 
 def test_the_examples_are_queries():
@@ -335,3 +438,48 @@ def test_after_a_query_that_does_not_fit_two_cells_must_agree(ask, embedded):
     assert (result.value, len(result.requests)) == (3, 3)
     assert "does not fit the request" in result.err
     assert 'read_table("boats.csv") returns rows' in result.seen()
+
+
+def test_a_query_that_the_grammar_forced_on_the_model_is_not_run(ask, embedded):
+    def reply(log_probability):
+        tokens = {"SELECT": -40, " AVG(crew)": log_probability, " FROM boats": -0.5}
+        events = [chunk(text) for text in tokens]
+        for event, (text, score) in zip(events, tokens.items(), strict=True):
+            event["choices"][0]["logprobs"] = {"content": [{"token": text, "logprob": score, "top_logprobs": []}]}
+        return Raw([*events, chunk("", "stop"), b"data: [DONE]\n\n"])
+
+    forced = ask(reply(-35), cell('give_up("asked for code")'), request="mean crew in boats.csv")
+    willing = ask(reply(-5), request="mean crew in boats.csv")
+
+    assert (forced.status, willing.value) == (1, 3.5)
+    assert "asked for code" in forced.err
+    assert willing.requests[0]["logprobs"]
+
+
+def test_a_comma_that_is_taken_for_a_thousands_mark_is_warned_of(ask, embedded):
+    result = ask("SELECT SUM(heads) FROM staff", request="total heads in staff.tsv")
+
+    assert result.value == 3500
+    assert "1,200 was read as 1200" in result.err
+
+
+def test_code_for_a_statistic_needs_a_second_attempt_that_goes_its_own_way(ask, embedded):
+    def attempt(rows):
+        return cell(f'final_answer(sum(row["takings"] for row in read_table("till.csv"){rows}) / 1000)')
+
+    result = ask(attempt(""), attempt("[1:]"), request="mean takings in till.csv, in thousands")
+
+    assert result.status == 3
+    assert "Two attempts gave different answers" in result.err
+    assert [request["temperature"] for request in result.requests] == [0, 0.7]
+
+
+def test_the_sheet_is_the_one_whose_columns_the_request_speaks_of():
+    book = openpyxl.Workbook()
+    for title, rows in {"Key": [["code", "sense"], ["a", "b"]], "Cases": [["ref", "days"], ["x", 2], ["y", 5]]}.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save("cases.xlsx")
+
+    assert run(expand(shorthand("mean days in cases.xlsx"), "SELECT AVG(days) FROM cases")) == 3.5

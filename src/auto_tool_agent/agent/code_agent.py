@@ -29,7 +29,7 @@ from auto_tool_agent.history.chats import ChatMessage
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.library.archive import Archive
 from auto_tool_agent.library.recipes import Recipe
-from auto_tool_agent.models.base import Attachment, Message, Model, check_supported
+from auto_tool_agent.models.base import Attachment, Message, Model, Reply, check_supported
 from auto_tool_agent.recipes.keeping import Solution, since_last_start
 from auto_tool_agent.recipes.moving import tools_to_mend
 from auto_tool_agent.runtime.interpreter import Interpreter
@@ -178,12 +178,14 @@ class CodeAgent:
             conversation.after_the_first_step = start
 
         def start_in(shorthand: Shorthand) -> None:
-            def expand(reply: str) -> str | None:
+            def expand(reply: Reply) -> str | None:
                 if (full := shorthand.expand(reply)) is None:
                     runtime.emit(Notice("That does not fit the request, so the model is asked for code."))
                     review.doubt()
-                elif full != reply:
+                elif full != reply.text:
                     runtime.emit(TextStreamed(f"\n{full}"))
+                    if shorthand.assumption:
+                        runtime.emit(Warned(shorthand.assumption))
                 return full
 
             runtime.emit(Briefed(shorthand.facts))
@@ -200,6 +202,8 @@ class CodeAgent:
             start_in(shorthand)
         else:
             start()
+            if strategy.distrusts_code(intent, briefing):
+                review.doubt()
         conversation.before_a_fresh_start = start
         budget = Budget(self._model_pool.spending, options.max_steps, None if runtime.depth else options.max_iterations)
 

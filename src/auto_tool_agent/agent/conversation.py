@@ -8,13 +8,13 @@ from typing import Any, Protocol
 from auto_tool_agent.core.answer import Answer
 from auto_tool_agent.core.errors import AgentError
 from auto_tool_agent.guest.preview import clip
-from auto_tool_agent.models.base import Attachment, Function, Message
+from auto_tool_agent.models.base import Attachment, Function, Message, Reply
 
 # Low, since code and identifiers take more tokens than prose. A quarter of the context is left for the reply.
 _CHARACTERS_PER_TOKEN = 3
 _ROOM_FOR_MESSAGES = 0.75
 _SHORT_CHARACTERS, _LESSON_CHARACTERS, _LESSONS = 300, 500, 1
-_WARMER, _WARMEST = 0.3, 0.6
+_WARMER, _WARMEST, _FOR_ANOTHER_WAY = 0.3, 0.6, 0.7
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Step:
     """Its answer is given, as an incomplete one, though a fault of its code stays or another attempt disagrees."""
     starts_afresh: bool = False
     """The model is next shown none of its earlier steps."""
+    wants_another_way: bool = False
+    """Whether the next attempt is to check this one, and so must not repeat it."""
     lesson: str = ""
     """The step's mistake, without its code."""
     doubts_the_source: bool = False
@@ -84,7 +86,7 @@ class Conversation:
         """May change the start, the facts and the grammar."""
         self.after_the_first_step: Callable[[], None] | None = None
         """Takes back what was offered for that step alone."""
-        self.expand: Callable[[str], str | None] | None = None
+        self.expand: Callable[[Reply], str | None] | None = None
         """Gives the reply that one in shorthand stands for, in the first step."""
         self._steps: list[Step] = []
         self._lessons: list[str] = []
@@ -100,14 +102,15 @@ class Conversation:
             self._steps.append(replace(step, observation=f"{step.observation}\n{news}".strip()))
             return
         self._steps, self.temperature = [], min(self.temperature + _WARMER, _WARMEST)
+        self.temperature = _FOR_ANOTHER_WAY if step.wants_another_way else self.temperature
         if step.doubts_the_source:
             self.before_a_fresh_start(clip(step.lesson, _SHORT_CHARACTERS))
         lessons = [*self._lessons, clip(step.lesson, _LESSON_CHARACTERS), news]
         self._lessons = list(dict.fromkeys(filter(None, lessons)))[-_LESSONS:]
 
-    def read(self, reply: str) -> str | None:
+    def read(self, reply: Reply) -> str | None:
         """The reply in full. None for shorthand that does not fit, after which a whole cell is asked for."""
-        full = self.expand(reply) if self.expand else reply
+        full = self.expand(reply) if self.expand else reply.text
         if full is None and self.after_the_first_step:
             self.after_the_first_step()
             self.after_the_first_step = self.expand = None

@@ -54,5 +54,5 @@ def _ask(model: Model, conversation: Conversation, budget: Budget, emit: Emit) -
             emit(Notice("The model's context is full. Asking again with less."))
         else:
             budget.spending.charge(reply)
-            if (text := conversation.read(reply.text)) is not None:
+            if (text := conversation.read(reply)) is not None:
                 return replace(reply, text=text)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from auto_tool_agent.intent.words import Words, stems
 
@@ -83,7 +84,8 @@ _FORMS = {
     "selection": r"\b(which|that|whose|where|only|find)\b",
     "lacks": _NOT.format("lacks?|lacking|missing"),
     "lacks a value": _NOT.format(
-        r"lack\w*|missing|blanks?|empty|never|neither|nobody|yet|null|incomplete|gaps|un\w+ed"
+        r"lack\w*|missing|blanks?|empty|never|neither|nobody|nothing|none|yet|null|incomplete|gaps|un\w+ed"
+        r"|unknown|absent|short of|await\w*|forgot\w*|omitted|still (need|to|waiting|owe)\w*"
     ),
     "is empty": _NOT.format("lacks?|lacking|missing|empty|unused"),
     "is unused": _NOT.format("unused"),
@@ -108,6 +110,11 @@ _FUTURE = "expire expiry next until left remaining"
 
 def has_form(request: str, form: str) -> bool:
     return bool(re.search(_FORMS[form], request, re.I))
+
+
+def says(pattern: str) -> cached_property[bool]:
+    """A property of something with a `text`: whether that holds the pattern."""
+    return cached_property(lambda reading: bool(re.search(pattern, reading.text, re.I)))
 
 
 def _speaks_of(words: str, or_pattern: str = r"(?!)") -> property:

@@ -124,6 +124,8 @@ class Reply:
     calls: Sequence[FunctionCall] = ()
     provider_fields: Mapping[str, Any] = field(default_factory=dict)
     """Signed reasoning, which must go back with the calls as it came."""
+    log_probabilities: Sequence[float] = ()
+    """Under a grammar, how likely the model would have found each token without it."""
 
 
 class ContextOverflow(AgentError):

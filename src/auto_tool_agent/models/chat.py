@@ -101,7 +101,8 @@ class ChatModel:
         """Streams one reply as `TextStreamed` events, within `seconds`, retries included."""
         deadline = time.monotonic() + seconds
         prompt = [_for_langchain(message) for message in messages]
-        extra_body = {"id_slot": int(is_aside), **({"grammar": grammar} if grammar else {})} if self.embedded else {}
+        held = {"grammar": grammar, "logprobs": True, "top_logprobs": 1} if grammar else {}
+        extra_body = {"id_slot": int(is_aside), **held} if self.embedded else {}
         attempts: list[StreamedReply] = []
         retries = Retries(deadline, emit, lambda error: f"{self.name} failed ({self._detail(error)})")
 
@@ -225,6 +226,7 @@ class ChatModel:
             input_tokens=sum(usage.input_tokens for usage in usages),
             output_tokens=sum(usage.output_tokens for usage in usages),
             cost_usd=None if costs[-1] is None else sum(cost or 0.0 for cost in costs),
+            log_probabilities=tuple(attempts[-1].log_probabilities),
         )
 
     def _explain(self, error: RequestError, failures: int) -> AgentError:

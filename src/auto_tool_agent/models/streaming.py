@@ -115,6 +115,7 @@ class StreamedReply:
     counted: UsageMetadata | None = None
     calls: CallChunks = field(default_factory=CallChunks)
     provider_fields: dict[str, Any] = field(default_factory=dict)
+    log_probabilities: list[float] = field(default_factory=list)
 
     def add(self, chunk: AIMessage) -> str:
         """Returns the chunk's text, which leaves out the provider's reasoning blocks."""
@@ -126,6 +127,7 @@ class StreamedReply:
             # A count that includes the prompt is a running total, which some servers repeat in every chunk.
             self.counted = counted if counted["input_tokens"] else add_usage(self.counted, counted)
         self.calls.add(chunk)
+        self.log_probabilities += [token["logprob"] for token in (facts.get("logprobs") or {}).get("content") or ()]
         nested = chunk.additional_kwargs.get("provider_specific_fields")
         signatures = nested.get("thought_signatures") if isinstance(nested, dict) else None
         given = {"thought_signatures": signatures, **chunk.additional_kwargs}

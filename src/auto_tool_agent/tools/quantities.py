@@ -38,8 +38,8 @@ _DIMENSIONS = {
         "1000": "kg kilo kilogram",
         "1000000": "t tonne",
     },
-    "volume": {"1": "ml millilitre milliliter", "10": "cl", "1000": "l litre liter"},
-    "area": {"10000": "ha hectare", "4046.8564224": "acre"},
+    "volume": {"1": "ml millilitre milliliter", "10": "cl", "1000": "l litre liter", "1000000": "cbm"},
+    "area": {"0.09290304": "sqft", "1": "sqm", "4046.8564224": "acre", "10000": "ha hectare", "1000000": "sqkm"},
     "bandwidth": {"1": "bps", "1000": "kbps", "1000000": "mbps", "1000000000": "gbps"},
     "power": {"1": "w watt", "1000": "kw kilowatt", "1000000": "mw megawatt"},
     "energy": {"1": "wh", "1000": "kwh", "1000000": "mwh", "1000000000": "gwh"},
@@ -58,6 +58,19 @@ _SIZES = {
     }
     for dimension, units in _DIMENSIONS.items()
 }
+_SPELT_OUT = {
+    "sqm": r"(sq\.?|square) ?m(et(re|er)s?)?|m2",
+    "sqft": r"(sq\.?|square) ?(ft|feet|foot)|ft2",
+    "sqkm": r"(sq\.?|square) ?(km|kilomet(re|er)s?)|km2",
+    "cbm": r"cubic met(re|er)s?|m3",
+}
+_POWERS = str.maketrans("²³", "23")
+_MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
+_RATES = {
+    "month": r"(/ ?|per |a )(mo|mth|month)|monthly|pcm",
+    "quarter": r"(/ ?|per |a )(qtr|quarter)|quarterly",
+    "year": r"(/ ?|per |a )(yr?|year|annum)|yearly|annual(ly)?|p\.?a",
+}
 _SCALES = {"k": 3, "K": 3, "thousand": 3, "M": 6, "mn": 6, "million": 6, "bn": 9, "billion": 9}
 _SCALES_OF_MONEY = {"m": 6, "b": 9, "B": 9}
 _QUANTITY = re.compile(
@@ -68,6 +81,13 @@ _QUANTITY = re.compile(
 _FOOTNOTE = re.compile(r"(?<=\S) ?\[\w{1,2}\]")
 _CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _HEADING = re.compile(r"(?<!\w)(?<!\d )([^\W\d]{2,})\.? ?[:=]? ?$")
+_FEET_AND_INCHES = re.compile(r"^\d\d? ?(ft|foot|feet|') ?(\d|1[01])$")
+_NOUN = re.compile(r" (?:of )?([^\W\d]+)")
+PACKS = "box(?:es)?|(?:pack|case|carton|crate|tray|bag|sack|bundle|pallet|roll|ream|drum)s?"
+A_MULTIPLE = re.compile(
+    rf"(?i)\d(?: ?[x\N{{MULTIPLICATION SIGN}}] ?| (?:{PACKS}|bottles|cans|tins|jars),? (?:of |x |@ |\())(?=\d)"
+)
+"""The middle of "24 x 500 ml" or "3 cases of 6"."""
 _BETWEEN_PARTS = re.compile(r"\.?,? ?(and )?")
 _MAKES_A_PAIR = re.compile(r"\d ?([-\N{EN DASH}:/x\N{MULTIPLICATION SIGN}]|to|or) ?\W?$")
 
@@ -79,6 +99,8 @@ class Quantity:
     """What follows it, such as a unit, in lower case."""
     before: str
     """The text since the end of the previous number's digits, with its last digit."""
+    noun: str
+    """The word after `word`, as in "16 GB of RAM"."""
 
     @property
     def heading(self) -> str:
@@ -104,7 +126,7 @@ def number_in(text: str | float | None, unit: str | None = None) -> int | float 
     if not (found := quantities_in(text)):
         return None
     if unit:
-        return _plain(_in_unit(text, found, unit.lower()))
+        return _plain(_as_asked(text, found, with_short_units(unit.lower())))
     if len(found) > 1:
         raise ValueError(f"{text!r} has several numbers. Name the unit of one, or choose from numbers_in(text).")
     if dimensions_of(found[0].word):
@@ -114,7 +136,15 @@ def number_in(text: str | float | None, unit: str | None = None) -> int | float 
 
 def quantities_in(text: str) -> list[Quantity]:
     text = _FOOTNOTE.sub("", unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-"))
-    return list(_quantities(text))
+    text = _FEET_AND_INCHES.sub(r"\g<0> in", text)
+    return list(_quantities(with_short_units(text, after=r"(?:(?<=\d)|(?<=\d ))")))
+
+
+def with_short_units(text: str, after: str = r"\b") -> str:
+    """With one word for a unit such as "sq. ft." or "m²"."""
+    for unit, spellings in _SPELT_OUT.items():
+        text = re.sub(rf"(?i){after}({spellings})\b", unit, text.translate(_POWERS))
+    return text
 
 
 def dimensions_of(unit: str) -> list[str]:
@@ -136,8 +166,25 @@ def _quantities(text: str) -> Iterator[Quantity]:
             word = "".join(re.findall(r"^ ([^\W\d]+)", text[match.end() :]))
         values = readings(match["digits"])
         parts = [values.get(".", values.get(","))] if values else re.findall(r"\d+", match["digits"])
+        noun = found[1].lower() if (found := _NOUN.match(text, match.end())) else ""
         for part in parts:
-            yield Quantity(Decimal(str(part)).scaleb(scale) * (-1 if match["minus"] else 1), word.lower(), before)
+            number = Decimal(str(part)).scaleb(scale) * (-1 if match["minus"] else 1)
+            yield Quantity(number, word.lower(), before, noun)
+
+
+def _as_asked(text: str, found: list[Quantity], unit: str) -> Decimal:
+    match unit.split(), found:
+        case ["per", period], [one] if period in _MONTHS_IN:
+            own = [name for name, spellings in _RATES.items() if re.search(rf"(?i)({spellings})\b", text)]
+            if len(own) == 1:
+                return one.number * _MONTHS_IN[period] / _MONTHS_IN[own[0]]
+        case ["core" | "cores"], [one] if one.word in ("", "m"):  # as Kubernetes writes them
+            return one.number.scaleb(-3 * bool(one.word))
+        case [measure, "each"], [_, *_] if len(sides := A_MULTIPLE.split(text)) == 2:
+            found, unit = quantities_in(sides[1]), measure
+        case [measure, label], _:
+            found, unit = [one for one in found if label in (one.noun, one.heading)], measure
+    return _in_unit(text, found, unit)
 
 
 def _in_unit(text: str, found: list[Quantity], unit: str) -> Decimal:
@@ -169,17 +216,20 @@ def _is_of_a_pair(quantity: Quantity, found: list[Quantity]) -> bool:
 
 
 def _are_one_amount(parts: list[Quantity], found: list[Quantity], sizes: dict[str, Decimal]) -> bool:
-    """As in "5 ft 11 in": ever smaller units, side by side. In "5 ft 11" and "1 year 3 days" a part would be lost."""
+    """As in "5 ft 11 in": ever smaller units, side by side. In "2 lb 11" and "1 year 3 days" a part would be lost."""
 
     def goes_on(first: Quantity, second: Quantity) -> bool:
         return bool(_BETWEEN_PARTS.fullmatch(second.before[1:].lstrip()[len(first.word) :]))
 
     for first, second in pairwise(found):
-        is_a_part = not second.word or dimensions_of(second.word)
-        if first is parts[-1] and is_a_part and goes_on(first, second):
+        is_of_time = dimensions_of(first.word) == ["calendar"] and "time" in dimensions_of(second.word)
+        would_lose_a_part = (first is parts[-1] and (is_of_time or not second.word)) or (
+            second is parts[0] and is_of_time
+        )
+        if would_lose_a_part and goes_on(first, second):
             return False
-        if second is parts[0] and dimensions_of(first.word) == ["calendar"] and goes_on(first, second):
-            return False
+    if parts[1:] and parts[-1].word == "mm":  # "60 m, 9 mm" is a length and a thickness
+        return False
     return all(sizes[first.word] > sizes[second.word] and goes_on(first, second) for first, second in pairwise(parts))
 
 

@@ -84,7 +84,7 @@ class Review:
         return self._judge_answer(step, step.answer) if step.answer else step
 
     def doubt(self) -> None:
-        """Counts a mistake that was made before any step."""
+        """Makes even the first answer need a second attempt."""
         self._is_in_doubt = True
 
     def stop_if_stuck(self) -> None:
@@ -183,7 +183,7 @@ class Review:
             agreement = self._agreement(answer, findings)
             if agreement is _Agreement.NEEDS_ANOTHER_ATTEMPT:
                 self._unconfirmed.append((answer, findings))
-                return self._hold(step, findings, "")
+                return replace(self._hold(step, findings, ""), wants_another_way=self.briefing.is_of_tables)
             if agreement is _Agreement.CONTRADICTED:
                 findings.append(_DISAGREEMENT)
         if evidence.is_prose and evidence.may_have_read and not is_a_program(evidence):

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from auto_tool_agent.agent.briefing import Briefing, Offer
 from auto_tool_agent.intent.reading import Intent
-from auto_tool_agent.models.base import Message
+from auto_tool_agent.models.base import Message, Reply
 
 Ask = Callable[[list[Message], str], str]
 """Gives the model's reply to some messages, under a grammar."""
@@ -31,8 +31,12 @@ class Shorthand(Protocol):
     def facts(self) -> str: ...
     @property
     def grammar(self) -> str: ...
+    @property
+    def assumption(self) -> str:
+        """What its cell takes for granted about the data, of which the user is warned."""
+        ...
 
-    def expand(self, reply: str) -> str | None:
+    def expand(self, reply: Reply) -> str | None:
         """The reply with the cell that it stands for. None if it does not fit the request."""
         ...
 
@@ -63,6 +67,10 @@ class Strategy(Protocol):
         ...
 
     def shorthand(self, system_prompt: str, intent: Intent, briefing: Briefing) -> Shorthand | None: ...
+
+    def distrusts_code(self, intent: Intent, briefing: Briefing) -> bool:
+        """Whether its code for such a request is wrong so often that even a first attempt needs a second to agree."""
+        ...
 
     def facts(self, briefing: Briefing) -> str:
         """What it is told of the data."""

@@ -38,6 +38,9 @@ class CapableStrategy:
     def shorthand(self, system_prompt: str, intent: Intent, briefing: Briefing) -> None:
         return None
 
+    def distrusts_code(self, intent: Intent, briefing: Briefing) -> bool:
+        return False
+
     def facts(self, briefing: Briefing) -> str:
         others = [line for key, line in briefing.candidates.items() if key not in briefing.operations]
         return paragraphs(briefing.text, fill("operations", operations="\n".join(others)) if others else "")

@@ -13,6 +13,7 @@ from auto_tool_agent.agent.strategies.choosing import choose
 from auto_tool_agent.agent.strategies.examples import example_for, program_example
 from auto_tool_agent.guest.briefing.source import Source
 from auto_tool_agent.guest.preview import LEAST_ROOM
+from auto_tool_agent.intent.questions import has_form
 from auto_tool_agent.intent.reading import Intent
 from auto_tool_agent.models.base import Message
 
@@ -51,6 +52,16 @@ class SmallStrategy:
         from auto_tool_agent.agent.strategies.queries import shorthand_for  # no other model pays for its import
 
         return shorthand_for(system_prompt, intent, briefing)
+
+    def distrusts_code(self, intent: Intent, briefing: Briefing) -> bool:
+        """Code that changes something must not run twice."""
+        from auto_tool_agent.intent.table_request import TableRequest
+
+        request = TableRequest(intent.request)
+        is_hard = any(has_form(request.text, form) for form in ("statistic", "neighbours", "lacks a value"))
+        is_hard |= any(source.statements for source in briefing.sources) or request.sequence.may_compare_rows
+        only_asks = not (intent.wants_writing or intent.wants_files_written or request.wants_an_action)
+        return briefing.is_of_tables and is_hard and only_asks
 
     def facts(self, briefing: Briefing) -> str:
         """It would try every operation that it heard of, so it hears only of the chosen ones."""

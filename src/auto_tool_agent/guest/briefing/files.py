@@ -10,7 +10,7 @@ import re
 import tempfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,12 +26,13 @@ from auto_tool_agent.tools.next_page import next_page
 from auto_tool_agent.tools.tables import peek_tables, read_table
 
 _WHOLE_BYTES, _REPLY_BYTES, _FILES = 300_000, 2**22, 2000
-_SAMPLE_CHARACTERS, _SECONDS = 600, 10
+_SAMPLE_CHARACTERS, _SECONDS, _LEAST_LINES = 600, 10, 5
 _MOST_COLUMNS, _MOST_MARKS, _OBJECTS, _OBJECT_BYTES = 30, 3, 1000, 2**25
 _BYTES_FOR_PYTHON = 10_000_000
 """As dicts, rows take ten to twenty times their size as text, and code makes copies."""
 _READ_FROM_THE_END = (".parquet", ".zip", ".xlsx")
 _COMPRESSED, _COMPRESSION = (".gz", ".bz2", ".xz", *_READ_FROM_THE_END), 8
+_A_DOUBTFUL_COMMA = re.compile(r"'([^'.]*\d,\d{3}[^'.]*)' may be (-?\d+) or")
 _OF_A_TABLE = re.compile(r"(?<!manifest)\.(csv|tsv|jsonl?|ndjson|parquet|xlsx|log)(\.gz|\.zip)?$", re.I)
 
 
@@ -62,12 +63,29 @@ def describe_file(name: str, words: Words, room: int) -> Source:
 
 def schema_of_file(name: str, words: Words) -> Schema | None:
     """Of a table that Python can hold. It is read whole, since a value that the request names may be in any row."""
-    tables = profile((_matches(name) or [name])[0])["tables"]
-    (sheet,) = [sheet for sheet, table in tables.items() if table["rows"]]
-    rows, keywords = _read_with_marks(name, sheet)
-    table = {column: [row.get(column) for row in rows] for column in _narrowed(rows, words)[0]}
-    call = _call(name, sheet * (len(tables) > 1), keywords)
-    return schema_of(call, Path(name).name.partition(".")[0], table, words)
+    first = (_matches(name) or [name])[0]
+    if _plain_size(first, Path(first).stat().st_size) > _BYTES_FOR_PYTHON:
+        return None
+    found = profile(first)
+    tables = _peeked(first) if _is_delimited(found.get("lines", [])) else found["tables"]
+    sheet = _sheet_for({sheet: table["columns"] for sheet, table in tables.items() if table["rows"]}, words)
+    assumption = ""
+    try:
+        rows, keywords = _read_with_marks(name, sheet)
+    except ValueError as error:
+        if not (doubt := _A_DOUBTFUL_COMMA.search(str(error))):
+            raise
+        rows, keywords = _read_with_marks(name, sheet, decimal=".")
+        assumption = (
+            f"In {name}, {doubt[1]} was read as {doubt[2]}. If its comma is a decimal one, the answer is wrong."
+        )
+    filled = [row for row in rows if any(cell is not None for cell in row.values()) or len(row) == 1]
+    table = {column: [row.get(column) for row in filled] for column in _narrowed(rows, words)[0]}
+    arguments = f", {json.dumps(sheet, ensure_ascii=False)}" * (len(tables) > 1) + keywords
+    schema = schema_of(Path(name).name.partition(".")[0], table, words)
+    return schema and replace(
+        schema, path=name, arguments=arguments, assumption=assumption, has_empty_rows=filled != rows
+    )
 
 
 def with_patterns(paths: list[str], request: str) -> list[str]:
@@ -154,16 +172,31 @@ def _tables(name: str, tables: dict[str, Any], words: Words, room: int, size: fl
     return replace(source, statements=sample.statements, order=sample.order, singled_out=sample.singled_out)
 
 
+def _is_delimited(lines: Sequence[str]) -> bool:
+    """Whatever its name ends in. Commas show nothing, since prose has them too."""
+    counts = ({line.count(separator) for line in lines[len(lines) // 3 :]} for separator in "|\t")
+    return len(lines) > _LEAST_LINES and any(len(found) == 1 and 0 not in found for found in counts)
+
+
+def _sheet_for(columns: Mapping[str, Sequence[str]], words: Words) -> str:
+    """The one that the request names, or else speaks of the columns of. It raises if that leaves several."""
+    tables = [sheet for sheet in columns if len(columns[sheet]) > 1] or list(columns)
+    spoken_of = [sheet for sheet in tables if words.telling.intersection(stems(" ".join(columns[sheet])))]
+    (sheet,) = [*filter(words.mentions, tables)] or spoken_of or tables
+    return sheet
+
+
 def _call(name: str, sheet: str, keywords: str) -> str:
     return f"read_table({json.dumps([name, sheet] if sheet else [name], ensure_ascii=False)[1:-1]}{keywords})"
 
 
-def _read_with_marks(name: str, sheet: str) -> tuple[list[dict[str, Any]], str]:
+def _read_with_marks(name: str, sheet: str, decimal: str | None = None) -> tuple[list[dict[str, Any]], str]:
     """The rows, and the keywords that read them. A word such as "tbc" among figures is offered as a mark for none."""
     marks: list[str] = []
     while True:
         try:
-            return read_table(name, sheet or None, missing=marks), f", missing={marks}" * bool(marks)
+            rows = read_table(name, sheet or None, missing=marks, decimal=decimal)
+            return rows, f", decimal={decimal!r}" * bool(decimal) + f", missing={marks}" * bool(marks)
         except ValueError as error:
             remedy = re.search(r"as None with missing=(\[[^1-9]+?\])\. To keep", str(error))
             if not remedy or len(marks) == _MOST_MARKS or (more := ast.literal_eval(remedy[1])) == marks:

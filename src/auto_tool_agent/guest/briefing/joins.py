@@ -7,7 +7,7 @@ from typing import Any
 
 from auto_tool_agent.guest.briefing import databases, series
 from auto_tool_agent.guest.briefing.databases import Table, spelt
-from auto_tool_agent.guest.briefing.schemas import columns_from
+from auto_tool_agent.guest.briefing.schemas import columns_from, is_named_as_a_label
 from auto_tool_agent.guest.briefing.source import Column, Schema
 from auto_tool_agent.intent.questions import has_form
 from auto_tool_agent.intent.words import Words, stems
@@ -36,7 +36,7 @@ def schema_of_database(db: str, words: Words) -> Schema | None:
     columns = [
         replace(column, table=spelt(table.path, quote), is_of_a_parent=table is not main)
         for table in star
-        for column in _columns_of(table, _texts_of(db, table, words, quote), words)
+        for column in _columns_of(db, table, words, quote, is_main=table is main)
         if not _only_joins(table, column, star)
     ]
     order = _order_among([one for one in columns if not one.is_of_a_parent], main.key, words)
@@ -51,12 +51,19 @@ def _best_star(fitting: Sequence[Table], chosen: Sequence[Table], words: Words) 
     """The one that answers for most of the request's words. Since it joins only parents, no row is repeated."""
     asked = {stem for table in chosen for stem in table.stems} & words.telling
 
-    def fit(star: Star) -> tuple[int, bool, int]:
-        explained = asked & {stem for table in star for stem in table.stems}
-        return len(explained), next(iter(star)).own_stems <= asked, -len(star)
+    def fit(star: Star) -> tuple[bool, int, bool, bool, int]:
+        main, explained = next(iter(star)), asked & {stem for table in star for stem in table.stems}
+        can_answer = not has_form(words.text, "statistic") or any(map(_has_amounts, star))
+        return can_answer, len(explained), main in fitting, main.own_stems <= asked, -len(star)
 
-    stars = [_star_of(table, chosen) for table in chosen if table in fitting]
-    return max((star for star in stars if fitting[0] in star), key=fit, default={})
+    stars = [_star_of(table, chosen) for table in chosen]
+    return max((star for star in stars if fitting and fitting[0] in star), key=fit, default={})
+
+
+def _has_amounts(table: Table) -> bool:
+    """Its texts may hold some, unless it has only one, which is its name."""
+    kinds = [kind for name, kind in table.columns.items() if name not in (*table.key, *table.parents)]
+    return len(kinds) > 1 or any(re.match(_KINDS["number"], kind) for kind in kinds)
 
 
 def _star_of(main: Table, tables: Sequence[Table]) -> Star:
@@ -93,14 +100,30 @@ def _texts_of(db: str, table: Table, words: Words, quote: str) -> dict[str, list
     return texts
 
 
-def _columns_of(table: Table, texts: Mapping[str, list[Any]], words: Words) -> Iterator[Column]:
-    for name in databases.shown_columns(table, words):
+def _never_null(db: str, table: Table, names: Sequence[str], quote: str) -> list[str]:
+    """That is known only of a table that is no longer than the sample."""
+    counts = ", ".join(f"count({spelt([name], quote)}) AS c{at}" for at, name in enumerate(names))
+    listed = ", ".join(spelt([name], quote) for name in names)
+    first = f"SELECT {listed} FROM {spelt(table.path, quote)} LIMIT {_ROWS}"
+    (row,) = rows_in(query_database(db, f"SELECT count(*) AS n, {counts} FROM ({first}) AS sampled"))
+    return [name for at, name in enumerate(names) if row[f"c{at}"] == row["n"] < _ROWS]
+
+
+def _columns_of(db: str, table: Table, words: Words, quote: str, *, is_main: bool) -> Iterator[Column]:
+    """A parent's may all be empty, in a row that has none."""
+    names, texts = databases.shown_columns(table, words), _texts_of(db, table, words, quote)
+    whole = _never_null(db, table, names, quote) if is_main else []
+    for name in names:
         kind = next((kind for kind, pattern in _KINDS.items() if re.match(pattern, table.columns[name])), "")
         if any(texts.get(name, ())):
-            yield from (replace(column, has_gaps=True) for column in columns_from(name, texts[name], words))
+            for column in columns_from(name, texts[name], words):
+                yield replace(column, has_gaps=column.has_gaps or name not in whole, sort_key="")
         elif kind:
-            is_a_key = [name] == list(table.key) or name in table.parents or name.lower().endswith("_id")
-            yield Column(name, kind, is_label=is_a_key)
+            is_the_key = [name] == list(table.key)
+            is_a_label = is_the_key or name in table.parents or is_named_as_a_label(name)
+            yield Column(
+                name, kind, is_label=is_a_label, repeats=is_a_label and not is_the_key, has_gaps=name not in whole
+            )
 
 
 def _order_among(columns: Sequence[Column], key: Sequence[str], words: Words) -> str:
@@ -108,4 +131,4 @@ def _order_among(columns: Sequence[Column], key: Sequence[str], words: Words) ->
         return name in key, not series.counts_periods(name), not words.telling.isdisjoint(stems(name))
 
     times = [one.name for one in columns if one.kind in ("date", "timestamp") or series.counts_periods(one.name)]
-    return max(times, key=fit, default="") if has_form(words.text, "neighbours") else ""
+    return max(times, key=fit, default="")

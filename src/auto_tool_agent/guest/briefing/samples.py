@@ -11,6 +11,7 @@ from typing import Any
 
 from auto_tool_agent.guest.briefing import series, texts
 from auto_tool_agent.guest.briefing.calls import calls_for
+from auto_tool_agent.intent.questions import has_form
 from auto_tool_agent.intent.words import Words, stems
 
 _ROWS, _NOTES, _TEXT_CHARACTERS = 1000, 3, 70
@@ -163,7 +164,8 @@ def sample_of(
     chosen = wanted + (others if whole else others[: max(3, 5 - len(wanted))])
     columns = [field for field in chosen if whole and len(field.path) == 1]
     preparations = {one.path: preparation_of(one, words) for one in columns}
-    order = series.order_of({one.path[0]: one.values for one in columns if not one.is_sometimes_empty}, words)
+    filled = {one.path[0]: one.values for one in columns if not one.is_sometimes_empty}
+    order = series.order_of(filled, words) if has_form(words.text, "row before") else ""
     singled_out = {one.path[0]: literal(named[0]) for one in columns if (named := one.singled_out_by(words))}
     while True:
         paths = {field.path for field in chosen}

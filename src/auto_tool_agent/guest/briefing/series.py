@@ -1,5 +1,6 @@
 """What a table's figures and dates hide: a code such as -999 for no value, and the order in which its rows happened."""
 
+import calendar
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,13 +8,26 @@ from datetime import date
 from typing import Any
 
 from auto_tool_agent.guest.briefing.texts import Preparation, as_missing
-from auto_tool_agent.intent.questions import has_form
 from auto_tool_agent.intent.words import Words, stems
 
 _NINES = re.compile(r"-?9{2,}(\.0|\.9+)?")
 _PERIOD = re.compile(r"\d{4}-(\d\d|W\d\d|Q\d)")
+_OF_A_PERIOD = re.compile(
+    r"(?i)^(month|week|day|round|stage|lap|issue|episode|sprint)([ _](no\.?|num|number|#))?$|(\b|_)year$"
+)
 _NOT_OF_THE_ROW = re.compile(r"(?i)birth|born|dob|expir|due")
-_AS_WRITTEN = re.compile(r"(?i)\b(row|line|entry) (just |directly )?(above|before)|\b(previous|preceding) (row|line)")
+_AS_WRITTEN = re.compile(
+    r"(?i)\b(row|line|entry) (just |directly |right )?(above|before|below|after)|\b(previous|preceding|next) (row|line)"
+    r"|\blisted\b"
+)
+_MONTH = "|".join(filter(None, [*calendar.month_name, *calendar.month_abbr]))
+_SORT_KEYS = {
+    rf"({_MONTH}) \d{{4}}": "strptime({0}, ['%b %Y', '%B %Y'])",
+    rf"({_MONTH})-\d\d": "strptime({0}, ['%b-%y', '%B-%y'])",
+    r"[QH][1-4] \d{4}": "right({0}, 4) || left({0}, 2)",
+    r"#\d+": "CAST(substr({0}, 2) AS BIGINT)",
+    r"(FY ?)?\d{4}([/-]\d\d)?": "{0}",
+}
 _LEAST_KINDS = 8
 
 
@@ -33,11 +47,11 @@ def without_its_code(name: str, values: Sequence[Any]) -> Preparation | None:
 
 
 def order_of(columns: Mapping[str, Sequence[Any]], words: Words) -> str:
-    """For a request about the row before, the column to sort by. Empty where the file's own order is the one meant.
+    """The column of times to sort by, if there is one and the request does not mean the file's own order.
 
     A label such as "Q1 2024" or "March" is never chosen, since it sorts by the alphabet.
     """
-    if not has_form(words.text, "row before") or _AS_WRITTEN.search(words.text):
+    if is_as_written(words):
         return ""
     times = {name: values for name, values in columns.items() if _are_times(name, values)}
 
@@ -48,8 +62,19 @@ def order_of(columns: Mapping[str, Sequence[Any]], words: Words) -> str:
     return max((name for name in times if any(fit(name)) or not _NOT_OF_THE_ROW.search(name)), key=fit, default="")
 
 
+def is_as_written(words: Words) -> bool:
+    return bool(_AS_WRITTEN.search(words.text))
+
+
+def sort_key(values: Sequence[Any]) -> str:
+    """For labels such as "Jun 2025", what DuckDB must sort by, with {0} for the column."""
+    if not all(isinstance(one, str) for one in values):
+        return ""
+    return next((key for label, key in _SORT_KEYS.items() if all(re.fullmatch(label, one) for one in values)), "")
+
+
 def counts_periods(name: str) -> bool:
-    return name.lower() in ("month", "week", "day", "round") or bool(re.search(r"(?i)(\b|_)year$", name))
+    return bool(_OF_A_PERIOD.search(name))
 
 
 def _are_times(name: str, values: Sequence[Any]) -> bool:

@@ -4,6 +4,9 @@ import sys
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+MOMENT = "date and time"
+"""The name of a column that is made of a date and a time of day."""
+
 
 @dataclass(frozen=True)
 class Column:
@@ -25,12 +28,18 @@ class Column:
     echoes: list[str] = field(default_factory=list)
     """The stems of the request's words that are a part of some of its texts."""
     varies_in_case: bool = False
+    only_rises: bool = False
+    """Whether it is known never to fall from a row to the next of its series, as a meter's readings do not."""
+    sort_key: str = ""
+    """The SQL that puts labels such as "Jun 2025" in order."""
     marks: list[str] = field(default_factory=list)
     """The texts that stand for no value."""
     statement: str = ""
     """What must be done to each `row` to have it."""
     origin: str = ""
     """The column that the statement reads."""
+    labels: list[str] = field(default_factory=list)
+    """The words around its numbers there, as "Net" is in "Net 30"."""
     table: str = ""
     """In a database, as a query spells it."""
     is_of_a_parent: bool = False
@@ -44,11 +53,16 @@ class Schema:
     name: str
     columns: list[Column]
     order: str = ""
-    """For a request about the row before, the column by which the rows follow each other."""
+    """The column by which the rows follow each other. Without one, a file's own order holds."""
     series: list[str] = field(default_factory=list)
     """The columns that tell several such sequences apart."""
-    call: str = ""
-    """The code that reads it, if it is a file."""
+    path: str = ""
+    arguments: str = ""
+    """What `read_table` takes after the path, if it is a file."""
+    assumption: str = ""
+    """What those arguments take for granted."""
+    has_empty_rows: bool = False
+    """As a note below the table leaves one, once it is read as no value."""
     is_interleaved: bool = False
     """Whether times repeat even so, which leaves it open which row came before."""
     has_its_end_first: bool = False

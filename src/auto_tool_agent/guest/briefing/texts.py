@@ -2,25 +2,40 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from auto_tool_agent.intent.questions import has_form
 from auto_tool_agent.intent.words import Words, stems
-from auto_tool_agent.tools.quantities import dimensions_of, number_in, numbers_in, quantities_in
+from auto_tool_agent.tools.quantities import (
+    A_MULTIPLE,
+    dimensions_of,
+    number_in,
+    numbers_in,
+    quantities_in,
+    with_short_units,
+)
 from auto_tool_agent.tools.tables.columns import is_no_value
 from auto_tool_agent.tools.tables.dates import is_date
 from auto_tool_agent.tools.tables.numbers import are_identifiers, are_surely_identifiers, is_number
 
-_TEXTS, _SHOWN, _LONGEST = 300, 3, 70
-_CODE = re.compile(r"(?!USD|EUR|GBP)[^\W\d]+(-[^\W\d]+)*[-_#/]?\d\S*|[\d.]+|\S+@\S+|\w+://.*")
-_PLACEHOLDER = re.compile(
-    r"(?i)|tb[acd]|n/k|n\.?[dk]\.|unk(nown)?|un(assigned|specified|defined|available|recorded)|missing|blank|empty|nil"
-    r"|no (data|value|answer|response|record)|to be (announced|confirmed|decided)|to ?do|to follow|pending|awaited|xx+"
-    r"|(not|none) (yet )?(set|given|known|available|applicable|on file|provided|recorded|specified|stated|supplied)"
+_TEXTS, _SHOWN, _LONGEST, _MOST_MARKS = 300, 3, 70, 6
+_CODE = re.compile(
+    r"(?!USD|EUR|GBP)[^\W\d]+(-[^\W\d]+)*[-_#/]?\d\S*( \d?[A-Z]{2,3})?|[\d.]+|\d{4}-[WQ]\d+|(\d+\.){3}\d+[:/]\d+|\S+@\S+|\w+://.*"
 )
-_PRODUCT = re.compile(r"\d ?[x\N{MULTIPLICATION SIGN}] ?\d")
+_PLACEHOLDER = re.compile(
+    r"(?i)|tb[acd]|n/k|n\.?[dk]\.|unk(nown)?|missing|blank|empty|nil|to ?do|to follow|pending|awaited|xx+|nobody|vacant"
+    r"|un(assigned|specified|defined|available|recorded|tagged|set|named|allocated|attributed|identified)"
+    r"|no (data|value|answer|response|record|one)|to be \w+ed|awaiting \w+"
+    r"|(not|none) (yet )?(set|given|known|available|applicable|on file|yet|\w+ed)"
+)
+_A_CONTACT = re.compile(r"[\d ()+./-]{6,}|\S+@\S+")
+_OF_A_SCORE = re.compile(r"(?i)\b(scor|goals|points|conced|margin|marks?\b)|\d ?%")
+_PENCE = re.compile(r"[\d.]+ ?[pc¢]")
+_A_RANGE = re.compile(r"\d+ ?([-\N{EN DASH}]|to) ?\d+ [a-z]+")
+_A_SCORE = re.compile(r"\d ?([-\N{EN DASH}/]|(out )?of) ?\d")
 _AFTER_A_NUMBER = re.compile(r"\d ?(?:/ ?|per |an? |sq\.? ?)?(?!(?:k|m|bn|mn|[mb]illion|thousand)\b)([a-z]+)")
 _TWO_PARTS = re.compile(r"\d+:[0-5]\d(\.\d+)?")
 _WORDS_FOR_NONE = ("missing", "blank", "empty", "null")
@@ -46,12 +61,19 @@ def numbers_of(name: str, texts: Sequence[str], words: Words) -> Preparation | N
         return None
     cell, shown = f"row[{name!r}]", max(figures, key=lambda text: len(numbers_in(text)))
     calls: dict[str, tuple[str, object]] = {}
-    for unit in _units_that_work(figures, words):
-        key = f"{name}_{unit}" if dimensions_of(unit) or unit == "%" else unit or name
+    for unit in _units_that_work(name, figures, words):
+        is_a_measure = dimensions_of(unit) or unit in ("%", "cores") or " " in unit
+        key = f"{name}_{unit.replace(' ', '_')}" if is_a_measure else unit or name
         calls[key] = f"number_in({cell}, {unit!r})".replace(", '')", ")"), number_in(shown, unit)
     if not calls and (small := _of_a_stopwatch(name, figures, words)):
         first, second = numbers_in(shown)
         calls[f"{name}_{small}"] = f"{cell} and 60 * numbers_in({cell})[0] + numbers_in({cell})[1]", 60 * first + second
+    if not calls and (label := _of_some_texts(figures, words)):
+        call = f"{cell} and (number_in({cell}, {label!r}) if {_start_of(label)!r} in {cell}.lower() else 0)"
+        calls[label] = call, number_in(shown, label) if _start_of(label) in shown.lower() else 0
+    if not calls and (each := _of_a_multiple(figures, words)):
+        calls[f"{name}_first"] = f"(numbers_in({cell}) or [None])[0]", numbers_in(shown)[0]
+        calls[f"{name}_second_{each}"] = f"number_in({cell}, '{each} each')", number_in(shown, f"{each} each")
     for place, part in enumerate([] if calls else _parts_of(figures)):
         calls[f"{name}_{part}"] = f"(numbers_in({cell}) or [None, None])[{place}]", numbers_in(shown)[place]
     empty = [f"\nrow[{key!r}] can be None" for key in calls if len(figures) < len(texts)]
@@ -71,11 +93,18 @@ def on_numbers_in_sql(name: str, texts: Sequence[str], words: Words, column: str
 
 
 def placeholders_in(texts: Sequence[str], words: Words) -> list[str]:
-    """Such as "N/A" or "(not set)", for a request about what is missing. One that the request names is a value."""
+    """The marks for no value, if the request is about what is missing."""
+    return marks_in(texts, words) if has_form(words.text, "lacks a value") else []
+
+
+def marks_in(texts: Sequence[str], words: Words) -> list[str]:
+    """Such as "N/A", or any words among phone numbers or addresses. One that the request names is a value."""
     bare = {text: text.strip("()[]<> ") for text in texts}
-    found = [text for text in texts if is_no_value(bare[text]) or _PLACEHOLDER.fullmatch(bare[text])]
+    odd = {text for text in texts if not _A_CONTACT.fullmatch(text)}
+    odd = odd if len(odd) <= min(_MOST_MARKS, len(texts) / 4) and not re.search(r"[\d@]", "".join(odd)) else set()
+    found = [text for text in texts if text in odd or is_no_value(bare[text]) or _PLACEHOLDER.fullmatch(bare[text])]
     marks = [text for text in found if not words.mentions(bare[text]) or bare[text].lower() in _WORDS_FOR_NONE]
-    return marks[:6] if has_form(words.text, "lacks a value") and len(found) < len(texts) else []
+    return marks[:_MOST_MARKS] if len(found) < len(texts) else []
 
 
 def without_placeholders(name: str, texts: Sequence[str], words: Words) -> Preparation | None:
@@ -115,7 +144,9 @@ def _with_numbers(name: str, texts: Sequence[str], words: Words) -> list[str]:
         len(found := quantities_in(text)) == 1 and (dimensions_of(found[0].word) or found[0].word in ("", "%"))
         for text in figures
     )
-    are_amounts |= all(map(_PRODUCT.search, figures))
+    are_amounts |= all(map(_PENCE.fullmatch, figures))
+    are_amounts |= all(map(A_MULTIPLE.search, figures)) or all(map(_A_RANGE.fullmatch, figures))
+    are_amounts |= bool(_OF_A_SCORE.search(words.text)) and all(map(_A_SCORE.search, figures))
     return figures if _is_asked(name, figures, words) or (are_amounts and "column" not in words.telling) else []
 
 
@@ -124,36 +155,51 @@ def _is_asked(name: str, figures: Sequence[str], words: Words) -> bool:
     labels = {label for text in figures for one in quantities_in(text) for label in (one.word, one.heading)}
     dimensions = {dimension for label in labels for dimension in dimensions_of(label)}
     dimensions |= {"time"} if re.fullmatch(r"\d+(:\d\d)+[.\d]*", figures[0]) else set()
-    is_named = not words.telling.isdisjoint(stems(" ".join([name, *labels])))
-    is_named |= any(sign in words.text and sign in figures[0] for sign in "$€£") or _is_of_percents(labels, words)
+    is_named = not words.telling.isdisjoint(stems(" ".join([name, *labels, *_nouns_in(figures)])))
+    is_named |= any(sign in words.text and sign in figures[0] for sign in "$€£") or _is_of_percents(figures, words)
     return is_named or any(dimensions.intersection(dimensions_of(unit)) for unit in _units_in(words))
 
 
-def _is_of_percents(labels: Collection[str], words: Words) -> bool:
-    return "%" in labels and bool(re.search(r"(?i)(?<!what )%|\d per ?cent", words.text))
+def _is_of_percents(figures: Sequence[str], words: Words) -> bool:
+    """By the sign, or by a word beside it, as in "5% ABV"."""
+    percents = [one for text in figures for one in quantities_in(text) if one.word == "%"]
+    is_named = any(map(words.mentions, {word for one in percents for word in (one.noun, one.heading)}))
+    return is_named or bool(percents and re.search(r"(?i)(?<!what )%|\d per ?cent", words.text))
 
 
 def _units_in(words: Words) -> list[str]:
     """The words "in", "a" and "I'm" name none."""
-    return [unit for unit in re.findall(r"(?<![^\W\d])(?<!')(?!in\b)[a-z]+", words.text.lower()) if dimensions_of(unit)]
+    text = f"{words.text} {with_short_units(words.text)}".lower()
+    return [unit for unit in re.findall(r"(?<![^\W\d])(?<!')(?!in\b)[a-z]+\b", text) if dimensions_of(unit)]
 
 
-def _units_that_work(figures: Sequence[str], words: Words) -> list[str]:
+def _nouns_in(figures: Sequence[str]) -> list[str]:
+    """What their amounts are of, as in "16 GB RAM"."""
+    nouns = (one.noun for text in figures for one in quantities_in(text) if dimensions_of(one.word) and one.noun)
+    return list(dict.fromkeys(nouns))
+
+
+def _works(unit: str, figures: Sequence[str]) -> bool:
+    with suppress(ValueError):
+        return all(number_in(text, unit) is not None for text in figures)
+    return False
+
+
+def _units_that_work(name: str, figures: Sequence[str], words: Words) -> list[str]:
     """Those that the request names, or else the commonest. "" stands for none."""
-
-    def works(unit: str) -> bool:
-        with suppress(ValueError):
-            return all(number_in(text, unit) is not None for text in figures)
-        return False
-
+    works = partial(_works, figures=figures)
     counts = Counter(word for text in figures for one in quantities_in(text) for word in (one.word, one.heading))
     labels = [word for word, _ in counts.most_common(8)]
     kinds = {word.removesuffix("s") for text in figures for word in _AFTER_A_NUMBER.findall(text.lower())}
     if works("") and len(kinds) < 2:  # "£9/month" and "£90/year" cannot be added
         return [""]
-    if _is_of_percents(labels, words) and works("%"):
+    if _is_of_percents(figures, words) and works("%"):
         return ["%"]
-    if asked := next(filter(works, reversed(_units_in(words))), None):  # that of the answer tends to come last
+    periods = [f"per {one.replace('annual', 'year')}" for one in re.findall("month|year|annual", words.text.lower())]
+    nouns = [noun for noun in _nouns_in(figures) if words.mentions(noun)]
+    of_nouns = [f"{unit} {noun}" for unit in _units_in(words) for noun in nouns]
+    wanted = [*of_nouns, *periods, *_units_in(words), *["cores"] * ("cpu" in name.lower())]
+    if asked := next(filter(works, reversed(wanted)), None):  # that of the answer tends to come last
         return [asked]
     if named := [label for label in labels if len(label) > 1 and set(stems(label)) & words.telling and works(label)]:
         return named[:2]
@@ -174,22 +220,41 @@ def _of_a_stopwatch(name: str, figures: Sequence[str], words: Words) -> str:
     return "minutes" if re.search(r"\bh(h|rs?|ours?)?\b", said) else ""
 
 
+def _of_some_texts(figures: Sequence[str], words: Words) -> str:
+    """What the request counts in lists such as "2 adults, 1 child", which leave out what they have none of."""
+    labels = Counter(one.word for text in figures for one in quantities_in(text))
+    if any(not label or dimensions_of(label) for label in labels):
+        return ""
+    named = (label for label in sorted(labels, key=len, reverse=True) if words.mentions(label))
+    return next((one for one in named if _works(one, [text for text in figures if _start_of(one) in text.lower()])), "")
+
+
+def _start_of(label: str) -> str:
+    """What its singular has too."""
+    return re.sub(r"(ren|ies|es|s)$", "", label)
+
+
+def _of_a_multiple(figures: Sequence[str], words: Words) -> str:
+    """A unit for the second part of texts such as "6 x 750 ml" and "2 x 1.5 l". With a length, it is an area."""
+    pairs = [quantities_in(text) for text in figures]
+    if any(len(pair) != 2 or dimensions_of(pair[0].word) or "length" in dimensions_of(pair[1].word) for pair in pairs):
+        return ""
+    units = filter(dimensions_of, [*reversed(_units_in(words)), pairs[0][1].word])
+    return next((unit for unit in units if _works(f"{unit} each", figures)), "")
+
+
 def _parts_of(figures: Sequence[str]) -> list[str]:
-    """Names for the two numbers of texts such as "3 of 8", "10 - 15" or "24 x 500 ml", with the unit that they keep to.
+    """Names for the two numbers of texts such as "3 of 8", "10 - 15" or "5 x 24", with the unit that they keep to.
 
     A number whose unit varies cannot be taken as it stands, and gets no name.
     """
     pairs = [quantities_in(text) for text in figures]
     if any(len(pair) != 2 for pair in pairs) or _TWO_PARTS.fullmatch(figures[0]):
         return []
-    first, second = ({pair[place].word for pair in pairs if dimensions_of(pair[place].word)} for place in (0, 1))
-    is_a_product, names = bool(_PRODUCT.search(figures[0])), ["first", "second"]
-    if len(first | second) > 1:
-        return names[: is_a_product and not first and "length" not in dimensions_of(min(second))]
-    if all(one.number <= other.number for one, other in pairs) and not is_a_product:
+    units, names = {one.word for pair in pairs for one in pair if dimensions_of(one.word)}, ["first", "second"]
+    if all(one.number <= other.number for one, other in pairs) and not A_MULTIPLE.search(figures[0]):
         names = ["part", "whole"] if re.search(r"\bof\b|/", pairs[0][1].before) else ["low", "high"]
-    unit = "".join(f"_{one}" for one in first | second)
-    return [names[0] + unit * (bool(first) or not is_a_product), names[1] + unit * bool(second)]
+    return [] if len(units) > 1 else ["_".join([name, *units]) for name in names]
 
 
 def _such_as(texts: Sequence[str]) -> str:

@@ -131,7 +131,7 @@ def _infer_type(name: str, cells: Counter[Any], options: ReadOptions) -> _Inferr
             continue
         unusual = numbers.not_plain(texts) if kind == "number" else texts
         units = numbers.units(unusual) if kind == "number" else ()
-        if kind == "number" and (are_identifiers(name, texts) or len(units) > 1):
+        if kind == "number" and (are_identifiers(name, texts) or len(units) > 1 or _are_millicores(name, units)):
             break
         mismatches = [*filterfalse(test, unusual), *(cell for cell in stored if type(cell) not in native)]
         if not mismatches:
@@ -139,6 +139,11 @@ def _infer_type(name: str, cells: Counter[Any], options: ReadOptions) -> _Inferr
         if _are_typos(set(mismatches), cells, kind):
             return _Inferred(kind, [], mismatches[0])
     return _Inferred("text", [])
+
+
+def _are_millicores(name: str, units: Collection[str]) -> bool:
+    """Kubernetes writes 250m beside 2, and the second is the larger."""
+    return "m" in units and "cpu" in name.lower()
 
 
 def _is_empty(cell: Any, options: ReadOptions) -> bool:

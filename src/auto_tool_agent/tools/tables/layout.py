@@ -14,7 +14,10 @@ from auto_tool_agent.tools.tables.numbers import UNITS, is_number, readings
 from auto_tool_agent.tools.tables.table import Grid, Line
 
 LONGEST_FOOTER = 10
-TOTAL = r"(?i)(?:(?:\S+ ){0,3}totals?|totals?(?: \S+){1,3}|totale|totaal|sum|summe|gesamt|gesamtsumme):?"
+TOTAL = (
+    r"(?i)(?:(?:\S+ ){0,3}totals?|totals?(?: \S+){1,3}|totale|totaal|sum|summe|gesamt|gesamtsumme"
+    r"|(?:full|whole) \w+|all \w+|year to date):?"
+)
 _COUNT_OF_ROWS = r"^\(?\d[\d,.]* (?i:rows?|records?)\b"  # as psql, SQL*Plus and many exports end
 NOTE = rf": |^[*#]|(\S+ ){{3}}|{_COUNT_OF_ROWS}"
 """These two are for DuckDB as well as for `re`."""

@@ -28,7 +28,8 @@ _DIGITS = {
 _LOOKALIKES = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
 _LONGEST = 100
 _NEVER_A_NUMBER = re.compile(
-    r"\b(version|release|firmware|(tele)?phone|telefon|tel|fax|zip|zipcode|postcode|postal|plz)( (number|no|code))?$"
+    r"\b(version|(?<!to )release|firmware|(tele)?phone|telefon|tel|fax|zip|zipcode|postcode|postal|plz)"
+    r"( (number|no|code))?$"
 )
 _NAMES_A_THING = re.compile(r"\b(id|account|card|code|number|no|mobile|ean|upc|isbn|barcode|sku)$")
 _MEASURES = re.compile(r"\b(time|timestamp|ts|at|ms|epoch|created|updated|bytes|size|amount|total|revenue|gdp)\b")

@@ -2,16 +2,21 @@
 
 import itertools
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from auto_tool_agent.agent.strategies.queries.conditions import Condition, Grounds
-from auto_tool_agent.agent.strategies.queries.view import TIMES, Term, View
+from auto_tool_agent.agent.strategies.queries.query import names_in
+from auto_tool_agent.agent.strategies.queries.terms import TIMES, Term
+from auto_tool_agent.agent.strategies.queries.view import View
 from auto_tool_agent.intent.words import stems
-from auto_tool_agent.tools.quantities import dimensions_of
+from auto_tool_agent.tools.aws import singular
+from auto_tool_agent.tools.quantities import dimensions_of, factor_between
 
 _MOST_PAIRED, _MOST_CHARACTERS = 6, 30_000
+_TAKES_THE_LARGER_AWAY = re.compile(r"_(part|low)\w* - \w+_(whole|high)")
 
 
 @dataclass(frozen=True)
@@ -43,50 +48,60 @@ class Grammar:
         conditions = self.grounds.conditions
         if not self.view.request.wants_a_share:
             return conditions
-        if self._is_a_share_of_gaps:
-            return [one for one in conditions if one.wordings != self.grounds.gaps]
+        if self._counted:
+            return [one for one in conditions if one.wordings != self._counted]
         return [Condition(one.wordings, is_required=False) for one in conditions]
 
-    @property
-    def _is_a_share_of_gaps(self) -> bool:
-        return (
-            any(one.wordings == self.grounds.gaps for one in self.grounds.conditions)
-            and self.view.request.is_about_gaps
-        )
+    @cached_property
+    def _counted(self) -> list[str]:
+        """What a percentage counts, where that is surely whether something is filled in."""
+        required = (one.wordings for one in self.grounds.conditions if one.is_required)
+        return next((tests for tests in required if all(test.rstrip(")").endswith(" NULL") for test in tests)), [])
 
     def _queries(self) -> Iterator[str]:
         view, request = self.view, self.view.request
         source = _text(f" FROM {view.name}") + _where(self._conditions)
         ranks = request.ranks or request.wants_an_order
-        if request.compares_rows and not request.is_about_change:
+        if request.comparison == "neighbour":
             yield f"{_one_of(term.name for term in self._terms if term.compares_rows)} {source}"
+            return
+        if request.comparison == "running total":
+            yield f"{_one_of(term.name for term in self._terms if not term.is_amount or term.is_label)} {source}"
             return
         if self._figures:
             figures = 'figure (", " figure){0,2}' if request.wants_several else "figure"
             order = (f' (" ORDER BY " figure {self._limit})' + "?" * (not request.wants_an_order)) * ranks
             groups = [view.group] if view.group else self._possible_groups
-            if not view.group and not (ranks and request.asks_which):
+            if not view.group and not (
+                request.asks_which and (ranks or not (request.statistics or request.wants_a_sum))
+            ):
                 yield f"{figures} {source}"
             for group in groups if view.group or ranks or request.may_group else ():
                 start, end = _text(f"{group.name}, "), f"{source} {_text(f' GROUP BY {group.name}')}"
                 yield f"{start} {figures} {end}{order}"
                 if ranks and not view.group:
                     yield f'({_text(group.name)} | figure) {end} " ORDER BY " figure {self._limit}'
-        if request.may_want_rows and not (view.group and self._figures and not request.asks_which):
-            item = _one_of([*(term.name for term in self._terms), *self._values])
+        ranks_by_gaps = request.ranks and request.is_about_gaps and request.may_want_a_count and self._possible_groups
+        if request.may_want_rows and not (ranks_by_gaps or (view.group and self._figures and not request.asks_which)):
             changes = [term for term in self._terms if term.kind == "change"]
+            compared = [term.column for term in changes if term.column.kind == "number"]
+            item = _one_of([*(term.name for term in self._terms if term.column not in compared), *self._values])
             keys = [term.name for term in self._terms if term.kind != "text" or not request.ranks]
             order = f' " ORDER BY " {_one_of(self._values if changes else [*keys, *self._values])} {self._limit}'
             is_ranked = request.ranks and not (view.group or request.says_each)
+            more = f'(", " {_one_of(self._values)})?' if changes else f'(", " {item}){{0,4}}'
             if keys:
-                yield f'{item} (", " {item}){{0,4}} {source}' + (order if is_ranked else f" ({order})?" * ranks)
+                yield f"{item} {more} {source}" + (order if is_ranked else f" ({order})?" * ranks)
 
     @property
     def _possible_groups(self) -> list[Term]:
-        """A group changes which row came before, so there the request must speak of it."""
+        """The request must speak of one, unless it surely has one. A group also changes which row came before."""
         request = self.view.request
-        terms = [term for term in self._terms if term.can_group]
-        return [term for term in terms if request.speaks_of(term.name) or not request.compares_rows]
+        has_one = (request.says_each or request.ranks or request.groupings) and not request.compares_rows
+        tested = {name for one in self.grounds.conditions if one.is_required for name in names_in(*one.wordings)}
+        terms = [term for term in self._terms if term.can_group and not (term.is_yes_or_no and term.name in tested)]
+        series = self.view.series if request.compares_rows and request.says_each else []
+        return [term for term in terms if has_one or request.wording.speaks_of(term.name) or term in series]
 
     @cached_property
     def _limit(self) -> str:
@@ -105,7 +120,9 @@ class Grammar:
         is_high, is_low = request.wants_the_highest, request.wants_the_lowest
         if not any(term.is_amount and term.name.endswith(("speed", "bps", "ph", "rate")) for term in self._terms):
             is_high, is_low = is_high or request.wants_the_slowest, is_low or request.wants_the_fastest
-        is_high |= request.is_about_change and request.is_about_a_fall and not is_low  # the worst fall is the largest
+        is_high |= (
+            request.is_about_change and request.sequence.is_about_a_fall and not is_low
+        )  # the worst fall is the largest
         return ["DESC", "ASC"] if is_high == is_low else ["DESC" if is_high else "ASC"]
 
     @cached_property
@@ -113,19 +130,29 @@ class Grammar:
         """What a figure may be of: the one column that the request names, unless a condition may be about that."""
         request = self.view.request
         if changes := [term.name for term in self._terms if term.kind == "change"]:
-            return [f"ABS({name})" for name in changes] if request.ignores_the_sign else changes
+            return [f"ABS({name})" for name in changes] if request.sequence.ignores_the_sign else changes
         amounts = [term for term in self._terms if term.is_amount and term is not self.view.group]
-        named = [term.name for term in amounts if request.names(term.column.name) and not term.column.origin]
+        if in_unit := [
+            one for one in amounts if any(factor_between(one.unit, unit) == 1 for unit in request.given.wanted_units)
+        ]:
+            amounts = in_unit if not request.wants_arithmetic else amounts
+        named = [term for term in amounts if (term.column.origin or term.column.name) in self.view.named]
         is_tested = self.grounds.thresholds or request.may_be_about_gaps or request.compares
-        if len(named) == 1 and not is_tested and not any(one.is_derived and not one.column.origin for one in amounts):
-            return named
-        names = [term.name for term in amounts]
-        spoken_of = [term.name for term in amounts if term.column.origin or request.speaks_of(term.column.name)]
-        may_be_any = request.wants_arithmetic or not (request.statistics or named)
+        is_of_one = len({term.column.origin or term.column.name for term in named}) == 1 and not is_tested
+        if is_of_one and not any(term.is_derived and term not in named for term in amounts if not term.column.origin):
+            amounts = named
+        may_be_any = request.wants_arithmetic or not (request.statistics or named or request.given.wanted_units)
+        spoken_of = [term for term in amounts if request.wording.speaks_of(term.column.name)]
         pairs = itertools.permutations(
-            names if may_be_any and len(names) <= _MOST_PAIRED else spoken_of[:_MOST_PAIRED], 2
+            amounts if may_be_any and len(amounts) <= _MOST_PAIRED else spoken_of[:_MOST_PAIRED], 2
         )
-        return [*names, *(f"{one} {sign} {other}" for one, other in pairs for sign in "+-*/")]
+        formulas = [
+            f"{one.name} {sign} {other.name}"
+            for one, other in pairs
+            for sign in "+-*/"
+            if not any(self.view.amounts.is_a_factor(term.column) or term.columns[1:] for term in (one, other))
+        ]
+        return [*(term.name for term in amounts), *itertools.filterfalse(_TAKES_THE_LARGER_AWAY.search, formulas)]
 
     @cached_property
     def _figures(self) -> list[str]:
@@ -134,27 +161,36 @@ class Grammar:
             tests = [
                 test for one in self.grounds.conditions for test in one.wordings if test not in self.grounds.idle_tests
             ]
-            return [f"PERCENT({test})" for test in (self.grounds.gaps if self._is_a_share_of_gaps else tests)]
+            return [f"PERCENT({test})" for test in self._counted or tests]
         if request.statistics and not request.is_against_a_statistic:
             return [f"{function}({value})" for function in request.statistics for value in values]
         extremes = [{"DESC": "MAX", "ASC": "MIN"}[one] for one in self._directions] * request.wants_an_extreme
-        if request.compares_rows and request.wants_the_latest:
+        if request.compares_rows and request.wants_the_latest and not request.counted:
             return [f"LAST({value})" for value in values] * bool(self.view.group)
         if request.compares_rows and extremes:
             return [f"{function}({value})" for function in extremes for value in values]
         counts = ["COUNT(*)"] * request.may_want_a_count
-        if request.wants_distinct:
+        if request.wants_distinct and not request.compares_rows:
             counts = [f"COUNT(DISTINCT {term.name})" for term in self._terms if not term.is_amount]
         counted = [
             term for term in self._terms if stems(term.name.removesuffix("_id")) == stems(" ".join(request.counted))
         ]
         if repeated := [term for term in counted if term.can_group and not term.is_amount and term.column.repeats]:
             return [f"COUNT(DISTINCT {term.name})" for term in repeated]
-        is_a_sum = values and (any(map(dimensions_of, request.counted)) or any(term.is_amount for term in counted))
-        figures = [] if is_a_sum else counts
-        figures += [f"{function}({value})" for function in ["SUM", *extremes] for value in values]
+        is_a_sum = values and (any(map(dimensions_of, request.counted)) or any(map(_holds_a_count, counted)))
+        has_packs = any(self.view.amounts.is_a_factor(term.column) and not term.unit for term in self._terms)
+        figures = (
+            [] if is_a_sum or (self.view.counts_contents and has_packs and not self.grounds.thresholds) else counts
+        )
+        figures += [f"SUM({value})" for value in values]
+        figures += [f"{function}({value})" for function in extremes for value in values]
         figures += [f"{function}({term.name})" for function in extremes for term in self._terms if term.kind in TIMES]
         return figures * (request.wants_a_figure or request.ranks)
+
+
+def _holds_a_count(term: Term) -> bool:
+    """As "tickets" does, while "ticket" numbers them."""
+    return term.is_amount and (singular(term.name) != term.name or bool(term.column.origin))
 
 
 def _where(conditions: Sequence[Condition]) -> str:

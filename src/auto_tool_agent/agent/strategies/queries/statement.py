@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from auto_tool_agent.agent.strategies.queries.query import TEXT, Query, figure_in, names_in, with_names
-from auto_tool_agent.agent.strategies.queries.view import Term, View, plain_name
+from auto_tool_agent.agent.strategies.queries.terms import WINDOW, Term, plain_name
+from auto_tool_agent.agent.strategies.queries.view import View
 from auto_tool_agent.guest.briefing.source import Column
 from auto_tool_agent.tools.tables.engine import identifier, literal
 
-PLACE = "row_place"
+PLACE, _IS_LATEST = "row_place", "is_latest"
 _FUNCTIONS = {
     "AVG": ("average", "avg({})"),
     "COUNT": ("count", "count({})"),
@@ -49,7 +50,8 @@ class Statement:
     @property
     def needs_places(self) -> bool:
         """Whether each row must be numbered, since only the file's order says which came before."""
-        return self._compares_rows and not self._ordering
+        is_a_sum = self.view.request.comparison == "running total" and not self.view.schema.db  # of a day's many rows
+        return self._compares_rows and (is_a_sum or not self._ordering)
 
     @property
     def fetch(self) -> str:
@@ -60,13 +62,17 @@ class Statement:
     def lines(self) -> list[str]:
         query, table = self.query, self._table if self.runs_on_the_server else "rows"
         source, groups = "compared" if self._compares_rows else table, ", ".join(map(self._spelt, query.groups))
-        is_ranked = [f"{self._spelt(query.order)} IS NOT NULL"] if query.limit else []  # servers sort NULL differently
+        is_ranked = (
+            [f"{self._spelt(query.order)} IS NOT NULL"] if query.limit and query.order else []
+        )  # NULL sorts anywhere
         order = f"{self._spelt(query.order)} {query.direction}" if query.order else groups
-        keeps_ties = query.limit == 1 and (not self.runs_on_the_server or self.view.schema.engine == "PostgreSQL")
+        can_keep_ties = not self.runs_on_the_server or self.view.schema.engine == "PostgreSQL"
+        keeps_ties = bool(is_ranked) and query.limit == 1 and can_keep_ties
+        tests = [*(self._test(one, source) for one in query.conditions), *[_IS_LATEST] * self._is_of_the_latest]
         clauses = {
             "SELECT": ", ".join(map(self._selected, query.items)),
             "FROM": source,
-            "WHERE": " AND ".join([*(self._test(one, source) for one in query.conditions), *is_ranked * (not groups)]),
+            "WHERE": " AND ".join([*tests, *is_ranked * (not groups)]),
             "GROUP BY": groups,
             "HAVING": "".join(is_ranked) * bool(groups),
             "QUALIFY": f"rank() OVER (ORDER BY {order}) = 1" * (keeps_ties and not self.runs_on_the_server),
@@ -94,18 +100,25 @@ class Statement:
     def _compares_rows(self) -> bool:
         return any(term.compares_rows for term in self._terms)
 
+    @property
+    def _is_of_the_latest(self) -> bool:
+        return self._compares_rows and self.view.request.wants_the_latest and "LAST(" not in " ".join(self.query.items)
+
     @cached_property
     def _ordering(self) -> list[Term]:
-        return [term for term in self.view.own_terms if term.column.name == self.view.schema.order][:1]
+        return [term for term in self.view.own_terms if term.column.name == self.view.order][:1]
 
     @cached_property
     def _series(self) -> list[Term]:
         """A row is compared with the one before it of its own group, or of the one kind that is asked about."""
-        terms, tests = self.view.own_terms, self.query.conditions
-        chosen = [one.name for one in terms if one.is_category and any(t.startswith(f"{one.name} = '") for t in tests)]
-        names = [*self.query.groups, *chosen * self.view.request.is_about_change]
-        found = [term for term in terms if term.name in names or term.column.name in self.view.schema.series]
-        return [term for term in found if term not in self._ordering]
+        tests = self.query.conditions * self.view.request.is_about_change
+        chosen = [
+            one
+            for one in self.view.own_terms
+            if one.is_category and any(t.startswith(f"{one.name} = '") for t in tests)
+        ]
+        found = [*(self.view.terms[name] for name in self.query.groups), *chosen, *self.view.series]
+        return [term for term in self.view.own_terms if term in found and term not in self._ordering]
 
     @cached_property
     def _table(self) -> str:
@@ -119,14 +132,20 @@ class Statement:
         """It comes first, so that a condition does not take away the row before."""
         if not self._compares_rows:
             return []
-        order = self._computed(self._ordering[0]) if self._ordering else PLACE
+        keys = [(term.column.sort_key or "{0}").format(self._computed(term)) for term in self._ordering]
+        order = ", ".join([*keys, *[PLACE] * self.needs_places])
         series = f"PARTITION BY {', '.join(map(self._computed, self._series))} " * bool(self._series)
         columns = "".join(f"{self._computed(term)} AS {self._quoted(term.name)}, " for term in self._terms)
+        columns += f"lead(1) {WINDOW} IS NULL AS {_IS_LATEST}, " * self._is_of_the_latest
         window = f"WINDOW earlier AS ({series}ORDER BY {order})"
-        return ["WITH compared AS (", f"    SELECT {columns}{order} AS {PLACE}", f"    FROM {table} {window}", ")"]
+        place = f"row_number() OVER (ORDER BY {order})" if keys and self.needs_places else order
+        return ["WITH compared AS (", f"    SELECT {columns}{place} AS {PLACE}", f"    FROM {table} {window}", ")"]
 
     def _selected(self, item: str) -> str:
         spelt, label = self._spelt(item), self._quoted(self.label(item))
+        term, decimals = self.view.terms.get(item), self.view.request.given.decimals
+        if decimals is not None and (term.is_amount if term else not item.startswith("COUNT")):
+            spelt = f"round(CAST({spelt} AS DECIMAL(38, 9)), {decimals})"
         return spelt if spelt == label else f"{spelt} AS {label}"
 
     def _test(self, test: str, source: str) -> str:
@@ -140,8 +159,7 @@ class Statement:
         name, sign, text = of_a_text.groups()
         if sign not in ("=", "!="):  # March follows February only in the table
             return f"{PLACE} {sign} (SELECT min({PLACE}) FROM {source} WHERE {self._spelt(f'{name} = {text}')})"
-        keeps_gaps = sign == "!=" and self.view.terms[name].column.has_gaps
-        return self._spelt(f"({test} OR {name} IS NULL)" if keeps_gaps else test)
+        return self._spelt(f"({test} OR {name} IS NULL)" if sign == "!=" else test)
 
     def _spelt(self, expression: str) -> str:
         if figure := figure_in(expression):

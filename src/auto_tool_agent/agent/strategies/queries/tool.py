@@ -21,14 +21,14 @@ _SIGNS = {
 
 def cell_for(statement: Statement) -> str:
     query, schema, name = statement.query, statement.view.schema, _name_of(statement)
-    path = "".join(re.findall(r'^read_table\(("(?:[^"\\]|\\.)*")', schema.call))
+    path = schema.path and _text(schema.path)
     result = f"sql(query, db={_text(schema.db)})" if statement.runs_on_the_server else "sql(query, rows=rows)"
     kind = "list[dict]"
     if query.figures and len(query.items) == 1:
         result += f"[0][{_text(statement.label(query.items[0]))}]"
         kind = "int" if query.items[0].startswith("COUNT") else "float"
     summary = " ".join(statement.view.request.whole.split()).replace("\\", "/").replace('"', "'")
-    body = [f'"""{summary}"""', *_reading(statement, path and schema.call.replace(path, "path", 1))]
+    body = [f'"""{summary}"""', *_reading(statement)]
     body += [f"query = {_long_text(statement.lines())}", f"return {result}"]
     heading = f"@tool\ndef {name}({'path: str' * bool(path)}) -> {kind}:"
     return "\n".join([heading, *(textwrap.indent(line, "    ") for line in body), "", f"final_answer({name}({path}))"])
@@ -51,13 +51,17 @@ def _name_of(statement: Statement) -> str:
     return textwrap.shorten(words, _NAME_CHARACTERS, placeholder="").replace(" ", "_")
 
 
-def _reading(statement: Statement, call: str) -> list[str]:
+def _reading(statement: Statement) -> list[str]:
     if statement.runs_on_the_server:
         return []
-    reading = call or f"list(sql({_text(statement.fetch)}, db={_text(statement.view.schema.db)}))"
-    steps = list(dict.fromkeys(column.statement for column in statement.columns if column.statement))
+    schema = statement.view.schema
+    fetching = f"list(sql({_text(statement.fetch)}, db={_text(schema.db)}))"
+    steps = list(dict.fromkeys(line for column in statement.columns for line in column.statement.splitlines()))
     steps += [f"row[{_text(PLACE)}] = place"] * statement.needs_places
     loop = "for place, row in enumerate(rows):" if statement.needs_places else "for row in rows:"
+    reading = fetching if schema.db else f"read_table(path{schema.arguments})"
+    if schema.has_empty_rows:
+        reading = f"[row for row in {reading} if any(cell is not None for cell in row.values())]"
     return [f"rows = {reading}", *[loop] * bool(steps), *(f"    {step}" for step in steps)]
 
 
