@@ -9,8 +9,8 @@ filters count as everyday. Seven audits, which need a second call for each item 
 
 `--set tables` asks twenty about untidy tables, five of them in PostgreSQL, which it starts on loopback. Means, medians
 and missing values count as everyday. The row before, text with numbers in it, and questions of two steps count as hard.
-`--set tables-2` to `--set tables-10` each ask twenty more of those kinds, with other subjects, files and wordings.
-The product was mended with each in view once it had been asked, so none is held out. A new measure needs a new set.
+`--set tables-2` to `--set tables-13` each ask twenty more of those kinds, with other subjects, files and wordings.
+The product was mended with those up to `tables-10` in view. The last three are held out.
 `--set tables-tuning` asks ten others about files. Make choices on those, such as between SQL and Python.
 
 Requests are asked one at a time, each by a new process with an empty data folder, so no tool or recipe carries over.
@@ -58,7 +58,7 @@ SETS = {
     "general": [about_aws, about_files, about_web],
     "audits": [about_audits],
     "tables": [about_tables, about_database],
-    **{f"tables-{n}": [import_module(f"about_{one}_{n}") for one in ("tables", "database")] for n in range(2, 11)},
+    **{f"tables-{n}": [import_module(f"about_{one}_{n}") for one in ("tables", "database")] for n in range(2, 14)},
     "tables-tuning": [about_tables_tuning],
 }
 IN_DATABASE = [subject for subjects in SETS.values() for subject in subjects if "database" in subject.__name__]
